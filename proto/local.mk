@@ -1,0 +1,10 @@
+PROTO_GENERATED = proto/heapcensus.pb-c.c proto/heapcensus.pb-c.h
+PROTO_FILES = proto/frame.c proto/frame.h $(PROTO_GENERATED)
+
+BUILT_SOURCES += $(PROTO_GENERATED)
+MAINTAINERCLEANFILES += $(PROTO_GENERATED)
+EXTRA_DIST += proto/heapcensus.proto
+
+proto/heapcensus.pb-c.c: proto/heapcensus.proto
+	$(AM_V_GEN)$(PROTOC_C) --proto_path=$(top_srcdir) --c_out=. $(top_srcdir)/proto/heapcensus.proto
+proto/heapcensus.pb-c.h: proto/heapcensus.pb-c.c ;

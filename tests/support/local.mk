@@ -1,0 +1,3 @@
+tests_libsupport_a_SOURCES += tests/support/testing.c tests/support/testing.h
+tests_libsupport_a_SOURCES += tests/support/process.c tests/support/process.h
+tests_libsupport_a_SOURCES += tests/support/table.c tests/support/table.h
