@@ -1,0 +1,34 @@
+/*
+ * The stages from a source to named objects, in order. One analysis serves all samples of a run, so
+ * that their memory is reused. Its results hold until the next capture.
+ */
+#pragma once
+
+#include "names/names.h"
+#include "source/source.h"
+
+struct analysis_options {
+	unsigned jobs; /* 0: one for each processor */
+	struct names_options names;
+};
+
+struct analysis {
+	struct pool *pool;
+	struct image *image;
+	struct heap *heap;
+	struct graph *graph;
+	struct names *names;
+	struct keys *keys;
+	struct notes *notes;
+};
+
+MUST_CHECK struct analysis *analysis_create(const struct analysis_options *options, GError **error);
+void analysis_destroy(struct analysis *analysis);
+DEFINE_CLEANUP(analysis)
+
+/* Plans, captures and analyses. An image that turns out inconsistent is taken again. */
+MUST_CHECK bool analysis_capture(struct analysis *analysis, struct source *source, uint64_t ticket,
+				 GError **error);
+
+/* Analyses what is in the image already. */
+MUST_CHECK bool analysis_run(struct analysis *analysis, GError **error);

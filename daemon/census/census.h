@@ -1,0 +1,34 @@
+/* A census: objects grouped by key. It owns its texts, so it outlives the analysis. */
+#pragma once
+
+#include "census/analysis.h"
+
+struct census_row {
+	const char *key; /* any bytes but NUL: it comes from the target */
+	uint64_t total, count, max;
+	uint64_t unreachable_total, unreachable_count;
+};
+
+struct census {
+	GArray *rows; /* struct census_row: the largest total first, then bytewise by key */
+	GStringChunk *texts;
+};
+
+struct census *census_create(void);
+void census_destroy(struct census *census);
+DEFINE_CLEANUP(census)
+
+/* For a census made by hand or from a file: add rows, whose keys are copied, and then sort. */
+void census_add(struct census *census, const struct census_row *row);
+void census_sort(struct census *census);
+
+static inline const struct census_row *census_row(const struct census *census, size_t index)
+{
+	return &g_array_index(census->rows, struct census_row, index);
+}
+
+/* Adds a row's objects to another's. */
+void census_row_merge(struct census_row *into, const struct census_row *row);
+
+/* All rows as one, with no key. */
+struct census_row census_sum(const struct census *census);

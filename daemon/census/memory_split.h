@@ -1,0 +1,20 @@
+/*
+ * Where the target's resident memory is. Each part is counted by itself, so that their sum can be
+ * checked: rss = allocated - not_resident + allocator_free + allocator_overhead + unexplained +
+ * other.
+ */
+#pragma once
+
+#include "census/analysis.h"
+
+struct memory_split {
+	uint64_t objects;
+	uint64_t allocated;
+	uint64_t unreachable, not_resident; /* parts of allocated */
+	uint64_t allocator_free, allocator_overhead;
+	uint64_t unexplained; /* anonymous memory that no reader claims */
+	uint64_t other;       /* stacks, module data and files */
+	uint64_t rss;
+};
+
+struct memory_split memory_split_count(const struct analysis *analysis);

@@ -1,0 +1,54 @@
+/* The pointers from each object into objects, in field order. */
+#pragma once
+
+#include "heap/heap.h"
+
+/* An object's id, with OBJECT_INTERIOR unless the pointer is exactly the object's address. */
+typedef uint32_t edge;
+
+static inline object_id edge_target(edge to)
+{
+	return to & ~OBJECT_INTERIOR;
+}
+
+enum {
+	EDGES_BATCH_SHIFT = 12,
+	EDGES_BATCH = 1 << EDGES_BATCH_SHIFT,
+	/*
+	 * Most objects are small, so a mask can say which words their edges come from: the k-th set
+	 * bit is the k-th edge's word. EDGE_WORDS_OTHER says that the mask does not tell all, as
+	 * for later words, unaligned pointers or a runtime's object.
+	 */
+	EDGE_WORDS = 15,
+	EDGE_WORDS_OTHER = 1 << EDGE_WORDS,
+};
+
+struct edges {
+	const edge **batches;   /* each batch of objects has its edges in one piece */
+	const uint32_t *starts; /* within the batch; a batch has one more entry, for its end */
+	const uint16_t *words;
+	uint64_t count;
+	struct edges_store *store;
+};
+
+struct edge_list {
+	const edge *at;
+	uint32_t count;
+};
+
+static inline struct edge_list edges_of(const struct edges *edges, object_id id)
+{
+	size_t batch = id >> EDGES_BATCH_SHIFT;
+	const uint32_t *start = &edges->starts[id + batch];
+	return (struct edge_list){edges->batches[batch] + start[0], start[1] - start[0]};
+}
+
+void edges_find(struct edges *edges, struct pool *pool, const struct heap *heap,
+		struct notes *notes);
+void edges_release(struct edges *edges);
+
+/* `slot` is where the pointer lies, or 0 if a runtime only implies it. False ends the visit. */
+typedef bool edge_visitor(void *context, target_addr slot, edge to);
+
+/* Finds an object's edges again, with their places: the same ones, in the same order. */
+void edges_visit(const struct heap *heap, object_id id, edge_visitor *visit, void *context);

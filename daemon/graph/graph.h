@@ -1,0 +1,29 @@
+/*
+ * The roots, the edges between objects, and which objects the roots reach. All of it is
+ * conservative unless a runtime knows better, and none of it depends on names.
+ */
+#pragma once
+
+#include "graph/edges.h"
+#include "graph/roots.h"
+
+struct graph {
+	const struct heap *heap;
+	struct roots roots;
+	struct edges edges;
+	const uint8_t *reached; /* per object: not 0 if a root reaches it */
+	struct graph_store *store;
+};
+
+struct graph *graph_create(struct pool *pool);
+void graph_destroy(struct graph *graph);
+DEFINE_CLEANUP(graph)
+
+void graph_build(struct graph *graph, const struct heap *heap, struct notes *notes);
+
+/* Sets a byte in `reached`, which starts zeroed, for these objects and all that they reach. */
+void graph_reach(const struct graph *graph, const object_id *starts, size_t count,
+		 uint8_t *reached);
+
+/* Whether a census counts it: not a mere node, nor a collected heap's garbage. */
+bool graph_counts(const struct graph *graph, object_id id);

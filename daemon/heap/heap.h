@@ -1,0 +1,76 @@
+/*
+ * The objects of an image, from all readers together. Ids are dense and follow the addresses. A
+ * heap is read again for each sample, and keeps its memory in between.
+ */
+#pragma once
+
+#include "base/notes.h"
+#include "base/pool.h"
+#include "heap/object_index.h"
+#include "image/image.h"
+#include "image/plan.h"
+
+enum object_flags {
+	OBJECT_READER_MASK = 0x0f, /* the owning reader's row */
+	OBJECT_UNCOUNTED = 0x10,   /* a node of the graph only */
+};
+
+struct heap {
+	const struct image *image;
+	object_id count;
+	struct objects objects;
+	uint8_t *flags;
+	struct object_index index;
+
+	GArray *claimed;  /* ranges that readers account for */
+	GArray *rootless; /* ranges: those, the hidden ones, and the stub's memory */
+	uint64_t free_bytes, overhead_bytes; /* resident */
+
+	struct heap_store *store;
+};
+
+struct heap *heap_create(struct pool *pool);
+void heap_destroy(struct heap *heap);
+DEFINE_CLEANUP(heap)
+
+/* What all readers need of a capture of a target with these modules. */
+struct plan *heap_plan(const GPtrArray *modules);
+
+/* Fails only past the limits. A heap that is damaged or unknown gets a note. */
+MUST_CHECK bool heap_read(struct heap *heap, const struct image *image, struct notes *notes,
+			  GError **error);
+
+static inline target_addr heap_address(const struct heap *heap, object_id id)
+{
+	return objects_address(&heap->objects, id);
+}
+
+static inline uint64_t heap_size(const struct heap *heap, object_id id)
+{
+	return objects_size(&heap->objects, id);
+}
+
+/* All heap_size() bytes are there. */
+static inline const uint8_t *heap_bytes(const struct heap *heap, object_id id)
+{
+	return image_bytes(heap->image, heap_address(heap, id));
+}
+
+/* The object that holds the address or, failing that, ends just before it; else NO_OBJECT. */
+static inline object_id heap_find(const struct heap *heap, target_addr address)
+{
+	return object_index_find(&heap->index, address) & ~OBJECT_INTERIOR;
+}
+
+/* The object that starts exactly there, or NO_OBJECT. */
+static inline object_id heap_find_start(const struct heap *heap, target_addr address)
+{
+	uint32_t found = object_index_find(&heap->index, address);
+	return found & OBJECT_INTERIOR ? NO_OBJECT : found;
+}
+
+/* Starts to load what a later heap_find() of this address will need. */
+static inline void heap_prefetch_find(const struct heap *heap, target_addr address)
+{
+	object_index_prefetch(&heap->index, address);
+}

@@ -1,0 +1,112 @@
+/*
+ * One consistent copy of the target. A source fills it, and nothing changes it after that until the
+ * next capture reuses its memory. All of it is hostile input: read it through the checked functions
+ * here or a cursor, and bound every walk.
+ */
+#pragma once
+
+#include <glib.h>
+
+#include "base/address.h"
+#include "base/cleanup.h"
+#include "base/error.h"
+#include "image/mirror.h"
+#include "image/module.h"
+#include "image/x86_64.h"
+
+struct thread {
+	uint32_t tid;
+	char *name;
+	uint64_t registers[CPU_REGISTER_COUNT];
+	GBytes *vector_registers; /* may be NULL */
+	bool is_stub;
+	bool in_unsafe_code;
+};
+
+enum mapping_contents {
+	MAPPING_NOT_SENT,     /* if it is a module's, the module's file has the bytes */
+	MAPPING_SENT,         /* a page that did not come is zero */
+	MAPPING_CHANGES_SENT, /* a page that did not come is as in the file */
+	MAPPING_MISSED,
+};
+
+struct mapping {
+	struct range range;
+	uint64_t file_offset;
+	char *path; /* or the kernel's name for it; empty if anonymous */
+	bool readable, writable, executable, shared;
+	enum mapping_contents contents;
+	uint64_t resident;
+};
+
+struct named_root {
+	char *name;
+	target_addr address;
+};
+
+struct image {
+	GArray *threads;     /* struct thread */
+	GArray *mappings;    /* struct mapping, in address order */
+	GPtrArray *modules;  /* struct module *, in address order */
+	GArray *named_roots; /* struct named_root */
+	GArray *stub_memory; /* ranges */
+	GArray *pages;       /* ranges: what came in blocks */
+	GArray *resident;    /* ranges: the part of that which the target has in memory */
+	GPtrArray *advice;   /* char *: the source's lines for the user */
+
+	const char *method; /* a static word: "fork", "copy", "core" */
+	uint64_t pause_ns, monotonic_ns, realtime_ns;
+	uint64_t rss;
+
+	GArray *mirrored; /* ranges: the mappings whose bytes are in the mirror */
+	struct mirror mirror;
+};
+
+struct image *image_create(void);
+void image_destroy(struct image *image);
+DEFINE_CLEANUP(image)
+
+/*
+ * Filling one: clear it; append to the lists, which own their strings; lay it out; place each
+ * block, in address order; load the modules' files; seal it.
+ */
+void image_clear(struct image *image);
+MUST_CHECK bool image_lay_out(struct image *image, GError **error);
+/* Where to put the pages' bytes. NULL if they are out of order or in no mapping that is sent. */
+MUST_CHECK uint8_t *image_place_block(struct image *image, struct range pages, bool resident,
+				      GError **error);
+void image_seal(struct image *image);
+
+static inline const struct thread *image_thread(const struct image *image, size_t index)
+{
+	return &g_array_index(image->threads, struct thread, index);
+}
+
+static inline const struct mapping *image_mapping(const struct image *image, size_t index)
+{
+	return &g_array_index(image->mappings, struct mapping, index);
+}
+
+const struct mapping *image_find_mapping(const struct image *image, target_addr address);
+
+/* The target's bytes, from the capture or a module's file; NULL unless all of them are there. */
+const uint8_t *image_view(const struct image *image, target_addr address, uint64_t size);
+
+/* Whether the capture itself has all of these bytes, so that image_bytes() may be used on them. */
+bool image_captured(const struct image *image, target_addr address, uint64_t size);
+
+/* Unchecked, for hot loops over captured memory, such as any object of the heap. */
+static inline const uint8_t *image_bytes(const struct image *image, target_addr address)
+{
+	return mirror_at(&image->mirror, address);
+}
+
+MUST_CHECK bool image_read(const struct image *image, target_addr address, void *into, size_t size);
+
+/* The word at that address, or 0 if the image lacks it. */
+uint64_t image_word(const struct image *image, target_addr address);
+
+/* The string at that address, if it ends within `max_length` bytes; else NULL. */
+const char *image_string(const struct image *image, target_addr address, size_t max_length);
+
+uint64_t image_resident_size(const struct image *image, struct range range);

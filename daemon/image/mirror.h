@@ -1,0 +1,39 @@
+/*
+ * Our copy of the target's pages. Each GiB of the target's addresses that holds a captured mapping
+ * has a window of ours, and neighbouring windows are neighbours here too. So a mapping is one piece
+ * of memory, an untouched page reads as zero and costs nothing, and the next sample of the same
+ * target lands on pages that are already faulted in.
+ */
+#pragma once
+
+#include "base/error.h"
+#include "base/ranges.h"
+
+enum {
+	MIRROR_WINDOW_SHIFT = 30
+};
+
+struct mirror {
+	uint8_t **windows;
+	GArray *spans;   /* ranges: runs of windows */
+	GArray *written; /* ranges: pages that may not be zero */
+	GArray *huge;    /* ranges: where huge pages were asked for */
+};
+
+void mirror_init(struct mirror *mirror);
+void mirror_release(struct mirror *mirror);
+
+/* Provides windows for exactly these ranges. */
+MUST_CHECK bool mirror_cover(struct mirror *mirror, const GArray *ranges, GError **error);
+
+/* Where to write these pages. */
+uint8_t *mirror_place(struct mirror *mirror, struct range pages);
+
+/* Zeroes every page but these. */
+void mirror_keep_only(struct mirror *mirror, const GArray *pages);
+
+static inline uint8_t *mirror_at(const struct mirror *mirror, target_addr address)
+{
+	return mirror->windows[address >> MIRROR_WINDOW_SHIFT] +
+	       (address & ((UINT64_C(1) << MIRROR_WINDOW_SHIFT) - 1));
+}
