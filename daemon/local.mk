@@ -2,7 +2,7 @@
 noinst_LIBRARIES += daemon/libdaemon.a
 daemon_libdaemon_a_SOURCES = $(PROTO_FILES)
 nodist_daemon_libdaemon_a_SOURCES =
-DAEMON_LDADD = daemon/libdaemon.a $(DAEMON_LIBS) -lm
+DAEMON_LINK = daemon/libdaemon.a $(DAEMON_LIBS) -lm
 
 include daemon/base/local.mk
 include daemon/image/local.mk

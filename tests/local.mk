@@ -3,11 +3,11 @@ UNIT_TESTS =
 THREADED_TESTS =
 SYSTEM_TESTS =
 SCRIPT_TESTS =
-BENCH_PROGRAMS =
+BENCHMARKS =
 
 check_LIBRARIES += tests/libsupport.a
 tests_libsupport_a_SOURCES =
-LDADD = tests/libsupport.a $(DAEMON_LDADD) $(CMOCKA_LIBS)
+LDADD = tests/libsupport.a $(DAEMON_LINK) $(CMOCKA_LIBS)
 
 include tests/support/local.mk
 include tests/targets/local.mk
@@ -16,8 +16,8 @@ include tests/system/local.mk
 include tests/bench/local.mk
 
 check_PROGRAMS += $(UNIT_TESTS) $(THREADED_TESTS) $(SYSTEM_TESTS)
-EXTRA_PROGRAMS += $(BENCH_PROGRAMS)
-CLEANFILES += $(BENCH_PROGRAMS)
+EXTRA_PROGRAMS += $(BENCHMARKS)
+CLEANFILES += $(BENCHMARKS)
 EXTRA_DIST += $(SCRIPT_TESTS)
 TESTS = $(SCRIPT_TESTS) $(SYSTEM_TESTS) $(UNIT_TESTS) $(THREADED_TESTS)
 AM_TESTS_ENVIRONMENT = export HEAPCENSUS_BUILD='$(abs_top_builddir)' \
@@ -31,5 +31,5 @@ check-threaded: $(BUILT_SOURCES)
 	$(MAKE) $(AM_MAKEFLAGS) check-TESTS check_PROGRAMS= check_LTLIBRARIES= check_DATA= \
 		TESTS='$(THREADED_TESTS)'
 bench-programs: all
-	$(MAKE) $(AM_MAKEFLAGS) $(BENCH_PROGRAMS)
+	$(MAKE) $(AM_MAKEFLAGS) $(BENCHMARKS)
 .PHONY: check-unit check-threaded bench-programs

@@ -80,7 +80,7 @@ unpack_packages() {
 configure_in() {
 	local dir=$1 top=$PWD
 	shift
-	[ -x configure ] || autoreconf -i
+	[ -f Makefile.in ] || autoreconf -i
 	[ ! -f "$dir/Makefile" ] || return 0
 	mkdir -p "$dir"
 	(cd "$dir" && "$(realpath --relative-to=. "$top")/configure" -q ${CI:+--enable-werror} "$@")
