@@ -1,0 +1,45 @@
+/* The commands. Each has a file of its own, which defines its struct, and a row in command.c. */
+#pragma once
+
+#include "cli/options.h"
+
+enum exit_status {
+	STATUS_OK = 0,
+	STATUS_FAILED = 1,
+	STATUS_USAGE = 2,
+	STATUS_LIMIT_PASSED = 3,
+	STATUS_PARTIAL = 4,
+	/* Under `run`, where lower ones are the command's. */
+	STATUS_RUN_FAILED = 125,
+	STATUS_CANNOT_EXECUTE = 126,
+	STATUS_NOT_FOUND = 127,
+	STATUS_SIGNALLED = 128,
+};
+
+struct command {
+	const char *name;
+	unsigned bit;          /* its FOR_ constant */
+	const char *arguments; /* for the usage line: "OLD NEW" */
+	unsigned min_arguments, max_arguments;
+	const char *summary;     /* one short line */
+	const char *description; /* sentences, which get wrapped */
+	const char *example;     /* a whole command line, or several lines */
+
+	/*
+	 * Returns the exit status. If it sets the error, main() prints that, and turns
+	 * STATUS_FAILED into STATUS_USAGE for an ERROR_USAGE.
+	 */
+	int (*run)(const struct options *options, GError **error);
+};
+
+extern const struct command attach_command, run_command, census_command, why_command,
+	snapshot_command, diff_command, view_command, export_command, relay_command;
+
+/* NULL ends it. */
+extern const struct command *const command_table[];
+
+/* All of main(). */
+int command_main(char **words);
+
+/* Writes a result to standard output. */
+MUST_CHECK bool command_print(const GString *text, GError **error);
