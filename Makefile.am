@@ -1,5 +1,6 @@
 # One non-recursive build. Each folder lists its own files in local.mk.
 ACLOCAL_AMFLAGS = -I m4
+ARFLAGS = cr
 
 BASE_CPPFLAGS = -D_GNU_SOURCE -I$(top_builddir) -I$(top_srcdir)
 BASE_CFLAGS = -std=gnu11 $(WARNINGS) -Wstrict-prototypes -Wmissing-prototypes -pthread

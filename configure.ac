@@ -12,13 +12,14 @@ AS_CASE([$host], [x86_64-*-linux*], [], [AC_MSG_ERROR([heapcensus needs Linux on
 
 AC_PROG_CC
 AC_PROG_CXX
+: "${AR_FLAGS=cr}"
 AM_PROG_AR
 LT_INIT([disable-static])
 PKG_PROG_PKG_CONFIG
 
 PKG_CHECK_MODULES([PROTOBUF], [libprotobuf-c >= 1.3])
 PKG_CHECK_MODULES([ZSTD], [libzstd])
-PKG_CHECK_MODULES([DAEMON], [glib-2.0 >= 2.68 libevent >= 2.1 libevent_pthreads libevent_openssl
+PKG_CHECK_MODULES([DAEMON], [glib-2.0 >= 2.72 libevent >= 2.1 libevent_pthreads libevent_openssl
 	openssl libdw libelf jansson libzstd zlib libprotobuf-c])
 PKG_CHECK_MODULES([CMOCKA], [cmocka], [],
 	[AC_MSG_WARN([cmocka is missing, so "make check" will not build])])

@@ -7,6 +7,10 @@
 #include <stddef.h>
 #include <stdint.h>
 
+enum {
+	HUGE_PAGE = 2 << 20
+};
+
 struct big_array {
 	void *data;
 	size_t capacity;
@@ -27,3 +31,6 @@ void big_array_release(struct big_array *array);
 
 /* The capacity of all arrays together. */
 uint64_t big_array_total(void);
+
+/* Maps zero pages, aligned for huge ones, that cost nothing until touched. NULL on failure. */
+void *big_array_map(size_t size);

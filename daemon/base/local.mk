@@ -1,0 +1,12 @@
+daemon_libdaemon_a_SOURCES += daemon/base/address.h
+daemon_libdaemon_a_SOURCES += daemon/base/big_array.c daemon/base/big_array.h
+daemon_libdaemon_a_SOURCES += daemon/base/cleanup.h
+daemon_libdaemon_a_SOURCES += daemon/base/clock.h
+daemon_libdaemon_a_SOURCES += daemon/base/cursor.c daemon/base/cursor.h
+daemon_libdaemon_a_SOURCES += daemon/base/error.c daemon/base/error.h
+daemon_libdaemon_a_SOURCES += daemon/base/frontier.c daemon/base/frontier.h
+daemon_libdaemon_a_SOURCES += daemon/base/key_cache.c daemon/base/key_cache.h
+daemon_libdaemon_a_SOURCES += daemon/base/keys.c daemon/base/keys.h
+daemon_libdaemon_a_SOURCES += daemon/base/notes.c daemon/base/notes.h
+daemon_libdaemon_a_SOURCES += daemon/base/pool.c daemon/base/pool.h
+daemon_libdaemon_a_SOURCES += daemon/base/ranges.c daemon/base/ranges.h

@@ -26,6 +26,15 @@ DEFINE_CLEANUP(pool)
 
 unsigned pool_workers(const struct pool *pool);
 
+/* A zeroed array with a struct per worker, which is aligned to CACHE_LINE. See g_aligned_free(). */
+void *pool_alloc_lanes(const struct pool *pool, size_t size);
+
+/* How many tasks it takes to do `count` things, `per_task` at a time. */
+static inline size_t pool_tasks_for(size_t count, size_t per_task)
+{
+	return (count + per_task - 1) / per_task;
+}
+
 /* Runs tasks 0 to count - 1 and returns when all are done. A single task costs only a call. */
 void pool_run(struct pool *pool, size_t count, pool_task *task, void *context);
 

@@ -6,7 +6,12 @@
 #include "base/address.h"
 
 GArray *ranges_create(void);
+
+/* Appends it, or lengthens the last range if that ends where it starts. Empty ones are dropped. */
 void ranges_add(GArray *ranges, struct range range);
+
+/* Orders by start, for sorting. */
+int ranges_compare(const void *a, const void *b);
 
 static inline struct range ranges_at(const GArray *ranges, size_t index)
 {
@@ -19,7 +24,9 @@ void ranges_normalise(GArray *ranges);
 /* The index of the first range that ends after the address, or the number of ranges. */
 size_t ranges_search(const GArray *ranges, target_addr address);
 bool ranges_have(const GArray *ranges, target_addr address);
+bool ranges_hold(const GArray *ranges, target_addr address, uint64_t size);
 uint64_t ranges_common_size(const GArray *ranges, struct range range);
 
-/* Appends to `rest` the parts of `range` that the set does not cover. */
+/* These append the parts of `range` that the set covers, and that it does not. */
+void ranges_intersect(struct range range, const GArray *ranges, GArray *common);
 void ranges_subtract(struct range range, const GArray *ranges, GArray *rest);

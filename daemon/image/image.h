@@ -92,6 +92,9 @@ const struct mapping *image_find_mapping(const struct image *image, target_addr 
 /* The target's bytes, from the capture or a module's file; NULL unless all of them are there. */
 const uint8_t *image_view(const struct image *image, target_addr address, uint64_t size);
 
+/* The same, for as many bytes as follow in one piece. */
+const uint8_t *image_view_from(const struct image *image, target_addr address, uint64_t *available);
+
 /* Whether the capture itself has all of these bytes, so that image_bytes() may be used on them. */
 bool image_captured(const struct image *image, target_addr address, uint64_t size);
 

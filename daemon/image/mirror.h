@@ -17,7 +17,6 @@ struct mirror {
 	uint8_t **windows;
 	GArray *spans;   /* ranges: runs of windows */
 	GArray *written; /* ranges: pages that may not be zero */
-	GArray *huge;    /* ranges: where huge pages were asked for */
 };
 
 void mirror_init(struct mirror *mirror);

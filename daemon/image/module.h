@@ -40,6 +40,8 @@ struct module_file {
 	Elf *elf;
 	const uint8_t *bytes;
 	size_t size;
+	GElf_Phdr *segments;
+	size_t segment_count;
 	struct module_store *store;
 	struct symbols *symbols;
 	/* Kept for debug_info.c, which loads it when first asked. */
@@ -70,6 +72,11 @@ GPtrArray *modules_create(void);
 struct module *modules_add(GPtrArray *modules, const char *path, struct range range,
 			   const uint8_t *build_id, size_t build_id_size);
 const struct module *modules_find(const GPtrArray *modules, target_addr address);
+
+static inline const struct module *modules_at(const GPtrArray *modules, size_t index)
+{
+	return modules->pdata[index];
+}
 
 /* The path's last part. */
 const char *module_name(const struct module *module);

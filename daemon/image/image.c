@@ -1,0 +1,233 @@
+#include "image/image.h"
+
+#include <inttypes.h>
+#include <string.h>
+
+static void clear_thread(void *data)
+{
+	struct thread *thread = data;
+	g_free(thread->name);
+	g_bytes_unref(thread->vector_registers);
+}
+
+static void clear_mapping(void *data)
+{
+	g_free(((struct mapping *)data)->path);
+}
+
+static void clear_named_root(void *data)
+{
+	g_free(((struct named_root *)data)->name);
+}
+
+static GArray *create_list(size_t size, GDestroyNotify clear)
+{
+	GArray *list = g_array_new(FALSE, TRUE, size);
+	g_array_set_clear_func(list, clear);
+	return list;
+}
+
+struct image *image_create(void)
+{
+	struct image *image = g_new0(struct image, 1);
+	image->threads = create_list(sizeof(struct thread), clear_thread);
+	image->mappings = create_list(sizeof(struct mapping), clear_mapping);
+	image->named_roots = create_list(sizeof(struct named_root), clear_named_root);
+	image->modules = modules_create();
+	image->advice = g_ptr_array_new_with_free_func(g_free);
+	image->stub_memory = ranges_create();
+	image->pages = ranges_create();
+	image->resident = ranges_create();
+	image->mirrored = ranges_create();
+	mirror_init(&image->mirror);
+	return image;
+}
+
+#define IMAGE_LISTS(image)                                                                         \
+	{                                                                                          \
+		(image)->threads, (image)->mappings, (image)->named_roots, (image)->stub_memory,   \
+			(image)->pages, (image)->resident, (image)->mirrored                       \
+	}
+
+void image_destroy(struct image *image)
+{
+	GArray *lists[] = IMAGE_LISTS(image);
+	for (size_t i = 0; i < G_N_ELEMENTS(lists); i++)
+		g_array_unref(lists[i]);
+	g_ptr_array_unref(image->modules);
+	g_ptr_array_unref(image->advice);
+	mirror_release(&image->mirror);
+	g_free(image);
+}
+
+void image_clear(struct image *image)
+{
+	GArray *lists[] = IMAGE_LISTS(image);
+	for (size_t i = 0; i < G_N_ELEMENTS(lists); i++)
+		g_array_set_size(lists[i], 0);
+	g_ptr_array_set_size(image->modules, 0);
+	g_ptr_array_set_size(image->advice, 0);
+	image->method = NULL;
+	image->pause_ns = image->monotonic_ns = image->realtime_ns = image->rss = 0;
+}
+
+static bool has_blocks(const struct mapping *mapping)
+{
+	return mapping->contents == MAPPING_SENT || mapping->contents == MAPPING_CHANGES_SENT;
+}
+
+bool image_lay_out(struct image *image, GError **error)
+{
+	g_autoptr(GArray) sent = ranges_create();
+	target_addr end = 0;
+	for (guint i = 0; i < image->mappings->len; i++) {
+		const struct mapping *mapping = image_mapping(image, i);
+		struct range range = mapping->range;
+		if (range.start < end || range.end <= range.start ||
+		    (range.start | range.end) % TARGET_PAGE ||
+		    (has_blocks(mapping) && range.end >= TARGET_ADDRESS_END))
+			return error_set(
+				error, ERROR_FAILED,
+				"the image is damaged: no process has the mapping %#" PRIx64
+				"-%#" PRIx64 " there",
+				range.start, range.end);
+		end = range.end;
+		if (has_blocks(mapping))
+			ranges_add(sent, range);
+	}
+	ranges_normalise(image->stub_memory);
+	return mirror_cover(&image->mirror, sent, error);
+}
+
+uint8_t *image_place_block(struct image *image, struct range pages, bool resident, GError **error)
+{
+	const struct mapping *mapping = image_find_mapping(image, pages.start);
+	if (!mapping || !has_blocks(mapping) || pages.end <= pages.start ||
+	    pages.end > mapping->range.end || (pages.start | pages.end) % TARGET_PAGE ||
+	    ranges_search(image->pages, pages.start) < image->pages->len) {
+		error_set(error, ERROR_FAILED,
+			  "the image is damaged: the block %#" PRIx64 "-%#" PRIx64
+			  " is out of place",
+			  pages.start, pages.end);
+		return NULL;
+	}
+	ranges_add(image->pages, pages);
+	if (resident)
+		ranges_add(image->resident, pages);
+	return mirror_place(&image->mirror, pages);
+}
+
+static const uint8_t *file_bytes(const struct image *image, target_addr address,
+				 uint64_t *available)
+{
+	const struct module *module = modules_find(image->modules, address);
+	return module ? module_bytes(module, address, available) : NULL;
+}
+
+/* Relocated data, nearly all of which was sent. With the rest, it can be read across its pages. */
+static void complete_from_file(struct image *image, const struct mapping *mapping)
+{
+	g_autoptr(GArray) unchanged = ranges_create();
+	ranges_subtract(mapping->range, image->pages, unchanged);
+	for (guint i = 0; i < unchanged->len; i++) {
+		struct range range = ranges_at(unchanged, i);
+		uint64_t available;
+		const uint8_t *bytes = file_bytes(image, range.start, &available);
+		if (bytes)
+			memcpy(mirror_place(&image->mirror, range), bytes,
+			       MIN(available, range_size(range)));
+	}
+}
+
+void image_seal(struct image *image)
+{
+	mirror_keep_only(&image->mirror, image->pages);
+	for (guint i = 0; i < image->mappings->len; i++) {
+		const struct mapping *mapping = image_mapping(image, i);
+		if (mapping->contents == MAPPING_SENT) {
+			ranges_add(image->mirrored, mapping->range);
+		} else if (!mapping->executable &&
+			   ranges_common_size(image->pages, mapping->range)) {
+			complete_from_file(image, mapping);
+			ranges_add(image->mirrored, mapping->range);
+		}
+	}
+}
+
+const struct mapping *image_find_mapping(const struct image *image, target_addr address)
+{
+	size_t low = 0, high = image->mappings->len;
+	while (low < high) {
+		size_t middle = (low + high) / 2;
+		const struct mapping *mapping = image_mapping(image, middle);
+		if (address < mapping->range.start)
+			high = middle;
+		else if (address >= mapping->range.end)
+			low = middle + 1;
+		else
+			return mapping;
+	}
+	return NULL;
+}
+
+bool image_captured(const struct image *image, target_addr address, uint64_t size)
+{
+	return ranges_hold(image->mirrored, address, size);
+}
+
+static const uint8_t *bytes_in(const struct image *image, const GArray *ranges, target_addr address,
+			       uint64_t *available)
+{
+	size_t index = ranges_search(ranges, address);
+	if (index == ranges->len || !range_has(ranges_at(ranges, index), address))
+		return NULL;
+	*available = ranges_at(ranges, index).end - address;
+	return image_bytes(image, address);
+}
+
+const uint8_t *image_view_from(const struct image *image, target_addr address, uint64_t *available)
+{
+	const uint8_t *bytes = bytes_in(image, image->mirrored, address, available);
+	if (bytes)
+		return bytes;
+	const struct mapping *mapping = image_find_mapping(image, address);
+	/* A file does not tell what its writable mapping holds now. */
+	if (!mapping || mapping->contents == MAPPING_MISSED)
+		return NULL;
+	return file_bytes(image, address, available)
+		       ?: bytes_in(image, image->pages, address, available);
+}
+
+const uint8_t *image_view(const struct image *image, target_addr address, uint64_t size)
+{
+	uint64_t available;
+	const uint8_t *bytes = image_view_from(image, address, &available);
+	return bytes && available >= size ? bytes : NULL;
+}
+
+bool image_read(const struct image *image, target_addr address, void *into, size_t size)
+{
+	const uint8_t *bytes = image_view(image, address, size);
+	if (bytes)
+		memcpy(into, bytes, size);
+	return bytes;
+}
+
+uint64_t image_word(const struct image *image, target_addr address)
+{
+	const uint8_t *bytes = image_view(image, address, TARGET_WORD);
+	return bytes ? load_u64(bytes) : 0;
+}
+
+const char *image_string(const struct image *image, target_addr address, size_t max_length)
+{
+	uint64_t available;
+	const uint8_t *bytes = image_view_from(image, address, &available);
+	return bytes && memchr(bytes, 0, MIN(available - 1, max_length) + 1) ? (const char *)bytes
+									     : NULL;
+}
+
+uint64_t image_resident_size(const struct image *image, struct range range)
+{
+	return ranges_common_size(image->resident, range);
+}

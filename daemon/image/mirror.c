@@ -1,0 +1,113 @@
+#include "image/mirror.h"
+
+#include <sys/mman.h>
+
+#include "base/big_array.h"
+
+#define WINDOW (UINT64_C(1) << MIRROR_WINDOW_SHIFT)
+
+void mirror_init(struct mirror *mirror)
+{
+	mirror->windows = g_new0(uint8_t *, TARGET_ADDRESS_END / WINDOW);
+	mirror->spans = ranges_create();
+	mirror->written = ranges_create();
+}
+
+static void close_span(struct mirror *mirror, struct range span)
+{
+	munmap(mirror_at(mirror, span.start), range_size(span));
+	for (target_addr at = span.start; at < span.end; at += WINDOW)
+		mirror->windows[at / WINDOW] = NULL;
+}
+
+void mirror_release(struct mirror *mirror)
+{
+	for (guint i = 0; i < mirror->spans->len; i++)
+		close_span(mirror, ranges_at(mirror->spans, i));
+	g_array_unref(mirror->spans);
+	g_array_unref(mirror->written);
+	g_free(mirror->windows);
+}
+
+static bool open_span(struct mirror *mirror, struct range span, GError **error)
+{
+	uint8_t *bytes = big_array_map(range_size(span));
+	if (!bytes)
+		return error_set_errno(error,
+				       "cannot reserve %" G_GUINT64_FORMAT
+				       " GiB of addresses for the target's image (see ulimit -v)",
+				       range_size(span) / WINDOW);
+	/* Or a thousand stacks with a page each would take a huge page each. */
+	madvise(bytes, range_size(span), MADV_NOHUGEPAGE);
+	/* A core file of ours should not hold the target's secrets. */
+	madvise(bytes, range_size(span), MADV_DONTDUMP);
+	for (target_addr at = span.start; at < span.end; at += WINDOW)
+		mirror->windows[at / WINDOW] = bytes + (at - span.start);
+	g_array_append_val(mirror->spans, span);
+	return true;
+}
+
+static void close_all_but(struct mirror *mirror, const GArray *wanted)
+{
+	g_autoptr(GArray) before = mirror->spans;
+	g_autoptr(GArray) written = mirror->written;
+	mirror->spans = ranges_create();
+	mirror->written = ranges_create();
+	ranges_normalise(written);
+	ranges_normalise(before);
+	for (guint i = 0; i < before->len; i++) {
+		struct range span = ranges_at(before, i);
+		size_t match = ranges_search(wanted, span.start);
+		if (match < wanted->len && ranges_at(wanted, match).start == span.start &&
+		    ranges_at(wanted, match).end == span.end) {
+			g_array_append_val(mirror->spans, span);
+			ranges_intersect(span, written, mirror->written);
+		} else {
+			close_span(mirror, span);
+		}
+	}
+}
+
+bool mirror_cover(struct mirror *mirror, const GArray *ranges, GError **error)
+{
+	g_autoptr(GArray) wanted = ranges_create();
+	/* With a page more, so that a wide load at an object's end stays in our memory. */
+	for (guint i = 0; i < ranges->len; i++) {
+		struct range range = ranges_at(ranges, i);
+		target_addr end =
+			MIN(align_up(range.end + TARGET_PAGE, WINDOW), TARGET_ADDRESS_END);
+		ranges_add(wanted, (struct range){align_down(range.start, WINDOW), end});
+	}
+	ranges_normalise(wanted);
+	close_all_but(mirror, wanted);
+	for (guint i = 0; i < wanted->len; i++) {
+		struct range span = ranges_at(wanted, i);
+		if (!mirror->windows[span.start / WINDOW] && !open_span(mirror, span, error))
+			return false;
+	}
+	return true;
+}
+
+uint8_t *mirror_place(struct mirror *mirror, struct range pages)
+{
+	target_addr first = align_up(pages.start, HUGE_PAGE),
+		    end = align_down(pages.end, HUGE_PAGE);
+	if (first < end)
+		madvise(mirror_at(mirror, first), end - first, MADV_HUGEPAGE);
+	ranges_add(mirror->written, pages);
+	return mirror_at(mirror, pages.start);
+}
+
+void mirror_keep_only(struct mirror *mirror, const GArray *pages)
+{
+	g_autoptr(GArray) stale = ranges_create();
+	ranges_normalise(mirror->written);
+	for (guint i = 0; i < mirror->written->len; i++)
+		ranges_subtract(ranges_at(mirror->written, i), pages, stale);
+	for (guint i = 0; i < stale->len; i++) {
+		struct range range = ranges_at(stale, i);
+		madvise(mirror_at(mirror, range.start), range_size(range), MADV_DONTNEED);
+	}
+	g_array_set_size(mirror->written, 0);
+	g_array_append_vals(mirror->written, pages->data, pages->len);
+}

@@ -1,0 +1,96 @@
+#include "image/module.h"
+
+#include <elfutils/libdwelf.h>
+#include <string.h>
+
+static char *to_hex(const uint8_t *bytes, size_t size)
+{
+	if (!size)
+		return NULL;
+	GString *hex = g_string_new(NULL);
+	for (size_t i = 0; i < size; i++)
+		g_string_append_printf(hex, "%02x", bytes[i]);
+	return g_string_free(hex, FALSE);
+}
+
+char *module_read_build_id(Elf *elf)
+{
+	const void *bytes;
+	ssize_t size = dwelf_elf_gnu_build_id(elf, &bytes);
+	return size > 0 ? to_hex(bytes, size) : NULL;
+}
+
+static void module_free(void *data)
+{
+	struct module *module = data;
+	g_free(module->path);
+	g_free(module->build_id);
+	g_free(module);
+}
+
+GPtrArray *modules_create(void)
+{
+	return g_ptr_array_new_with_free_func(module_free);
+}
+
+struct module *modules_add(GPtrArray *modules, const char *path, struct range range,
+			   const uint8_t *build_id, size_t build_id_size)
+{
+	struct module *module = g_new0(struct module, 1);
+	module->path = g_strdup(path);
+	module->build_id = to_hex(build_id, build_id_size);
+	module->range = range;
+	guint place = modules->len;
+	while (place && modules_at(modules, place - 1)->range.start > range.start)
+		place--;
+	g_ptr_array_insert(modules, (gint)place, module);
+	return module;
+}
+
+const struct module *modules_find(const GPtrArray *modules, target_addr address)
+{
+	size_t low = 0, high = modules->len;
+	while (low < high) {
+		size_t middle = (low + high) / 2;
+		if (modules_at(modules, middle)->range.start <= address)
+			low = middle + 1;
+		else
+			high = middle;
+	}
+	const struct module *module = low ? modules_at(modules, low - 1) : NULL;
+	return module && address < module->range.end ? module : NULL;
+}
+
+const char *module_name(const struct module *module)
+{
+	const char *slash = strrchr(module->path, '/');
+	return slash ? slash + 1 : module->path;
+}
+
+const uint8_t *module_bytes(const struct module *module, target_addr address, uint64_t *available)
+{
+	const struct module_file *file = module->file;
+	for (size_t i = 0; file && i < file->segment_count; i++) {
+		const GElf_Phdr *segment = &file->segments[i];
+		uint64_t offset = address - module->bias - segment->p_vaddr;
+		if (segment->p_type != PT_LOAD || offset >= segment->p_filesz ||
+		    !range_holds(range_at(0, file->size), segment->p_offset, segment->p_filesz))
+			continue;
+		*available = segment->p_filesz - offset;
+		return file->bytes + segment->p_offset + offset;
+	}
+	return NULL;
+}
+
+bool module_segment(const struct module *module, uint32_t type, struct range *range)
+{
+	const struct module_file *file = module->file;
+	for (size_t i = 0; file && i < file->segment_count; i++) {
+		const GElf_Phdr *segment = &file->segments[i];
+		if (segment->p_type == type) {
+			*range = range_at(module->bias + segment->p_vaddr, segment->p_memsz);
+			return true;
+		}
+	}
+	return false;
+}
