@@ -1,0 +1,15 @@
+daemon_libdaemon_a_SOURCES += daemon/source/source.c daemon/source/source.h
+daemon_libdaemon_a_SOURCES += daemon/source/kind.h
+daemon_libdaemon_a_SOURCES += daemon/source/client.c daemon/source/client.h
+daemon_libdaemon_a_SOURCES += daemon/source/requests.c daemon/source/requests.h
+daemon_libdaemon_a_SOURCES += daemon/source/replies.c daemon/source/replies.h
+daemon_libdaemon_a_SOURCES += daemon/source/frames.c daemon/source/frames.h
+daemon_libdaemon_a_SOURCES += daemon/source/decoder.c daemon/source/decoder.h
+daemon_libdaemon_a_SOURCES += daemon/source/file_cache.c daemon/source/file_cache.h
+daemon_libdaemon_a_SOURCES += daemon/source/link.c daemon/source/link.h
+daemon_libdaemon_a_SOURCES += daemon/source/command_link.c daemon/source/command_link.h
+daemon_libdaemon_a_SOURCES += daemon/source/route.c daemon/source/route.h
+daemon_libdaemon_a_SOURCES += daemon/source/local.c daemon/source/local.h
+daemon_libdaemon_a_SOURCES += daemon/source/processes.c daemon/source/processes.h
+daemon_libdaemon_a_SOURCES += daemon/source/installation.c daemon/source/installation.h
+daemon_libdaemon_a_SOURCES += daemon/source/launch.c daemon/source/launch.h

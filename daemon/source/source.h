@@ -85,5 +85,11 @@ int source_event_fd(const struct source *source);
 MUST_CHECK bool source_next_event(struct source *source, struct source_event *event,
 				  GError **error);
 
+/*
+ * After ERROR_LINK_LOST: one try to reach the same process again. ERROR_TARGET_GONE if it has
+ * ended. The descriptor for events stays the same.
+ */
+MUST_CHECK bool source_reconnect(struct source *source, GError **error);
+
 /* Makes the call in progress, and all later ones, fail with ERROR_CANCELLED. */
 void source_cancel(struct source *source);

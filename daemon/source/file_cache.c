@@ -1,0 +1,56 @@
+#include "source/file_cache.h"
+
+#include <fcntl.h>
+#include <sys/mman.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+static char *cache_folder(void)
+{
+	return g_build_filename(g_get_user_cache_dir(), "heapcensus", NULL);
+}
+
+static char *entry_path(const struct module *module, enum module_part part)
+{
+	static const char *const endings[] = {[MODULE_ITSELF] = "module",
+					      [MODULE_DEBUG] = "debug",
+					      [MODULE_SUPPLEMENT] = "supplement",
+					      [MODULE_PACKAGE] = "dwp"};
+	g_autofree char *folder = cache_folder();
+	return g_strdup_printf("%s/%s.%s", folder, module->build_id, endings[part]);
+}
+
+int file_cache_open(const struct module *module, enum module_part part, uint64_t *size)
+{
+	if (!module->build_id)
+		return -1;
+	g_autofree char *path = entry_path(module, part);
+	int fd = open(path, O_RDONLY | O_CLOEXEC | O_NONBLOCK);
+	struct stat status;
+	if (fd >= 0 && fstat(fd, &status) == 0 && status.st_uid == geteuid()) {
+		*size = status.st_size;
+		return fd;
+	}
+	if (fd >= 0)
+		close(fd);
+	return -1;
+}
+
+int file_cache_begin(void)
+{
+	g_autofree char *folder = cache_folder();
+	g_mkdir_with_parents(folder, 0700);
+	int fd = open(folder, O_TMPFILE | O_RDWR | O_CLOEXEC, 0600);
+	return fd >= 0 ? fd : memfd_create("module", MFD_CLOEXEC);
+}
+
+void file_cache_enter(int fd, const struct module *module, enum module_part part)
+{
+	if (!module->build_id)
+		return;
+	g_autofree char *path = entry_path(module, part);
+	g_autofree char *unnamed = g_strdup_printf("/proc/self/fd/%d", fd);
+	unlink(path);
+	/* Without an entry, the file is only fetched again next time. */
+	(void)!linkat(AT_FDCWD, unnamed, AT_FDCWD, path, AT_SYMLINK_FOLLOW);
+}

@@ -1,0 +1,42 @@
+/*
+ * Reads a stub's frames from a link, and holds them to the protocol's limits. What the replies mean
+ * is left to decoder.h.
+ */
+#pragma once
+
+#include "proto/frame.h"
+#include "source/link.h"
+
+struct replies;
+
+typedef void replies_listener(void *context, const Wire__Event *event);
+
+/* Takes the link over. Events go to the listener, or nowhere if that is NULL. */
+struct replies *replies_create(struct link *link, replies_listener *listen, void *context);
+void replies_destroy(struct replies *replies);
+DEFINE_CLEANUP(replies)
+
+struct link *replies_link(const struct replies *replies);
+
+/*
+ * The next reply but for events and unknown messages, valid until the next call. A Failure becomes
+ * the error. It may be told from a broken stream by replies_refused().
+ */
+MUST_CHECK const Wire__Reply *replies_next(struct replies *replies, GError **error);
+MUST_CHECK const Wire__Reply *replies_expect(struct replies *replies, Wire__Reply__BodyCase body,
+					     GError **error);
+bool replies_refused(const struct replies *replies);
+
+/* Hands the last reply over, to be freed with replies_free(). */
+Wire__Reply *replies_keep(struct replies *replies);
+void replies_free(Wire__Reply *reply);
+
+/* Decodes the last reply's payload, which must come to exactly `size` bytes. */
+MUST_CHECK bool replies_read_payload(struct replies *replies, Wire__Encoding encoding, void *into,
+				     size_t size, GError **error);
+
+/* Between requests: takes one frame if one has begun. False if not, or with the error set. */
+MUST_CHECK bool replies_poll(struct replies *replies, GError **error);
+
+/* For a stream that breaks the protocol. Returns false. */
+G_GNUC_PRINTF(2, 3) bool replies_damaged(GError **error, const char *format, ...);

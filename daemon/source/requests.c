@@ -1,0 +1,98 @@
+#include "source/requests.h"
+
+#include "config.h"
+#include "source/frames.h"
+
+static bool send_request(struct link *link, const Wire__Request *request, GError **error)
+{
+	size_t size = wire__request__get_packed_size(request);
+	if (size > FRAME_MAX_REQUEST)
+		return error_set(error, ERROR_FAILED,
+				 "a request of %zu bytes is past the protocol's limit of %d", size,
+				 FRAME_MAX_REQUEST);
+	g_autoptr(GByteArray) bytes = g_byte_array_new();
+	if (request->body_case == WIRE__REQUEST__BODY_HELLO)
+		g_byte_array_append(bytes, (const uint8_t *)FRAME_MAGIC, FRAME_MAGIC_SIZE);
+	frames_append(bytes, &request->base, 0);
+	return link_write(link, bytes->data, bytes->len, error);
+}
+
+bool requests_hello(struct link *link, GError **error)
+{
+	Wire__Hello hello = WIRE__HELLO__INIT;
+	hello.major = PROTOCOL_MAJOR;
+	hello.minor = PROTOCOL_MINOR;
+	hello.release = (char *)PACKAGE_VERSION;
+	Wire__Request request = WIRE__REQUEST__INIT;
+	request.body_case = WIRE__REQUEST__BODY_HELLO;
+	request.hello = &hello;
+	return send_request(link, &request, error);
+}
+
+bool requests_modules(struct link *link, GError **error)
+{
+	Wire__ListModules list = WIRE__LIST_MODULES__INIT;
+	Wire__Request request = WIRE__REQUEST__INIT;
+	request.body_case = WIRE__REQUEST__BODY_LIST_MODULES;
+	request.list_modules = &list;
+	return send_request(link, &request, error);
+}
+
+bool requests_status(struct link *link, GError **error)
+{
+	Wire__GetStatus status = WIRE__GET_STATUS__INIT;
+	Wire__Request request = WIRE__REQUEST__INIT;
+	request.body_case = WIRE__REQUEST__BODY_GET_STATUS;
+	request.get_status = &status;
+	return send_request(link, &request, error);
+}
+
+bool requests_capture(struct link *link, const struct plan *plan, uint64_t ticket,
+		      const struct source_options *options, Wire__Encoding encoding, GError **error)
+{
+	static const Wire__Method methods[] = {[PAUSE_AUTO] = WIRE__METHOD__AUTO,
+					       [PAUSE_FORK] = WIRE__METHOD__FORK,
+					       [PAUSE_COPY] = WIRE__METHOD__COPY};
+	size_t count = plan->unsafe_code->len;
+	g_autofree Wire__Range *ranges = g_new(Wire__Range, count);
+	g_autofree Wire__Range **unsafe_code = g_new(Wire__Range *, count);
+	for (size_t i = 0; i < count; i++) {
+		wire__range__init(&ranges[i]);
+		ranges[i].start = ranges_at(plan->unsafe_code, i).start;
+		ranges[i].end = ranges_at(plan->unsafe_code, i).end;
+		unsafe_code[i] = &ranges[i];
+	}
+	Wire__Plan wire_plan = WIRE__PLAN__INIT;
+	wire_plan.n_unsafe_code = count;
+	wire_plan.unsafe_code = unsafe_code;
+
+	Wire__Capture capture = WIRE__CAPTURE__INIT;
+	capture.plan = &wire_plan;
+	capture.method = methods[options->pause];
+	capture.max_pause_ns = options->max_pause_ns;
+	capture.encoding = encoding;
+	capture.ticket = ticket;
+	Wire__Request request = WIRE__REQUEST__INIT;
+	request.body_case = WIRE__REQUEST__BODY_CAPTURE;
+	request.capture = &capture;
+	return send_request(link, &request, error);
+}
+
+bool requests_file(struct link *link, Wire__GetFile *file, GError **error)
+{
+	Wire__Request request = WIRE__REQUEST__INIT;
+	request.body_case = WIRE__REQUEST__BODY_GET_FILE;
+	request.get_file = file;
+	return send_request(link, &request, error);
+}
+
+Wire__GetFile__Kind requests_kind_of(enum module_part part)
+{
+	static const Wire__GetFile__Kind kinds[] = {
+		[MODULE_ITSELF] = WIRE__GET_FILE__KIND__MODULE,
+		[MODULE_DEBUG] = WIRE__GET_FILE__KIND__DEBUG,
+		[MODULE_SUPPLEMENT] = WIRE__GET_FILE__KIND__SUPPLEMENT,
+		[MODULE_PACKAGE] = WIRE__GET_FILE__KIND__PACKAGE,
+	};
+	return kinds[part];
+}

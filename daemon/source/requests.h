@@ -1,0 +1,16 @@
+/* What the daemon asks of a stub. */
+#pragma once
+
+#include "proto/frame.h"
+#include "source/link.h"
+#include "source/source.h"
+
+MUST_CHECK bool requests_hello(struct link *link, GError **error);
+MUST_CHECK bool requests_modules(struct link *link, GError **error);
+MUST_CHECK bool requests_status(struct link *link, GError **error);
+MUST_CHECK bool requests_capture(struct link *link, const struct plan *plan, uint64_t ticket,
+				 const struct source_options *options, Wire__Encoding encoding,
+				 GError **error);
+MUST_CHECK bool requests_file(struct link *link, Wire__GetFile *file, GError **error);
+
+Wire__GetFile__Kind requests_kind_of(enum module_part part);
