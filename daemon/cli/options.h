@@ -1,7 +1,7 @@
 /*
- * The command line. One table in options.c has every option, with its commands, default, range and
- * help; parsing, --help, the manual page and shell completion all come from it. To add an option,
- * give it a field here and a row there.
+ * The command line. One table, in options_table.c, has every option, with its commands, default,
+ * range and help; parsing, --help, the manual page and shell completion all come from it. To add an
+ * option, give it a field here and a row there.
  */
 #pragma once
 
@@ -69,9 +69,10 @@ enum option_type {
 	OPTION_TEXTS,  /* char **: may be repeated */
 	OPTION_PATHS,  /* the same, completed as a file's name */
 	OPTION_CHOICE, /* unsigned: an index into `value`, which reads "a|b|c" */
-	OPTION_COUNT,  /* uint64_t */
-	OPTION_SIZE,   /* uint64_t, in bytes */
-	OPTION_TIME,   /* uint64_t, in nanoseconds; 0 for "off", if `value` offers that */
+	/* The numbers come last. */
+	OPTION_COUNT, /* uint64_t */
+	OPTION_SIZE,  /* uint64_t, in bytes */
+	OPTION_TIME,  /* uint64_t, in nanoseconds; 0 for "off", if `value` offers that */
 };
 
 struct option_row {
@@ -98,6 +99,12 @@ void options_release(struct options *options);
 /* These point into the options. */
 struct source_options options_for_source(const struct options *options);
 struct analysis_options options_for_analysis(const struct options *options);
+
+/* The fields of all --by options as one list, or "type". Free it with g_free(). */
+char *options_joined_by(const struct options *options);
+
+/* --top, or `preset` if it was not given. */
+unsigned options_top(const struct options *options, unsigned preset);
 
 /* The options that the command takes and that have a value, as run.json shows them. */
 struct json_t *options_to_json(const struct options *options, unsigned command);

@@ -11,7 +11,6 @@ void census_file_add_cells(GString *out, const struct census *census, const stru
 
 /* These write the first `top` rows, or all for 0. */
 void census_file_append_csv(GString *out, const struct census *census, unsigned top);
-void census_file_append_ghc_debug(GString *out, const struct census *census, unsigned top);
 json_t *census_file_to_json(const struct census *census, unsigned top);
 
 /* Reads CSV, as tolerantly as csv_reader.h says, or ghc-debug's layout. The census is sorted. */

@@ -37,7 +37,8 @@ const struct run_view *run_writer_view(const struct run_writer *writer, unsigned
 
 /*
  * Records a sample, whose censuses are the latest in the views' histories unless it was skipped.
- * If this fails, as on a full disk, the appended files are as they were before.
+ * If this fails, as on a full disk, the appended files are as they were before, and the sample is
+ * recorded as skipped as soon as there is room.
  */
 MUST_CHECK bool run_writer_add_sample(struct run_writer *writer, const struct sample *sample,
 				      GError **error);
@@ -53,6 +54,9 @@ MUST_CHECK bool run_writer_replace(struct run_writer *writer, const char *name, 
 				   GError **error);
 MUST_CHECK bool run_writer_append(struct run_writer *writer, const char *name, const char *header,
 				  const GString *rows, GError **error);
+
+/* The name of the census file for a `by`. Free it with g_free(). */
+char *run_writer_census_file(const char *by);
 
 /* Removes the folder, if nothing was recorded in it: for a run that failed to start. */
 void run_writer_discard(struct run_writer *writer);

@@ -5,6 +5,8 @@
 #include <jansson.h>
 #include <stdint.h>
 
+#include "base/clock.h"
+
 /* Appends valid UTF-8: each byte that is not becomes \xNN. Keys are spelled so in every file. */
 void text_append_valid(GString *out, const char *text);
 
@@ -16,14 +18,20 @@ unsigned text_append_fitted(GString *out, const char *text, unsigned width);
 
 /* A JSON string of any bytes; JSON's null for NULL. */
 json_t *text_to_json(const char *text);
+json_t *text_list_to_json(char *const *texts);
 
 /* Returned by value, for use within one expression: text_size(bytes).text. */
 struct short_text {
 	char text[32];
 };
 
+G_GNUC_PRINTF(1, 2) struct short_text text_printf(const char *format, ...);
 struct short_text text_size(uint64_t bytes);        /* 1.50 MiB */
 struct short_text text_size_change(int64_t bytes);  /* +1.50 MiB */
 struct short_text text_count(uint64_t count);       /* 1,234,567 */
 struct short_text text_count_change(int64_t count); /* -1,234 */
 struct short_text text_duration(uint64_t ns);       /* 0.8 ms, 12 s, 2h 05m */
+struct short_text text_time(uint64_t realtime_ns);  /* 2026-01-31T09:30:00.250Z */
+
+/* Appends the value and a line end, indented for people. It takes over the reference. */
+void text_append_json(GString *out, json_t *value);

@@ -1,0 +1,84 @@
+#include <unistd.h>
+
+#include "cli/command.h"
+#include "cli/counting.h"
+#include "cli/describe.h"
+#include "report/census_file.h"
+#include "report/census_table.h"
+#include "report/ghc_debug.h"
+#include "report/run_writer.h"
+#include "report/sample_file.h"
+#include "report/text.h"
+
+static void append_table(GString *out, const struct single_census *single, unsigned top)
+{
+	struct terminal terminal = terminal_of(STDOUT_FILENO);
+	const struct source_process *process = source_process(single->source);
+	const struct sample *sample = &single->sample;
+	struct census_row sum = census_sum(single->census);
+	terminal_add_line(out, &terminal, STYLE_BOLD, "%s (pid %u): %s in %s objects%s",
+			  process->name, process->pid, text_size(sum.total).text,
+			  text_count(sum.count).text,
+			  sample->status == SAMPLE_PARTIAL ? " (partial)" : "");
+	if (process->is_live)
+		terminal_add_line(out, &terminal, STYLE_FAINT, "paused for %s (%s), counted in %s",
+				  text_duration(sample->pause_ns).text, sample->method,
+				  text_duration(sample->census_ns).text);
+	g_string_append_c(out, '\n');
+	census_table_append(out, &terminal, single->census, NULL, top);
+	g_string_append_c(out, '\n');
+	census_table_append_memory(out, &terminal, &sample->memory);
+}
+
+static void append_json(GString *out, const struct single_census *single,
+			const struct options *options)
+{
+	g_autofree char *by = options_joined_by(options);
+	json_t *result = json_pack("{si so so ss so}", "format_version", RUN_FORMAT_VERSION,
+				   "target", describe_target(source_process(single->source)),
+				   "sample", sample_file_to_json(&single->sample), "by", by, "rows",
+				   census_file_to_json(single->census, options_top(options, 0)));
+	describe_analysis(result, single->analysis);
+	text_append_json(out, result);
+}
+
+static int take_census(const struct options *options, GError **error)
+{
+	OWNED(single_census) single = counting_take_single(options->arguments[0], options, error);
+	if (!single)
+		return STATUS_FAILED;
+	g_autoptr(GString) out = g_string_new(NULL);
+	switch ((enum output_format)options->format) {
+	case FORMAT_TABLE:
+		append_table(out, single, options_top(options, CENSUS_TABLE_DEFAULT_TOP));
+		break;
+	case FORMAT_CSV:
+		census_file_append_csv(out, single->census, options_top(options, 0));
+		break;
+	case FORMAT_JSON:
+		append_json(out, single, options);
+		break;
+	case FORMAT_GHC_DEBUG:
+		ghc_debug_append(out, single->census, options_top(options, 0));
+		break;
+	}
+	if (!command_print(out, error))
+		return STATUS_FAILED;
+	return single->sample.status == SAMPLE_OK ? STATUS_OK : STATUS_PARTIAL;
+}
+
+const struct command census_command = {
+	.name = "census",
+	.bit = FOR_CENSUS,
+	.arguments = "SOURCE",
+	.min_arguments = 1,
+	.max_arguments = 1,
+	.summary = "print one census",
+	.description =
+		"Counts the objects in the heap of a process, a snapshot or a core file, and "
+		"prints their total, count and sizes per key, largest first. A process stops "
+		"only while its image is taken.",
+	.example = "heapcensus census 4121\n"
+		   "heapcensus census redis-server --by type2 --format csv > census2.csv",
+	.run = take_census,
+};

@@ -1,0 +1,40 @@
+#include "cli/describe.h"
+
+#include "report/text.h"
+
+json_t *describe_target(const struct source_process *process)
+{
+	const char *stub = process->stub_inside ? "inside" : process->is_live ? "outside" : NULL;
+	return json_pack("{sI so so so ss?}", "pid", (json_int_t)process->pid, "name",
+			 text_to_json(process->name), "host", text_to_json(process->host),
+			 "command", text_list_to_json(process->command), "stub", stub);
+}
+
+static json_t *describe_module(const struct module *module)
+{
+	return json_pack("{so so sb}", "path", text_to_json(module->path), "build_id",
+			 text_to_json(module->build_id), "debug_info",
+			 module->file && module->file->debug_info);
+}
+
+static json_t *describe_note(enum note_kind kind, const char *text)
+{
+	return json_pack("{ss so}", "kind", kind == NOTE_ADVICE ? "advice" : "partial", "text",
+			 text_to_json(text));
+}
+
+void describe_analysis(json_t *description, const struct analysis *analysis)
+{
+	const struct image *image = analysis->image;
+	json_t *modules = json_array(), *notes = json_array();
+	for (size_t i = 0; i < image->modules->len; i++)
+		json_array_append_new(modules, describe_module(image->modules->pdata[i]));
+	for (size_t i = 0; i < notes_count(analysis->notes); i++) {
+		const struct note *note = notes_at(analysis->notes, i);
+		json_array_append_new(notes, describe_note(note->kind, note->text));
+	}
+	for (size_t i = 0; i < image->advice->len; i++)
+		json_array_append_new(notes, describe_note(NOTE_ADVICE, image->advice->pdata[i]));
+	json_object_set_new(description, "modules", modules);
+	json_object_set_new(description, "notes", notes);
+}

@@ -1,0 +1,73 @@
+/* Every option, in the order of the help. */
+#include "cli/options.h"
+
+#include "census/group_by.h"
+
+#define FIELD(name) offsetof(struct options, name)
+
+static bool check_by(const char *text, GError **error)
+{
+	struct group_by by;
+	return group_by_parse(text, &by, error);
+}
+
+// clang-format off
+const struct option_row options_table[] = {
+	{"interval", 'i', FOR_RUNS, OPTION_TIME, FIELD(interval_ns), "TIME|off", "10s", "1ms", "8760h",
+	 .help = "the time from the start of one sample to the start of the next; with off, samples after the first are taken only when the program or the page asks"},
+	{"count", 'n', FOR_RUNS, OPTION_COUNT, FIELD(count), "N", .min = "1",
+	 .help = "stop after this many samples"},
+	{"duration", 0, FOR_RUNS, OPTION_TIME, FIELD(duration_ns), "TIME", .min = "1ms",
+	 .help = "stop after this time"},
+	{"follow", 0, FOR_ATTACH, OPTION_FLAG, FIELD(follow),
+	 .help = "when a target that was given by its name or its socket ends, wait for it to start again and go on"},
+	{"output", 'o', FOR_RUNS, OPTION_PATH, FIELD(output), "DIR",
+	 .help = "the run's folder, in which %t stands for the start time (default: heapcensus-NAME-PID-TIME)"},
+	{"output", 'o', FOR_SNAPSHOT | FOR_EXPORT, OPTION_PATH, FIELD(output), "FILE",
+	 .help = "the file to write"},
+	{"http", 0, FOR_RUNS, OPTION_TEXT, FIELD(http), "[HOST:]PORT|off",
+	 .help = "where to serve the page (default: a free port on loopback if standard error is a terminal, else off)"},
+	{"http", 0, FOR_VIEW, OPTION_TEXT, FIELD(http), "[HOST:]PORT",
+	 .help = "where to serve the page (default: a free port on loopback)"},
+
+	{"by", 0, FOR_ANALYSING, OPTION_TEXTS, FIELD(by), "FIELD[,FIELD...]", .check = check_by,
+	 .help = "what to group objects by: type (the default), type2, holder, root, size, evidence or source; a run always has type and type2, and each --by adds a census to those"},
+	{"top", 0, FOR_COUNTING | FOR_WHY, OPTION_COUNT, FIELD(top), "N", .max = "1000000000",
+	 .help = "how many keys to show or to keep in the history; 0 for all (default: 20 in a table, 200 in a history, otherwise all)"},
+	{"format", 0, FOR_CENSUS, OPTION_CHOICE, FIELD(format), "table|csv|json|ghc-debug", "table",
+	 .help = "how to print the census"},
+	{"format", 0, FOR_DIFF | FOR_WHY, OPTION_CHOICE, FIELD(format), "table|csv|json", "table",
+	 .help = "how to print the result"},
+	{"format", 0, FOR_EXPORT, OPTION_TEXT, FIELD(export_format), "hp|pprof|trace",
+	 .help = "the format to write"},
+	{"fail-above", 0, FOR_DIFF, OPTION_SIZE, FIELD(fail_above), "SIZE",
+	 .help = "end with status 3 if the heap grew by more than this"},
+	{"fail-above-count", 0, FOR_DIFF, OPTION_COUNT, FIELD(fail_above_count), "N",
+	 .help = "end with status 3 if the heap grew by more than this many objects"},
+
+	{"hints", 0, FOR_ANALYSING, OPTION_PATH, FIELD(hints), "FILE",
+	 .help = "types that the debug information cannot know, such as what a void * points to"},
+	{"debug-dir", 0, FOR_CAPTURING, OPTION_PATHS, FIELD(debug_dirs), "PATH",
+	 .help = "a debug file, or a folder to search for them by build-id; may be repeated"},
+	{"jobs", 'j', FOR_ANALYSING, OPTION_COUNT, FIELD(jobs), "N", .min = "1", .max = "256",
+	 .help = "how many threads analyse (default: one for each processor)"},
+
+	{"pause", 0, FOR_CAPTURING, OPTION_CHOICE, FIELD(pause), "auto|fork|copy", "auto",
+	 .help = "how the image is taken: from a copy-on-write child, or by copying while the target is stopped"},
+	{"max-pause", 0, FOR_CAPTURING, OPTION_TIME, FIELD(max_pause_ns), "TIME", "250ms", "1us", "1h",
+	 .help = "the longest that the target may be stopped; a sample that needs longer is skipped"},
+	{"outside", 0, FOR_CAPTURING | FOR_RELAY, OPTION_FLAG, FIELD(outside),
+	 .help = "work from outside the target, and neither preload a stub nor use one that is there"},
+	{"via", 0, FOR_REACHING, OPTION_TEXT, FIELD(via), "COMMAND",
+	 .help = "reach the target through a command that passes standard streams, such as 'ssh db1'"},
+	{"stub", 0, FOR_CAPTURING | FOR_RELAY, OPTION_PATH, FIELD(stub), "PATH",
+	 .help = "where heapcensus-stub is; with --via, on the far side"},
+	{"listen", 0, FOR_RELAY, OPTION_TEXT, FIELD(listen), "HOST:PORT",
+	 .help = "where to accept daemons"},
+	{"psk-file", 0, FOR_REACHING | FOR_RELAY, OPTION_PATH, FIELD(psk_file), "FILE",
+	 .help = "the file that holds a relay's secret"},
+
+	{"help", 'h', ~0U, OPTION_FLAG, FIELD(help), .help = "show this help"},
+	{0},
+};
+// clang-format on
