@@ -4,6 +4,7 @@
  */
 #pragma once
 
+#include "census/memory_split.h"
 #include "names/names.h"
 #include "source/source.h"
 
@@ -20,6 +21,7 @@ struct analysis {
 	struct names *names;
 	struct keys *keys;
 	struct notes *notes;
+	struct memory_split memory;
 };
 
 MUST_CHECK struct analysis *analysis_create(const struct analysis_options *options, GError **error);

@@ -1,1 +1,10 @@
 daemon_libdaemon_a_SOURCES += daemon/census/history.c daemon/census/history.h
+daemon_libdaemon_a_SOURCES += daemon/census/analysis.c daemon/census/analysis.h
+daemon_libdaemon_a_SOURCES += daemon/census/by_type2.c
+daemon_libdaemon_a_SOURCES += daemon/census/census.c daemon/census/census.h
+daemon_libdaemon_a_SOURCES += daemon/census/group_by.c daemon/census/group_by.h
+daemon_libdaemon_a_SOURCES += daemon/census/key_function.h
+daemon_libdaemon_a_SOURCES += daemon/census/key_functions.c
+daemon_libdaemon_a_SOURCES += daemon/census/memory_split.c daemon/census/memory_split.h
+daemon_libdaemon_a_SOURCES += daemon/census/sample.h
+daemon_libdaemon_a_SOURCES += daemon/census/unexplained.c daemon/census/unexplained.h

@@ -5,7 +5,7 @@
  */
 #pragma once
 
-#include "census/analysis.h"
+#include "graph/graph.h"
 
 struct memory_split {
 	uint64_t objects;
@@ -17,4 +17,4 @@ struct memory_split {
 	uint64_t rss;
 };
 
-struct memory_split memory_split_count(const struct analysis *analysis);
+struct memory_split memory_split_count(const struct graph *graph, struct pool *pool);

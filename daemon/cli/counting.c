@@ -37,7 +37,7 @@ GPtrArray *counting_take(struct analysis *analysis, struct source *source, uint6
 	sample->realtime_ns = analysis->image->realtime_ns;
 	sample->method = analysis->image->method;
 	sample->pause_ns = analysis->image->pause_ns;
-	sample->memory = memory_split_count(analysis);
+	sample->memory = analysis->memory;
 	sample->census_ns = clock_ns(CLOCK_MONOTONIC) - start_ns;
 	return censuses;
 }

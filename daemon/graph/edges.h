@@ -43,6 +43,12 @@ static inline struct edge_list edges_of(const struct edges *edges, object_id id)
 	return (struct edge_list){edges->batches[batch] + start[0], start[1] - start[0]};
 }
 
+/* Starts to load what a later edges_of() will need. */
+static inline void edges_prefetch_start(const struct edges *edges, object_id id)
+{
+	__builtin_prefetch(&edges->starts[id + (id >> EDGES_BATCH_SHIFT)]);
+}
+
 void edges_find(struct edges *edges, struct pool *pool, const struct heap *heap,
 		struct notes *notes);
 void edges_release(struct edges *edges);

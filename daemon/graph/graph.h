@@ -6,6 +6,7 @@
 
 #include "graph/edges.h"
 #include "graph/roots.h"
+#include "heap/reader.h"
 
 struct graph {
 	const struct heap *heap;
@@ -26,4 +27,8 @@ void graph_reach(const struct graph *graph, const object_id *starts, size_t coun
 		 uint8_t *reached);
 
 /* Whether a census counts it: not a mere node, nor a collected heap's garbage. */
-bool graph_counts(const struct graph *graph, object_id id);
+static inline bool graph_counts(const struct graph *graph, object_id id)
+{
+	return !(graph->heap->flags[id] & OBJECT_UNCOUNTED) &&
+	       (graph->reached[id] || !heap_reader_of(graph->heap, id)->is_collected);
+}

@@ -25,6 +25,7 @@ struct heap {
 	GArray *claimed;  /* ranges that readers account for */
 	GArray *rootless; /* ranges: those, the hidden ones, and the stub's memory */
 	uint64_t free_bytes, overhead_bytes; /* resident */
+	bool has_collected;                  /* whether a reader with `is_collected` found a heap */
 
 	struct heap_store *store;
 };
@@ -50,7 +51,7 @@ static inline uint64_t heap_size(const struct heap *heap, object_id id)
 	return objects_size(&heap->objects, id);
 }
 
-/* All heap_size() bytes are there. */
+/* All heap_size() bytes are there, unless it is OBJECT_UNCOUNTED: those need image_view(). */
 static inline const uint8_t *heap_bytes(const struct heap *heap, object_id id)
 {
 	return image_bytes(heap->image, heap_address(heap, id));

@@ -29,7 +29,7 @@ struct reading {
 void reading_add_object(struct reading *reading, unsigned worker, target_addr address,
 			uint64_t size);
 
-/* A node of the graph that no census counts, such as a static closure. */
+/* A node of the graph that no census counts, such as a static closure. It may be in a file. */
 void reading_add_node(struct reading *reading, unsigned worker, target_addr address, uint64_t size);
 
 /* These count the resident part of the range. */

@@ -5,3 +5,5 @@ daemon_libdaemon_a_SOURCES += daemon/image/module_store.c
 daemon_libdaemon_a_SOURCES += daemon/image/plan.c daemon/image/plan.h
 daemon_libdaemon_a_SOURCES += daemon/image/symbols.c daemon/image/symbols.h
 daemon_libdaemon_a_SOURCES += daemon/image/x86_64.h
+daemon_libdaemon_a_SOURCES += daemon/image/functions.c daemon/image/functions.h
+daemon_libdaemon_a_SOURCES += daemon/image/threads.c daemon/image/threads.h

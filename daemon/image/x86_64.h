@@ -1,5 +1,7 @@
-/* The x86-64 registers of a stopped thread. */
+/* What the daemon knows of x86-64: a stopped thread's registers, and the shape of a call. */
 #pragma once
+
+#include "base/address.h"
 
 /* The order of struct user_regs_struct in <sys/user.h>, which the wire and core files share. */
 enum cpu_register {
@@ -42,3 +44,29 @@ enum cpu_register {
 enum {
 	CPU_RED_ZONE = 128
 };
+
+enum {
+	CPU_BRANCH_SIZE = 5
+};
+
+/*
+ * Where a direct call or jump at `address` leads, or 0 if these CPU_BRANCH_SIZE bytes are none.
+ * They may be the middle of another instruction, so the caller must check that the answer makes
+ * sense.
+ */
+static inline target_addr cpu_branch_target(const uint8_t *code, target_addr address)
+{
+	enum {
+		CALL = 0xe8,
+		JUMP = 0xe9
+	};
+	if (code[0] != CALL && code[0] != JUMP)
+		return 0;
+	return address + CPU_BRANCH_SIZE + (int32_t)load_u32(code + 1);
+}
+
+static inline bool cpu_is_in_system_call(const uint64_t registers[CPU_REGISTER_COUNT])
+{
+	/* The instruction leaves its return address in RCX. */
+	return (int64_t)registers[CPU_ORIG_RAX] >= 0 && registers[CPU_RCX] == registers[CPU_RIP];
+}

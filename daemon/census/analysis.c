@@ -1,0 +1,96 @@
+#include "census/analysis.h"
+
+#include "census/unexplained.h"
+
+enum {
+	MAX_CAPTURES = 4
+};
+
+struct analysis *analysis_create(const struct analysis_options *options, GError **error)
+{
+	OWNED(analysis) analysis = g_new0(struct analysis, 1);
+	analysis->pool = pool_create(options->jobs);
+	analysis->image = image_create();
+	analysis->heap = heap_create(analysis->pool);
+	analysis->graph = graph_create(analysis->pool);
+	analysis->keys = keys_create();
+	analysis->notes = notes_create();
+	analysis->names = names_create(analysis->pool, &options->names, error);
+	return analysis->names ? g_steal_pointer(&analysis) : NULL;
+}
+
+void analysis_destroy(struct analysis *analysis)
+{
+	g_clear_pointer(&analysis->names, names_destroy);
+	notes_destroy(analysis->notes);
+	keys_destroy(analysis->keys);
+	graph_destroy(analysis->graph);
+	heap_destroy(analysis->heap);
+	image_destroy(analysis->image);
+	pool_destroy(analysis->pool);
+	g_free(analysis);
+}
+
+static bool read_heap(struct analysis *analysis, GError **error)
+{
+	const struct image *image = analysis->image;
+	notes_destroy(analysis->notes);
+	analysis->notes = notes_create();
+	for (guint i = 0; i < image->advice->len; i++)
+		notes_add(analysis->notes, NOTE_ADVICE, "%s", (char *)image->advice->pdata[i]);
+	return heap_read(analysis->heap, image, analysis->notes, error);
+}
+
+static bool analyse_heap(struct analysis *analysis, GError **error)
+{
+	graph_build(analysis->graph, analysis->heap, analysis->notes);
+	pool_enter_phase(analysis->pool, "sum");
+	analysis->memory = memory_split_count(analysis->graph, analysis->pool);
+	unexplained_note(analysis->heap, &analysis->memory, analysis->notes);
+
+	pool_enter_phase(analysis->pool, "names");
+	keys_destroy(analysis->keys);
+	analysis->keys = keys_create();
+	bool named = names_assign(analysis->names, analysis->graph, analysis->keys, analysis->notes,
+				  error);
+	pool_enter_phase(analysis->pool, NULL);
+	return named;
+}
+
+bool analysis_run(struct analysis *analysis, GError **error)
+{
+	return read_heap(analysis, error) && analyse_heap(analysis, error);
+}
+
+static bool capture(struct analysis *analysis, struct source *source, uint64_t ticket,
+		    GError **error)
+{
+	pool_enter_phase(analysis->pool, "plan");
+	const GPtrArray *modules = source_modules(source, error);
+	if (!modules)
+		return false;
+	OWNED(plan) plan = heap_plan(modules);
+	pool_enter_phase(analysis->pool, "capture");
+	return source_capture(source, plan, ticket, analysis->image, error);
+}
+
+bool analysis_capture(struct analysis *analysis, struct source *source, uint64_t ticket,
+		      GError **error)
+{
+	/* The moment that the program asked for does not come again, and a file does not change. */
+	int captures = ticket || !source_process(source)->is_live ? 1 : MAX_CAPTURES;
+	g_autofree char *flaw_before = NULL;
+	while (captures--) {
+		if (!capture(analysis, source, ticket, error) || !read_heap(analysis, error)) {
+			pool_enter_phase(analysis->pool, NULL);
+			return false;
+		}
+		/* The same flaw twice is in the heap, and not in the moment. */
+		const struct note *flaw = notes_gravest(analysis->notes, NOTE_INCONSISTENT);
+		if (!flaw || g_strcmp0(flaw->text, flaw_before) == 0)
+			break;
+		g_free(flaw_before);
+		flaw_before = g_strdup(flaw->text);
+	}
+	return analyse_heap(analysis, error);
+}

@@ -1,0 +1,41 @@
+#include <immintrin.h>
+
+#include "graph/filter.h"
+
+#define AVX2 __attribute__((target("avx2")))
+
+bool filter_has_vectors(void)
+{
+	return __builtin_cpu_supports("avx2");
+}
+
+AVX2 static inline __m256i load(const uint8_t *bytes)
+{
+	return _mm256_loadu_si256((const __m256i *)bytes);
+}
+
+/* The comparisons are signed, which does no harm: no address of a program has its top bit set. */
+AVX2 static inline uint32_t filter_half(const struct filter *filter, const uint8_t *bytes)
+{
+	__m256i words = _mm256_and_si256(load(bytes), _mm256_set1_epi64x(POINTER_MASK));
+	__m256i in_span = _mm256_andnot_si256(
+		_mm256_cmpgt_epi64(_mm256_set1_epi64x(filter->span.start), words),
+		_mm256_cmpgt_epi64(_mm256_set1_epi64x(filter->span.end), words));
+
+	__m256i top = load(bytes + FILTER_TOP_BYTE);
+	__m256i above = _mm256_or_si256(load(bytes + FILTER_TOP_BYTE + 1),
+					load(bytes + FILTER_TOP_BYTE + 2));
+	__m256i top_is_off =
+		_mm256_or_si256(_mm256_cmpgt_epi8(_mm256_set1_epi8(filter->top_byte_min), top),
+				_mm256_cmpgt_epi8(top, _mm256_set1_epi8(filter->top_byte_max)));
+	__m256i unaligned =
+		_mm256_cmpeq_epi8(_mm256_or_si256(top_is_off, above), _mm256_setzero_si256());
+
+	return _mm256_movemask_epi8(
+		_mm256_blendv_epi8(unaligned, in_span, _mm256_set1_epi64x(0xff)));
+}
+
+AVX2 uint64_t filter_line_vectors(const struct filter *filter, const uint8_t *bytes)
+{
+	return filter_half(filter, bytes) | (uint64_t)filter_half(filter, bytes + 32) << 32;
+}

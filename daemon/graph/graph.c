@@ -1,0 +1,88 @@
+#include "graph/graph.h"
+
+#include "base/frontier.h"
+
+struct graph_store {
+	struct pool *pool;
+	struct frontier *frontier;
+	struct big_array reached;
+};
+
+struct marking {
+	const struct graph *graph;
+	uint8_t *reached;
+};
+
+struct graph *graph_create(struct pool *pool)
+{
+	struct graph *graph = g_new0(struct graph, 1);
+	graph->store = g_new0(struct graph_store, 1);
+	graph->store->pool = pool;
+	graph->store->frontier = frontier_create(pool);
+	return graph;
+}
+
+void graph_destroy(struct graph *graph)
+{
+	roots_release(&graph->roots);
+	edges_release(&graph->edges);
+	frontier_destroy(graph->store->frontier);
+	big_array_release(&graph->store->reached);
+	g_free(graph->store);
+	g_free(graph);
+}
+
+/* An object is tested when it is visited, in order, and not when it is pushed, at random. */
+static void mark(void *context, unsigned worker, const uint32_t *ids, size_t count)
+{
+	enum {
+		AHEAD = 8
+	};
+	const struct marking *marking = context;
+	const struct edges edges = marking->graph->edges;
+	struct graph_store *store = marking->graph->store;
+	for (size_t i = 0; i < count; i++) {
+		if (i + 2 * AHEAD < count) {
+			edges_prefetch_start(&edges, ids[i + 2 * AHEAD]);
+			__builtin_prefetch(edges_of(&edges, ids[i + AHEAD]).at);
+		}
+		if (marking->reached[ids[i]])
+			continue;
+		marking->reached[ids[i]] = 1;
+		struct edge_list list = edges_of(&edges, ids[i]);
+		for (uint32_t k = 0; k < list.count; k++)
+			frontier_push(store->frontier, worker, edge_target(list.at[k]));
+	}
+	pool_count_objects(store->pool, worker, count);
+}
+
+static void mark_from_pushed(const struct graph *graph, uint8_t *reached)
+{
+	while (frontier_advance(graph->store->frontier))
+		frontier_visit(graph->store->frontier, mark, &(struct marking){graph, reached});
+}
+
+void graph_reach(const struct graph *graph, const object_id *starts, size_t count, uint8_t *reached)
+{
+	frontier_reset(graph->store->frontier, graph->heap->count);
+	for (size_t i = 0; i < count; i++)
+		frontier_push(graph->store->frontier, 0, starts[i]);
+	mark_from_pushed(graph, reached);
+}
+
+void graph_build(struct graph *graph, const struct heap *heap, struct notes *notes)
+{
+	struct graph_store *store = graph->store;
+	graph->heap = heap;
+	pool_enter_phase(store->pool, "roots");
+	roots_find(&graph->roots, store->pool, heap, notes);
+	pool_enter_phase(store->pool, "edges");
+	edges_find(&graph->edges, store->pool, heap, notes);
+
+	pool_enter_phase(store->pool, "reach");
+	graph->reached = big_array_zeroed(&store->reached, heap->count);
+	frontier_reset(store->frontier, heap->count);
+	for (size_t i = 0; i < graph->roots.count; i++)
+		frontier_push(store->frontier, 0, edge_target(graph->roots.at[i].to));
+	mark_from_pushed(graph, store->reached.data);
+}

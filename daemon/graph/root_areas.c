@@ -1,0 +1,155 @@
+#include "graph/root_areas.h"
+
+#include "image/threads.h"
+
+struct dividing {
+	struct roots *roots;
+	const struct image *image;
+	GArray *given; /* ranges that hold no roots, or are in an area already */
+	GArray *fresh; /* those that have joined them since they were put in order */
+};
+
+static void add_area(struct dividing *dividing, struct root_area area)
+{
+	g_autoptr(GArray) captured = ranges_create();
+	g_autoptr(GArray) parts = ranges_create();
+	if (area.range.start < area.range.end)
+		ranges_intersect(area.range, dividing->image->mirrored, captured);
+	for (guint i = 0; i < captured->len; i++)
+		ranges_subtract(ranges_at(captured, i), dividing->given, parts);
+	for (guint i = 0; i < parts->len; i++) {
+		area.range = ranges_at(parts, i);
+		g_array_append_val(dividing->roots->areas, area);
+		ranges_add(dividing->fresh, area.range);
+	}
+}
+
+static void settle(struct dividing *dividing)
+{
+	g_array_append_vals(dividing->given, dividing->fresh->data, dividing->fresh->len);
+	g_array_set_size(dividing->fresh, 0);
+	ranges_normalise(dividing->given);
+}
+
+/* The C library puts a page with no access below each stack that it makes. */
+static bool is_guarded(const struct image *image, const struct mapping *mapping)
+{
+	const struct mapping *below = image_find_mapping(image, mapping->range.start - 1);
+	return mapping->contents == MAPPING_SENT && !mapping->path[0] && below &&
+	       !below->readable && !modules_find(image->modules, mapping->range.start);
+}
+
+/*
+ * The thread's own stack, if it is running on that. A coroutine's may lie anywhere, with live data
+ * below it, so there nothing is taken for dead.
+ */
+static struct range find_stack(const struct image *image, const struct thread *thread)
+{
+	target_addr pointer = thread->registers[CPU_STACK_POINTER];
+	target_addr record = thread->registers[CPU_THREAD_POINTER];
+	const struct mapping *mapping = image_find_mapping(image, pointer);
+	if (mapping && g_str_equal(mapping->path, "[stack]"))
+		return mapping->range;
+	if (!mapping || record < pointer || record >= mapping->range.end)
+		return (struct range){0};
+	target_addr start = is_guarded(image, mapping)
+				    ? mapping->range.start
+				    : align_down(pointer - CPU_RED_ZONE, TARGET_WORD);
+	return range_common((struct range){start, align_up(record + 1, TARGET_PAGE)},
+			    mapping->range);
+}
+
+static void add_tls(struct dividing *dividing, const struct thread *thread, uint64_t tls_size)
+{
+	struct range tls = threads_static_tls(dividing->image, thread, tls_size);
+	if (!tls.end)
+		return;
+	target_addr pointer = align_down(thread->registers[CPU_STACK_POINTER], TARGET_WORD);
+	if (range_has(tls, pointer))
+		tls.start = pointer;
+	tls.end = MIN(tls.end + THREAD_RECORD_SIZE,
+		      image_find_mapping(dividing->image, tls.end)->range.end);
+	add_area(dividing, (struct root_area){.kind = ROOT_TLS, .range = tls, .thread = thread});
+	ranges_add(dividing->roots->stacks, tls);
+}
+
+static void add_stacks(struct dividing *dividing)
+{
+	const struct image *image = dividing->image;
+	for (guint i = 0; i < image->threads->len; i++) {
+		const struct thread *thread = image_thread(image, i);
+		struct range stack = find_stack(image, thread), live = stack;
+		live.start = MAX(stack.start,
+				 align_down(thread->registers[CPU_STACK_POINTER] - CPU_RED_ZONE,
+					    TARGET_WORD));
+		/* Should several threads share a mapping, each stack ends at its own thread's
+		 * record. */
+		if (!thread->is_stub)
+			add_area(dividing, (struct root_area){.kind = ROOT_STACK,
+							      .range = live,
+							      .thread = thread});
+		ranges_add(dividing->roots->stacks, stack);
+		ranges_add(dividing->fresh, stack);
+	}
+}
+
+/* glibc's record of a thread starts with its own address, and has it again two words on. */
+static target_addr find_thread_record(const struct image *image, const struct mapping *mapping)
+{
+	enum {
+		ALIGNMENT = 64,
+		SELF = 2 * TARGET_WORD
+	};
+	for (target_addr at = mapping->range.end - TARGET_PAGE; at < mapping->range.end;
+	     at += ALIGNMENT)
+		if (load_u64(image_bytes(image, at)) == at &&
+		    load_u64(image_bytes(image, at + SELF)) == at)
+			return at;
+	return 0;
+}
+
+/* glibc keeps the stacks of threads that have ended. Only their records still hold anything. */
+static void add_spare_stacks(struct dividing *dividing)
+{
+	const struct image *image = dividing->image;
+	g_autoptr(GHashTable) live = g_hash_table_new(g_int64_hash, g_int64_equal);
+	for (guint i = 0; i < image->threads->len; i++)
+		g_hash_table_add(live,
+				 (void *)&image_thread(image, i)->registers[CPU_THREAD_POINTER]);
+	for (guint i = 0; i < image->mappings->len; i++) {
+		const struct mapping *mapping = image_mapping(image, i);
+		target_addr record =
+			is_guarded(image, mapping) ? find_thread_record(image, mapping) : 0;
+		if (!record)
+			continue;
+		ranges_add(dividing->roots->stacks, mapping->range);
+		if (!g_hash_table_contains(live, &record))
+			ranges_add(dividing->fresh, (struct range){mapping->range.start, record});
+	}
+}
+
+void root_areas_find(struct roots *roots, const struct heap *heap)
+{
+	const struct image *image = heap->image;
+	g_autoptr(GArray) given = g_array_copy(heap->rootless);
+	g_autoptr(GArray) fresh = ranges_create();
+	struct dividing dividing = {roots, image, given, fresh};
+
+	uint64_t tls_size = threads_static_tls_size(image);
+	for (guint i = 0; i < image->threads->len; i++)
+		add_tls(&dividing, image_thread(image, i), tls_size);
+	settle(&dividing);
+	add_stacks(&dividing);
+	add_spare_stacks(&dividing);
+	settle(&dividing);
+	for (guint i = 0; i < image->modules->len; i++) {
+		const struct module *module = modules_at(image->modules, i);
+		add_area(&dividing, (struct root_area){.kind = ROOT_GLOBAL,
+						       .range = module->range,
+						       .module = module});
+	}
+	settle(&dividing);
+	add_area(&dividing,
+		 (struct root_area){.kind = ROOT_UNCLAIMED, .range = {0, TARGET_ADDRESS_END}});
+	ranges_normalise(roots->stacks);
+}

@@ -1,0 +1,57 @@
+/*
+ * Finds the pointers in memory. A word is one if its low 48 bits lie in an object, whatever tag its
+ * high bits hold. A pointer that is not aligned, as in a packed struct, must be exactly an object's
+ * address. Lookups are queued, so that their cache misses overlap.
+ */
+#pragma once
+
+#include "graph/edges.h"
+#include "graph/filter.h"
+#include "heap/reader.h"
+
+struct found_pointer {
+	union {
+		target_addr value; /* while it is queued */
+		edge to;
+	};
+	target_addr slot;
+	uint32_t owner;
+	uint16_t word; /* its bit in edges.words */
+	enum __attribute__((packed)) {
+		POINTER_EXACT,
+		POINTER_ALIGNED,
+		POINTER_UNALIGNED
+	} kind;
+};
+
+enum {
+	SCAN_QUEUE = 192
+};
+
+struct scan {
+	struct pointer_sink sink; /* first, so that it leads to the scan */
+	const struct heap *heap;
+	struct filter filter;
+	/* Gets the pointers in the order in which they were found. */
+	void (*deliver)(struct scan *scan, const struct found_pointer *found, size_t count);
+	void *context;
+	bool stopped; /* set it to hear of no more */
+	uint32_t owner;
+	size_t queued;
+	struct found_pointer queue[SCAN_QUEUE + FILTER_LINE];
+};
+
+void scan_start(struct scan *scan, const struct heap *heap,
+		void (*deliver)(struct scan *, const struct found_pointer *, size_t),
+		void *context);
+
+/* The range is captured, and starts at a word. */
+void scan_range(struct scan *scan, struct range range, uint32_t owner);
+
+/* Each pointer's owner is its object's id. */
+void scan_objects(struct scan *scan, object_id first, object_id end);
+
+/* A value that is in no memory, such as a register's. */
+void scan_value(struct scan *scan, uint64_t value, bool is_exact, uint32_t owner);
+
+void scan_flush(struct scan *scan);

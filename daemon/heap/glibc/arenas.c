@@ -1,0 +1,112 @@
+/* Finds main_arena and mp_ in the C library's data, and the other arenas on main_arena's ring. */
+#include <inttypes.h>
+
+#include "heap/glibc/internal.h"
+
+static const struct arena_layout layouts[] = {
+	{.top = 96, .fastbin_count = 10}, /* up to 2.42 */
+	{.top = 8, .fastbin_count = 0},
+};
+
+enum {
+	MAX_ARENAS = 1 << 16
+};
+
+static bool has_last_bin(const struct image *image, target_addr top_field)
+{
+	target_addr bin = top_field + ARENA_LAST_BIN;
+	return image_captured(image, top_field, ARENA_END) &&
+	       image_word(image, bin) == bin - CHUNK_MEMORY &&
+	       image_word(image, bin + TARGET_WORD) == bin - CHUNK_MEMORY;
+}
+
+/* Lists the arenas from this one on, and returns whether the ring closes. */
+static bool follow_ring(struct glibc *glibc, target_addr first)
+{
+	const struct image *image = glibc->image;
+	g_array_set_size(glibc->arenas, 0);
+	target_addr address = first;
+	do {
+		target_addr top_field = address + glibc->layout.top;
+		if (!has_last_bin(image, top_field) || glibc->arenas->len == MAX_ARENAS)
+			return false;
+		struct arena arena = {address, image_word(image, top_field),
+				      image_word(image, top_field + ARENA_SYSTEM_MEMORY)};
+		g_array_append_val(glibc->arenas, arena);
+		address = image_word(image, top_field + ARENA_NEXT);
+	} while (address != first);
+	return true;
+}
+
+/* Every empty bin looks like the last one, and only the ring tells them apart. */
+static bool is_main_arena(struct glibc *glibc, target_addr last_bin)
+{
+	for (size_t i = 0; i < G_N_ELEMENTS(layouts); i++) {
+		glibc->layout = layouts[i];
+		if (follow_ring(glibc, last_bin - ARENA_LAST_BIN - layouts[i].top))
+			return true;
+	}
+	return false;
+}
+
+static bool find_main_arena(struct glibc *glibc, const GArray *data, target_addr *likely)
+{
+	for (guint i = 0; i < data->len; i++) {
+		struct range range = ranges_at(data, i);
+		for (target_addr at = range.start; at < range.end; at += TARGET_WORD) {
+			if (load_u64(image_bytes(glibc->image, at)) != at - CHUNK_MEMORY)
+				continue;
+			if (is_main_arena(glibc, at))
+				return true;
+			*likely = at;
+		}
+	}
+	return false;
+}
+
+static bool are_parameters(const struct glibc *glibc, const struct malloc_parameters *found)
+{
+	return found->tcache_bins - 1 < TCACHE_SMALL_BINS && found->tcache_max_bytes < UINT32_MAX &&
+	       found->tcache_max_bytes + CHUNK_MIN_SIZE >= found->tcache_bins * CHUNK_ALIGNMENT &&
+	       (found->mapped_bytes | found->max_mapped_bytes) % TARGET_PAGE == 0 &&
+	       found->max_mapped_bytes < TARGET_ADDRESS_END &&
+	       found->mapped_bytes < TARGET_ADDRESS_END &&
+	       (found->sbrk_base ? image_captured(glibc->image, found->sbrk_base, CHUNK_MEMORY)
+				 : !g_array_index(glibc->arenas, struct arena, 0).system_memory);
+}
+
+/* Both are malloc.c's, so mp_ is the match nearest to the arena. */
+static void find_parameters(struct glibc *glibc, target_addr arena)
+{
+	struct malloc_parameters found;
+	for (uint64_t distance = 0; distance < TARGET_PAGE; distance += TARGET_WORD) {
+		target_addr places[] = {arena - sizeof(found) - distance,
+					arena + ARENA_END + distance};
+		for (size_t i = 0; i < G_N_ELEMENTS(places); i++) {
+			if (image_read(glibc->image, places[i], &found, sizeof(found)) &&
+			    are_parameters(glibc, &found)) {
+				glibc->parameters = found;
+				glibc->has_parameters = true;
+				return;
+			}
+		}
+	}
+}
+
+bool arenas_find(struct glibc *glibc, const struct module *module)
+{
+	g_autoptr(GArray) data = ranges_create();
+	ranges_intersect(module->range, glibc->image->pages, data);
+	target_addr likely = 0;
+	if (!find_main_arena(glibc, data, &likely)) {
+		if (likely && !module->is_program)
+			glibc_note_damage(glibc, "its arenas, near %#" PRIx64 ", form no ring",
+					  likely);
+		return false;
+	}
+	target_addr arena = g_array_index(glibc->arenas, struct arena, 0).address;
+	/* Its pointers to chunks lie in the last word of the objects before those. */
+	reading_hide_roots(glibc->reading, 0, range_at(arena, glibc->layout.top + ARENA_END));
+	find_parameters(glibc, arena);
+	return true;
+}

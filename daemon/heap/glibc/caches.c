@@ -1,0 +1,192 @@
+/* Thread caches and fastbins. Their chunks are free, yet their neighbours' headers say in use. */
+#include <inttypes.h>
+
+#include "heap/glibc/internal.h"
+#include "image/threads.h"
+
+static const struct tcache_layout tcache_layouts[] = {
+	{.bins = TCACHE_SMALL_BINS, .counts_chunks = true}, /* up to 2.41 */
+	{.bins = 76, .counts_chunks = false},
+};
+
+/* `tcache` and `thread_arena` are both thread-locals of malloc.c, and so this close. */
+enum {
+	TLS_NEIGHBOURHOOD = 32,
+	LINK_MASK_SHIFT = 12
+};
+
+struct list {
+	target_addr head;
+	uint64_t link_offset; /* from a chunk to where links point */
+	uint64_t chunk_size;  /* or 0 for any */
+};
+
+/* The size of the chunk there, or 0 if there can be none. */
+static uint64_t chunk_size(const struct glibc *glibc, const struct region *region,
+			   target_addr chunk)
+{
+	if (!region || chunk % CHUNK_ALIGNMENT ||
+	    !range_holds(region->range, chunk, CHUNK_MIN_SIZE))
+		return 0;
+	uint64_t size = load_u64(image_bytes(glibc->image, chunk + CHUNK_SIZE)) & ~CHUNK_FLAGS;
+	bool fits = size >= CHUNK_MIN_SIZE && size < region->range.end - chunk;
+	return fits ? size : 0;
+}
+
+static uint64_t member_size(const struct glibc *glibc, const struct list *list, target_addr link)
+{
+	target_addr chunk = link - list->link_offset;
+	uint64_t size = chunk_size(glibc, regions_holding(glibc, chunk), chunk);
+	return !list->chunk_size || size == list->chunk_size ? size : 0;
+}
+
+static target_addr next_link(const struct glibc *glibc, const struct list *list, target_addr link,
+			     bool masked)
+{
+	target_addr place = link - list->link_offset + CHUNK_MEMORY;
+	return load_u64(image_bytes(glibc->image, place)) ^ (masked ? place >> LINK_MASK_SHIFT : 0);
+}
+
+static bool starts_well(const struct glibc *glibc, const struct list *list, bool masked)
+{
+	enum {
+		ENOUGH = 16
+	};
+	target_addr link = list->head;
+	for (int i = 0; link && i < ENOUGH; i++) {
+		if (!member_size(glibc, list, link))
+			return false;
+		link = next_link(glibc, list, link, masked);
+	}
+	return true;
+}
+
+/* Links are masked from 2.32 on, but distributions have backported that. */
+static void learn_links(struct glibc *glibc, const struct list *list)
+{
+	bool masked = starts_well(glibc, list, true), plain = starts_well(glibc, list, false);
+	if (masked != plain)
+		glibc->links = masked ? LINKS_MASKED : LINKS_PLAIN;
+}
+
+/* False if it is withheld already. */
+static bool withhold(struct glibc *glibc, target_addr chunk)
+{
+	struct region *region = regions_holding(glibc, chunk);
+	if (!region->withheld)
+		region->withheld = g_new0(uint64_t, region_bit(region, region->range.end) / 64 + 1);
+	uint64_t *word = &region->withheld[region_bit(region, chunk) / 64];
+	uint64_t bit = UINT64_C(1) << region_bit(region, chunk) % 64;
+	if (*word & bit)
+		return false;
+	*word |= bit;
+	region->withheld_count++;
+	return true;
+}
+
+/* Returns the bytes of its chunks. */
+static uint64_t withhold_list(struct glibc *glibc, const struct list *list)
+{
+	if (glibc->links == LINKS_UNKNOWN)
+		learn_links(glibc, list);
+	uint64_t total = 0;
+	for (target_addr link = list->head, last = 0; link;) {
+		uint64_t size = member_size(glibc, list, link);
+		target_addr chunk = link - list->link_offset;
+		if (!size || !withhold(glibc, chunk)) {
+			glibc_note_damage(glibc,
+					  "a list of freed chunks %s at %#" PRIx64 "; look for %s",
+					  size ? "repeats" : "breaks off",
+					  (size || !last ? chunk : last) + CHUNK_MEMORY,
+					  size ? "a double free" : "a write after free");
+			break;
+		}
+		reading_add_free(glibc->reading, 0, range_at(chunk + CHUNK_SIZE, size));
+		total += size;
+		last = chunk;
+		link = next_link(glibc, list, link, glibc->links != LINKS_PLAIN);
+	}
+	return total;
+}
+
+static uint64_t bin_chunk_size(unsigned bin)
+{
+	return CHUNK_MIN_SIZE + bin * CHUNK_ALIGNMENT;
+}
+
+static void withhold_fastbins(struct glibc *glibc, const struct arena *arena)
+{
+	for (unsigned bin = 0; bin < glibc->layout.fastbin_count; bin++) {
+		target_addr head = arena->address + ARENA_FASTBINS + bin * TARGET_WORD;
+		withhold_list(glibc, &(struct list){image_word(glibc->image, head), 0,
+						    bin_chunk_size(bin)});
+	}
+}
+
+static const struct tcache_layout *layout_of_size(uint64_t size)
+{
+	for (size_t i = 0; i < G_N_ELEMENTS(tcache_layouts); i++) {
+		uint64_t request = tcache_layouts[i].bins * (sizeof(uint16_t) + TARGET_WORD);
+		/* A rest too small for a chunk of its own stays attached. */
+		if (size - align_up(request + CHUNK_SIZE, CHUNK_ALIGNMENT) < CHUNK_MIN_SIZE)
+			return &tcache_layouts[i];
+	}
+	return NULL;
+}
+
+/* False if there is no thread cache at that address. */
+static bool withhold_tcache(struct glibc *glibc, target_addr tcache)
+{
+	target_addr chunk = tcache - CHUNK_MEMORY;
+	uint64_t size = chunk_size(glibc, regions_holding(glibc, chunk), chunk);
+	const struct tcache_layout *layout = layout_of_size(size);
+	if (!layout || !withhold(glibc, chunk))
+		return false;
+	glibc_add_header(glibc, 0, range_at(chunk + CHUNK_SIZE, size));
+
+	const uint8_t *counts = image_bytes(glibc->image, tcache);
+	const uint8_t *heads = counts + layout->bins * sizeof(uint16_t);
+	for (unsigned bin = 0; bin < layout->bins; bin++) {
+		struct list list = {load_u64(heads + bin * TARGET_WORD), CHUNK_MEMORY,
+				    bin < TCACHE_SMALL_BINS ? bin_chunk_size(bin) : 0};
+		uint64_t bytes = withhold_list(glibc, &list);
+		uint16_t count = load_u32(counts + bin * sizeof(uint16_t));
+		if (layout->counts_chunks && bytes != count * list.chunk_size)
+			glibc_note_damage(glibc,
+					  "the thread cache at %#" PRIx64
+					  " does not hold the chunks that it counts",
+					  tcache);
+		glibc->totals.thread_cached += bytes;
+	}
+	return true;
+}
+
+static void withhold_thread(struct glibc *glibc, struct range tls, GHashTable *arenas)
+{
+	for (target_addr at = tls.end; at > tls.start;) {
+		at -= TARGET_WORD;
+		const uint8_t *word = image_bytes(glibc->image, at);
+		if (!load_u64(word) || !g_hash_table_contains(arenas, word))
+			continue;
+		for (int distance = TARGET_WORD; distance <= TLS_NEIGHBOURHOOD;
+		     distance += TARGET_WORD)
+			if (withhold_tcache(glibc, image_word(glibc->image, at - distance)) ||
+			    withhold_tcache(glibc, image_word(glibc->image, at + distance)))
+				return;
+	}
+}
+
+void caches_withhold(struct glibc *glibc)
+{
+	const struct image *image = glibc->image;
+	g_autoptr(GHashTable) arenas = g_hash_table_new(g_int64_hash, g_int64_equal);
+	for (guint i = 0; i < glibc->arenas->len; i++) {
+		struct arena *arena = &g_array_index(glibc->arenas, struct arena, i);
+		g_hash_table_add(arenas, &arena->address);
+		withhold_fastbins(glibc, arena);
+	}
+	uint64_t tls_size = threads_static_tls_size(image);
+	for (guint i = 0; i < image->threads->len; i++)
+		withhold_thread(glibc, threads_static_tls(image, image_thread(image, i), tls_size),
+				arenas);
+}

@@ -1,0 +1,66 @@
+/* The code in which a thread may have malloc's lists half changed. */
+#include <string.h>
+
+#include "heap/glibc/internal.h"
+#include "heap/unsafe_code.h"
+#include "image/symbols.h"
+
+/* malloc.c compiles to about 30 KiB, which the linker keeps together. */
+enum {
+	NEARBY = 32 << 10
+};
+
+static const char *const entries[] = {
+	"__libc_malloc",   "__libc_free",   "__libc_calloc", "__libc_realloc",
+	"__libc_memalign", "__libc_valloc", "malloc_trim",   NULL,
+};
+
+/*
+ * A thread stops as its system call returns, so these are likely places, and malloc has yet to note
+ * what the call did. Waits for a lock are left out: they change nothing, and may last for ever.
+ */
+static const char *const system_calls[] = {
+	"brk", "sbrk", "__sbrk", "__brk", "mmap", "munmap", "mremap", "mprotect", "madvise", NULL,
+};
+
+static bool is_nearby(target_addr a, target_addr b)
+{
+	return MAX(a, b) - MIN(a, b) < NEARBY;
+}
+
+static bool stays_in_malloc(const struct module *module, struct range caller, struct range callee)
+{
+	static const char *const name_parts[] = {"alloc", "free", "memalign", "tcache",   "chunk",
+						 "heap",  "trim", "arena",    "morecore", NULL};
+	struct symbol symbol;
+	if (!is_nearby(caller.start, callee.start))
+		return false;
+	if (!symbols_find_at(module, callee.start, &symbol))
+		return true;
+	for (const char *const *part = name_parts; *part; part++)
+		if (strstr(symbol.name, *part))
+			return true;
+	return false;
+}
+
+void code_plan(const GPtrArray *modules, struct plan *plan)
+{
+	const struct module *module = glibc_module(modules);
+	struct symbol symbol;
+	if (!module || !symbols_find(module, entries[0], &symbol))
+		return;
+	/* What lies in between is malloc.c's too, such as the clean-up at a thread's end. */
+	struct range hull = symbol.range;
+	g_autoptr(GArray) functions = unsafe_code_find(module, entries, stays_in_malloc);
+	for (guint i = 0; i < functions->len; i++) {
+		struct range function = ranges_at(functions, i);
+		if (is_nearby(function.start, symbol.range.start))
+			hull = (struct range){MIN(hull.start, function.start),
+					      MAX(hull.end, function.end)};
+		ranges_add(plan->unsafe_code, function);
+	}
+	ranges_add(plan->unsafe_code, hull);
+	for (const char *const *name = system_calls; *name; name++)
+		if (symbols_find(module, *name, &symbol))
+			ranges_add(plan->unsafe_code, symbol.range);
+}

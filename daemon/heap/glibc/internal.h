@@ -1,0 +1,75 @@
+/* What the parts of the glibc reader share. */
+#pragma once
+
+#include "heap/glibc/glibc.h"
+#include "heap/glibc/layout.h"
+
+struct arena {
+	target_addr address;
+	target_addr top; /* the free chunk at its end */
+	uint64_t system_memory;
+};
+
+/* Memory that is cut into chunks: the main arena's heap, or one heap of another arena. */
+struct region {
+	struct range range; /* from the first chunk on */
+	target_addr top;
+	uint64_t arena_flag; /* what its chunks in use have of CHUNK_NON_MAIN_ARENA */
+	uint64_t *withheld;  /* a bit per chunk that looks in use and is malloc's; may be NULL */
+	uint64_t withheld_count;
+};
+
+struct glibc {
+	struct glibc_totals totals;
+	struct reading *reading;
+	const struct image *image;
+	struct arena_layout layout;
+	GArray *arenas;  /* the main one first */
+	GArray *regions; /* in address order */
+	GArray *taken;   /* ranges: the regions with their heaps' headers */
+	bool has_parameters;
+	struct malloc_parameters parameters;
+	enum {
+		LINKS_UNKNOWN,
+		LINKS_PLAIN,
+		LINKS_MASKED
+	} links;
+};
+
+/* The C library, or else the program, which may have it linked in. */
+const struct module *glibc_module(const GPtrArray *modules);
+
+G_GNUC_PRINTF(2, 3) void glibc_note_damage(const struct glibc *glibc, const char *format, ...);
+
+/* For any worker. */
+void glibc_add_header(struct glibc *glibc, unsigned worker, struct range range);
+
+/* Private, writable memory outside the modules that has been touched and is not taken. */
+GArray *glibc_loose_pages(const struct glibc *glibc);
+
+void code_plan(const GPtrArray *modules, struct plan *plan);
+
+/* False if there is no main arena, or it was never used. */
+bool arenas_find(struct glibc *glibc, const struct module *module);
+
+void regions_find(struct glibc *glibc);
+struct region *regions_holding(const struct glibc *glibc, target_addr address);
+
+/* Withholds the chunks of thread caches and fastbins. */
+void caches_withhold(struct glibc *glibc);
+
+void chunks_walk(struct glibc *glibc);
+
+/*
+ * Where the chunks that start at `chunk` end, at a fence or at the top; 0 if they are no chunks.
+ * Each chunk costs one of `budget`.
+ */
+target_addr chunks_follow(const struct glibc *glibc, const struct region *region, target_addr chunk,
+			  uint64_t *budget);
+
+void mapped_find(struct glibc *glibc);
+
+static inline size_t region_bit(const struct region *region, target_addr chunk)
+{
+	return (chunk - region->range.start) / CHUNK_ALIGNMENT;
+}

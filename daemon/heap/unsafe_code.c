@@ -1,0 +1,48 @@
+#include "heap/unsafe_code.h"
+
+#include "base/ranges.h"
+#include "image/functions.h"
+#include "image/symbols.h"
+#include "image/x86_64.h"
+
+enum {
+	MAX_FUNCTIONS = 2000
+};
+
+static void add_once(GArray *functions, struct range function)
+{
+	for (guint i = 0; i < functions->len; i++)
+		if (ranges_at(functions, i).start == function.start)
+			return;
+	if (functions->len < MAX_FUNCTIONS)
+		g_array_append_val(functions, function);
+}
+
+static void add_callees(GArray *functions, const struct module *module, struct range caller,
+			unsafe_code_filter *follows)
+{
+	uint64_t available = 0;
+	const uint8_t *code = module_bytes(module, caller.start, &available);
+	uint64_t size = MIN(available, range_size(caller));
+	for (uint64_t at = 0; at + CPU_BRANCH_SIZE <= size; at++) {
+		target_addr target = cpu_branch_target(code + at, caller.start + at);
+		struct range callee;
+		/* Bytes that only look like a call hardly ever lead to a function's first byte. */
+		if (target && functions_find(module, target, &callee) && callee.start == target &&
+		    follows(module, caller, callee))
+			add_once(functions, callee);
+	}
+}
+
+GArray *unsafe_code_find(const struct module *module, const char *const *entries,
+			 unsafe_code_filter *follows)
+{
+	GArray *functions = ranges_create();
+	for (struct symbol entry; *entries; entries++)
+		if (symbols_find(module, *entries, &entry))
+			add_once(functions, entry.range);
+	for (guint i = 0; i < functions->len; i++)
+		add_callees(functions, module, ranges_at(functions, i), follows);
+	ranges_normalise(functions);
+	return functions;
+}

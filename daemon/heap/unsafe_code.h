@@ -1,0 +1,13 @@
+/* Finds an allocator's code in a stripped module, by following direct calls from its entries. */
+#pragma once
+
+#include "image/module.h"
+
+/* Whether a call from the allocator's code at `caller` to this function stays in the allocator. */
+typedef bool unsafe_code_filter(const struct module *module, struct range caller,
+				struct range callee);
+
+/* The ranges of those named entries that the module has, and of what they call. NULL ends the list.
+ */
+GArray *unsafe_code_find(const struct module *module, const char *const *entries,
+			 unsafe_code_filter *follows);

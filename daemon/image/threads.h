@@ -1,0 +1,16 @@
+/* Where a thread keeps its own data. */
+#pragma once
+
+#include "image/image.h"
+
+/* Room for glibc's struct pthread, which is 2,368 bytes at most from 2.31 to 2.43. */
+enum {
+	THREAD_RECORD_SIZE = 2560
+};
+
+/* An upper bound of the modules' static TLS blocks together. */
+uint64_t threads_static_tls_size(const struct image *image);
+
+/* The captured part of those blocks, which end at the thread pointer. Empty if there is none. */
+struct range threads_static_tls(const struct image *image, const struct thread *thread,
+				uint64_t size);
