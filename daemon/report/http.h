@@ -10,6 +10,7 @@
 struct http_options {
 	const char *address; /* [HOST:]PORT; the host defaults to loopback, and port 0 is any */
 	const char *folder;  /* need not exist yet */
+	struct recording *recording; /* taken over, in place of a folder; or NULL */
 
 	/*
 	 * What the page may ask of a daemon. They are called on the server's thread and must not

@@ -19,3 +19,6 @@ DEFINE_CLEANUP(page)
  * replaced less often than samples may come, unless this is the `final` call.
  */
 MUST_CHECK bool page_update(struct page *page, bool final, GError **error);
+
+/* The page with no data in it, which asks the server that it came from. */
+void page_append_empty(GString *out);

@@ -1,0 +1,289 @@
+#include "report/api.h"
+
+#include <inttypes.h>
+#include <math.h>
+#include <string.h>
+#include <unistd.h>
+
+#include "census/history.h"
+#include "report/census_file.h"
+#include "report/text.h"
+
+#define ROW_COLUMNS                                                                                \
+	"\"columns\":[\"key\",\"total\",\"count\",\"max\",\"unreachable_total\","                  \
+	"\"unreachable_count\"]"
+
+enum {
+	API_VERSION = 1
+};
+
+static int append_dumped(const char *bytes, size_t size, void *out)
+{
+	g_string_append_len(out, bytes, size);
+	return 0;
+}
+
+void api_append_json(GString *out, json_t *value)
+{
+	json_dump_callback(value, append_dumped, out,
+			   JSON_COMPACT | JSON_ENCODE_ANY | JSON_REAL_PRECISION(15));
+	json_decref(value);
+}
+
+void api_append_text(GString *out, const char *text)
+{
+	api_append_json(out, text_to_json(text));
+}
+
+/* A page holds a million numbers, which printf takes five times as long for. */
+void api_append_number(GString *out, uint64_t number)
+{
+	char digits[20], *end = digits + sizeof(digits), *at = end;
+	do
+		*--at = '0' + number % 10;
+	while (number /= 10);
+	g_string_append_len(out, at, end - at);
+}
+
+void api_append_decimal(GString *out, double number)
+{
+	char text[G_ASCII_DTOSTR_BUF_SIZE];
+	g_ascii_formatd(text, sizeof(text), "%.15g", number);
+	g_string_append(out, isfinite(number) ? text : "null");
+}
+
+void api_close(GString *out, char bracket)
+{
+	if (out->str[out->len - 1] == ',')
+		g_string_truncate(out, out->len - 1);
+	g_string_append_c(out, bracket);
+}
+
+/* What follows a row's key. */
+static void append_cells(GString *out, const struct census_row *row)
+{
+	const uint64_t cells[] = {row->total, row->count, row->max, row->unreachable_total,
+				  row->unreachable_count};
+	for (unsigned i = 0; i < G_N_ELEMENTS(cells); i++) {
+		g_string_append_c(out, ',');
+		api_append_number(out, cells[i]);
+	}
+	g_string_append_len(out, "],", 2);
+}
+
+static char *kept_path(const struct recording *recording, uint64_t sample, const char *file)
+{
+	return g_strdup_printf("%s/kept/%" PRIu64 "/%s", recording->folder, sample, file);
+}
+
+bool api_has_kept_census(const struct recording *recording, const struct recorded_sample *sample)
+{
+	if (!sample->histories || !(sample->pinned || *sample->texts[RECORDED_LABEL]))
+		return false;
+	const struct recorded_view *view = recording->views->pdata[0];
+	g_autofree char *path = kept_path(recording, sample->number, view->census_file);
+	return access(path, R_OK) == 0;
+}
+
+static bool write_run(GString *out, const struct recording *recording,
+		      const struct api_query *query, GError **error G_GNUC_UNUSED)
+{
+	json_t *views = json_array(), *marks = json_array(), *kept = json_array();
+	for (unsigned i = 0; i < recording->views->len; i++) {
+		const struct recorded_view *view = recording->views->pdata[i];
+		json_array_append_new(views, text_to_json(view->by));
+	}
+	for (unsigned i = 0; i < recording->marks->len; i++) {
+		const struct recorded_mark *mark = recording->marks->pdata[i];
+		json_array_append_new(marks, json_pack("{sf so}", "seconds", mark->seconds, "label",
+						       text_to_json(mark->label)));
+	}
+	for (unsigned i = 0; i < recording->samples->len; i++) {
+		const struct recorded_sample *sample = recording->samples->pdata[i];
+		if (api_has_kept_census(recording, sample))
+			json_array_append_new(kept, json_integer(sample->number));
+	}
+	api_append_json(out,
+			json_pack("{si sb sO so sI sI so so}", "api_version", API_VERSION, "live",
+				  query->live, "run", recording->description, "views", views,
+				  "sample_count", (json_int_t)recording->sample_count, "mark_count",
+				  (json_int_t)recording->mark_count, "marks", marks, "kept", kept));
+	return true;
+}
+
+static void append_sample(GString *out, const struct recorded_sample *sample)
+{
+	g_string_append(out, "{\"sample\":");
+	api_append_number(out, sample->number);
+	for (unsigned i = 0; i < RECORDED_TEXTS; i++) {
+		if (!*sample->texts[i])
+			continue;
+		g_string_append_printf(out, ",\"%s\":", recording_text_columns[i]);
+		api_append_text(out, sample->texts[i]);
+	}
+	for (unsigned i = 0; i < (sample->skipped ? RECORDED_PAUSE_MS : RECORDED_FIGURES); i++) {
+		g_string_append_printf(out, ",\"%s\":", recording_figure_columns[i]);
+		api_append_decimal(out, sample->figures[i]);
+	}
+	g_string_append(out, "},");
+}
+
+static bool write_samples(GString *out, const struct recording *recording,
+			  const struct api_query *query, GError **error G_GNUC_UNUSED)
+{
+	g_string_append(out, "{\"samples\":[");
+	for (unsigned i = 0; i < recording->samples->len; i++) {
+		const struct recorded_sample *sample = recording->samples->pdata[i];
+		if (sample->number > query->after)
+			append_sample(out, sample);
+	}
+	api_close(out, ']');
+	g_string_append_c(out, '}');
+	return true;
+}
+
+/* Opens the document of the view that the query names, and returns its index or -1. */
+static int begin_view(GString *out, const struct recording *recording,
+		      const struct api_query *query, GError **error)
+{
+	int index = query->by ? recording_find_view(recording, query->by) : 0;
+	if (index < 0 || recording->views->len == 0) {
+		error_set(error, ERROR_USAGE, "this run has no such view; /api/run lists them");
+		return -1;
+	}
+	g_string_append(out, "{\"by\":");
+	api_append_text(out, ((struct recorded_view *)recording->views->pdata[index])->by);
+	g_string_append(out, "," ROW_COLUMNS);
+	return index;
+}
+
+static void append_history_rows(GString *out, const GArray *rows, GHashTable *numbers,
+				GString *keys)
+{
+	for (unsigned i = 0; i < rows->len; i++) {
+		const struct census_row *row = &g_array_index(rows, struct census_row, i);
+		void *number;
+		if (!g_hash_table_lookup_extended(numbers, row->key, NULL, &number)) {
+			number = GUINT_TO_POINTER(g_hash_table_size(numbers));
+			g_hash_table_insert(numbers, (void *)row->key, number);
+			api_append_text(keys, row->key);
+			g_string_append_c(keys, ',');
+		}
+		g_string_append_c(out, '[');
+		api_append_number(out, GPOINTER_TO_UINT(number));
+		append_cells(out, row);
+	}
+}
+
+static bool write_history(GString *out, const struct recording *recording,
+			  const struct api_query *query, GError **error)
+{
+	int view = begin_view(out, recording, query, error);
+	if (view < 0)
+		return false;
+	g_autoptr(GHashTable) numbers = g_hash_table_new(NULL, NULL);
+	g_autoptr(GString) keys = g_string_new(",\"keys\":[");
+	g_string_append(out, ",\"samples\":[");
+	for (unsigned i = 0; i < recording->samples->len; i++) {
+		const struct recorded_sample *sample = recording->samples->pdata[i];
+		if (sample->number <= query->after || !sample->histories)
+			continue;
+		g_string_append_printf(out, "{\"sample\":%" PRIu64 ",\"rows\":[", sample->number);
+		append_history_rows(out, sample->histories->pdata[view], numbers, keys);
+		api_close(out, ']');
+		g_string_append(out, "},");
+	}
+	api_close(out, ']');
+	g_string_append_len(out, keys->str, keys->len);
+	api_close(out, ']');
+	g_string_append_c(out, '}');
+	return true;
+}
+
+static void append_census_row(GString *out, const char *key, const struct census_row *row)
+{
+	g_string_append_c(out, '[');
+	api_append_text(out, key);
+	append_cells(out, row);
+}
+
+static void append_census_rows(GString *out, const struct census *census, size_t max_size)
+{
+	size_t start = out->len;
+	struct census_row rest = {0};
+	for (size_t i = 0; i < census->rows->len; i++) {
+		const struct census_row *row = census_row(census, i);
+		if (max_size && out->len - start > max_size)
+			census_row_merge(&rest, row);
+		else
+			append_census_row(out, row->key, row);
+	}
+	if (rest.count > 0)
+		append_census_row(out, HISTORY_OTHER_KEY, &rest);
+}
+
+/* census.csv does not say which sample it is of, and is replaced before the sample is entered. */
+static bool is_census_of(const struct census *census, const GArray *history)
+{
+	struct census_row whole = census_sum(census), listed = {0};
+	for (unsigned i = 0; i < history->len; i++)
+		census_row_merge(&listed, &g_array_index(history, struct census_row, i));
+	return whole.total == listed.total && whole.count == listed.count;
+}
+
+static bool write_census(GString *out, const struct recording *recording,
+			 const struct api_query *query, GError **error)
+{
+	int index = begin_view(out, recording, query, error);
+	if (index < 0)
+		return false;
+	const struct recorded_view *view = recording->views->pdata[index];
+	const struct recorded_sample *latest = recording_latest(recording);
+	g_autofree char *path =
+		query->sample ? kept_path(recording, query->sample, view->census_file)
+			      : g_build_filename(recording->folder, view->census_file, NULL);
+	bool exists = access(path, F_OK) == 0;
+	if (!exists && query->sample)
+		return error_set(
+			error, ERROR_USAGE,
+			"that sample's census was not kept; /api/run lists those that were");
+	OWNED(census) census = exists ? census_file_read(path, error) : census_create();
+	if (!census)
+		return false;
+
+	uint64_t sample = query->sample;
+	if (!sample && latest && is_census_of(census, latest->histories->pdata[index]))
+		sample = latest->number;
+	g_string_append(out, ",\"sample\":");
+	api_append_json(out, sample ? json_integer(sample) : json_null());
+	g_string_append(out, ",\"rows\":[");
+	append_census_rows(out, census, query->max_size);
+	api_close(out, ']');
+	g_string_append_c(out, '}');
+	return true;
+}
+
+static bool write_holders(GString *out, const struct recording *recording,
+			  const struct api_query *query G_GNUC_UNUSED, GError **error)
+{
+	json_t *holders = recording_load_json(recording, "holders.json", error);
+	if (!holders)
+		return false;
+	api_append_json(out, holders);
+	return true;
+}
+
+const struct api_route api_routes[] = {
+	{"run", write_run, false},         {"samples", write_samples, false},
+	{"history", write_history, true},  {"census", write_census, true},
+	{"holders", write_holders, false}, {0},
+};
+
+const struct api_route *api_find_route(const char *name)
+{
+	for (const struct api_route *route = api_routes; route->name; route++) {
+		if (strcmp(route->name, name) == 0)
+			return route;
+	}
+	return NULL;
+}

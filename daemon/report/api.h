@@ -1,0 +1,43 @@
+/*
+ * The JSON documents that docs/api.md describes. The server sends them one by one, and index.html
+ * carries them all, so the page has one way to read a run. A new document is a row in api.c.
+ */
+#pragma once
+
+#include "report/recording.h"
+
+struct api_query {
+	const char *by;  /* NULL: the first view */
+	uint64_t after;  /* only the samples after this one */
+	uint64_t sample; /* a kept census; 0 for the latest */
+	size_t max_size; /* of a census, whose smallest keys then become one row; 0 for no limit */
+	bool live;       /* a daemon is taking samples, and takes requests */
+};
+
+/* Appends the document. A query that the run has no answer to is an ERROR_USAGE. */
+typedef bool api_writer(GString *out, const struct recording *recording,
+			const struct api_query *query, GError **error);
+
+struct api_route {
+	const char *name; /* served as /api/NAME */
+	api_writer *write;
+	bool per_view;
+};
+
+/* A row with no name ends it. */
+extern const struct api_route api_routes[];
+
+/* NULL if there is none. */
+const struct api_route *api_find_route(const char *name);
+
+/* Whether the folder has all keys of a sample that is not the latest. */
+bool api_has_kept_census(const struct recording *recording, const struct recorded_sample *sample);
+
+/* For writers. The text may be any bytes; the value is taken over. */
+void api_append_text(GString *out, const char *text);
+void api_append_number(GString *out, uint64_t number);
+void api_append_decimal(GString *out, double number);
+void api_append_json(GString *out, json_t *value);
+
+/* Ends a list whose items were each followed by a comma. */
+void api_close(GString *out, char bracket);

@@ -1,0 +1,131 @@
+#include "report/page.h"
+
+#include <inttypes.h>
+#include <string.h>
+
+#include "report/api.h"
+
+/* From web/: what stands before and after the data. */
+extern const char page_head[], page_tail[];
+
+enum {
+	LATEST_CENSUS_SIZE = 6 << 20,
+	KEPT_CENSUS_SIZE = 256 << 10,
+	KEPT_CENSUSES = 4,
+	/* A page above this size is rewritten at no more than this many bytes a second. */
+	BYTES_PER_SECOND = 1 << 20,
+};
+
+struct page {
+	struct recording *recording;
+	int64_t next_write_us;
+};
+
+struct page *page_create(const char *folder)
+{
+	struct page *page = g_new0(struct page, 1);
+	page->recording = recording_create(folder);
+	return page;
+}
+
+void page_destroy(struct page *page)
+{
+	recording_destroy(page->recording);
+	g_free(page);
+}
+
+void page_append_empty(GString *out)
+{
+	g_string_append(out, page_head);
+	g_string_append(out, page_tail);
+}
+
+/* In JSON a "<" can only be within a string, and without one nothing can end the element. */
+static void append_without_markup(GString *out, const char *json)
+{
+	for (const char *less; (less = strchr(json, '<')); json = less + 1) {
+		g_string_append_len(out, json, less - json);
+		g_string_append(out, "\\u003c");
+	}
+	g_string_append(out, json);
+}
+
+static bool embed(GString *out, const struct recording *recording, const struct api_route *route,
+		  const struct api_query *query, GError **error)
+{
+	g_autoptr(GString) json = g_string_new(NULL);
+	if (!route->write(json, recording, query, error))
+		return false;
+	g_string_append_printf(out, "<script type=\"application/json\" data-route=\"%s",
+			       route->name);
+	if (query->by) {
+		g_string_append(out, "?by=");
+		g_string_append_uri_escaped(out, query->by, NULL, FALSE);
+	}
+	if (query->sample)
+		g_string_append_printf(out, "&amp;sample=%" PRIu64, query->sample);
+	g_string_append(out, "\">");
+	append_without_markup(out, json->str);
+	g_string_append(out, "</script>\n");
+	return true;
+}
+
+static bool embed_route(GString *out, const struct recording *recording,
+			const struct api_route *route, struct api_query query, GError **error)
+{
+	if (!route->per_view)
+		return embed(out, recording, route, &query, error);
+	for (unsigned i = 0; i < recording->views->len; i++) {
+		query.by = ((struct recorded_view *)recording->views->pdata[i])->by;
+		if (!embed(out, recording, route, &query, error))
+			return false;
+	}
+	return true;
+}
+
+/* The first few, which are what changes are measured from. */
+static bool embed_kept(GString *out, const struct recording *recording, GError **error)
+{
+	unsigned count = 0;
+	for (unsigned i = 0; i < recording->samples->len && count < KEPT_CENSUSES; i++) {
+		const struct recorded_sample *sample = recording->samples->pdata[i];
+		if (!api_has_kept_census(recording, sample))
+			continue;
+		struct api_query query = {.sample = sample->number, .max_size = KEPT_CENSUS_SIZE};
+		if (!embed_route(out, recording, api_find_route("census"), query, error))
+			return false;
+		count++;
+	}
+	return true;
+}
+
+static bool compose(GString *out, const struct recording *recording, GError **error)
+{
+	struct api_query query = {.max_size = LATEST_CENSUS_SIZE};
+	g_string_append(out, page_head);
+	for (const struct api_route *route = api_routes; route->name; route++) {
+		if (!embed_route(out, recording, route, query, error))
+			return false;
+	}
+	if (!embed_kept(out, recording, error))
+		return false;
+	g_string_append(out, page_tail);
+	return true;
+}
+
+bool page_update(struct page *page, bool final, GError **error)
+{
+	if (!recording_update(page->recording, error))
+		return false;
+	int64_t now = g_get_monotonic_time();
+	if (now < page->next_write_us && !final)
+		return true;
+
+	g_autoptr(GString) html = g_string_new(NULL);
+	if (!compose(html, page->recording, error))
+		return false;
+	page->next_write_us = now + (int64_t)(html->len / BYTES_PER_SECOND) * G_USEC_PER_SEC;
+	g_autofree char *path = g_build_filename(page->recording->folder, "index.html", NULL);
+	return g_file_set_contents_full(path, html->str, html->len, G_FILE_SET_CONTENTS_CONSISTENT,
+					0666, error);
+}

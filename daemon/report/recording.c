@@ -1,0 +1,394 @@
+#include "report/recording.h"
+
+#include <errno.h>
+#include <string.h>
+#include <unistd.h>
+
+#include "report/run_writer.h"
+#include "report/thinning.h"
+
+enum {
+	MAX_PINNED = 40
+};
+
+const char *const recording_text_columns[] = {"time", "label", "status", "reason", "method"};
+const char *const recording_figure_columns[] = {
+	"seconds",     "rss",         "pause_ms",     "census_ms",      "objects",
+	"allocated",   "unreachable", "not_resident", "allocator_free", "allocator_overhead",
+	"unexplained", "other"};
+
+static const char *const sample_columns[] = {"sample", "seconds", "status", "rss", NULL};
+static const char *const history_columns[] = {"sample", "seconds", "key", "total", "count", NULL};
+static const char *const mark_columns[] = {"seconds", "label", NULL};
+
+static void free_sample(void *data)
+{
+	struct recorded_sample *sample = data;
+	if (!sample)
+		return;
+	for (unsigned i = 0; i < RECORDED_TEXTS; i++)
+		g_free(sample->texts[i]);
+	g_clear_pointer(&sample->histories, g_ptr_array_unref);
+	g_free(sample);
+}
+
+static void free_view(void *data)
+{
+	struct recorded_view *view = data;
+	g_free(view->by);
+	g_free(view->census_file);
+	csv_tail_release(&view->history);
+	g_free(view);
+}
+
+static void free_mark(void *data)
+{
+	struct recorded_mark *mark = data;
+	g_free(mark->label);
+	g_free(mark);
+}
+
+static void clear_row(void *row)
+{
+	g_ref_string_release((char *)((struct census_row *)row)->key);
+}
+
+struct recording *recording_create(const char *folder)
+{
+	struct recording *recording = g_new(struct recording, 1);
+	*recording = (struct recording){
+		.folder = g_strdup(folder),
+		.description = json_object(),
+		.views = g_ptr_array_new_with_free_func(free_view),
+		.samples = g_ptr_array_new_with_free_func(free_sample),
+		.marks = g_ptr_array_new_with_free_func(free_mark),
+		.sample_stride = 1,
+		.history_stride = 1,
+		.mark_stride = 1,
+	};
+	csv_tail_init(&recording->sample_tail, folder, "samples.csv", sample_columns);
+	csv_tail_init(&recording->mark_tail, folder, "marks.csv", mark_columns);
+	return recording;
+}
+
+void recording_destroy(struct recording *recording)
+{
+	csv_tail_release(&recording->sample_tail);
+	csv_tail_release(&recording->mark_tail);
+	g_ptr_array_unref(recording->marks);
+	g_ptr_array_unref(recording->samples);
+	g_ptr_array_unref(recording->views);
+	json_decref(recording->description);
+	g_free(recording->folder);
+	g_free(recording);
+}
+
+int recording_find_view(const struct recording *recording, const char *by)
+{
+	for (unsigned i = 0; i < recording->views->len; i++) {
+		const struct recorded_view *view = recording->views->pdata[i];
+		if (strcmp(view->by, by) == 0)
+			return i;
+	}
+	return -1;
+}
+
+static int compare_samples(const void *a, const void *b)
+{
+	const struct recorded_sample *const *left = a, *const *right = b;
+	return ((*left)->number > (*right)->number) - ((*left)->number < (*right)->number);
+}
+
+struct recorded_sample *recording_find_sample(const struct recording *recording, uint64_t number)
+{
+	const GPtrArray *samples = recording->samples;
+	const struct recorded_sample *wanted = &(struct recorded_sample){.number = number};
+	if (samples->len == 0)
+		return NULL;
+	void **found =
+		bsearch(&wanted, samples->pdata, samples->len, sizeof(void *), compare_samples);
+	return found ? *found : NULL;
+}
+
+const struct recorded_sample *recording_latest(const struct recording *recording)
+{
+	for (unsigned i = recording->samples->len; i-- > 0;) {
+		const struct recorded_sample *sample = recording->samples->pdata[i];
+		if (!sample->skipped)
+			return sample;
+	}
+	return NULL;
+}
+
+json_t *recording_load_json(const struct recording *recording, const char *name, GError **error)
+{
+	g_autofree char *path = g_build_filename(recording->folder, name, NULL);
+	g_autofree char *text = NULL;
+	size_t size;
+	if (access(path, F_OK) != 0 && errno == ENOENT)
+		return json_null();
+	if (!g_file_get_contents(path, &text, &size, error))
+		return NULL;
+	size_t mark = g_str_has_prefix(text, "\xef\xbb\xbf") ? 3 : 0;
+	json_error_t problem;
+	json_t *value = json_loadb(text + mark, size - mark, 0, &problem);
+	if (!value)
+		error_set(error, ERROR_FAILED,
+			  "%s is damaged at line %d: %s; restore it, or remove it to do without",
+			  path, problem.line, problem.text);
+	return value;
+}
+
+/* A folder may come from anyone, so its description may name no file outside it. */
+static void add_view(struct recording *recording, const char *by, const char *census,
+		     const char *history)
+{
+	if (!by || !census || !history || strchr(census, '/') || strchr(history, '/'))
+		return;
+	struct recorded_view *view = g_new(struct recorded_view, 1);
+	view->by = g_strdup(by);
+	view->census_file = g_strdup(census);
+	csv_tail_init(&view->history, recording->folder, history, history_columns);
+	g_ptr_array_add(recording->views, view);
+}
+
+static bool read_description(struct recording *recording, GError **error)
+{
+	json_t *description = recording_load_json(recording, "run.json", error);
+	if (!description)
+		return false;
+	if (json_is_object(description)) {
+		json_decref(recording->description);
+		recording->description = description;
+	} else {
+		json_decref(description);
+	}
+	json_t *version = json_object_get(recording->description, "format_version");
+	if (json_integer_value(version) > RUN_FORMAT_VERSION)
+		return error_set(error, ERROR_FAILED,
+				 "%s was recorded in a newer format; upgrade heapcensus to read it",
+				 recording->folder);
+	return true;
+}
+
+/* The views are settled by the first sample, since each sample has a history for each. */
+static void read_views(struct recording *recording)
+{
+	size_t index;
+	json_t *view;
+	g_ptr_array_set_size(recording->views, 0);
+	json_array_foreach(json_object_get(recording->description, "views"), index, view)
+	{
+		add_view(recording, json_string_value(json_object_get(view, "by")),
+			 json_string_value(json_object_get(view, "census")),
+			 json_string_value(json_object_get(view, "history")));
+	}
+	if (recording->views->len == 0) {
+		add_view(recording, "type", "census.csv", "history.csv");
+		add_view(recording, "type2", "census2.csv", "history2.csv");
+	}
+}
+
+static bool has_ended(const struct recording *recording)
+{
+	return json_is_object(json_object_get(recording->description, "ended"));
+}
+
+static void parse_samples(struct recording *recording, struct csv_reader *reader)
+{
+	int number_column = csv_reader_column(reader, "sample");
+	int texts[RECORDED_TEXTS], figures[RECORDED_FIGURES];
+	for (unsigned i = 0; i < RECORDED_TEXTS; i++)
+		texts[i] = csv_reader_column(reader, recording_text_columns[i]);
+	for (unsigned i = 0; i < RECORDED_FIGURES; i++)
+		figures[i] = csv_reader_column(reader, recording_figure_columns[i]);
+
+	while (csv_reader_next(reader)) {
+		uint64_t number = csv_reader_number(reader, number_column);
+		if (number <= recording->last_number)
+			continue;
+		struct recorded_sample *sample = g_new0(struct recorded_sample, 1);
+		sample->number = number;
+		for (unsigned i = 0; i < RECORDED_TEXTS; i++)
+			sample->texts[i] = g_strdup(csv_reader_text(reader, texts[i]));
+		for (unsigned i = 0; i < RECORDED_FIGURES; i++) {
+			bool timed = i == RECORDED_SECONDS || i == RECORDED_PAUSE_MS ||
+				     i == RECORDED_CENSUS_MS;
+			sample->figures[i] = timed ? csv_reader_decimal(reader, figures[i])
+						   : (double)csv_reader_number(reader, figures[i]);
+		}
+		char *status = sample->texts[RECORDED_STATUS];
+		for (char *at = status; *at; at++)
+			*at = g_ascii_tolower(*at);
+		sample->skipped = strcmp(status, "skipped") == 0;
+		sample->partial = strcmp(status, "partial") == 0;
+		g_ptr_array_add(recording->samples, sample);
+	}
+}
+
+static void admit_sample(struct recording *recording, struct recorded_sample *sample)
+{
+	recording->last_number = sample->number;
+	recording->sample_count++;
+	recording->skipped_count += sample->skipped;
+	recording->partial_count += sample->partial;
+	if (sample->skipped)
+		return;
+	sample->pinned = recording->pinned_count == 0 ||
+			 (*sample->texts[RECORDED_LABEL] && recording->pinned_count < MAX_PINNED);
+	recording->pinned_count += sample->pinned;
+	sample->histories = g_ptr_array_new_with_free_func((GDestroyNotify)g_array_unref);
+	for (unsigned i = 0; i < recording->views->len; i++) {
+		GArray *rows = g_array_new(FALSE, FALSE, sizeof(struct census_row));
+		g_array_set_clear_func(rows, clear_row);
+		g_ptr_array_add(sample->histories, rows);
+	}
+}
+
+static bool read_samples(struct recording *recording, GError **error)
+{
+	OWNED(csv_reader) reader = NULL;
+	if (!csv_tail_read(&recording->sample_tail, has_ended(recording), NULL, NULL, &reader,
+			   error))
+		return false;
+	if (!reader)
+		return true;
+	unsigned known = recording->samples->len;
+	parse_samples(recording, reader);
+	if (!csv_reader_finish(reader, error)) {
+		g_ptr_array_set_size(recording->samples, known);
+		return false;
+	}
+	g_ptr_array_sort(recording->samples, compare_samples);
+	for (unsigned i = known; i < recording->samples->len; i++)
+		admit_sample(recording, recording->samples->pdata[i]);
+	return true;
+}
+
+/* Finds the sample that a history's row belongs to, if its rows are wanted now. */
+struct history_filter {
+	const struct recording *recording;
+	uint64_t after;
+	uint64_t number;
+	struct recorded_sample *sample;
+};
+
+static enum csv_verdict judge_history_row(void *context, uint64_t number)
+{
+	struct history_filter *filter = context;
+	if (number > filter->recording->last_number)
+		return CSV_LATER;
+	if (number != filter->number) {
+		filter->number = number;
+		filter->sample = recording_find_sample(filter->recording, number);
+	}
+	bool wanted = number > filter->after && filter->sample && filter->sample->histories;
+	return wanted ? CSV_TAKE : CSV_SKIP;
+}
+
+static bool read_history(struct recording *recording, unsigned index, uint64_t after,
+			 GError **error)
+{
+	struct recorded_view *view = recording->views->pdata[index];
+	struct history_filter filter = {.recording = recording, .after = after};
+	OWNED(csv_reader) reader = NULL;
+	if (!csv_tail_read(&view->history, has_ended(recording), judge_history_row, &filter,
+			   &reader, error))
+		return false;
+	if (!reader)
+		return true;
+	int number = csv_reader_column(reader, "sample"), key = csv_reader_column(reader, "key");
+	int total = csv_reader_column(reader, "total"), count = csv_reader_column(reader, "count");
+	int max = csv_reader_column(reader, "max");
+	int unreachable_total = csv_reader_column(reader, "unreachable_total");
+	int unreachable_count = csv_reader_column(reader, "unreachable_count");
+	while (csv_reader_next(reader)) {
+		if (judge_history_row(&filter, csv_reader_number(reader, number)) != CSV_TAKE)
+			continue;
+		struct census_row row = {
+			.key = g_ref_string_new_intern(csv_reader_text(reader, key)),
+			.total = csv_reader_number(reader, total),
+			.count = csv_reader_number(reader, count),
+			.max = csv_reader_number(reader, max),
+			.unreachable_total = csv_reader_number(reader, unreachable_total),
+			.unreachable_count = csv_reader_number(reader, unreachable_count),
+		};
+		g_array_append_val(filter.sample->histories->pdata[index], row);
+	}
+	return csv_reader_finish(reader, error);
+}
+
+static bool read_marks(struct recording *recording, GError **error)
+{
+	OWNED(csv_reader) reader = NULL;
+	if (!csv_tail_read(&recording->mark_tail, has_ended(recording), NULL, NULL, &reader, error))
+		return false;
+	if (!reader)
+		return true;
+	if (recording->mark_tail.from_start) {
+		g_ptr_array_set_size(recording->marks, 0);
+		recording->mark_count = 0;
+		recording->mark_stride = 1;
+	}
+	int seconds = csv_reader_column(reader, "seconds");
+	int label = csv_reader_column(reader, "label");
+	while (csv_reader_next(reader)) {
+		if (recording->mark_count++ % recording->mark_stride != 0)
+			continue;
+		struct recorded_mark *mark = g_new(struct recorded_mark, 1);
+		mark->seconds = csv_reader_decimal(reader, seconds);
+		mark->label = g_strdup(csv_reader_text(reader, label));
+		g_ptr_array_add(recording->marks, mark);
+		thinning_limit_marks(recording);
+	}
+	return csv_reader_finish(reader, error);
+}
+
+bool recording_update(struct recording *recording, GError **error)
+{
+	uint64_t known = recording->last_number;
+	if (!read_description(recording, error))
+		return false;
+	if (known == 0)
+		read_views(recording);
+	if (!read_samples(recording, error))
+		return false;
+	if (recording->last_number > known) {
+		/* Thinning first spares reading the rows that would go anyway. */
+		thinning_limit_samples(recording);
+		for (unsigned i = 0; i < recording->views->len; i++) {
+			if (!read_history(recording, i, known, error))
+				return false;
+		}
+		thinning_limit_samples(recording);
+	}
+	return read_marks(recording, error);
+}
+
+struct recording *recording_open(const char *folder, GError **error)
+{
+	OWNED(recording) recording = recording_create(folder);
+	g_autofree char *description = g_build_filename(folder, "run.json", NULL);
+	if (access(folder, R_OK) != 0) {
+		error_set_errno(error, "cannot open the run's folder %s", folder);
+		return NULL;
+	}
+	if (access(description, F_OK) != 0 && access(recording->sample_tail.path, F_OK) != 0) {
+		error_set(error, ERROR_FAILED,
+			  "%s is not a run's folder; name one that attach or run wrote", folder);
+		return NULL;
+	}
+	return recording_update(recording, error) ? g_steal_pointer(&recording) : NULL;
+}
+
+bool recording_open_history(const struct recording *recording, unsigned view,
+			    struct csv_reader **reader, GError **error)
+{
+	const char *path = ((struct recorded_view *)recording->views->pdata[view])->history.path;
+	*reader = NULL;
+	if (!recording_latest(recording))
+		return true;
+	*reader = csv_reader_open(path, history_columns, has_ended(recording) ? 0 : CSV_APPENDED,
+				  error);
+	return *reader;
+}
