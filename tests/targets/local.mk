@@ -3,3 +3,14 @@
 TARGET_CPPFLAGS = $(BASE_CPPFLAGS) -I$(top_srcdir)/stub
 TARGET_CFLAGS = $(BASE_CFLAGS) -O2 -g
 TARGET_CXXFLAGS = -std=gnu++17 $(WARNINGS) -pthread -O2 -g
+
+check_PROGRAMS += tests/targets/known_heap
+tests_targets_known_heap_SOURCES = tests/targets/known_heap.c tests/targets/known_heap.h
+tests_targets_known_heap_CPPFLAGS = $(TARGET_CPPFLAGS)
+tests_targets_known_heap_CFLAGS = $(TARGET_CFLAGS)
+tests_targets_known_heap_LDADD =
+
+check_PROGRAMS += tests/targets/shuffled_tree
+tests_targets_shuffled_tree_CPPFLAGS = $(TARGET_CPPFLAGS)
+tests_targets_shuffled_tree_CFLAGS = $(TARGET_CFLAGS)
+tests_targets_shuffled_tree_LDADD =
