@@ -10,6 +10,8 @@
 
 // clang-format off
 const struct command *const command_table[] = {
+	&attach_command,
+	&run_command,
 	&census_command,
 	NULL,
 };

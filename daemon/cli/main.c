@@ -1,3 +1,4 @@
+#include <locale.h>
 #include <signal.h>
 
 #include "cli/command.h"
@@ -16,6 +17,7 @@ static void survive(int number)
 
 int main(int count, char **words)
 {
+	setlocale(LC_CTYPE, "");
 	/* A closed pipe and a file size limit become errors of the write that met them. */
 	survive(SIGPIPE);
 	survive(SIGXFSZ);

@@ -33,3 +33,4 @@ daemon_libdaemon_a_SOURCES += daemon/report/recording.c
 daemon_libdaemon_a_SOURCES += daemon/report/recording.h
 daemon_libdaemon_a_SOURCES += daemon/report/thinning.c
 daemon_libdaemon_a_SOURCES += daemon/report/thinning.h
+daemon_libdaemon_a_SOURCES += daemon/report/live_view.c daemon/report/live_view.h

@@ -13,19 +13,34 @@ static GMutex lock;
 static char *panel;
 static GHashTable *said;
 
+/* The length of the whole lines that two texts start with alike. */
+static size_t common_lines(const char *a, const char *b)
+{
+	size_t length = 0;
+	for (size_t i = 0; a[i] && a[i] == b[i]; i++)
+		if (a[i] == '\n')
+			length = i + 1;
+	return length;
+}
+
 /* Replaces the panel on the screen by `above` and `lines`, in one write so as not to flicker. */
 static void redraw(const char *above, const char *lines)
 {
-	g_autoptr(GString) out = g_string_new(NULL);
+	const char *old = panel ?: "";
+	lines = lines ?: "";
+	/* What stays the same is left alone, so that the user can select it. */
+	size_t kept = *above ? 0 : common_lines(old, lines);
 	unsigned height = 0;
-	for (const char *at = panel ? panel : ""; *at; at++)
+	for (const char *at = old + kept; *at; at++)
 		height += *at == '\n';
+
+	g_autoptr(GString) out = g_string_new(NULL);
 	if (height)
 		g_string_append_printf(out, "\r\033[%uA\033[J", height);
 	g_string_append(out, above);
 	/* With wrapping off, a window that has just been narrowed cannot upset the count. */
-	if (lines && *lines)
-		g_string_append_printf(out, "\033[?7l%s\033[?7h", lines);
+	if (lines[kept])
+		g_string_append_printf(out, "\033[?7l%s\033[?7h", lines + kept);
 	fputs(out->str, stderr);
 }
 

@@ -1,0 +1,206 @@
+#include "cli/recorder.h"
+
+#include <string.h>
+#include <sys/eventfd.h>
+#include <unistd.h>
+
+#include "cli/describe.h"
+#include "config.h"
+#include "report/http.h"
+#include "report/message.h"
+#include "report/page.h"
+#include "report/text.h"
+
+enum {
+	MAX_NAME = 40,
+	MAX_WISHES = 4
+};
+
+static char *name_folder(const char *output, const char *name, unsigned pid)
+{
+	g_autoptr(GDateTime) now = g_date_time_new_now_local();
+	g_autofree char *time = g_date_time_format(now, "%Y%m%d-%H%M%S");
+	GString *path = g_string_new(output);
+	if (output) {
+		g_string_replace(path, "%t", time, 0);
+		return g_string_free(path, FALSE);
+	}
+	g_autofree char *safe = g_strndup(name, MAX_NAME);
+	g_strcanon(safe, G_CSET_a_2_z G_CSET_A_2_Z G_CSET_DIGITS "._-+", '_');
+	g_string_printf(path, "heapcensus-%s-%u-%s", safe, pid, time);
+	size_t length = path->len;
+	for (unsigned twin = 2; g_file_test(path->str, G_FILE_TEST_EXISTS); twin++)
+		g_string_append_printf(g_string_truncate(path, length), "-%u", twin);
+	return g_string_free(path, FALSE);
+}
+
+static GPtrArray *list_views(const struct options *options)
+{
+	GPtrArray *by = g_ptr_array_new();
+	g_ptr_array_add(by, "type");
+	g_ptr_array_add(by, "type2");
+	for (char **further = options->by; further && *further; further++)
+		if (!g_ptr_array_find_with_equal_func(by, *further, g_str_equal, NULL))
+			g_ptr_array_add(by, *further);
+	g_ptr_array_add(by, NULL);
+	return by;
+}
+
+static void want_holders(void *context, const char *key)
+{
+	struct recorder *recorder = context;
+	if (g_async_queue_length(recorder->wishes) < (*key ? MAX_WISHES : 1))
+		g_async_queue_push(recorder->wishes, g_strdup(key));
+	eventfd_write(recorder->wish_fd, 1);
+}
+
+static void want_census(void *context)
+{
+	want_holders(context, "");
+}
+
+static bool start_server(struct recorder *recorder, const char *address, GError **error)
+{
+	address = address ?: isatty(STDERR_FILENO) ? "0" : "off";
+	if (strcmp(address, "off") == 0)
+		return true;
+	struct http_options options = {.address = address,
+				       .folder = run_writer_path(recorder->writer),
+				       .want_census = want_census,
+				       .want_holders = want_holders,
+				       .context = recorder};
+	recorder->http = http_create(&options, error);
+	return recorder->http;
+}
+
+struct recorder *recorder_create(const struct options *options, unsigned command, const char *name,
+				 unsigned pid, GError **error)
+{
+	OWNED(recorder) recorder = g_new0(struct recorder, 1);
+	recorder->by = list_views(options);
+	recorder->wishes = g_async_queue_new_full(g_free);
+	recorder->wish_fd = eventfd(0, EFD_CLOEXEC | EFD_NONBLOCK);
+	g_autofree char *path = name_folder(options->output, name, pid);
+	recorder->writer = run_writer_create(path, (const char *const *)recorder->by->pdata,
+					     options_top(options, HISTORY_DEFAULT_TOP), error);
+	if (!recorder->writer)
+		return NULL;
+	recorder->page = page_create(path);
+	recorder->start_ns = clock_ns(CLOCK_MONOTONIC);
+	json_object_update_new(run_writer_description(recorder->writer),
+			       json_pack("{ss ss s{so sI} so sn s[]}", "release", PACKAGE_VERSION,
+					 "started", text_time(clock_ns(CLOCK_REALTIME)).text,
+					 "target", "name", text_to_json(name), "pid",
+					 (json_int_t)pid, "options",
+					 options_to_json(options, command), "ended", "suspects"));
+	if (!run_writer_save_description(recorder->writer, error) ||
+	    !start_server(recorder, options->http, error))
+		return NULL;
+	return g_steal_pointer(&recorder);
+}
+
+void recorder_destroy(struct recorder *recorder)
+{
+	g_clear_pointer(&recorder->http, http_destroy);
+	g_clear_pointer(&recorder->page, page_destroy);
+	if (recorder->writer) {
+		run_writer_discard(recorder->writer);
+		run_writer_destroy(recorder->writer);
+	}
+	close(recorder->wish_fd);
+	g_async_queue_unref(recorder->wishes);
+	g_ptr_array_unref(recorder->by);
+	g_free(recorder);
+}
+
+static void announce(const struct recorder *recorder)
+{
+	message_say("recording in %s", run_writer_path(recorder->writer));
+	if (recorder->http)
+		message_say("the page is at %s", http_url(recorder->http));
+}
+
+const struct history *recorder_history(const struct recorder *recorder)
+{
+	return run_writer_view(recorder->writer, 0)->history;
+}
+
+uint64_t recorder_elapsed_ns(const struct recorder *recorder)
+{
+	return clock_ns(CLOCK_MONOTONIC) - recorder->start_ns;
+}
+
+/* Says so when writing begins to fail, and when it works again. */
+static void note_write(struct recorder *recorder, const GError *failure)
+{
+	if (failure && !recorder->is_failing)
+		message_say("%s (samples are lost until then; earlier ones are safe)",
+			    failure->message);
+	else if (!failure && recorder->is_failing)
+		message_say("samples are being written again");
+	recorder->is_failing = failure;
+}
+
+static void publish(struct recorder *recorder)
+{
+	g_autoptr(GError) error = NULL;
+	if (!recorder->is_failing && !page_update(recorder->page, false, &error))
+		message_say_once("%s", error->message);
+	if (recorder->http)
+		http_notify(recorder->http);
+}
+
+static void add_censuses(struct recorder *recorder, GPtrArray *censuses)
+{
+	g_ptr_array_set_free_func(censuses, NULL);
+	for (unsigned i = 0; i < censuses->len; i++)
+		history_add(run_writer_view(recorder->writer, i)->history, censuses->pdata[i]);
+	g_ptr_array_unref(censuses);
+}
+
+void recorder_add_sample(struct recorder *recorder, struct sample *sample,
+			 const struct source_process *process, const struct analysis *analysis,
+			 GPtrArray *censuses)
+{
+	json_t *description = run_writer_description(recorder->writer);
+	/* Not sooner, so that a run that cannot start says only why. */
+	if (!recorder->attempts)
+		announce(recorder);
+	sample->number = ++recorder->attempts;
+	json_object_set_new(description, "target", describe_target(process));
+	if (censuses) {
+		add_censuses(recorder, censuses);
+		describe_analysis(description, analysis);
+	}
+	g_autoptr(GError) failure = NULL;
+	if (run_writer_add_sample(recorder->writer, sample, &failure)) {
+		recorder->censuses += sample->status != SAMPLE_SKIPPED;
+		recorder->complete_censuses += sample->status == SAMPLE_OK;
+	}
+	note_write(recorder, failure);
+	publish(recorder);
+}
+
+void recorder_add_mark(struct recorder *recorder, uint64_t elapsed_ns, const char *label)
+{
+	g_autoptr(GError) error = NULL;
+	if (!run_writer_add_mark(recorder->writer, elapsed_ns, label, &error))
+		message_say_once("a mark is lost: %s", error->message);
+	else if (recorder->http)
+		http_notify(recorder->http);
+}
+
+bool recorder_finish(struct recorder *recorder, const struct ending *ending, GError **error)
+{
+	if (!recorder->attempts)
+		return true;
+	json_object_set_new(run_writer_description(recorder->writer), "ended",
+			    ending_to_json(ending, recorder_elapsed_ns(recorder)));
+	if (!run_writer_save_description(recorder->writer, error) ||
+	    !page_update(recorder->page, true, error))
+		return false;
+	return !recorder->is_failing ||
+	       error_set(error, ERROR_FAILED,
+			 "the last samples could not be written to %s; make room there",
+			 run_writer_path(recorder->writer));
+}
