@@ -8,3 +8,4 @@ daemon_libdaemon_a_SOURCES += daemon/census/key_functions.c
 daemon_libdaemon_a_SOURCES += daemon/census/memory_split.c daemon/census/memory_split.h
 daemon_libdaemon_a_SOURCES += daemon/census/sample.h
 daemon_libdaemon_a_SOURCES += daemon/census/unexplained.c daemon/census/unexplained.h
+daemon_libdaemon_a_SOURCES += daemon/census/difference.c daemon/census/difference.h

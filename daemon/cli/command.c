@@ -13,6 +13,7 @@ const struct command *const command_table[] = {
 	&attach_command,
 	&run_command,
 	&census_command,
+	&diff_command,
 	NULL,
 };
 // clang-format on
@@ -66,7 +67,7 @@ static bool check_arguments(const struct command *command, char **arguments, GEr
 static int parse_and_run(const struct command *command, char **words, GError **error)
 {
 	struct options options;
-	int status = STATUS_USAGE;
+	int status = command->bit == FOR_RUN ? STATUS_RUN_FAILED : STATUS_USAGE;
 	if (options_parse(&options, command->name, command->bit, words, error)) {
 		if (options.help)
 			status = print_help(command, error);

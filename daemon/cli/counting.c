@@ -48,8 +48,6 @@ void counting_say_notes(const struct analysis *analysis)
 		const struct note *note = notes_at(analysis->notes, i);
 		message_say_once("%s%s", note->kind == NOTE_ADVICE ? "" : "partial: ", note->text);
 	}
-	for (size_t i = 0; i < analysis->image->advice->len; i++)
-		message_say_once("%s", (char *)analysis->image->advice->pdata[i]);
 }
 
 void single_census_destroy(struct single_census *single)

@@ -12,15 +12,15 @@ json_t *describe_target(const struct source_process *process)
 
 static json_t *describe_module(const struct module *module)
 {
-	return json_pack("{so so sb}", "path", text_to_json(module->path), "build_id",
-			 text_to_json(module->build_id), "debug_info",
-			 module->file && module->file->debug_info);
+	return json_pack("{so so sb sb}", "path", text_to_json(module->path), "build_id",
+			 text_to_json(module->build_id), "program", module->is_program,
+			 "debug_info", module->file && module->file->debug_info);
 }
 
-static json_t *describe_note(enum note_kind kind, const char *text)
+static json_t *describe_note(const struct note *note)
 {
-	return json_pack("{ss so}", "kind", kind == NOTE_ADVICE ? "advice" : "partial", "text",
-			 text_to_json(text));
+	return json_pack("{ss so}", "kind", note->kind == NOTE_ADVICE ? "advice" : "partial",
+			 "text", text_to_json(note->text));
 }
 
 void describe_analysis(json_t *description, const struct analysis *analysis)
@@ -29,12 +29,8 @@ void describe_analysis(json_t *description, const struct analysis *analysis)
 	json_t *modules = json_array(), *notes = json_array();
 	for (size_t i = 0; i < image->modules->len; i++)
 		json_array_append_new(modules, describe_module(image->modules->pdata[i]));
-	for (size_t i = 0; i < notes_count(analysis->notes); i++) {
-		const struct note *note = notes_at(analysis->notes, i);
-		json_array_append_new(notes, describe_note(note->kind, note->text));
-	}
-	for (size_t i = 0; i < image->advice->len; i++)
-		json_array_append_new(notes, describe_note(NOTE_ADVICE, image->advice->pdata[i]));
+	for (size_t i = 0; i < notes_count(analysis->notes); i++)
+		json_array_append_new(notes, describe_note(notes_at(analysis->notes, i)));
 	json_object_set_new(description, "modules", modules);
 	json_object_set_new(description, "notes", notes);
 }

@@ -16,3 +16,9 @@ daemon_libdaemon_a_SOURCES += daemon/cli/run.c
 daemon_libdaemon_a_SOURCES += daemon/cli/sampler.c daemon/cli/sampler.h
 daemon_libdaemon_a_SOURCES += daemon/cli/schedule.c daemon/cli/schedule.h
 daemon_libdaemon_a_SOURCES += daemon/cli/worker.c daemon/cli/worker.h
+daemon_libdaemon_a_SOURCES += daemon/cli/diff.c
+daemon_libdaemon_a_SOURCES += daemon/cli/diff_side.c daemon/cli/diff_side.h
+
+bin_PROGRAMS += heapcensus
+heapcensus_SOURCES = daemon/cli/main.c
+heapcensus_LDADD = $(DAEMON_LINK)

@@ -34,3 +34,5 @@ daemon_libdaemon_a_SOURCES += daemon/report/recording.h
 daemon_libdaemon_a_SOURCES += daemon/report/thinning.c
 daemon_libdaemon_a_SOURCES += daemon/report/thinning.h
 daemon_libdaemon_a_SOURCES += daemon/report/live_view.c daemon/report/live_view.h
+daemon_libdaemon_a_SOURCES += daemon/report/difference_report.c daemon/report/difference_report.h
+daemon_libdaemon_a_SOURCES += daemon/report/kept.c daemon/report/kept.h

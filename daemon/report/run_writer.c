@@ -31,7 +31,10 @@ static char *file_of(const char *kind, const char *by)
 {
 	if (strcmp(by, "type") == 0 || strcmp(by, "type2") == 0)
 		return g_strdup_printf("%s%s.csv", kind, by + strlen("type"));
-	return g_strdelimit(g_strdup_printf("%s-%s.csv", kind, by), ",", '-');
+	GString *name = g_string_new(NULL);
+	g_string_printf(name, "%s-%s.csv", kind, by);
+	g_string_replace(name, " ", "", 0);
+	return g_strdelimit(g_string_free(name, FALSE), ",", '-');
 }
 
 char *run_writer_census_file(const char *by)
@@ -198,15 +201,23 @@ static bool append_history(struct run_writer *writer, const struct run_view *vie
 	return folder_append(writer->folder, view->history_file, header->str, rows, error);
 }
 
+/* The first census and labelled ones are kept; for others this does nothing. */
+static bool keep(struct run_writer *writer, const struct sample *sample, const char *name,
+		 const GString *text, GError **error)
+{
+	if (writer->has_kept && !sample->label)
+		return true;
+	g_autofree char *path =
+		g_strdup_printf("kept/%" G_GUINT64_FORMAT "/%s", sample->number, name);
+	return folder_replace(writer->folder, path, text, error);
+}
+
 static bool replace_census(struct run_writer *writer, const struct run_view *view,
 			   const struct sample *sample, GError **error)
 {
 	g_autoptr(GString) text = g_string_new(NULL);
 	census_file_append_csv(text, history_latest(view->history), 0);
-	g_autofree char *kept =
-		g_strdup_printf("kept/%" G_GUINT64_FORMAT "/%s", sample->number, view->census_file);
-	bool keeps = !writer->has_kept || sample->label;
-	return (!keeps || folder_replace(writer->folder, kept, text, error)) &&
+	return keep(writer, sample, view->census_file, text, error) &&
 	       folder_replace(writer->folder, view->census_file, text, error);
 }
 
@@ -216,6 +227,8 @@ static bool write_views(struct run_writer *writer, const struct sample *sample, 
 	for (unsigned i = 0; i < writer->views->len; i++)
 		if (!append_history(writer, run_writer_view(writer, i), sample, error))
 			return false;
+	if (!keep(writer, sample, DESCRIPTION, writer->saved_description, error))
+		return false;
 	for (unsigned i = 0; i < writer->views->len; i++)
 		if (!replace_census(writer, run_writer_view(writer, i), sample, error))
 			return false;
@@ -252,8 +265,8 @@ bool run_writer_add_sample(struct run_writer *writer, const struct sample *sampl
 	bool has_census = sample->status != SAMPLE_SKIPPED;
 	GError *failure = NULL;
 	writer->has_samples = true;
-	if ((!has_census || write_views(writer, sample, &failure)) &&
-	    run_writer_save_description(writer, &failure) &&
+	if (run_writer_save_description(writer, &failure) &&
+	    (!has_census || write_views(writer, sample, &failure)) &&
 	    append_sample_rows(writer, sample, &failure)) {
 		writer->has_kept |= has_census;
 		return true;

@@ -1,0 +1,143 @@
+#include <string.h>
+#include <unistd.h>
+
+#include "cli/command.h"
+#include "cli/diff_side.h"
+#include "report/census_table.h"
+#include "report/difference_report.h"
+#include "report/message.h"
+#include "report/run_writer.h"
+#include "report/text.h"
+
+#define SIDE __attribute__((cleanup(kept_release))) struct kept
+
+enum {
+	KEYS_AT_FAULT = 5
+};
+
+static const char *name_of(const json_t *module)
+{
+	const char *path = json_string_value(json_object_get(module, "path")) ?: "";
+	return strrchr(path, '/') ? strrchr(path, '/') + 1 : path;
+}
+
+static bool has_debug_info(const json_t *module)
+{
+	return json_is_true(json_object_get(module, "debug_info"));
+}
+
+/* Objects then move between keys though the program has not changed. */
+static void warn_of_debug_info(const json_t *old_modules, const json_t *new_modules)
+{
+	size_t i, j;
+	const json_t *old, *new;
+	json_array_foreach(old_modules, i, old)
+	{
+		json_array_foreach(new_modules, j, new)
+		{
+			bool is_same = strcmp(name_of(old), name_of(new)) == 0 ||
+				       (json_is_true(json_object_get(old, "program")) &&
+					json_is_true(json_object_get(new, "program")));
+			if (is_same && has_debug_info(old) != has_debug_info(new))
+				message_say(
+					"the sides had different debug information: only the %s one "
+					"had it for %s, so objects may have moved between keys, "
+					"though the net change holds; give both the same debug files",
+					has_debug_info(old) ? "old" : "new", name_of(new));
+		}
+	}
+}
+
+static int64_t growth_of(const struct difference_row *row, bool in_objects)
+{
+	return in_objects ? row->count_change : row->total_change;
+}
+
+static int compare_growth(const void *left, const void *right, void *in_objects)
+{
+	int64_t a = growth_of(left, in_objects), b = growth_of(right, in_objects);
+	return (a < b) - (a > b);
+}
+
+static bool passes_limit(const struct difference *difference, uint64_t limit, bool in_objects)
+{
+	int64_t growth = growth_of(&difference->sum, in_objects);
+	if (limit == OPTION_UNSET || growth <= (int64_t)limit)
+		return false;
+	g_autoptr(GArray) rows = g_array_copy(difference->rows);
+	g_array_sort_with_data(rows, compare_growth, GINT_TO_POINTER(in_objects));
+	g_autoptr(GString) keys = g_string_new(NULL);
+	for (size_t i = 0; i < MIN(rows->len, (size_t)KEYS_AT_FAULT); i++) {
+		const struct difference_row *row = &g_array_index(rows, struct difference_row, i);
+		if (growth_of(row, in_objects) <= 0)
+			break;
+		g_string_append(keys, i ? ", " : "");
+		text_append_fitted(keys, row->key, 100);
+		g_string_append_printf(keys, " (%s)",
+				       in_objects ? text_count_change(row->count_change).text
+						  : text_size_change(row->total_change).text);
+	}
+	message_say("the heap grew by %s %s, and --fail-above%s allows %s; at fault: %s",
+		    text_count((uint64_t)growth).text, in_objects ? "objects" : "bytes",
+		    in_objects ? "-count" : "", text_count(limit).text, keys->str);
+	return true;
+}
+
+static bool print(const struct difference *difference, const struct options *options,
+		  bool is_partial, GError **error)
+{
+	g_autoptr(GString) out = g_string_new(NULL);
+	if (options->format == FORMAT_CSV) {
+		difference_report_append_csv(out, difference, options_top(options, 0));
+	} else if (options->format == FORMAT_JSON) {
+		json_t *result = json_pack("{si ss}", "format_version", RUN_FORMAT_VERSION,
+					   "status", is_partial ? "partial" : "ok");
+		json_object_update_new(
+			result, difference_report_to_json(difference, options_top(options, 0)));
+		text_append_json(out, result);
+	} else {
+		struct terminal terminal = terminal_of(STDOUT_FILENO);
+		difference_report_append_table(out, &terminal, difference,
+					       options_top(options, CENSUS_TABLE_DEFAULT_TOP));
+	}
+	return command_print(out, error);
+}
+
+static int diff(const struct options *options, GError **error)
+{
+	SIDE old = {0};
+	SIDE new = {0};
+	if (!diff_side_read(&old, options->arguments[0], options, error) ||
+	    !diff_side_read(&new, options->arguments[1], options, error))
+		return error_is(*error, ERROR_SKIPPED) ? STATUS_PARTIAL : STATUS_FAILED;
+	OWNED(difference) difference = difference_create(old.census, new.census);
+	bool is_partial = old.flaw || new.flaw;
+	if (!print(difference, options, is_partial, error))
+		return STATUS_FAILED;
+
+	warn_of_debug_info(old.modules, new.modules);
+	if (is_partial)
+		message_say("%s is partial, so the change may be wrong: %s",
+			    options->arguments[old.flaw ? 0 : 1], old.flaw ?: new.flaw);
+	bool is_above = passes_limit(difference, options->fail_above, false);
+	is_above |= passes_limit(difference, options->fail_above_count, true);
+	return is_above ? STATUS_LIMIT_PASSED : is_partial ? STATUS_PARTIAL : STATUS_OK;
+}
+
+const struct command diff_command = {
+	.name = "diff",
+	.bit = FOR_DIFF,
+	.arguments = "OLD NEW",
+	.min_arguments = 2,
+	.max_arguments = 2,
+	.summary = "show how each key changed between two censuses",
+	.description =
+		"Prints the keys that changed, largest growth first. Each side is a SOURCE, a "
+		"census CSV file, a file of ghc-debug's, or a census that a run kept: "
+		"DIR@first, DIR@last or DIR@LABEL. With a limit it is a gate for CI, which a "
+		"partial census never passes.",
+	.example = "heapcensus diff night@first night@last\n"
+		   "heapcensus diff before.csv 4121\n"
+		   "heapcensus diff out@warm out@done --fail-above 64K",
+	.run = diff,
+};

@@ -1,0 +1,78 @@
+#include "cli/diff_side.h"
+
+#include <stdio.h>
+#include <string.h>
+#include <sys/stat.h>
+
+#include "cli/counting.h"
+#include "cli/describe.h"
+#include "report/text.h"
+
+/* A file has its keys as valid UTF-8, and the same key must meet itself there. */
+static struct census *spell_as_in_files(const struct census *census)
+{
+	struct census *spelled = census_create();
+	g_autoptr(GString) key = g_string_new(NULL);
+	for (size_t i = 0; i < census->rows->len; i++) {
+		struct census_row row = *census_row(census, i);
+		text_append_valid(g_string_truncate(key, 0), row.key);
+		row.key = key->str;
+		census_add(spelled, &row);
+	}
+	return spelled;
+}
+
+static bool read_source(struct kept *side, const char *word, const struct options *options,
+			GError **error)
+{
+	OWNED(single_census) single = counting_take_single(word, options, error);
+	if (!single)
+		return false;
+	json_auto_t *description = json_object();
+	describe_analysis(description, single->analysis);
+	side->modules = json_incref(json_object_get(description, "modules"));
+	side->flaw = g_steal_pointer(&single->sample.reason);
+	side->census = spell_as_in_files(single->census);
+	return true;
+}
+
+/* Core files are ELF, and snapshots begin with a zstd frame, plain or skippable. */
+static bool is_image_file(const char *path)
+{
+	char magic[4] = {0};
+	FILE *file = fopen(path, "re");
+	if (!file)
+		return false;
+	bool is_whole = fread(magic, sizeof(magic), 1, file) == 1;
+	fclose(file);
+	return is_whole &&
+	       (memcmp(magic, "\177ELF", 4) == 0 || memcmp(magic, "\x28\xb5\x2f\xfd", 4) == 0 ||
+		memcmp(magic + 1, "\x2a\x4d\x18", 3) == 0);
+}
+
+bool diff_side_read(struct kept *side, const char *word, const struct options *options,
+		    GError **error)
+{
+	g_autofree char *by = options_joined_by(options);
+	struct stat file;
+	if (stat(word, &file) == 0) {
+		if (S_ISDIR(file.st_mode))
+			return kept_read(side, word, "last", by, error);
+		if (S_ISSOCK(file.st_mode) || (S_ISREG(file.st_mode) && is_image_file(word)))
+			return read_source(side, word, options, error);
+		return kept_read_file(side, word, error);
+	}
+	/* Both a folder's name and a label may hold an @ of their own. */
+	for (const char *at = word; (at = strchr(at, '@')); at++) {
+		g_autofree char *folder = g_strndup(word, (size_t)(at - word));
+		if (g_file_test(folder, G_FILE_TEST_IS_DIR))
+			return kept_read(side, folder, at + 1, by, error);
+	}
+	if (strchr(word, '@') && !options->via)
+		return error_set(error, ERROR_FAILED,
+				 "there is no folder %.*s; give a run's folder before the @",
+				 (int)strcspn(word, "@"), word);
+	if (g_str_has_suffix(word, ".csv"))
+		return kept_read_file(side, word, error);
+	return read_source(side, word, options, error);
+}

@@ -1,0 +1,177 @@
+#include "report/kept.h"
+
+#include <string.h>
+
+#include "report/census_file.h"
+#include "report/csv_reader.h"
+#include "report/message.h"
+#include "report/run_writer.h"
+#include "report/text.h"
+
+enum {
+	MAX_LABELS_SHOWN = 8
+};
+
+/* A search through samples.csv. */
+struct search {
+	const char *which;
+	uint64_t wanted_number; /* if `which` is NULL */
+
+	uint64_t number, matches;
+	bool is_skipped, is_labelled;
+	char *flaw;
+	GPtrArray *labels;
+};
+
+static void search_release(struct search *search)
+{
+	g_free(search->flaw);
+	g_clear_pointer(&search->labels, g_ptr_array_unref);
+}
+
+#define SEARCH __attribute__((cleanup(search_release))) struct search
+
+void kept_release(struct kept *kept)
+{
+	g_clear_pointer(&kept->census, census_destroy);
+	g_clear_pointer(&kept->flaw, g_free);
+	json_decref(g_steal_pointer(&kept->modules));
+}
+
+static bool is_wanted(const struct search *search, uint64_t number, const char *label, bool skipped)
+{
+	if (!search->which)
+		return number == search->wanted_number;
+	if (strcmp(search->which, "first") == 0)
+		return !skipped && !search->matches;
+	if (strcmp(search->which, "last") == 0)
+		return !skipped;
+	return *label && strcmp(search->which, label) == 0;
+}
+
+static bool search_samples(struct search *search, const char *folder, GError **error)
+{
+	static const char *const required[] = {"sample", "label", "status", "reason", NULL};
+	g_autofree char *path = g_build_filename(folder, "samples.csv", NULL);
+	search->labels = g_ptr_array_new_with_free_func(g_free);
+	if (!g_file_test(path, G_FILE_TEST_EXISTS))
+		return error_set(error, ERROR_FAILED,
+				 "%s is not a run's folder: it has no samples.csv", folder);
+	OWNED(csv_reader) reader = csv_reader_open(path, required, CSV_APPENDED, error);
+	if (!reader)
+		return false;
+	int sample = csv_reader_column(reader, "sample"),
+	    label = csv_reader_column(reader, "label");
+	int status = csv_reader_column(reader, "status"),
+	    reason = csv_reader_column(reader, "reason");
+	while (csv_reader_next(reader)) {
+		uint64_t number = csv_reader_number(reader, sample);
+		const char *text = csv_reader_text(reader, label);
+		bool is_ok = g_ascii_strcasecmp(csv_reader_text(reader, status), "ok") == 0;
+		bool skipped = g_ascii_strcasecmp(csv_reader_text(reader, status), "skipped") == 0;
+		if (*text && search->labels->len < MAX_LABELS_SHOWN &&
+		    !g_ptr_array_find_with_equal_func(search->labels, text, g_str_equal, NULL))
+			g_ptr_array_add(search->labels, g_strdup(text));
+		if (!is_wanted(search, number, text, skipped))
+			continue;
+		search->matches++;
+		search->number = number;
+		search->is_skipped = skipped;
+		search->is_labelled = *text;
+		g_free(search->flaw);
+		search->flaw = is_ok ? NULL : g_strdup(csv_reader_text(reader, reason));
+	}
+	return csv_reader_finish(reader, error);
+}
+
+static bool is_end(const char *which)
+{
+	return strcmp(which, "first") == 0 || strcmp(which, "last") == 0;
+}
+
+static bool check_found(const struct search *search, const char *folder, GError **error)
+{
+	if (!search->matches && is_end(search->which))
+		return error_set(error, ERROR_SKIPPED,
+				 "%s has no usable sample; its samples.csv says why", folder);
+	if (search->is_skipped)
+		return error_set(error, ERROR_SKIPPED, "the sample \"%s\" of %s was skipped: %s",
+				 search->which, folder, search->flaw);
+	if (search->matches)
+		return true;
+	g_autoptr(GString) choices = g_string_new("first, last");
+	for (size_t i = 0; i < search->labels->len; i++)
+		g_string_append_printf(choices, ", %s", (char *)search->labels->pdata[i]);
+	return error_set(error, ERROR_FAILED, "%s has no sample labelled \"%s\"; choose from: %s",
+			 folder, search->which, choices->str);
+}
+
+static json_t *load_description(const char *folder)
+{
+	g_autofree char *path = g_build_filename(folder, "run.json", NULL);
+	return json_load_file(path, 0, NULL);
+}
+
+static bool check_version(const char *folder, GError **error)
+{
+	json_auto_t *description = load_description(folder);
+	json_int_t version = json_integer_value(json_object_get(description, "format_version"));
+	return version <= RUN_FORMAT_VERSION ||
+	       error_set(
+		       error, ERROR_FAILED,
+		       "%s is in format %lld, from a later release; upgrade heapcensus to read it",
+		       folder, version);
+}
+
+/* Each place that has a census has a run.json of that moment too. */
+static json_t *read_modules(const char *place)
+{
+	json_auto_t *description = load_description(place);
+	return json_incref(json_object_get(description, "modules"));
+}
+
+bool kept_read(struct kept *kept, const char *folder, const char *which, const char *by,
+	       GError **error)
+{
+	SEARCH search = {.which = which};
+	if (!check_version(folder, error) || !search_samples(&search, folder, error) ||
+	    !check_found(&search, folder, error))
+		return false;
+	if (search.matches > 1 && !is_end(which))
+		message_say("%s has %s samples labelled \"%s\"; the last of them is used", folder,
+			    text_count(search.matches).text, which);
+
+	bool is_kept = search.is_labelled || strcmp(which, "first") == 0;
+	g_autofree char *place =
+		is_kept ? g_strdup_printf("%s/kept/%" G_GUINT64_FORMAT, folder, search.number)
+			: g_strdup(folder);
+	g_autofree char *name = run_writer_census_file(by);
+	g_autofree char *path = g_build_filename(place, name, NULL);
+	if (!g_file_test(path, G_FILE_TEST_EXISTS) && !g_str_has_prefix(name, "census."))
+		return error_set(error, ERROR_FAILED,
+				 "%s has no census by %s; give that --by to attach or run", folder,
+				 by);
+	kept->census = census_file_read(path, error);
+	kept->flaw = g_steal_pointer(&search.flaw);
+	kept->modules = read_modules(place);
+	return kept->census;
+}
+
+bool kept_read_file(struct kept *kept, const char *path, GError **error)
+{
+	kept->census = census_file_read(path, error);
+	g_autofree char *full = g_canonicalize_filename(path, NULL);
+	g_auto(GStrv) parts = g_regex_split_simple(
+		"^((.*?)(?:/kept/(\\d+))?)/census(?:2|-[a-z0-9-]+)?\\.csv$", full, G_REGEX_RAW, 0);
+	/* The groups follow what comes before the match, which is nothing. */
+	if (!kept->census || g_strv_length(parts) < 4)
+		return kept->census;
+	const char *place = parts[1], *folder = parts[2], *number = parts[3];
+	SEARCH search = {.which = *number ? NULL : "last",
+			 .wanted_number = g_ascii_strtoull(number, NULL, 10)};
+	if (search_samples(&search, folder, NULL)) {
+		kept->flaw = g_steal_pointer(&search.flaw);
+		kept->modules = read_modules(place);
+	}
+	return true;
+}
