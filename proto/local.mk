@@ -1,5 +1,5 @@
 PROTO_GENERATED = proto/heapcensus.pb-c.c proto/heapcensus.pb-c.h
-PROTO_FILES = proto/frame.c proto/frame.h $(PROTO_GENERATED)
+PROTO_FILES = proto/frame.c proto/frame.h proto/rendezvous.h $(PROTO_GENERATED)
 
 BUILT_SOURCES += $(PROTO_GENERATED)
 MAINTAINERCLEANFILES += $(PROTO_GENERATED)
