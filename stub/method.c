@@ -1,0 +1,180 @@
+#include "stub/method.h"
+
+#include "stub/pages.h"
+#include "stub/stream.h"
+
+/* Up to this size a copy is as quick as a fork, and asks less of the target. */
+#define SMALL_HEAP (2 * MIB)
+#define LARGEST_SHARED_COPY (2 * MIB)
+
+/* Of a quick machine, so that nothing is refused untried that might fit. */
+#define COPY_BYTES_PER_NS 5
+#define FORK_NS_PER_PAGE 30
+
+/* A child's page tables take 8 bytes per page, and as much again is allowed for gaps. */
+#define FORK_BYTES_PER_PAGE 16
+
+bool method_is_ours(const struct area *area)
+{
+	return side_is_inside && scratch_holds(area->extent.start);
+}
+
+static bool is_unforked(const struct area *area)
+{
+	return area->details.not_forked || area->details.wiped_on_fork;
+}
+
+bool method_copies_beside_fork(const struct method *method, const struct area *area)
+{
+	/* Shared memory goes on changing in the child. Much of it is not worth a long pause. */
+	return !method_is_ours(area) &&
+	       (is_unforked(area) ||
+		(area->shared && area->writable && method->shared_bytes <= LARGEST_SHARED_COPY));
+}
+
+uint64_t method_bytes_to_copy(const struct method *method)
+{
+	if (!method->forks)
+		return method->copy_bytes;
+	return method->unforked_bytes +
+	       (method->shared_bytes <= LARGEST_SHARED_COPY ? method->shared_bytes : 0);
+}
+
+/* Returns what stands in a fork's way among the mappings, or NULL. */
+static const char *weigh(struct method *method)
+{
+	const char *obstacle = NULL;
+	uint64_t committed = 0;
+	FOR_EACH (area, &method->order.survey->areas) {
+		if (method_is_ours(area))
+			continue;
+		uint64_t bytes = pages_estimate(area);
+		method->copy_bytes += bytes;
+		if (is_unforked(area))
+			method->unforked_bytes += bytes;
+		else if (area->shared)
+			method->shared_bytes += bytes;
+		else
+			method->forked_pages +=
+				(area->details.anonymous - area->details.huge) / PAGE_BYTES;
+		if (area->writable && !area->shared)
+			committed += extent_size(area->extent);
+		if (area->details.has_userfault)
+			obstacle =
+				"it uses userfaultfd, which could make a fork wait for a paused thread";
+	}
+	if (headroom_to_commit(&method->limits) / 2 < committed)
+		obstacle =
+			"strict overcommit (vm.overcommit_memory is 2) leaves no room for a fork";
+	return obstacle;
+}
+
+static uint64_t in_mib(uint64_t bytes)
+{
+	return (bytes + MIB / 2) / MIB;
+}
+
+static const char *way_out(const struct method *method, const char *otherwise)
+{
+	const char *line = method->obstacle ? scratch_format("%s. There is no fork because %s",
+							     otherwise, method->obstacle)
+					    : scratch_format("%s, or use --pause auto", otherwise);
+	return line && (method->obstacle || method->wish == WIRE__METHOD__COPY) ? line : otherwise;
+}
+
+bool method_fail_slow_copy(const struct method *method, struct failure *failure)
+{
+	return failure_set(failure, FAILURE_SKIPPED,
+			   "copying %lu MiB would pause the target for more than %lu ms; %s",
+			   in_mib(method_bytes_to_copy(method)), method->ceiling / MILLISECONDS,
+			   way_out(method, "raise --max-pause"));
+}
+
+/* The copy is in the stub's own memory, which from outside may be another cgroup's. */
+static uint64_t room_for_copy(const struct method *method)
+{
+	if (side_is_inside)
+		return method->headroom.bytes;
+	struct headroom_files own;
+	headroom_locate(&own, "/proc", getpid());
+	return headroom_measure(&own).bytes;
+}
+
+static bool check_copy(const struct method *method, struct failure *failure)
+{
+	uint64_t bytes = method_bytes_to_copy(method);
+	if (bytes / COPY_BYTES_PER_NS > method->ceiling)
+		return method_fail_slow_copy(method, failure);
+	uint64_t room = bytes ? room_for_copy(method) : UINT64_MAX;
+	if (room >= bytes + MIN(bytes, STREAM_LEAST_HEADROOM))
+		return true;
+	return failure_set(failure, FAILURE_SKIPPED,
+			   "a copy needs %lu MiB of memory and only %lu MiB is left; %s",
+			   in_mib(bytes + MIN(bytes, STREAM_LEAST_HEADROOM)), in_mib(room),
+			   way_out(method, "raise the memory limit"));
+}
+
+static bool check_fork(const struct method *method, struct failure *failure)
+{
+	uint64_t needed = method->forked_pages * FORK_BYTES_PER_PAGE + STREAM_LEAST_HEADROOM;
+	if (method->headroom.bytes < needed)
+		return failure_set(
+			failure, FAILURE_SKIPPED,
+			"a fork needs %lu MiB of memory and only %lu MiB is left; raise the target's memory limit, or free some",
+			in_mib(needed), in_mib(method->headroom.bytes));
+	uint64_t duration = method->forked_pages * FORK_NS_PER_PAGE;
+	if (duration > method->ceiling)
+		return failure_set(
+			failure, FAILURE_SKIPPED,
+			"a fork would pause the target for about %lu ms; raise --max-pause above that",
+			duration / MILLISECONDS + 1);
+	return true;
+}
+
+bool method_fall_back(struct method *method, const char *obstacle, struct failure *failure)
+{
+	method->forks = false;
+	method->obstacle = obstacle;
+	return check_copy(method, failure);
+}
+
+bool method_choose(struct method *method, struct failure *failure)
+{
+	headroom_locate(&method->limits, "/proc", method->order.pid);
+	method->headroom = headroom_measure(&method->limits);
+	const char *obstacle = weigh(method);
+	method->order.is_forced = method->wish == WIRE__METHOD__FORK;
+	if (method->wish == WIRE__METHOD__COPY ||
+	    (!method->order.is_forced && method->copy_bytes <= SMALL_HEAP))
+		return check_copy(method, failure);
+	if (!obstacle)
+		obstacle = side_prepare_fork(&method->order);
+	if (obstacle)
+		return method_fall_back(method, obstacle, failure);
+	method->forks = true;
+	return check_fork(method, failure) && check_copy(method, failure);
+}
+
+char *method_advice(const struct method *method)
+{
+	uint64_t limit = method->headroom.limit;
+	if (method->obstacle || method->wish == WIRE__METHOD__COPY) {
+		uint64_t largest = method->ceiling * COPY_BYTES_PER_NS / 2;
+		if (side_is_inside && limit)
+			largest = MIN(largest, limit / 2);
+		return scratch_format(
+			"the target is paused for a whole copy, so samples will stop above about %lu MiB. There is no fork because %s",
+			in_mib(largest), method->obstacle ? method->obstacle : "of --pause copy");
+	}
+	/* A limit that is far away is not worth a line. */
+	uint64_t margin = STREAM_LEAST_HEADROOM + limit / PAGE_BYTES * FORK_BYTES_PER_PAGE;
+	if (limit > margin && method->headroom.bytes < limit / 2 && method->copy_bytes > limit / 4)
+		return scratch_format(
+			"the target's memory limit is %lu MiB, so samples will stop above about %lu MiB",
+			in_mib(limit), in_mib(limit - margin));
+	uint64_t most_pages = method->ceiling / FORK_NS_PER_PAGE;
+	if (method->forked_pages > most_pages / 2)
+		return scratch_format("samples will stop above about %lu MiB; raise --max-pause",
+				      in_mib(most_pages * PAGE_BYTES));
+	return NULL;
+}

@@ -1,0 +1,302 @@
+#include "stub/outside/child.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <linux/close_range.h>
+#include <signal.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/prctl.h>
+#include <sys/ptrace.h>
+#include <sys/syscall.h>
+#include <sys/uio.h>
+#include <sys/wait.h>
+
+#include "stub/outside/filter.h"
+#include "stub/proc.h"
+#include "stub/side.h"
+
+#define STOP_PATIENCE (100 * MILLISECONDS)
+#define DEATH_PATIENCE (60 * SECONDS)
+
+enum {
+	PIPE_SIZE = 1 << 20,
+	SYSTEM_CALL_SIZE = 2,
+	MAX_CANDIDATES = 16,
+	MAX_REAPING_TRIES = 20,
+};
+
+static struct gadgets gadgets;
+static bool may_have_zombies = true;
+
+/* The child of the capture in progress. */
+static struct {
+	struct injection injection;
+	struct paused_thread parent;
+	struct filters filters;
+	pid_t own_pid; /* as the target knows it */
+	bool has_own_files;
+	int memory, pipe_number;
+} current;
+
+static bool allows(const struct filters *filters, struct system_call call)
+{
+	return filter_allows(filters, call, gadgets.system_call + SYSTEM_CALL_SIZE);
+}
+
+static struct system_call reaping_call(pid_t own_pid)
+{
+	return (struct system_call){SYS_wait4, {(uint64_t)own_pid, 0, __WALL | WNOHANG}};
+}
+
+static bool allows_reaping(const struct filters *filters)
+{
+	return allows(filters, reaping_call(INT32_MAX)) &&
+	       allows(filters, (struct system_call){SYS_wait4, {INT32_MAX, 0, __WALL}}) &&
+	       allows(filters, (struct system_call){SYS_rt_sigreturn, {0}});
+}
+
+static const char *seccomp_obstacle(const struct injection *injection,
+				    const struct filters *filters, bool is_forced)
+{
+	if (filters->kind == FILTERS_UNKNOWN)
+		return is_forced
+			       ? NULL
+			       : "its seccomp filter cannot be read; attach as root from the host, or use --pause fork if the filter allows clone and wait4";
+	if (allows(filters, inject_clone_call(injection)) && allows_reaping(filters) &&
+	    allows(filters, (struct system_call){SYS_exit_group, {0}}))
+		return NULL;
+	return "its seccomp filter forbids one; allow clone, wait4 and rt_sigreturn in it";
+}
+
+/* rt_sigreturn would find no token of ours on it. */
+static bool has_shadow_stack(pid_t tid)
+{
+	char status[PROC_TEXT_SIZE];
+	proc_read(tid, "status", status, sizeof(status));
+	const char *features = proc_field(status, "x86_Thread_features:");
+	return features && strncmp(features, "shstk", strlen("shstk")) == 0;
+}
+
+/* Otherwise the child could be a new namespace's first process, whose end closes it for good. */
+static bool forks_into_own_namespace(pid_t tid)
+{
+	return proc_same_link(tid, "ns/pid", tid, "ns/pid_for_children");
+}
+
+const char *side_prepare_fork(const struct fork_order *order)
+{
+	pid_t tid = proc_live_thread(order->pid);
+	if (has_shadow_stack(tid))
+		return "it runs with a shadow stack; preload libheapcensus.so";
+	AUTO_CLOSE int memory = proc_open(tid, "mem", O_RDONLY);
+	if (!gadgets_find(&gadgets, memory, order->survey))
+		return "its code lacks the instructions that a fork from outside borrows";
+	return NULL;
+}
+
+static long call_in_child(const struct child *child, struct system_call call)
+{
+	if (!allows(&current.filters, call))
+		return -EPERM;
+	return inject_call_in_child(&current.injection, child->pid, call);
+}
+
+/*
+ * Until the thread is restored, it would reap the child by itself. From then on the child needs its
+ * name, by which a sweep knows it. It must not keep the target's locks and sockets alive either.
+ */
+static bool set_up_child(const struct child *child)
+{
+	tracer_set_aside(child->pid);
+	if (tracer_wait(child->pid, clock_now() + DEATH_PATIENCE).kind <= STOP_GONE ||
+	    ptrace(PTRACE_SETOPTIONS, child->pid, 0, PTRACE_O_TRACESYSGOOD | PTRACE_O_EXITKILL) < 0)
+		return false;
+	struct system_call name = {SYS_prctl, {PR_SET_NAME, current.injection.spare}};
+	struct system_call unshare = {SYS_close_range, {0, UINT32_MAX, CLOSE_RANGE_UNSHARE}};
+	call_in_child(child, name);
+	current.has_own_files = call_in_child(child, unshare) == 0;
+	return true;
+}
+
+static const char *clone_obstacle(long result)
+{
+	if (result == -EAGAIN)
+		return "it is at its limit of processes; raise `ulimit -u` or its cgroup's pids.max";
+	const char *line = scratch_format("clone failed: %s", failure_describe_errno((int)-result));
+	return line ? line : "clone failed";
+}
+
+static struct paused_thread *choose_thread(const struct fork_order *order, struct pause *pause)
+{
+	FOR_EACH (thread, &pause->threads)
+		if (inject_suits(thread, order->survey) && forks_into_own_namespace(thread->tid))
+			return thread;
+	return NULL;
+}
+
+const char *side_fork(const struct fork_order *order, struct pause *pause, struct child *child)
+{
+	if (pause->job_stopped)
+		return "it is stopped, and must not run; send it SIGCONT";
+	struct paused_thread *thread = choose_thread(order, pause);
+	if (!thread)
+		return "none of its threads is on an ordinary stack in its own PID namespace; preload libheapcensus.so";
+	struct injection *injection = &current.injection;
+	current.memory = -1;
+	inject_lay_out(injection, gadgets, thread);
+	filter_read(thread->tid, &current.filters);
+	const char *obstacle = seccomp_obstacle(injection, &current.filters, order->is_forced);
+	if (obstacle)
+		return obstacle;
+	AUTO_CLOSE int memory = proc_open(thread->tid, "mem", O_RDWR);
+	if (!gadgets_are_there(&gadgets, memory) ||
+	    !inject_begin(injection, memory, SIDE_CHILD_NAME))
+		return "its stack could not be written to; preload libheapcensus.so";
+	long result = inject_clone(injection, &child->pid);
+	current.own_pid = (pid_t)MAX(result, 0);
+	if (result > 0 && (child->pid <= 0 || !set_up_child(child)))
+		result = -ESRCH;
+	inject_end(injection);
+	current.parent = *thread;
+	injection->thread = &current.parent;
+	return result > 0 ? NULL : clone_obstacle(result);
+}
+
+void side_open_pipe(struct child *child)
+{
+	remote_addr spare = current.injection.spare;
+	int ends[2];
+	if (!current.has_own_files ||
+	    call_in_child(child, (struct system_call){SYS_pipe2, {spare, 0}}) != 0)
+		return;
+	current.memory = proc_open(child->pid, "mem", O_RDWR);
+	if (!proc_read_memory(current.memory, spare, ends, sizeof(ends)))
+		return;
+	char name[32];
+	snprintf(name, sizeof(name), "fd/%d", ends[0]);
+	current.pipe_number = ends[1];
+	child->pipe = proc_open(child->pid, name, O_RDONLY | O_NONBLOCK);
+	fcntl(child->pipe, F_SETPIPE_SZ, PIPE_SIZE);
+}
+
+size_t side_lend(const struct child *child, struct extent pages)
+{
+	remote_addr spare = current.injection.spare;
+	struct iovec vector = {(void *)pages.start, extent_size(pages)};
+	if (pwrite(current.memory, &vector, sizeof(vector), (off_t)spare) != sizeof(vector))
+		return 0;
+	struct system_call lend = {SYS_vmsplice,
+				   {(uint64_t)current.pipe_number, spare, 1, SPLICE_F_NONBLOCK}};
+	long size = call_in_child(child, lend);
+	return size > 0 ? (size_t)size : 0;
+}
+
+static bool reap_in_thread(struct paused_thread *thread, const struct fork_order *order,
+			   pid_t own_pid)
+{
+	struct injection injection;
+	struct filters filters;
+	if (!inject_suits(thread, order->survey))
+		return false;
+	inject_lay_out(&injection, gadgets, thread);
+	filter_read(thread->tid, &filters);
+	if (filters.kind == FILTERS_UNKNOWN ? !order->is_forced : !allows_reaping(&filters))
+		return false;
+	AUTO_CLOSE int memory = proc_open(thread->tid, "mem", O_RDWR);
+	if (!gadgets_are_there(&gadgets, memory) || !inject_begin(&injection, memory, ""))
+		return false;
+	long result = inject_call(&injection, reaping_call(own_pid));
+	inject_end(&injection);
+	return result == own_pid || result == -ECHILD;
+}
+
+/* Only its parent can reap it, so one thread is stopped once more, for a moment. */
+static bool reap(const struct fork_order *order, pid_t own_pid)
+{
+	PROC_IDS(threads, order->pid);
+	for (int i = 0; i < MAX_CANDIDATES && !tracer_news()->is_exiting; i++) {
+		struct paused_thread thread = {.tid = proc_ids_next(&threads)};
+		if (!thread.tid)
+			break;
+		if (!pause_one_thread(&thread, clock_now() + STOP_PATIENCE))
+			continue;
+		bool reaped = reap_in_thread(&thread, order, own_pid);
+		tracer_release(thread.tid, thread.stop);
+		if (reaped)
+			return true;
+	}
+	return false;
+}
+
+/* The target may have called exec since the survey, so this takes its own look. */
+static bool reap_afresh(pid_t pid, bool is_forced, pid_t own_pid)
+{
+	struct maps maps;
+	struct fork_order order = {pid, &maps, is_forced};
+	cpu_prepare();
+	for (int i = 0; i < MAX_REAPING_TRIES; i++) {
+		pid_t tid = proc_live_thread(pid);
+		if (!tid || tracer_news()->is_exiting || proc_state(tid) == 'T')
+			return false;
+		if (maps_read(tid, false, &maps) && !side_prepare_fork(&order) &&
+		    reap(&order, own_pid))
+			return true;
+		/* Another stub may be in its pause. Any other cause is not worth more stops. */
+		if (i >= 2 && proc_state(tid) != 't')
+			return false;
+		clock_sleep(2 * MILLISECONDS);
+	}
+	return false;
+}
+
+void side_end_child(const struct fork_order *order, struct child *child)
+{
+	descriptor_close(&child->pipe);
+	descriptor_close(&current.memory);
+	/* While we trace it, its id cannot have gone to another process. */
+	if (child->pid > 0 && tracer_wait(child->pid, 0).kind != STOP_GONE)
+		kill(child->pid, SIGKILL);
+	uint64_t deadline = clock_now() + DEATH_PATIENCE;
+	while (tracer_wait(child->pid, clock_now() + MILLISECONDS).kind != STOP_GONE &&
+	       clock_now() < deadline)
+		tracer_attend();
+	tracer_set_aside(0);
+	if (!current.own_pid || !reap_afresh(order->pid, order->is_forced, current.own_pid))
+		may_have_zombies = true;
+}
+
+/* Its id in the target's PID namespace, which is the last of several; 0 if it is not one of ours.
+ */
+static pid_t zombie_of_ours(pid_t candidate, pid_t parent)
+{
+	char name[PROC_NAME_SIZE], status[PROC_TEXT_SIZE];
+	if (strcmp(proc_name(candidate, name), SIDE_CHILD_NAME) != 0 ||
+	    proc_read(candidate, "status", status, sizeof(status)) <= 0 ||
+	    proc_number(status, "PPid:") != (uint64_t)parent || proc_number(status, "TracerPid:"))
+		return 0;
+	/* One that was killed a moment ago may still be giving back its memory. */
+	uint64_t deadline = clock_now() + SECONDS;
+	while (!proc_sizes(candidate).mapped && !proc_is_dead(candidate) && clock_now() < deadline)
+		clock_sleep(MILLISECONDS);
+	if (proc_state(candidate) != 'Z')
+		return 0;
+	pid_t own_pid = candidate;
+	for (char *at = (char *)proc_field(status, "NSpid:"); at && *at && *at != '\n';)
+		own_pid = (pid_t)strtol(at, &at, 10);
+	return own_pid;
+}
+
+void child_sweep(pid_t pid, bool is_forced)
+{
+	if (!may_have_zombies)
+		return;
+	may_have_zombies = false;
+	PROC_IDS(processes, 0);
+	for (pid_t candidate; (candidate = proc_ids_next(&processes));) {
+		pid_t own_pid = zombie_of_ours(candidate, pid);
+		if (own_pid > 0 && !reap_afresh(pid, is_forced, own_pid))
+			may_have_zombies = true;
+	}
+}

@@ -1,0 +1,56 @@
+/*
+ * Having a stopped thread make system calls, so that it finds its own way back if the stub dies at
+ * any instant. Below its red zone go three frames for rt_sigreturn:
+ *
+ *   HOME  the thread's own state, signal mask included
+ *   WAIT  wait4() for the child, then HOME
+ *   EXIT  exit_group(), where the child starts
+ *
+ * Each call runs at a `syscall; ret` whose return leads into one of them. While the stub lives it
+ * stops the thread before that `ret`, and restores it directly.
+ */
+#pragma once
+
+#include "stub/outside/gadgets.h"
+#include "stub/pause.h"
+
+enum {
+	INJECT_SPARE_SIZE = 32
+};
+
+struct system_call {
+	long number;
+	uint64_t arguments[6];
+};
+
+struct injection {
+	struct gadgets gadgets;
+	struct paused_thread *thread;
+	uint64_t signal_mask;
+	remote_addr home, wait, exit;
+	remote_addr spare; /* a few bytes for arguments, which start as `text` */
+};
+
+/* Whether the thread is on its own real stack, with room below, and not in a mode that forbids it.
+ */
+bool inject_suits(const struct paused_thread *thread, const struct maps *maps);
+
+/* Plans the frames, and changes nothing. */
+void inject_lay_out(struct injection *injection, struct gadgets gadgets,
+		    struct paused_thread *thread);
+
+/* Writes the frames and blocks the thread's signals. Unless it fails, inject_end() must follow. */
+MUST_CHECK bool inject_begin(struct injection *injection, int memory, const char *text);
+
+struct system_call inject_clone_call(const struct injection *injection);
+
+/* Returns clone's result, which is in the target's PID namespace, and in `child` our own name for
+ * it. */
+long inject_clone(struct injection *injection, pid_t *child);
+
+/* These return the call's result or -errno, and -ESRCH if the task is gone. */
+long inject_call(struct injection *injection, struct system_call call);
+long inject_call_in_child(const struct injection *injection, pid_t child, struct system_call call);
+
+/* Leaves the thread stopped as it was found. */
+void inject_end(struct injection *injection);

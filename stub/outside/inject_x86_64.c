@@ -1,0 +1,311 @@
+#include "stub/outside/inject.h"
+
+#include <errno.h>
+#include <linux/rseq.h>
+#include <sched.h>
+#include <signal.h>
+#include <stdio.h>
+#include <string.h>
+#include <sys/ptrace.h>
+#include <sys/syscall.h>
+#include <sys/wait.h>
+
+#include "stub/clock.h"
+#include "stub/proc.h"
+
+enum {
+	RED_ZONE = 128,
+	SYSTEM_CALL_SIZE = 2,
+	XSAVE_ALIGNMENT = 64,
+	XSAVE_HEADER_OFFSET = 512,
+	XSAVE_SOFTWARE_OFFSET = 464,
+	XSAVE_X87_AND_SSE = 3,
+	USER_CODE_64 = 0x33,
+	/* For a signal's handler, if one runs on the way home. */
+	STACK_MARGIN = 16384,
+
+	/* <asm/ucontext.h> */
+	CONTEXT_HAS_XSTATE = 1,
+	CONTEXT_HAS_SS = 2,
+	CONTEXT_STRICT_SS = 4,
+	/* No valid mode, so that rt_sigreturn leaves the alternate stack as it is. */
+	KEEP_ALTERNATE_STACK = SS_ONSTACK | SS_DISABLE,
+};
+
+/* Requests that older headers lack. */
+#define GET_RSEQ_CONFIGURATION 0x420f
+#define GET_SYSCALL_USER_DISPATCH 0x4211
+
+/* A fork of a huge process takes seconds. Past this the thread is left to find its way home. */
+#define CALL_PATIENCE (30 * SECONDS)
+
+/* The start of struct rt_sigframe, in arch/x86/include/asm/sigframe.h. */
+struct signal_frame {
+	uint64_t return_address;
+	uint64_t flags, link;
+	stack_t alternate_stack;
+	struct sigcontext context;
+	uint64_t signal_mask;
+};
+
+/* The XSAVE area lies above. A handler that runs at one frame overwrites only those below it. */
+struct frames {
+	struct signal_frame exit, wait, home;
+	char spare[INJECT_SPARE_SIZE];
+};
+
+static size_t vectors_room(void)
+{
+	return cpu_full_vectors_size() + FP_XSTATE_MAGIC2_SIZE;
+}
+
+static remote_addr vectors_address(const struct paused_thread *thread)
+{
+	return (thread->cpu.registers.rsp - RED_ZONE - vectors_room()) & -(uint64_t)XSAVE_ALIGNMENT;
+}
+
+static bool dispatches_own_calls(pid_t tid)
+{
+	uint64_t mode_and_more[4] = {0};
+	ptrace(GET_SYSCALL_USER_DISPATCH, tid, sizeof(mode_and_more), mode_and_more);
+	return mode_and_more[0] != 0;
+}
+
+bool inject_suits(const struct paused_thread *thread, const struct maps *maps)
+{
+	const struct user_regs_struct *registers = &thread->cpu.registers;
+	const struct area *stack = maps_find(maps, registers->rsp);
+	if (thread->stop.kind != STOP_INTERRUPT || registers->cs != USER_CODE_64 || !stack ||
+	    !stack->writable || stack->details.not_forked || stack->details.wiped_on_fork ||
+	    dispatches_own_calls(thread->tid))
+		return false;
+	if (strcmp(stack->path, "[stack]") == 0)
+		return true;
+	/* A thread's stack lies between a guard and its TLS. A coroutine's has unknown bounds. */
+	const struct area *guard = maps_find(maps, stack->extent.start - 1);
+	remote_addr lowest = vectors_address(thread) - sizeof(struct frames) - STACK_MARGIN;
+	return guard && !guard->readable && extent_holds(stack->extent, lowest) &&
+	       extent_holds(stack->extent, registers->fs_base) &&
+	       registers->fs_base > registers->rsp;
+}
+
+void inject_lay_out(struct injection *injection, struct gadgets gadgets,
+		    struct paused_thread *thread)
+{
+	remote_addr frames = vectors_address(thread) - sizeof(struct frames);
+	*injection = (struct injection){
+		.gadgets = gadgets,
+		.thread = thread,
+		.home = frames + offsetof(struct frames, home),
+		.wait = frames + offsetof(struct frames, wait),
+		.exit = frames + offsetof(struct frames, exit),
+		.spare = frames + offsetof(struct frames, spare),
+	};
+}
+
+/* The kernel would abort the sequence on resuming the thread, but not after our detour. */
+static void abort_restartable_sequence(struct paused_thread *thread, int memory)
+{
+	struct {
+		uint64_t address;
+		uint32_t size, signature, flags, padding;
+	} registered = {0};
+	uint64_t current = 0;
+	struct rseq_cs sequence;
+	ptrace(GET_RSEQ_CONFIGURATION, thread->tid, sizeof(registered), &registered);
+	if (registered.address &&
+	    proc_read_memory(memory, registered.address + offsetof(struct rseq, rseq_cs), &current,
+			     sizeof(current)) &&
+	    current && proc_read_memory(memory, current, &sequence, sizeof(sequence)) &&
+	    thread->cpu.registers.rip - sequence.start_ip < sequence.post_commit_offset)
+		thread->cpu.registers.rip = sequence.abort_ip;
+}
+
+/* What the kernel would do on resuming the thread. rt_sigreturn forgets a restart block. */
+static struct user_regs_struct rewound(struct user_regs_struct registers)
+{
+	long error = (long)registers.orig_rax < 0 ? 0 : -(long)registers.rax;
+	if (error == ERESTART_RESTARTBLOCK) {
+		registers.rax = (unsigned long long)-EINTR;
+	} else if (error >= ERESTARTSYS && error <= ERESTARTNOHAND) {
+		registers.rax = registers.orig_rax;
+		registers.rip -= SYSTEM_CALL_SIZE;
+	}
+	return registers;
+}
+
+static struct user_regs_struct calling(const struct injection *injection, struct system_call call,
+				       remote_addr then)
+{
+	struct user_regs_struct registers = injection->thread->cpu.registers;
+	registers.rip = injection->gadgets.system_call;
+	registers.rsp = then;
+	registers.orig_rax = (unsigned long long)-1;
+	registers.rax = (unsigned long long)call.number;
+	registers.rdi = call.arguments[0];
+	registers.rsi = call.arguments[1];
+	registers.rdx = call.arguments[2];
+	registers.r10 = call.arguments[3];
+	registers.r8 = call.arguments[4];
+	registers.r9 = call.arguments[5];
+	return registers;
+}
+
+static struct signal_frame frame_for(const struct injection *injection, struct user_regs_struct r,
+				     uint64_t signal_mask)
+{
+	return (struct signal_frame){
+		.return_address = injection->gadgets.signal_return,
+		.flags = CONTEXT_HAS_XSTATE | CONTEXT_HAS_SS | CONTEXT_STRICT_SS,
+		.alternate_stack.ss_flags = KEEP_ALTERNATE_STACK,
+		/* clang-format off */
+		.context = {
+			.r8 = r.r8, .r9 = r.r9, .r10 = r.r10, .r11 = r.r11,
+			.r12 = r.r12, .r13 = r.r13, .r14 = r.r14, .r15 = r.r15,
+			.rdi = r.rdi, .rsi = r.rsi, .rbp = r.rbp, .rbx = r.rbx,
+			.rdx = r.rdx, .rax = r.rax, .rcx = r.rcx, .rsp = r.rsp,
+			.rip = r.rip, .eflags = r.eflags, .cs = (unsigned short)r.cs,
+			.__pad0 = (unsigned short)r.ss, /* the kernel's name for it is ss */
+			.__fpstate_word = vectors_address(injection->thread),
+		},
+		/* clang-format on */
+		.signal_mask = signal_mask,
+	};
+}
+
+/* Without the marks that a signal frame has, the kernel would restore only the x87 and SSE part. */
+static void copy_vectors(uint8_t *into, const struct cpu_state *cpu)
+{
+	memcpy(into, cpu->vectors, cpu->vectors_size);
+	if (cpu->vectors_size <= XSAVE_HEADER_OFFSET)
+		return;
+	struct _fpx_sw_bytes marks = {
+		.magic1 = FP_XSTATE_MAGIC1,
+		.extended_size = (uint32_t)(cpu->vectors_size + FP_XSTATE_MAGIC2_SIZE),
+		.xstate_size = (uint32_t)cpu->vectors_size,
+	};
+	memcpy(&marks.xstate_bv, into + XSAVE_HEADER_OFFSET, sizeof(marks.xstate_bv));
+	marks.xstate_bv |= XSAVE_X87_AND_SSE;
+	memcpy(into + XSAVE_SOFTWARE_OFFSET, &marks, sizeof(marks));
+	/* Some kernels look for the last mark at the size that the thread is entitled to. */
+	uint32_t last = FP_XSTATE_MAGIC2;
+	memcpy(into + cpu->vectors_size, &last, sizeof(last));
+	memcpy(into + cpu_full_vectors_size(), &last, sizeof(last));
+}
+
+static bool write_frames(const struct injection *injection, int memory, const char *text)
+{
+	size_t size = sizeof(struct frames) + vectors_room();
+	struct frames *frames = scratch_alloc(size);
+	if (!frames)
+		return false;
+	const struct cpu_state *cpu = &injection->thread->cpu;
+	/* No process has this id. clone replaces it with the child's. */
+	struct system_call wait = {SYS_wait4, {INT32_MAX, 0, __WALL}};
+	struct system_call exit = {SYS_exit_group, {0}};
+	frames->home = frame_for(injection, rewound(cpu->registers), injection->signal_mask);
+	frames->wait = frame_for(injection, calling(injection, wait, injection->home), UINT64_MAX);
+	frames->exit = frame_for(injection, calling(injection, exit, injection->exit), UINT64_MAX);
+	snprintf(frames->spare, sizeof(frames->spare), "%s", text);
+	copy_vectors((uint8_t *)(frames + 1), cpu);
+	return pwrite(memory, frames, size, (off_t)injection->exit) == (ssize_t)size;
+}
+
+static bool point_at(const struct injection *injection, remote_addr frame)
+{
+	struct user_regs_struct registers = calling(injection, (struct system_call){0}, frame);
+	registers.rip = injection->gadgets.signal_return;
+	registers.rsp += sizeof(uint64_t);
+	return cpu_write_registers(injection->thread->tid, &registers);
+}
+
+static bool set_signal_mask(pid_t tid, uint64_t mask)
+{
+	return ptrace(PTRACE_SETSIGMASK, tid, sizeof(mask), &mask) == 0;
+}
+
+bool inject_begin(struct injection *injection, int memory, const char *text)
+{
+	pid_t tid = injection->thread->tid;
+	abort_restartable_sequence(injection->thread, memory);
+	/* In this order: only HOME could unblock the signals again. */
+	return ptrace(PTRACE_GETSIGMASK, tid, sizeof(uint64_t), &injection->signal_mask) == 0 &&
+	       write_frames(injection, memory, text) && point_at(injection, injection->home) &&
+	       set_signal_mask(tid, UINT64_MAX);
+}
+
+/* Runs the task up to the return of the call that its registers describe. `stop` is where it is. */
+static long run(pid_t tid, const struct user_regs_struct *registers, struct stop *stop,
+		pid_t *child)
+{
+	uint64_t deadline = clock_now() + CALL_PATIENCE;
+	if (stop->kind <= STOP_GONE || stop->kind == STOP_EXIT ||
+	    !cpu_write_registers(tid, registers))
+		return -ESRCH;
+	for (bool entered = false;;) {
+		tracer_continue(tid, PTRACE_SYSCALL, *stop);
+		*stop = tracer_wait(tid, deadline);
+		if (stop->kind <= STOP_GONE || stop->kind == STOP_EXIT)
+			return -ESRCH;
+		unsigned long message;
+		if (stop->kind == STOP_CLONE && child &&
+		    ptrace(PTRACE_GETEVENTMSG, tid, 0, &message) == 0)
+			*child = (pid_t)message;
+		if (stop->kind != STOP_SYSTEM_CALL)
+			continue;
+		entered = !entered;
+		struct cpu_state after;
+		if (entered)
+			continue;
+		if (!cpu_read_registers(tid, &after))
+			return -ESRCH;
+		if ((long)after.registers.rax != -ERESTARTNOINTR)
+			return (long)after.registers.rax;
+	}
+}
+
+struct system_call inject_clone_call(const struct injection *injection)
+{
+	/* With no exit signal, neither a SIGCHLD nor a plain wait() shows the child to the target.
+	 */
+	remote_addr awaited = injection->wait + offsetof(struct signal_frame, context.rdi);
+	return (struct system_call){SYS_clone,
+				    {CLONE_FILES | CLONE_PARENT_SETTID, injection->exit, awaited}};
+}
+
+long inject_clone(struct injection *injection, pid_t *child)
+{
+	struct paused_thread *thread = injection->thread;
+	*child = 0;
+	if (!tracer_set_options(thread->tid, PTRACE_O_TRACECLONE))
+		return -ESRCH;
+	struct user_regs_struct registers =
+		calling(injection, inject_clone_call(injection), injection->wait);
+	long result = run(thread->tid, &registers, &thread->stop, child);
+	return tracer_set_options(thread->tid, 0) ? result : -ESRCH;
+}
+
+long inject_call(struct injection *injection, struct system_call call)
+{
+	struct user_regs_struct registers = calling(injection, call, injection->home);
+	return run(injection->thread->tid, &registers, &injection->thread->stop, NULL);
+}
+
+long inject_call_in_child(const struct injection *injection, pid_t child, struct system_call call)
+{
+	struct user_regs_struct registers = calling(injection, call, injection->exit);
+	return run(child, &registers, &(struct stop){STOP_SYSTEM_CALL, 0}, NULL);
+}
+
+void inject_end(struct injection *injection)
+{
+	struct paused_thread *thread = injection->thread;
+	/* Only from this kind of stop does the kernel restart the call that the thread was in. */
+	if (thread->stop.kind == STOP_SYSTEM_CALL) {
+		tracer_interrupt(thread->tid);
+		tracer_continue(thread->tid, PTRACE_CONT, thread->stop);
+		thread->stop = tracer_wait_for_interrupt(thread->tid, clock_now() + CALL_PATIENCE);
+	}
+	if (thread->stop.kind > STOP_GONE && set_signal_mask(thread->tid, injection->signal_mask))
+		(void)!cpu_write_registers(thread->tid, &thread->cpu.registers);
+}

@@ -1,0 +1,23 @@
+/* Which pages a process has, from /proc/PID/pagemap. */
+#pragma once
+
+#include "stub/common.h"
+
+enum page_state {
+	PAGE_ABSENT,
+	PAGE_PRIVATE, /* the process's own, in memory */
+	PAGE_OF_FILE, /* a file's or shared, and mapped in */
+	PAGE_SWAPPED,
+};
+
+/*
+ * Whether the kernel has PAGEMAP_SCAN (Linux 6.7). Without it, a walk takes time for absent pages
+ * too, and reports the shared page of zeros as PAGE_PRIVATE.
+ */
+bool pagemap_can_scan(int pagemap);
+
+typedef bool pagemap_visitor(void *context, struct extent pages, enum page_state state);
+
+/* Visits the runs of pages that are not absent, in order. False if it or the visitor fails. */
+MUST_CHECK bool pagemap_walk(int pagemap, struct extent extent, uint64_t deadline,
+			     pagemap_visitor *visit, void *context);

@@ -1,0 +1,282 @@
+#include "stub/pause.h"
+
+#include <errno.h>
+#include <signal.h>
+#include <sys/ptrace.h>
+#include <sys/resource.h>
+#include <sys/time.h>
+
+#include "stub/clock.h"
+#include "stub/proc.h"
+#include "stub/refusal.h"
+
+enum {
+	HIGHEST_NICE = -20,
+	REAPING_PERIOD_US = 10000,
+	IO_WORKER_FLAG = 0x10, /* PF_IO_WORKER of <linux/sched.h> */
+};
+
+#define FIRST_RUN (10 * MICROSECONDS)
+#define LONGEST_RUN (500 * MICROSECONDS)
+/* For another stub's pause to end. */
+#define TURN_PATIENCE (2 * SECONDS)
+
+static struct pause *volatile seizing;
+
+/*
+ * An exec waits until the other threads are reaped, and holds a lock that PTRACE_SEIZE waits for.
+ * Only a signal handler can reap the seized ones then; without it the target would hang for good.
+ */
+static void reap_while_seizing(int signal)
+{
+	(void)signal;
+	int saved = errno;
+	if (seizing)
+		FOR_EACH (thread, &seizing->threads)
+			tracer_wait(thread->tid, 0);
+	errno = saved;
+}
+
+static void set_reaping(bool on)
+{
+	sigset_t alarm;
+	sigemptyset(&alarm);
+	sigaddset(&alarm, SIGALRM);
+	struct timeval period = {0, on ? REAPING_PERIOD_US : 0};
+	if (on)
+		sigaction(SIGALRM,
+			  &(struct sigaction){.sa_handler = reap_while_seizing,
+					      .sa_flags = SA_RESTART},
+			  NULL);
+	setitimer(ITIMER_REAL, &(struct itimerval){period, period}, NULL);
+	sigprocmask(on ? SIG_UNBLOCK : SIG_BLOCK, &alarm, NULL);
+}
+
+/* Threads are listed in the same order each time, so the search starts after the last match. */
+static bool is_known(const struct pause *pause, pid_t tid, size_t *hint)
+{
+	for (size_t i = 0; i < pause->threads.count; i++) {
+		size_t index = (*hint + i) % pause->threads.count;
+		if (pause->threads.items[index].tid == tid) {
+			*hint = index + 1;
+			return true;
+		}
+	}
+	return false;
+}
+
+static bool seize(struct pause *pause, pid_t tid, struct failure *failure)
+{
+	struct paused_thread *thread = LIST_APPEND(&pause->threads);
+	if (!thread)
+		return failure_no_memory(failure);
+	thread->tid = tid;
+	seizing = pause;
+	bool seized = tracer_seize(tid);
+	seizing = NULL;
+	if (seized)
+		return true;
+	int error = errno;
+	pause->threads.count--;
+	return error == ESRCH || proc_is_dead(tid) ||
+	       proc_stat_field(tid, PROC_STAT_FLAGS) & IO_WORKER_FLAG ||
+	       refusal_explain(pause->pid, tid, error, failure);
+}
+
+static bool seize_new_threads(struct pause *pause, struct failure *failure)
+{
+	PROC_IDS(ids, pause->pid);
+	if (ids.fd < 0)
+		return refusal_explain(pause->pid, pause->pid, errno, failure);
+	bool fine = true, is_first = !pause->threads.count;
+	size_t hint = 0;
+	set_reaping(true);
+	for (pid_t tid; fine && (tid = proc_ids_next(&ids));) {
+		if (tid == pause->spared || (!is_first && is_known(pause, tid, &hint)))
+			continue;
+		fine = seize(pause, tid, failure);
+	}
+	set_reaping(false);
+	return fine;
+}
+
+static bool is_unsafe(const Wire__Plan *plan, remote_addr address)
+{
+	for (size_t i = 0; plan && i < plan->n_unsafe_code; i++)
+		if (address >= plan->unsafe_code[i]->start && address < plan->unsafe_code[i]->end)
+			return true;
+	return false;
+}
+
+static void await_stop(struct paused_thread *thread, uint64_t deadline)
+{
+	do
+		thread->stop = tracer_wait_for_interrupt(thread->tid, deadline);
+	while (thread->stop.kind > STOP_GONE && !cpu_read_registers(thread->tid, &thread->cpu) &&
+	       clock_now() < deadline);
+	if (thread->stop.kind == STOP_INTERRUPT)
+		cpu_restart_endless_wait(thread->tid, &thread->cpu);
+}
+
+static bool fail_late(const struct pause *pause, pid_t tid, struct failure *failure)
+{
+	char name[PROC_NAME_SIZE];
+	uint64_t ceiling = pause->ceiling / MILLISECONDS;
+	if (tid && proc_state(tid) == 'D')
+		return failure_set(
+			failure, FAILURE_SKIPPED,
+			"thread %d (%s) is in uninterruptible sleep and did not stop within %lu ms; wait for it to wake, or raise --max-pause",
+			tid, proc_name(tid, name), ceiling);
+	return failure_set(failure, FAILURE_SKIPPED,
+			   "its %zu threads did not all stop within %lu ms; raise --max-pause",
+			   pause->threads.count, ceiling);
+}
+
+static bool await_stops(struct pause *pause, struct failure *failure)
+{
+	size_t kept = 0;
+	pid_t late = 0;
+	/* The leader comes last: if the process is ending, that waits for the others to be reaped.
+	 */
+	for (size_t i = pause->threads.count; i--;) {
+		struct paused_thread *thread = &pause->threads.items[i];
+		if (thread->stop.kind != STOP_NONE)
+			continue;
+		await_stop(thread, pause->deadline);
+		if (thread->stop.kind == STOP_NONE)
+			late = thread->tid;
+		pause->job_stopped |= thread->stop.kind == STOP_JOB;
+		thread->in_unsafe_code = is_unsafe(pause->plan, cpu_program_counter(&thread->cpu));
+	}
+	FOR_EACH (thread, &pause->threads)
+		if (thread->stop.kind != STOP_GONE)
+			pause->threads.items[kept++] = *thread;
+	pause->threads.count = kept;
+	return !late || fail_late(pause, late, failure);
+}
+
+/* Only a thread that runs can start another, so a listing with nothing new is complete. */
+static bool stop_all(struct pause *pause, struct failure *failure)
+{
+	for (;;) {
+		size_t known = pause->threads.count;
+		if (!seize_new_threads(pause, failure))
+			return false;
+		if (pause->threads.count == known)
+			return known || refusal_explain(pause->pid, pause->pid, ESRCH, failure);
+		if (!await_stops(pause, failure))
+			return false;
+		if (clock_now() > pause->deadline)
+			return fail_late(pause, 0, failure);
+	}
+}
+
+/* Single-stepping would be surer, but leaves a fatal trap behind if the tracer dies. */
+static bool run_unsafe_threads(struct pause *pause, uint64_t duration)
+{
+	bool any = false;
+	FOR_EACH (thread, &pause->threads) {
+		if (!thread->in_unsafe_code || thread->stop.kind != STOP_INTERRUPT)
+			continue;
+		tracer_continue(thread->tid, PTRACE_CONT, thread->stop);
+		thread->stop.kind = STOP_NONE;
+		any = true;
+	}
+	if (!any)
+		return false;
+	clock_sleep(duration);
+	FOR_EACH (thread, &pause->threads)
+		if (thread->stop.kind == STOP_NONE)
+			tracer_interrupt(thread->tid);
+	return true;
+}
+
+/* Half of the ceiling is kept for taking the image. */
+static bool lead_out_of_unsafe_code(struct pause *pause, struct failure *failure)
+{
+	uint64_t give_up = pause->began + pause->ceiling / 2, duration = FIRST_RUN;
+	bool any_ran = false;
+	while (!pause->job_stopped && clock_now() < give_up &&
+	       run_unsafe_threads(pause, duration)) {
+		if (!await_stops(pause, failure))
+			return false;
+		any_ran = true;
+		duration = MIN(duration + duration / 8, LONGEST_RUN);
+	}
+	return !any_ran || stop_all(pause, failure);
+}
+
+static bool read_vectors(struct pause *pause, struct failure *failure)
+{
+	FOR_EACH (thread, &pause->threads)
+		if (!cpu_read_vectors(thread->tid, &thread->cpu))
+			return refusal_explain(pause->pid, thread->tid, errno, failure);
+	return true;
+}
+
+/* Stubs of several daemons take turns. */
+static bool await_turn(const struct pause *pause, uint64_t deadline)
+{
+	for (;;) {
+		char status[PROC_TEXT_SIZE];
+		proc_read(pause->pid, "status", status, sizeof(status));
+		pid_t tracer = (pid_t)proc_number(status, "TracerPid:");
+		if (!tracer)
+			return true;
+		if (tracer == gettid() || !refusal_is_stub(tracer) || clock_now() > deadline)
+			return false;
+		clock_sleep(MILLISECONDS);
+	}
+}
+
+static bool try_to_begin(struct pause *pause, struct failure *failure)
+{
+	/* If we may, so that no thread that still runs, or runs again, keeps us from the rest. */
+	pause->own_nice = getpriority(PRIO_PROCESS, 0);
+	setpriority(PRIO_PROCESS, 0, HIGHEST_NICE);
+	pause->threads.count = 0;
+	pause->began = clock_now();
+	pause->deadline = pause->began + pause->ceiling;
+	if (stop_all(pause, failure) && lead_out_of_unsafe_code(pause, failure) &&
+	    read_vectors(pause, failure))
+		return true;
+	pause_end(pause);
+	return false;
+}
+
+bool pause_begin(struct pause *pause, struct failure *failure)
+{
+	cpu_prepare();
+	uint64_t deadline = clock_now() + TURN_PATIENCE;
+	for (int tries = 0; !try_to_begin(pause, failure); tries++) {
+		if (failure->cause != FAILURE_NOT_PERMITTED || tries == 8 ||
+		    !await_turn(pause, deadline))
+			return false;
+		clock_sleep((uint64_t)tries * MILLISECONDS);
+	}
+	return true;
+}
+
+void pause_end(struct pause *pause)
+{
+	/* One that has not stopped cannot be detached yet: tracer_attend() or our exit does that.
+	 */
+	FOR_EACH (thread, &pause->threads) {
+		if (thread->stop.kind == STOP_NONE)
+			await_stop(thread, 0);
+		tracer_release(thread->tid, thread->stop);
+	}
+	pause->duration = clock_now() - pause->began;
+	setpriority(PRIO_PROCESS, 0, pause->own_nice);
+}
+
+bool pause_one_thread(struct paused_thread *thread, uint64_t deadline)
+{
+	if (!tracer_seize(thread->tid))
+		return false;
+	await_stop(thread, deadline);
+	if (thread->stop.kind == STOP_INTERRUPT && cpu_read_vectors(thread->tid, &thread->cpu))
+		return true;
+	tracer_release(thread->tid, thread->stop);
+	return false;
+}

@@ -1,0 +1,34 @@
+/* Stopping every thread of the target at a safe place, within a time limit. */
+#pragma once
+
+#include "stub/failure.h"
+#include "stub/scratch.h"
+#include "stub/tracer.h"
+#include "stub/x86_64.h"
+
+struct paused_thread {
+	pid_t tid;
+	struct stop stop;
+	struct cpu_state cpu;
+	bool in_unsafe_code;
+};
+
+struct pause {
+	/* Set by the caller. */
+	pid_t pid;
+	pid_t spared; /* a thread that is left running, or 0 */
+	const Wire__Plan *plan;
+	uint64_t ceiling;
+
+	LIST(struct paused_thread) threads;
+	uint64_t began, deadline, duration;
+	bool job_stopped; /* it was stopped already, and will stay so */
+	int own_nice;
+};
+
+/* On failure the target runs again. */
+MUST_CHECK bool pause_begin(struct pause *pause, struct failure *failure);
+void pause_end(struct pause *pause);
+
+/* Stops only that thread, wherever it is. Unless this fails, tracer_release() it. */
+MUST_CHECK bool pause_one_thread(struct paused_thread *thread, uint64_t deadline);

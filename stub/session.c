@@ -1,0 +1,151 @@
+#include "stub/session.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <string.h>
+#include <sys/utsname.h>
+
+#include "config.h"
+#include "stub/files.h"
+#include "stub/headroom.h"
+#include "stub/modules.h"
+#include "stub/proc.h"
+#include "stub/refusal.h"
+#include "stub/side.h"
+
+enum {
+	MAX_COMMAND_SIZE = 8192,
+	MAX_ARGUMENTS = 256,
+};
+
+static void send_hello(struct session *session)
+{
+	char name[PROC_NAME_SIZE], line[MAX_COMMAND_SIZE], *command[MAX_ARGUMENTS];
+	struct utsname host = {0};
+	uname(&host);
+	Wire__Process process = WIRE__PROCESS__INIT;
+	process.pid = (uint32_t)session->pid;
+	process.name = proc_name(session->pid, name);
+	process.command = command;
+	ssize_t size = proc_read(proc_live_thread(session->pid), "cmdline", line, sizeof(line));
+	for (char *word = line; word < line + size && process.n_command < MAX_ARGUMENTS;
+	     word += strlen(word) + 1)
+		command[process.n_command++] = word;
+	process.architecture = CPU_ARCHITECTURE;
+	process.page_size = PAGE_BYTES;
+	process.start_ticks = proc_stat_field(session->pid, PROC_STAT_START_TIME);
+	process.host = host.nodename;
+
+	Wire__Hello hello = WIRE__HELLO__INIT;
+	hello.major = PROTOCOL_MAJOR;
+	hello.minor = PROTOCOL_MINOR;
+	hello.release = PACKAGE_VERSION;
+	hello.process = &process;
+	hello.inside = side_is_inside;
+	link_send(&session->link, LINK_REPLY(HELLO, hello, &hello), 0);
+	link_flush(&session->link);
+}
+
+static bool attend(void *context)
+{
+	(void)context;
+	return side_attend();
+}
+
+void session_open(struct session *session, pid_t pid, int input, int output)
+{
+	session->pid = pid;
+	session->greeted = false;
+	link_open(&session->link, input, output);
+	session->link.while_waiting = attend;
+	send_hello(session);
+}
+
+static bool accept_hello(struct session *session, const Wire__Request *request,
+			 struct failure *failure)
+{
+	if (request->body_case != WIRE__REQUEST__BODY_HELLO)
+		return failure_set(
+			failure, FAILURE_BAD_REQUEST,
+			"a request came before the greeting; talk to a stub with the heapcensus command");
+	session->greeted = request->hello->major == PROTOCOL_MAJOR;
+	return session->greeted ||
+	       failure_set(
+		       failure, FAILURE_VERSION,
+		       "the stub (release %s) speaks protocol %d and the daemon %u; use the same release for both",
+		       PACKAGE_VERSION, PROTOCOL_MAJOR, request->hello->major);
+}
+
+static bool send_modules(struct session *session, struct failure *failure)
+{
+	pid_t tid = proc_live_thread(session->pid);
+	struct maps maps;
+	Wire__ModuleList list;
+	AUTO_CLOSE int memory = proc_open(tid, "mem", O_RDONLY);
+	if (memory < 0 || !maps_read(tid, false, &maps) || !modules_list(tid, memory, &maps, &list))
+		return refusal_explain(session->pid, tid, errno, failure);
+	link_send(&session->link, LINK_REPLY(MODULE_LIST, module_list, &list), 0);
+	return true;
+}
+
+static bool send_status(struct session *session, struct failure *failure)
+{
+	pid_t tid = proc_live_thread(session->pid);
+	if (!tid)
+		return refusal_explain(session->pid, tid, ESRCH, failure);
+	struct headroom_files limits;
+	headroom_locate(&limits, "/proc", tid);
+	struct headroom headroom = headroom_measure(&limits);
+	Wire__Status status = WIRE__STATUS__INIT;
+	status.rss = proc_sizes(tid).resident;
+	status.monotonic_ns = clock_now();
+	status.memory_limit = headroom.limit;
+	status.headroom = headroom.bytes;
+	link_send(&session->link, LINK_REPLY(STATUS, status, &status), 0);
+	return true;
+}
+
+static bool answer(struct session *session, const Wire__Request *request, struct failure *failure)
+{
+	switch (request->body_case) {
+	case WIRE__REQUEST__BODY_LIST_MODULES:
+		return send_modules(session, failure);
+	case WIRE__REQUEST__BODY_CAPTURE:
+		return side_capture(&session->link, session->pid, request->capture, failure);
+	case WIRE__REQUEST__BODY_GET_FILE:
+		return files_send(&session->link, proc_live_thread(session->pid), request->get_file,
+				  failure);
+	case WIRE__REQUEST__BODY_GET_STATUS:
+		return send_status(session, failure);
+	case WIRE__REQUEST__BODY_PROCEED:
+		side_proceed(request->proceed->ticket);
+		return true;
+	default:
+		/* Silence would leave a newer daemon waiting. */
+		return failure_set(
+			failure, FAILURE_BAD_REQUEST,
+			"the stub (release %s) does not know that request; use a newer one",
+			PACKAGE_VERSION);
+	}
+}
+
+bool session_serve(struct session *session)
+{
+	struct link *link = &session->link;
+	struct failure failure;
+	Wire__Request *request;
+	enum link_result result = link_receive(link, &request, &failure);
+	bool goes_on = result == LINK_NOTHING_YET;
+	if (result == LINK_REQUEST) {
+		bool served = session->greeted ? answer(session, request, &failure)
+					       : accept_hello(session, request, &failure);
+		if (!served && failure.cause == FAILURE_TARGET_GONE)
+			side_target_gone();
+		goes_on = (served ? link_flush(link) : link_send_failure(link, &failure)) &&
+			  session->greeted;
+	} else if (result == LINK_REFUSED) {
+		link_send_failure(link, &failure);
+	}
+	scratch_release();
+	return goes_on;
+}

@@ -1,0 +1,20 @@
+/* One daemon's connection: the greeting, and an answer to each request. */
+#pragma once
+
+#include "stub/link.h"
+
+/* How long a program that waits at its exit does so after the daemon's last word. */
+#define SESSION_EXIT_PATIENCE (30 * SECONDS)
+
+struct session {
+	pid_t pid;
+	bool greeted;
+	struct link link;
+};
+
+/* Sends the Hello. */
+void session_open(struct session *session, pid_t pid, int input, int output);
+
+/* Call it when the input is readable. Serves at most one request; false when the session is over.
+ */
+MUST_CHECK bool session_serve(struct session *session);

@@ -1,0 +1,63 @@
+/* What differs between the two stubs. inside/ and outside/ each define all of this. */
+#pragma once
+
+#include "stub/link.h"
+#include "stub/maps.h"
+#include "stub/pause.h"
+
+/* As ps shows them. */
+#define SIDE_THREAD_NAME "heapcensus-stub"
+#define SIDE_CHILD_NAME "heapcensus-snap"
+
+/* The copy-on-write child. It runs none of the program's code. */
+struct child {
+	pid_t pid;
+	int pipe; /* where the pages that it lends arrive; -1 if it cannot lend */
+};
+
+struct fork_order {
+	pid_t pid;
+	const struct maps *survey; /* the mappings shortly before the pause */
+	bool is_forced;            /* the user vouches for a seccomp filter that cannot be read */
+};
+
+extern const bool side_is_inside;
+
+/* Answers the request, by having capture_serve() called. */
+MUST_CHECK bool side_capture(struct link *link, pid_t pid, const Wire__Capture *request,
+			     struct failure *failure);
+
+/*
+ * These two return NULL, or why there can be no fork, as words that follow "because". The first
+ * comes before the pause, and the second in it.
+ */
+const char *side_prepare_fork(const struct fork_order *order);
+const char *side_fork(const struct fork_order *order, struct pause *pause, struct child *child);
+
+/* Once the target runs again: sets up the child's pipe, if it can. */
+void side_open_pipe(struct child *child);
+
+/* Has the child put its pages in the pipe. Returns how many bytes of them it did. */
+size_t side_lend(const struct child *child, struct extent pages);
+
+/* Kills and reaps it. */
+void side_end_child(const struct fork_order *order, struct child *child);
+
+/* The stub's own thread in the target, or NULL. */
+const struct paused_thread *side_own_thread(void);
+
+/* In the pause: adds the named roots and the stub's memory, which is in address order. */
+MUST_CHECK bool side_describe(Wire__CaptureStart *start);
+
+/* For a program that waits with that ticket. */
+void side_image_taken(uint64_t ticket);
+void side_proceed(uint64_t ticket);
+
+/* Called before a Failure that says so. */
+void side_target_gone(void);
+
+/* Encodes the bytes as wished if it can, and if so points at the result. */
+Wire__Encoding side_encode(Wire__Encoding wish, const void **bytes, size_t *size);
+
+/* Called often during a long reply. False if that should be given up. */
+bool side_attend(void);

@@ -1,0 +1,152 @@
+#include "stub/stream.h"
+
+#include <fcntl.h>
+#include <signal.h>
+#include <string.h>
+#include <sys/uio.h>
+
+/* What a pipe can hold without privileges. */
+#define BLOCK_SIZE MIB
+/* For fewer bytes, copying is faster than waking the child. */
+#define LEAST_LOAN (128 * KIB)
+
+/* The target can hardly dirty its pages faster than this many bytes per nanosecond. */
+#define FASTEST_GROWTH 8
+#define SHORTEST_WATCH (500 * MICROSECONDS)
+#define LONGEST_WATCH (20 * MILLISECONDS)
+
+struct sender {
+	const struct stream *stream;
+	uint8_t *buffer;
+	int pipe[2]; /* for lending our own copies */
+	uint64_t bytes, next_watch;
+	bool out_of_room;
+};
+
+/* Each page that the target writes costs a page more for as long as the child lives. */
+static void watch_headroom(struct sender *sender)
+{
+	const struct stream *stream = sender->stream;
+	if (!stream->child || sender->out_of_room || clock_now() < sender->next_watch)
+		return;
+	uint64_t headroom = headroom_measure(stream->limits).bytes;
+	if (headroom < STREAM_LEAST_HEADROOM && stream->child->pid > 0) {
+		kill(stream->child->pid, SIGKILL);
+		sender->out_of_room = true;
+	}
+	uint64_t interval = MAX(headroom / FASTEST_GROWTH, SHORTEST_WATCH);
+	sender->next_watch = clock_now() + interval;
+	stream->link->wait_slice = MIN(interval, LONGEST_WATCH);
+}
+
+static bool keep_watch(void *context)
+{
+	watch_headroom(context);
+	return side_attend();
+}
+
+static void announce(struct sender *sender, const struct run *run, remote_addr address, size_t size,
+		     Wire__Encoding encoding, size_t payload_size)
+{
+	Wire__Block block = WIRE__BLOCK__INIT;
+	block.address = address;
+	block.size = (uint32_t)size;
+	block.encoding = encoding;
+	block.not_resident = !run->resident;
+	link_send(sender->stream->link, LINK_REPLY(BLOCK, block, &block), payload_size);
+	sender->bytes += size;
+}
+
+/* Passes references to the pages, so that only the daemon copies them. Returns how many bytes. */
+static size_t send_on_loan(struct sender *sender, const struct run *run, struct extent block)
+{
+	const struct stream *stream = sender->stream;
+	if (stream->encoding != WIRE__ENCODING__RAW || extent_size(block) < LEAST_LOAN)
+		return 0;
+	ssize_t size = 0;
+	int pipe = run->copy ? sender->pipe[0] : stream->child ? stream->child->pipe : -1;
+	if (pipe >= 0 && run->copy) {
+		struct iovec pages = {(void *)(run->copy + (block.start - run->extent.start)),
+				      extent_size(block)};
+		size = vmsplice(sender->pipe[1], &pages, 1, SPLICE_F_NONBLOCK);
+	} else if (pipe >= 0) {
+		size = (ssize_t)side_lend(stream->child, block);
+	}
+	if (size <= 0)
+		return 0;
+	announce(sender, run, block.start, (size_t)size, WIRE__ENCODING__RAW, (size_t)size);
+	link_send_from_pipe(stream->link, pipe, (size_t)size);
+	return (size_t)size;
+}
+
+/* Returns how many bytes are dealt with; 0 if the memory is gone. */
+static size_t send_by_copy(struct sender *sender, const struct run *run, struct extent block)
+{
+	const struct stream *stream = sender->stream;
+	const void *payload = sender->buffer;
+	ssize_t size = (ssize_t)extent_size(block);
+	if (run->copy)
+		payload = run->copy + (block.start - run->extent.start);
+	else
+		size = pread(stream->memory, sender->buffer, (size_t)size, (off_t)block.start);
+	/* The program could not read that page either: it is a guard, or past the end of its file.
+	 */
+	if (size <= 0)
+		return size < 0 ? PAGE_BYTES : 0;
+	size_t payload_size = (size_t)size;
+	Wire__Encoding encoding = side_encode(stream->encoding, &payload, &payload_size);
+	announce(sender, run, block.start, (size_t)size, encoding, payload_size);
+	link_send_bytes(stream->link, payload, payload_size);
+	return (size_t)size;
+}
+
+static bool send_run(struct sender *sender, const struct run *run, struct failure *failure)
+{
+	struct link *link = sender->stream->link;
+	for (remote_addr at = run->extent.start; at < run->extent.end && !link->broken;) {
+		link->broken = !keep_watch(sender);
+		if (sender->out_of_room)
+			return failure_set(
+				failure, FAILURE_SKIPPED,
+				"memory ran low while the image was sent, so it was given up; raise the target's memory limit, or free some");
+		struct extent block = {at,
+				       MIN(run->extent.end, (at / BLOCK_SIZE + 1) * BLOCK_SIZE)};
+		size_t size = send_on_loan(sender, run, block);
+		if (!size)
+			size = send_by_copy(sender, run, block);
+		if (!size)
+			return failure_set(
+				failure, FAILURE_SKIPPED,
+				"the target's copy was killed while it was sent; if memory is short, free some");
+		at += size;
+	}
+	return true;
+}
+
+bool stream_send(const struct stream *stream, const struct pages *pages, struct failure *failure)
+{
+	struct link *link = stream->link;
+	struct sender sender = {stream, scratch_alloc_pages(BLOCK_SIZE), {-1, -1}, 0, 0, false};
+	if (!sender.buffer)
+		return failure_no_memory(failure);
+	if (!stream->child && pipe2(sender.pipe, O_CLOEXEC) == 0)
+		fcntl(sender.pipe[1], F_SETPIPE_SZ, BLOCK_SIZE);
+
+	bool (*usual)(void *) = link->while_waiting;
+	link->while_waiting = keep_watch;
+	link->context = &sender;
+	bool fine = true;
+	for (size_t i = 0; fine && i < pages->runs.count; i++)
+		fine = send_run(&sender, &pages->runs.items[i], failure);
+	if (fine) {
+		Wire__CaptureEnd end = WIRE__CAPTURE_END__INIT;
+		end.bytes = sender.bytes;
+		link_send(link, LINK_REPLY(CAPTURE_END, capture_end, &end), 0);
+		link_flush(link);
+	}
+	link->while_waiting = usual;
+	link->context = NULL;
+	descriptor_close(&sender.pipe[0]);
+	descriptor_close(&sender.pipe[1]);
+	return fine;
+}

@@ -1,0 +1,50 @@
+/* The registers of a stopped x86-64 thread. */
+#pragma once
+
+#include <sys/user.h>
+
+#include "stub/common.h"
+
+#define CPU_ARCHITECTURE "x86_64"
+
+/* What a system call returns inside the kernel when it is to be restarted: <linux/errno.h>. */
+enum {
+	ERESTARTSYS = 512,
+	ERESTARTNOINTR = 513,
+	ERESTARTNOHAND = 514,
+	ERESTART_RESTARTBLOCK = 516,
+};
+
+struct cpu_state {
+	struct user_regs_struct registers;
+	uint8_t *vectors; /* the XSAVE area, in scratch memory */
+	size_t vectors_size;
+};
+
+/* Call it before a pause: it asks the processor, which is slow in a virtual machine. */
+void cpu_prepare(void);
+
+/* The size of the XSAVE area with every feature, and without those that a thread must ask for. */
+size_t cpu_full_vectors_size(void);
+size_t cpu_usual_vectors_size(void);
+
+MUST_CHECK bool cpu_read_registers(pid_t tid, struct cpu_state *state);
+MUST_CHECK bool cpu_write_registers(pid_t tid, const struct user_regs_struct *registers);
+MUST_CHECK bool cpu_read_vectors(pid_t tid, struct cpu_state *state);
+
+/* Enough of the calling thread's state to find its stack and its TLS. */
+void cpu_describe_self(struct cpu_state *state);
+
+/* If the stop made a wait with no timeout fail with EINTR, has the kernel restart it. */
+void cpu_restart_endless_wait(pid_t tid, struct cpu_state *state);
+
+static inline remote_addr cpu_program_counter(const struct cpu_state *state)
+{
+	return state->registers.rip;
+}
+
+/* The number of the system call that the thread is in, or -1. */
+static inline long cpu_system_call(const struct cpu_state *state)
+{
+	return (long)state->registers.orig_rax;
+}
