@@ -39,7 +39,7 @@ lint_page() {
 
 failed=()
 matching '\.(c|h|cc)$' | xargs -r clang-format --dry-run -Werror || failed+=(clang-format)
-matching '\.sh$|^dev$|^\.ci/run$' | xargs -r shellcheck -x || failed+=(shellcheck)
+matching '\.(ba)?sh$|^dev$|^\.ci/run$' | xargs -r shellcheck -x || failed+=(shellcheck)
 tools/layers.sh || failed+=(layers)
 lint_page || failed+=("eslint or tsc")
 tidy '\.c$' -std=gnu11 || failed+=(clang-tidy)

@@ -2,3 +2,4 @@ tests_libsupport_a_SOURCES += tests/support/testing.c tests/support/testing.h
 tests_libsupport_a_SOURCES += tests/support/process.c tests/support/process.h
 tests_libsupport_a_SOURCES += tests/support/table.c tests/support/table.h
 tests_libsupport_a_SOURCES += tests/support/toy_heap.c tests/support/toy_heap.h
+tests_libsupport_a_SOURCES += tests/support/redis.c tests/support/redis.h

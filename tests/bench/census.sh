@@ -1,0 +1,67 @@
+#!/usr/bin/env bash
+# The pause and the census of the reference heap, beside fork, gcore and LeakSanitizer.
+set -euo pipefail
+# shellcheck source=tests/bench/common.bash
+. tests/bench/common.bash
+
+need_packages gdb:gcore time
+make_in build tests/targets/shuffled_tree tests/bench/analysis >/dev/null
+tree=build/tests/targets/shuffled_tree
+
+stall_during() {
+	ask_target watch >/dev/null
+	time_ms "$@" >/dev/null
+	ask_target stall
+}
+
+measure_pause() {
+	local fork pause
+	fork=$(median_of ask_target fork)
+	# With one worker, so that the watching thread always has a processor.
+	pause=$(median_of stall_during build/heapcensus census "$target_pid" --jobs 1)
+	show "a bare fork" "$fork" ms
+	judge "pause through the $1 stub" "$pause" ms "x <= 1.25 * $fork + 2" \
+		"at most 1.25 x the fork + 2 ms"
+}
+
+analysis_ms() {
+	build/tests/bench/analysis build/heapcensus-stub "$target_pid" "$1" "$ROUNDS" >"$scratch/phases"
+	tail -n 1 "$scratch/phases" >&2
+	awk '{ print $NF }' "$scratch/phases" | median
+}
+
+measure_memory() {
+	local rss peak
+	time_ms sample_target 3 env time -f %M -o "$scratch/peak" >/dev/null
+	rss=$(csv_column "$scratch/run/samples.csv" rss | median)
+	peak=$(calculate "$(cat "$scratch/peak") * 1024 / 1e6")
+	show "the image" "$(calculate "$rss / 1e6")" MB
+	# A tree has an edge for each object.
+	judge "the daemon's peak memory" "$peak" MB "x <= ($rss + (32 + 4) * $NODES) / 1e6 + 50" \
+		"the image + 32 B per object + 4 B per edge + 50 MB"
+}
+
+gcc -O2 -g -D_GNU_SOURCE -pthread -fsanitize=leak tests/targets/shuffled_tree.c -o "$scratch/checked"
+start_target "$scratch/checked" "$NODES"
+check=$({ ask_target leaks && ask_target leaks; } | sort -g | head -n 1)
+
+start_target env LD_PRELOAD="$PWD/build/.libs/libheapcensus.so" HEAPCENSUS_SOCKET="$scratch/stub" \
+	"$tree" "$NODES"
+measure_pause inside
+start_target "$tree" "$NODES"
+measure_pause outside
+show "pause under gcore" "$(stall_during gcore -o "$scratch/core" "$target_pid")" ms
+rm -f "$scratch"/core.*
+
+first=$(median_of time_ms sample_target 1)
+grep -q "^node,$((56 * NODES)),$NODES,56,56,0,0" "$scratch/run/census.csv" || die "the census is wrong"
+later=$(later_sample_ms)
+show "LeakSanitizer's check" "$check" ms
+judge "a first census, from command to output" "$first" ms "3 * x <= $check" "3 x faster than that"
+judge "each later sample" "$later" ms "5 * x <= $check" "5 x faster than that"
+
+one=$(analysis_ms 1)
+two=$(analysis_ms 2)
+judge "analysis, two workers against one" "$(calculate "$one / $two")" x "x >= 1.7" "1.7 x"
+measure_memory
+finish
