@@ -74,8 +74,8 @@ static bool capture(struct analysis *analysis, struct source *source, uint64_t t
 	return source_capture(source, plan, ticket, analysis->image, error);
 }
 
-bool analysis_capture(struct analysis *analysis, struct source *source, uint64_t ticket,
-		      GError **error)
+bool analysis_take_image(struct analysis *analysis, struct source *source, uint64_t ticket,
+			 GError **error)
 {
 	/* The moment that the program asked for does not come again, and a file does not change. */
 	int captures = ticket || !source_process(source)->is_live ? 1 : MAX_CAPTURES;
@@ -92,5 +92,12 @@ bool analysis_capture(struct analysis *analysis, struct source *source, uint64_t
 		g_free(flaw_before);
 		flaw_before = g_strdup(flaw->text);
 	}
-	return analyse_heap(analysis, error);
+	return true;
+}
+
+bool analysis_capture(struct analysis *analysis, struct source *source, uint64_t ticket,
+		      GError **error)
+{
+	return analysis_take_image(analysis, source, ticket, error) &&
+	       analyse_heap(analysis, error);
 }

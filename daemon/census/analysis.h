@@ -32,5 +32,9 @@ DEFINE_CLEANUP(analysis)
 MUST_CHECK bool analysis_capture(struct analysis *analysis, struct source *source, uint64_t ticket,
 				 GError **error);
 
+/* The first half of that: only the image, the heap and the notes hold after it. */
+MUST_CHECK bool analysis_take_image(struct analysis *analysis, struct source *source,
+				    uint64_t ticket, GError **error);
+
 /* Analyses what is in the image already. */
 MUST_CHECK bool analysis_run(struct analysis *analysis, GError **error);

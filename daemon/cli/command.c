@@ -14,6 +14,8 @@ const struct command *const command_table[] = {
 	&run_command,
 	&census_command,
 	&diff_command,
+	&snapshot_command,
+	&relay_command,
 	NULL,
 };
 // clang-format on

@@ -22,3 +22,5 @@ daemon_libdaemon_a_SOURCES += daemon/cli/diff_side.c daemon/cli/diff_side.h
 bin_PROGRAMS += heapcensus
 heapcensus_SOURCES = daemon/cli/main.c
 heapcensus_LDADD = $(DAEMON_LINK)
+daemon_libdaemon_a_SOURCES += daemon/cli/relay.c
+daemon_libdaemon_a_SOURCES += daemon/cli/snapshot.c

@@ -121,6 +121,8 @@ static void record_loss(struct client *client, GError *cause)
 		g_clear_error(&client->loss);
 		error_set(&client->loss, ERROR_TARGET_GONE, "the target has ended");
 	}
+	if (error_is(client->loss, ERROR_LINK_LOST))
+		g_prefix_error(&client->loss, "the link to the target is lost: ");
 	if (error_is(client->loss, ERROR_TARGET_GONE))
 		queue_event(client, (struct source_event){.kind = SOURCE_ENDED});
 }
@@ -185,7 +187,8 @@ static const Wire__Reply *await_turn(struct client *client, Wire__Reply__BodyCas
 				     GError **error)
 {
 	struct link *link = link_of(client);
-	link->patience_ms = TURN_PATIENCE_MS;
+	if (client->source.process.stub_inside || body == WIRE__REPLY__BODY_CAPTURE_START)
+		link->patience_ms = TURN_PATIENCE_MS;
 	const Wire__Reply *reply = replies_expect(client->replies, body, error);
 	link->patience_ms = LINK_SILENCE_MS;
 	return reply;
@@ -243,7 +246,10 @@ static bool capture_once(struct client *client, const struct plan *plan, uint64_
 			      error))
 		return false;
 	const Wire__Reply *reply = await_turn(client, WIRE__REPLY__BODY_CAPTURE_START, error);
-	return reply && decoder_take_start(reply->capture_start, image, error) &&
+	if (!reply)
+		return false;
+	source_keep_start(&client->source, client->replies);
+	return decoder_take_start(reply->capture_start, image, error) &&
 	       decoder_read_blocks(client->replies, reply->capture_start->expected_bytes, options,
 				   image, error);
 }
@@ -310,6 +316,13 @@ static int fetch(void *context, const struct module *module, enum module_part pa
 	return fd;
 }
 
+/* A file that is missing only because the link broke would make the sample wrongly partial. */
+static bool can_do_without(struct source *source, const struct module *module G_GNUC_UNUSED,
+			   GError **error)
+{
+	return check_link(source, error);
+}
+
 static bool next_event(struct source *source, struct source_event *event, GError **error)
 {
 	struct client *client = (struct client *)source;
@@ -347,6 +360,17 @@ static void release(struct source *source)
 	g_queue_clear_full(&client->events, free_event);
 }
 
+static void explain_unreachable(const struct route *route, GError *cause, GError **error)
+{
+	if (!error_is(cause, ERROR_LINK_LOST)) {
+		g_propagate_error(error, cause);
+		return;
+	}
+	error_set(error, ERROR_LINK_LOST, "cannot reach the target: %s; %s", cause->message,
+		  route->advice);
+	g_error_free(cause);
+}
+
 struct source *client_open(struct route *route, const struct source_options *options,
 			   GError **error)
 {
@@ -355,7 +379,7 @@ struct source *client_open(struct route *route, const struct source_options *opt
 		.capture = capture,
 		.fetch = fetch,
 		.release = release,
-		.check_link = check_link,
+		.can_do_without = can_do_without,
 		.get_status = get_status,
 		.next_event = next_event,
 		.reconnect = reconnect,
@@ -371,7 +395,7 @@ struct source *client_open(struct route *route, const struct source_options *opt
 	for (int stubs = 1; !greet(client, &cause); stubs++) {
 		if (!route->went_inside || !route->process.pid || stubs == MAX_STUBS_ASKED ||
 		    !error_is(cause, ERROR_LINK_LOST)) {
-			g_propagate_error(error, cause);
+			explain_unreachable(route, cause, error);
 			return NULL;
 		}
 		g_clear_error(&cause);

@@ -56,8 +56,8 @@ static ssize_t explain(struct command_link *command, ssize_t result, GError **er
 	g_autofree char *words = last_words(command);
 	bool killed = WIFSIGNALED(command->status);
 	g_clear_error(error);
-	error_set(error, ERROR_LINK_LOST, "the link to the stub was lost: %s %s %d%s%s",
-		  command->name, killed ? "was killed by signal" : "ended with status",
+	error_set(error, ERROR_LINK_LOST, "%s %s %d%s%s", command->name,
+		  killed ? "was killed by signal" : "ended with status",
 		  killed ? WTERMSIG(command->status) : WEXITSTATUS(command->status),
 		  *words ? ": " : "", words);
 	return result;

@@ -1,8 +1,8 @@
 #include "source/decoder.h"
 
-#include <errno.h>
 #include <string.h>
-#include <unistd.h>
+
+#include "source/new_file.h"
 
 bool decoder_check_hello(const Wire__Hello *hello, GError **error)
 {
@@ -198,17 +198,6 @@ bool decoder_read_blocks(struct replies *replies, uint64_t expected_bytes,
 	       replies_damaged(error, "the capture is not complete after %lu bytes", bytes);
 }
 
-static int write_all(int fd, const uint8_t *bytes, size_t size)
-{
-	for (size_t done = 0; done < size;) {
-		ssize_t written = TEMP_FAILURE_RETRY(write(fd, bytes + done, size - done));
-		if (written < 0)
-			return errno;
-		done += written;
-	}
-	return 0;
-}
-
 bool decoder_read_file(struct replies *replies, const Wire__FilePart *first, int fd,
 		       int *write_errno, GError **error)
 {
@@ -227,7 +216,7 @@ bool decoder_read_file(struct replies *replies, const Wire__FilePart *first, int
 		if (!replies_read_payload(replies, part->encoding, bytes, part->size, error))
 			return false;
 		if (!*write_errno)
-			*write_errno = write_all(fd, bytes, part->size);
+			*write_errno = new_file_write_fd(fd, bytes, part->size);
 		done += part->size;
 		if (done == file_size)
 			return true;

@@ -1,6 +1,7 @@
 /* What a kind of source provides. Each has struct source as its first member. */
 #pragma once
 
+#include "source/replies.h"
 #include "source/source.h"
 
 struct source_kind {
@@ -11,8 +12,10 @@ struct source_kind {
 	module_fetcher *fetch;
 	void (*release)(struct source *source);
 
+	/* Asked of each module whose file could not be had. Optional. */
+	bool (*can_do_without)(struct source *source, const struct module *module, GError **error);
+
 	/* A file has none of the rest. */
-	bool (*check_link)(struct source *source, GError **error);
 	bool (*get_status)(struct source *source, struct source_status *status, GError **error);
 	bool (*next_event)(struct source *source, struct source_event *event, GError **error);
 	bool (*reconnect)(struct source *source, GError **error);
@@ -25,8 +28,12 @@ struct source {
 	struct module_store *store;
 	GPtrArray *modules;
 	int cancel_fd, event_fd;
-	uint64_t rss; /* a file's */
+	uint64_t rss;               /* a file's */
+	Wire__Reply *capture_start; /* of the last capture, as it came, for a snapshot */
 };
 
 void source_init(struct source *source, const struct source_kind *kind,
 		 const struct source_options *options);
+
+/* Keeps the last reply as `capture_start`. */
+void source_keep_start(struct source *source, struct replies *replies);

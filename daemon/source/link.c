@@ -51,8 +51,8 @@ static ssize_t judge_transfer(struct link *link, ssize_t result, GError **error)
 	if (result < 0 && (errno == EAGAIN || errno == EINTR))
 		return 0;
 	link->hung_up = result == 0 || errno == EPIPE || errno == ECONNRESET;
-	error_set(error, ERROR_LINK_LOST, "the link to the stub was lost: %s",
-		  link->hung_up ? "the other side closed it" : g_strerror(errno));
+	error_set(error, ERROR_LINK_LOST, "%s",
+		  link->hung_up ? "the stub closed the connection" : g_strerror(errno));
 	return -1;
 }
 
@@ -74,9 +74,7 @@ static bool poll_for(struct link *link, int fd, short events, int timeout_ms, GE
 	if (fds[1].revents)
 		return error_set(error, ERROR_CANCELLED, "interrupted");
 	if (ready <= 0 && timeout_ms > 0)
-		return error_set(error, ERROR_LINK_LOST,
-				 "the stub has been silent for %d s; check the link, and that the "
-				 "stub is not stopped",
+		return error_set(error, ERROR_LINK_LOST, "there was no answer for %d s",
 				 timeout_ms / 1000);
 	return true;
 }

@@ -107,6 +107,7 @@ static struct link *connect_local(struct route *route, int cancel_fd, GError **e
 	if (!link && !route->outside && !processes_is_stopped(route->process))
 		link = await_inside(local, cancel_fd);
 	route->went_inside = link != NULL;
+	route->advice = link ? "try --outside" : "check that heapcensus-stub runs on this host";
 	if (link)
 		return link;
 	if (route->process.pid && !processes_has_ended(route->process))

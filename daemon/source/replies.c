@@ -66,7 +66,7 @@ bool replies_damaged(GError **error, const char *format, ...)
 	va_start(arguments, format);
 	g_autofree char *what = g_strdup_vprintf(format, arguments);
 	va_end(arguments);
-	return error_set(error, ERROR_LINK_LOST, "the stub's stream is damaged: %s", what);
+	return error_set(error, ERROR_LINK_LOST, "the stream is damaged: %s", what);
 }
 
 static void *allocate_within(void *budget, size_t size)
@@ -81,6 +81,13 @@ static void *allocate_within(void *budget, size_t size)
 static void free_allocation(void *budget G_GNUC_UNUSED, void *allocation)
 {
 	free(allocation);
+}
+
+Wire__Reply *replies_unpack(const uint8_t *bytes, size_t size)
+{
+	size_t budget = MAX_UNPACKED;
+	ProtobufCAllocator allocator = {allocate_within, free_allocation, &budget};
+	return wire__reply__unpack(&allocator, size, bytes);
 }
 
 /* The buffer grows with what has arrived, not with what was announced. */
@@ -125,9 +132,7 @@ static bool read_frame(struct replies *replies, GError **error)
 	replies->payload_left = header.payload_size;
 	if (!read_to_buffer(replies, header.message_size, error))
 		return false;
-	size_t budget = MAX_UNPACKED;
-	ProtobufCAllocator allocator = {allocate_within, free_allocation, &budget};
-	replies->last = wire__reply__unpack(&allocator, header.message_size, replies->buffer->data);
+	replies->last = replies_unpack(replies->buffer->data, header.message_size);
 	return replies->last || replies_damaged(error, "a message cannot be unpacked");
 }
 

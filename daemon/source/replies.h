@@ -31,6 +31,9 @@ bool replies_refused(const struct replies *replies);
 Wire__Reply *replies_keep(struct replies *replies);
 void replies_free(Wire__Reply *reply);
 
+/* One message on its own. NULL if it is malformed or would take too much memory. */
+Wire__Reply *replies_unpack(const uint8_t *bytes, size_t size);
+
 /* Decodes the last reply's payload, which must come to exactly `size` bytes. */
 MUST_CHECK bool replies_read_payload(struct replies *replies, Wire__Encoding encoding, void *into,
 				     size_t size, GError **error);

@@ -23,28 +23,19 @@ bool requests_hello(struct link *link, GError **error)
 	hello.major = PROTOCOL_MAJOR;
 	hello.minor = PROTOCOL_MINOR;
 	hello.release = (char *)PACKAGE_VERSION;
-	Wire__Request request = WIRE__REQUEST__INIT;
-	request.body_case = WIRE__REQUEST__BODY_HELLO;
-	request.hello = &hello;
-	return send_request(link, &request, error);
+	return send_request(link, &FRAMES_REQUEST(HELLO, hello, &hello), error);
 }
 
 bool requests_modules(struct link *link, GError **error)
 {
 	Wire__ListModules list = WIRE__LIST_MODULES__INIT;
-	Wire__Request request = WIRE__REQUEST__INIT;
-	request.body_case = WIRE__REQUEST__BODY_LIST_MODULES;
-	request.list_modules = &list;
-	return send_request(link, &request, error);
+	return send_request(link, &FRAMES_REQUEST(LIST_MODULES, list_modules, &list), error);
 }
 
 bool requests_status(struct link *link, GError **error)
 {
 	Wire__GetStatus status = WIRE__GET_STATUS__INIT;
-	Wire__Request request = WIRE__REQUEST__INIT;
-	request.body_case = WIRE__REQUEST__BODY_GET_STATUS;
-	request.get_status = &status;
-	return send_request(link, &request, error);
+	return send_request(link, &FRAMES_REQUEST(GET_STATUS, get_status, &status), error);
 }
 
 bool requests_capture(struct link *link, const struct plan *plan, uint64_t ticket,
@@ -72,18 +63,12 @@ bool requests_capture(struct link *link, const struct plan *plan, uint64_t ticke
 	capture.max_pause_ns = options->max_pause_ns;
 	capture.encoding = encoding;
 	capture.ticket = ticket;
-	Wire__Request request = WIRE__REQUEST__INIT;
-	request.body_case = WIRE__REQUEST__BODY_CAPTURE;
-	request.capture = &capture;
-	return send_request(link, &request, error);
+	return send_request(link, &FRAMES_REQUEST(CAPTURE, capture, &capture), error);
 }
 
 bool requests_file(struct link *link, Wire__GetFile *file, GError **error)
 {
-	Wire__Request request = WIRE__REQUEST__INIT;
-	request.body_case = WIRE__REQUEST__BODY_GET_FILE;
-	request.get_file = file;
-	return send_request(link, &request, error);
+	return send_request(link, &FRAMES_REQUEST(GET_FILE, get_file, file), error);
 }
 
 Wire__GetFile__Kind requests_kind_of(enum module_part part)

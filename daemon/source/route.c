@@ -5,9 +5,13 @@
 #include <sys/stat.h>
 
 #include "source/local.h"
+#include "source/remote.h"
+#include "source/via.h"
 
 struct route *route_find(const char *word, const struct source_options *options, GError **error)
 {
+	if (options->via)
+		return via_route(word, options, error);
 	struct stat status;
 	bool exists = stat(word, &status) == 0;
 	if (exists && S_ISSOCK(status.st_mode))
@@ -18,6 +22,8 @@ struct route *route_find(const char *word, const struct source_options *options,
 		return NULL;
 	}
 	struct process_id process;
+	if (remote_is_address(word) && (options->psk_file || !processes_find(word, &process, NULL)))
+		return remote_route(word, options, error);
 	return processes_find(word, &process, error) ? local_route_to_process(process, options)
 						     : NULL;
 }

@@ -19,6 +19,7 @@ struct route {
 	bool outside;              /* no inside stub is to be tried */
 	bool went_inside;          /* the last link was to one */
 	bool is_far;               /* bytes cost more than compressing them does */
+	const char *advice;        /* what to try if no link can be made */
 };
 
 /* `word` is a TARGET. The options must outlive the route. */

@@ -1,10 +1,18 @@
 #include "source/source.h"
 
+#include <fcntl.h>
+#include <string.h>
 #include <sys/eventfd.h>
 #include <unistd.h>
 
 #include "source/client.h"
+#include "source/core_reader.h"
 #include "source/kind.h"
+#include "source/snapshot_reader.h"
+
+enum {
+	MAX_FILES_TOLD_OF = 4
+};
 
 void source_init(struct source *source, const struct source_kind *kind,
 		 const struct source_options *options)
@@ -19,15 +27,70 @@ void source_init(struct source *source, const struct source_kind *kind,
 	};
 }
 
-struct source *source_open(const char *word, const struct source_options *options, GError **error)
+void source_keep_start(struct source *source, struct replies *replies)
+{
+	replies_free(source->capture_start);
+	source->capture_start = replies_keep(replies);
+}
+
+struct source *source_open_target(const char *word, const struct source_options *options,
+				  GError **error)
 {
 	struct route *route = route_find(word, options, error);
 	return route ? client_open(route, options, error) : NULL;
 }
 
+static const char *explain_other_file(const uint8_t *start, size_t size)
+{
+	static const struct {
+		const char *magic, *explanation;
+	} kinds[] = {
+		{ELFMAG, "is a program, not a core file; for its process, give the id"},
+		{"\x28\xb5\x2f\xfd", "is compressed; unpack it with zstd -d, or coredumpctl dump"},
+		{"\x04\x22\x4d\x18", "is compressed; unpack it with lz4 -d, or coredumpctl dump"},
+		{"\xfd"
+		 "7zXZ",
+		 "is compressed; unpack it with xz -d, or coredumpctl dump"},
+		{"\x1f\x8b", "is compressed; unpack it with gzip -d"},
+	};
+	for (size_t i = 0; i < G_N_ELEMENTS(kinds); i++)
+		if (size >= strlen(kinds[i].magic) &&
+		    memcmp(start, kinds[i].magic, strlen(kinds[i].magic)) == 0)
+			return kinds[i].explanation;
+	return size ? "is neither a snapshot nor a core file; give one of those, or a process's id"
+		    : "is empty; copy or save it again";
+}
+
+static struct source *open_file(const char *path, const struct source_options *options,
+				GError **error)
+{
+	uint8_t start[32];
+	int fd = open(path, O_RDONLY | O_CLOEXEC);
+	ssize_t size = fd < 0 ? -1 : pread(fd, start, sizeof(start), 0);
+	if (size < 0)
+		error_set_errno(error, "cannot read %s", path);
+	else if (snapshot_reader_recognises(start, size))
+		return snapshot_reader_open(fd, path, options, error);
+	else if (core_reader_recognises(start, size))
+		return core_reader_open(fd, path, options, error);
+	else
+		error_set(error, ERROR_FAILED, "the file %s %s", path,
+			  explain_other_file(start, size));
+	if (fd >= 0)
+		close(fd);
+	return NULL;
+}
+
+struct source *source_open(const char *word, const struct source_options *options, GError **error)
+{
+	return g_file_test(word, G_FILE_TEST_IS_REGULAR) ? open_file(word, options, error)
+							 : source_open_target(word, options, error);
+}
+
 void source_destroy(struct source *source)
 {
 	source->kind->release(source);
+	replies_free(source->capture_start);
 	g_ptr_array_unref(source->modules);
 	module_store_destroy(source->store);
 	g_free(source->process.name);
@@ -44,16 +107,31 @@ const struct source_process *source_process(const struct source *source)
 	return &source->process;
 }
 
-/* A file that is missing only because the link broke would make the sample wrongly partial. */
 static bool load_files(struct source *source, GPtrArray *modules, GError **error)
 {
-	bool have_all = true;
 	for (size_t i = 0; i < modules->len; i++) {
 		struct module *module = modules->pdata[i];
 		module_store_load(source->store, module);
-		have_all = have_all && module->file;
+		if (!module->file && source->kind->can_do_without &&
+		    !source->kind->can_do_without(source, module, error))
+			return false;
 	}
-	return have_all || !source->kind->check_link || source->kind->check_link(source, error);
+	return true;
+}
+
+static void tell_of_missing_files(struct image *image)
+{
+	for (size_t i = 0, told = 0; i < image->modules->len && told < MAX_FILES_TOLD_OF; i++) {
+		const struct module *module = modules_at(image->modules, i);
+		if (module->file)
+			continue;
+		g_ptr_array_add(
+			image->advice,
+			g_strdup_printf(
+				"%s (build-id %s) is missing or of another build, so its symbols and types are unknown",
+				module->path, module->build_id ?: "none"));
+		told++;
+	}
 }
 
 const GPtrArray *source_modules(struct source *source, GError **error)
@@ -70,6 +148,7 @@ bool source_capture(struct source *source, const struct plan *plan, uint64_t tic
 	if (!source->kind->capture(source, plan, ticket, image, error) ||
 	    !load_files(source, image->modules, error))
 		return false;
+	tell_of_missing_files(image);
 	image_seal(image);
 	return true;
 }

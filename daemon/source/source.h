@@ -59,6 +59,9 @@ struct source;
 /* `word` is what the user gave as a TARGET or SOURCE. The options must outlive the source. */
 MUST_CHECK struct source *source_open(const char *word, const struct source_options *options,
 				      GError **error);
+/* The same for a TARGET, where a file of that name does not count. */
+MUST_CHECK struct source *source_open_target(const char *word, const struct source_options *options,
+					     GError **error);
 void source_destroy(struct source *source);
 DEFINE_CLEANUP(source)
 
