@@ -13,6 +13,7 @@ include tests/support/local.mk
 include tests/targets/local.mk
 include tests/unit/local.mk
 include tests/system/local.mk
+include tests/fuzz/local.mk
 include tests/bench/local.mk
 
 check_PROGRAMS += $(UNIT_TESTS) $(THREADED_TESTS) $(SYSTEM_TESTS)
@@ -32,4 +33,5 @@ check-threaded: $(BUILT_SOURCES)
 		TESTS='$(THREADED_TESTS)'
 bench-programs: all
 	$(MAKE) $(AM_MAKEFLAGS) $(BENCHMARKS)
-.PHONY: check-unit check-threaded bench-programs
+built-sources: $(BUILT_SOURCES)
+.PHONY: built-sources check-unit check-threaded bench-programs

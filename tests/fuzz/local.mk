@@ -1,0 +1,2 @@
+# Each harness is a unit test too. See tests/support/fuzz.h.
+UNIT_TESTS += tests/fuzz/replies_test
