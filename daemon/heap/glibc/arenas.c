@@ -31,7 +31,9 @@ static bool follow_ring(struct glibc *glibc, target_addr first)
 		if (!has_last_bin(image, top_field) || glibc->arenas->len == MAX_ARENAS)
 			return false;
 		struct arena arena = {address, image_word(image, top_field),
-				      image_word(image, top_field + ARENA_SYSTEM_MEMORY)};
+				      image_word(image, top_field + ARENA_SYSTEM_MEMORY),
+				      image_word(image, address + ARENA_FLAGS) &
+					      ARENA_NONCONTIGUOUS};
 		g_array_append_val(glibc->arenas, arena);
 		address = image_word(image, top_field + ARENA_NEXT);
 	} while (address != first);
@@ -64,15 +66,24 @@ static bool find_main_arena(struct glibc *glibc, const GArray *data, target_addr
 	return false;
 }
 
+static bool starts_main_heap(const struct glibc *glibc, target_addr address)
+{
+	const struct arena *arena = &g_array_index(glibc->arenas, struct arena, 0);
+	if (!arena->system_memory)
+		return !address;
+	if (!arena->is_scattered)
+		return arena->top - address < arena->system_memory;
+	return image_captured(glibc->image, address, CHUNK_MIN_SIZE) &&
+	       !modules_find(glibc->image->modules, address + TARGET_PAGE);
+}
+
 static bool are_parameters(const struct glibc *glibc, const struct malloc_parameters *found)
 {
 	return found->tcache_bins - 1 < TCACHE_SMALL_BINS && found->tcache_max_bytes < UINT32_MAX &&
 	       found->tcache_max_bytes + CHUNK_MIN_SIZE >= found->tcache_bins * CHUNK_ALIGNMENT &&
 	       (found->mapped_bytes | found->max_mapped_bytes) % TARGET_PAGE == 0 &&
-	       found->max_mapped_bytes < TARGET_ADDRESS_END &&
-	       found->mapped_bytes < TARGET_ADDRESS_END &&
-	       (found->sbrk_base ? image_captured(glibc->image, found->sbrk_base, CHUNK_MEMORY)
-				 : !g_array_index(glibc->arenas, struct arena, 0).system_memory);
+	       (found->mapped_bytes | found->max_mapped_bytes) < TARGET_ADDRESS_END &&
+	       starts_main_heap(glibc, found->sbrk_base);
 }
 
 /* Both are malloc.c's, so mp_ is the match nearest to the arena. */

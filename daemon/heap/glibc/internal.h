@@ -8,6 +8,7 @@ struct arena {
 	target_addr address;
 	target_addr top; /* the free chunk at its end */
 	uint64_t system_memory;
+	bool is_scattered; /* over more than one piece of memory */
 };
 
 /* Memory that is cut into chunks: the main arena's heap, or one heap of another arena. */

@@ -113,9 +113,7 @@ static bool add_main(struct glibc *glibc, const struct arena *arena)
 {
 	if (!arena->system_memory)
 		return true;
-	uint32_t flags;
-	if (image_read(glibc->image, arena->address + ARENA_FLAGS, &flags, sizeof(flags)) &&
-	    flags & ARENA_NONCONTIGUOUS)
+	if (arena->is_scattered)
 		return add_scattered_main(glibc, arena);
 	/* Not by the top chunk's size, which is the first thing that an overflow hits. */
 	target_addr start = glibc->has_parameters
