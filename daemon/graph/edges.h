@@ -44,7 +44,7 @@ static inline struct edge_list edges_of(const struct edges *edges, object_id id)
 }
 
 /* Starts to load what a later edges_of() will need. */
-static inline void edges_prefetch_start(const struct edges *edges, object_id id)
+PREFETCHER edges_prefetch_start(const struct edges *edges, object_id id)
 {
 	__builtin_prefetch(&edges->starts[id + (id >> EDGES_BATCH_SHIFT)]);
 }

@@ -71,7 +71,7 @@ static inline object_id heap_find_start(const struct heap *heap, target_addr add
 }
 
 /* Starts to load what a later heap_find() of this address will need. */
-static inline void heap_prefetch_find(const struct heap *heap, target_addr address)
+PREFETCHER heap_prefetch_find(const struct heap *heap, target_addr address)
 {
 	object_index_prefetch(&heap->index, address);
 }

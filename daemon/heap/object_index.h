@@ -71,7 +71,7 @@ static inline uint32_t object_index_find(const struct object_index *index, targe
 	return (cell->starts & bit) && address % TARGET_WORD == 0 ? id : id | OBJECT_INTERIOR;
 }
 
-static inline void object_index_prefetch(const struct object_index *index, target_addr address)
+PREFETCHER object_index_prefetch(const struct object_index *index, target_addr address)
 {
 	if (!range_has(index->span, address))
 		return;
