@@ -14,3 +14,8 @@ check_PROGRAMS += tests/targets/shuffled_tree
 tests_targets_shuffled_tree_CPPFLAGS = $(TARGET_CPPFLAGS)
 tests_targets_shuffled_tree_CFLAGS = $(TARGET_CFLAGS)
 tests_targets_shuffled_tree_LDADD =
+
+check_PROGRAMS += tests/targets/grower
+tests_targets_grower_CPPFLAGS = $(TARGET_CPPFLAGS)
+tests_targets_grower_CFLAGS = $(TARGET_CFLAGS)
+tests_targets_grower_LDADD = -ldl
