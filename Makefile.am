@@ -30,4 +30,5 @@ include proto/local.mk
 include stub/local.mk
 include web/local.mk
 include daemon/local.mk
+include examples/local.mk
 include tests/local.mk

@@ -11,8 +11,9 @@ enum {
 
 static void append_entry(GString *out, const char *term, const char *text)
 {
-	g_string_append_printf(out, "  %-*s", TEXT_COLUMN - 2, term);
-	if (strlen(term) > TEXT_COLUMN - 4)
+	bool is_long = strlen(term) > TEXT_COLUMN - 4;
+	g_string_append_printf(out, "  %-*s", is_long ? 0 : TEXT_COLUMN - 2, term);
+	if (is_long)
 		g_string_append_printf(out, "\n%*s", TEXT_COLUMN, "");
 	terminal_append_wrapped(out, text, TEXT_COLUMN, WIDTH);
 }
