@@ -68,6 +68,8 @@ static int watch(struct launch *launch, struct sampler *sampler, const char *nam
 	OWNED(recorder) recorder = recorder_create(options, FOR_RUN, name, (unsigned)pid, &failure);
 	struct source *source =
 		recorder ? source_open_launched(launch, &sampler->source_options, &failure) : NULL;
+	if (!recorder)
+		launch_let_go(launch);
 	if (!source)
 		return fail_beside(pid, failure);
 	OWNED(live_view)

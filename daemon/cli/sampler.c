@@ -219,6 +219,7 @@ void sampler_take(struct sampler *sampler, const struct sample_request *request)
 		unsigned execs = sampler->execs;
 		uint64_t rss = ask_status(sampler, &status);
 		bool taken = capture_and_record(sampler, request, &status, &error);
+		source_proceed(sampler->source, request->ticket);
 		sampler_read_events(sampler);
 		if (taken)
 			return;

@@ -5,6 +5,10 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
+enum {
+	UNUSED_SECONDS = 30 * 24 * 60 * 60
+};
+
 static char *cache_folder(void)
 {
 	return g_build_filename(g_get_user_cache_dir(), "heapcensus", NULL);
@@ -28,6 +32,7 @@ int file_cache_open(const struct module *module, enum module_part part, uint64_t
 	int fd = open(path, O_RDONLY | O_CLOEXEC | O_NONBLOCK);
 	struct stat status;
 	if (fd >= 0 && fstat(fd, &status) == 0 && status.st_uid == geteuid()) {
+		futimens(fd, NULL);
 		*size = status.st_size;
 		return fd;
 	}
@@ -44,10 +49,31 @@ int file_cache_begin(void)
 	return fd >= 0 ? fd : memfd_create("module", MFD_CLOEXEC);
 }
 
+static bool has_build_id(int fd, const char *wanted)
+{
+	Elf *elf = elf_begin(fd, ELF_C_READ_MMAP, NULL);
+	g_autofree char *build_id = elf ? module_read_build_id(elf) : NULL;
+	elf_end(elf);
+	return g_strcmp0(build_id, wanted) == 0;
+}
+
+static void remove_stale_entries(void)
+{
+	g_autofree char *folder = cache_folder();
+	g_autoptr(GDir) entries = g_dir_open(folder, 0, NULL);
+	for (const char *name; entries && (name = g_dir_read_name(entries));) {
+		g_autofree char *path = g_build_filename(folder, name, NULL);
+		struct stat status;
+		if (lstat(path, &status) == 0 && status.st_mtime < time(NULL) - UNUSED_SECONDS)
+			unlink(path);
+	}
+}
+
 void file_cache_enter(int fd, const struct module *module, enum module_part part)
 {
-	if (!module->build_id)
+	if (!module->build_id || (part <= MODULE_DEBUG && !has_build_id(fd, module->build_id)))
 		return;
+	remove_stale_entries();
 	g_autofree char *path = entry_path(module, part);
 	g_autofree char *unnamed = g_strdup_printf("/proc/self/fd/%d", fd);
 	unlink(path);

@@ -12,5 +12,6 @@ int file_cache_open(const struct module *module, enum module_part part, uint64_t
 /* A file with no name yet: in the cache's folder if that can be written, else in memory. */
 int file_cache_begin(void);
 
-/* Gives a finished file its name, so that a transfer that was cut leaves no entry. */
+/* Gives a finished file its name, so that a transfer that was cut leaves no entry. Entries that
+ * have not been used for a month go. */
 void file_cache_enter(int fd, const struct module *module, enum module_part part);

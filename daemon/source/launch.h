@@ -10,7 +10,7 @@
 
 struct launch;
 
-/* Preloads the inside stub, unless `outside` is set. */
+/* Preloads the inside stub, unless `outside` is set or the command is static. */
 MUST_CHECK struct launch *launch_start(char **command, bool outside, GError **error);
 void launch_destroy(struct launch *launch);
 DEFINE_CLEANUP(launch)
@@ -19,6 +19,9 @@ DEFINE_CLEANUP(launch)
 int launch_failure_status(const GError *error);
 
 pid_t launch_pid(const struct launch *launch);
+
+/* For a command that will get no source, and so must not wait for one. */
+void launch_let_go(struct launch *launch);
 
 /* A command that takes no notice of the preloaded stub is reached from outside. */
 MUST_CHECK struct source *

@@ -23,7 +23,7 @@ struct local_route {
 	struct route route;
 	char *socket_path; /* NULL: wherever the process says */
 	struct link *unused_link;
-	bool launched;
+	bool launched, awaits_exec;
 	const char *stub_path;
 };
 
@@ -86,15 +86,18 @@ static struct link *await_inside(const struct local_route *local, int cancel_fd)
 	}
 }
 
-static struct link *start_outside(const struct local_route *local, GError **error)
+static struct link *start_outside(struct local_route *local, GError **error)
 {
 	g_autofree char *stub =
 		local->stub_path ? g_strdup(local->stub_path) : installation_outside_stub(error);
 	g_autofree char *pid = g_strdup_printf("%d", local->route.process.pid);
+	/* An inside stub that cannot pause still tells of the exit. */
+	bool holds_exit = local->launched && !(local->socket_path && local->route.outside);
 	const char *const plain[] = {stub, pid, NULL};
-	const char *const launched[] = {stub, "--run", pid, NULL};
-	return stub ? command_link_start(local->launched ? launched : plain, COMMAND_APART, error)
-		    : NULL;
+	const char *const holding[] = {stub, local->awaits_exec ? "--launched" : "--hold-exit", pid,
+				       NULL};
+	local->awaits_exec = false;
+	return stub ? command_link_start(holds_exit ? holding : plain, COMMAND_APART, error) : NULL;
 }
 
 static struct link *connect_local(struct route *route, int cancel_fd, GError **error)
@@ -116,9 +119,18 @@ static struct link *connect_local(struct route *route, int cancel_fd, GError **e
 	return NULL;
 }
 
+void local_remove_with_folder(const char *path)
+{
+	g_autofree char *folder = g_path_get_dirname(path);
+	unlink(path);
+	rmdir(folder);
+}
+
 static void release(struct route *route)
 {
 	struct local_route *local = (struct local_route *)route;
+	if (local->launched && local->socket_path)
+		local_remove_with_folder(local->socket_path);
 	g_free(local->socket_path);
 	g_clear_pointer(&local->unused_link, link_destroy);
 }
@@ -147,7 +159,7 @@ struct route *local_route_to_launched(struct process_id process, const char *soc
 {
 	struct local_route *local = create(process, socket_path, options);
 	local->launched = true;
-	local->route.outside = !socket_path;
+	local->route.outside = local->awaits_exec = !socket_path;
 	return &local->route;
 }
 

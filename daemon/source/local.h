@@ -8,6 +8,11 @@ struct route *local_route_to_process(struct process_id process,
 MUST_CHECK struct route *
 local_route_to_socket(const char *path, const struct source_options *options, GError **error);
 
-/* For a command that we started. Its stub will listen on that socket, unless that is NULL. */
+/*
+ * For a command that we started. Its stub will listen on that socket; with NULL, the command has
+ * stopped itself before its exec. The socket's folder goes with the route, and then no later
+ * program of that process waits for us.
+ */
 struct route *local_route_to_launched(struct process_id process, const char *socket_path,
 				      const struct source_options *options);
+void local_remove_with_folder(const char *path);

@@ -24,3 +24,5 @@ daemon_libdaemon_a_SOURCES += daemon/source/new_file.c daemon/source/new_file.h
 daemon_libdaemon_a_SOURCES += daemon/source/core_dump.c daemon/source/core_dump.h
 daemon_libdaemon_a_SOURCES += daemon/source/core_modules.c daemon/source/core_modules.h
 daemon_libdaemon_a_SOURCES += daemon/source/core_reader.c daemon/source/core_reader.h
+daemon_libdaemon_a_SOURCES += daemon/source/connection.c daemon/source/connection.h
+daemon_libdaemon_a_SOURCES += daemon/source/events.c daemon/source/events.h

@@ -5,6 +5,8 @@
 #include <string.h>
 #include <unistd.h>
 
+#include "proto/rendezvous.h"
+
 enum {
 	/* proc(5) numbers the fields of stat from 1. */
 	STAT_STATE = 3,
@@ -216,7 +218,7 @@ bool processes_ignores_preload(pid_t pid)
 char *processes_stub_socket(pid_t pid)
 {
 	/* The stub leaves this sign among the mappings: a memory file named after its socket. */
-	static const char sign[] = " /memfd:heapcensus:", sign_end[] = " (deleted)\n";
+	static const char sign[] = " /memfd:" RENDEZVOUS_MARKER, sign_end[] = " (deleted)\n";
 	g_autofree char *maps = read_entry(pid, "maps", NULL);
 	const char *path = maps ? strstr(maps, sign) : NULL;
 	const char *end = path ? strstr(path, sign_end) : NULL;

@@ -66,6 +66,13 @@ bool requests_capture(struct link *link, const struct plan *plan, uint64_t ticke
 	return send_request(link, &FRAMES_REQUEST(CAPTURE, capture, &capture), error);
 }
 
+bool requests_proceed(struct link *link, uint64_t ticket, GError **error)
+{
+	Wire__Proceed proceed = WIRE__PROCEED__INIT;
+	proceed.ticket = ticket;
+	return send_request(link, &FRAMES_REQUEST(PROCEED, proceed, &proceed), error);
+}
+
 bool requests_file(struct link *link, Wire__GetFile *file, GError **error)
 {
 	return send_request(link, &FRAMES_REQUEST(GET_FILE, get_file, file), error);

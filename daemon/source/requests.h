@@ -11,6 +11,7 @@ MUST_CHECK bool requests_status(struct link *link, GError **error);
 MUST_CHECK bool requests_capture(struct link *link, const struct plan *plan, uint64_t ticket,
 				 const struct source_options *options, Wire__Encoding encoding,
 				 GError **error);
+MUST_CHECK bool requests_proceed(struct link *link, uint64_t ticket, GError **error);
 MUST_CHECK bool requests_file(struct link *link, Wire__GetFile *file, GError **error);
 
 Wire__GetFile__Kind requests_kind_of(enum module_part part);

@@ -169,6 +169,12 @@ bool source_next_event(struct source *source, struct source_event *event, GError
 	return source->kind->next_event && source->kind->next_event(source, event, error);
 }
 
+void source_proceed(struct source *source, uint64_t ticket)
+{
+	if (source->kind->proceed)
+		source->kind->proceed(source, ticket);
+}
+
 bool source_reconnect(struct source *source, GError **error)
 {
 	return !source->kind->reconnect || source->kind->reconnect(source, error);

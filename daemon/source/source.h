@@ -89,6 +89,12 @@ MUST_CHECK bool source_next_event(struct source *source, struct source_event *ev
 				  GError **error);
 
 /*
+ * Lets a program go on that waits for a sample, whether or not that was taken. `ticket` is an
+ * event's, or 0 for a command that waits before main.
+ */
+void source_proceed(struct source *source, uint64_t ticket);
+
+/*
  * After ERROR_LINK_LOST: one try to reach the same process again. ERROR_TARGET_GONE if it has
  * ended. The descriptor for events stays the same.
  */

@@ -1,0 +1,44 @@
+/*
+ * Keeps a stub at hand along a route. It greets each new one, goes outside when the inside one
+ * lacks a right, follows the target through an exec, and tells a lost link from a target that has
+ * ended.
+ */
+#pragma once
+
+#include "source/events.h"
+#include "source/replies.h"
+#include "source/route.h"
+
+/* A wrapper script may replace itself several times over, each time with a new stub. */
+enum {
+	CONNECTION_MAX_TRIES = 16
+};
+
+struct connection {
+	struct route *route;
+	struct source_process *process; /* filled in by each greeting */
+	int cancel_fd, event_fd;
+
+	struct replies *stub; /* NULL while there is no link */
+	GError *loss;         /* why there is none */
+	struct replies
+		*beside; /* an inside stub that cannot serve, kept for the program's events */
+	struct events events;
+	struct process_id told; /* the target as the stub knows it */
+	unsigned programs; /* counts the times that the target may have become another program */
+};
+
+/* With the first four fields set. Release it even on failure; that destroys the route. */
+MUST_CHECK bool connection_open(struct connection *connection, GError **error);
+void connection_release(struct connection *connection);
+
+/* Whether `stub` may be asked something now. */
+MUST_CHECK bool connection_is_ready(struct connection *connection, GError **error);
+
+/* Takes the error of a failed exchange. True if another stub is there to be asked instead. */
+bool connection_recover(struct connection *connection, GError *cause, GError **error);
+
+MUST_CHECK bool connection_renew(struct connection *connection, GError **error);
+MUST_CHECK bool connection_next_event(struct connection *connection, struct source_event *event,
+				      GError **error);
+void connection_proceed(struct connection *connection, uint64_t ticket);
