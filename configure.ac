@@ -42,5 +42,16 @@ AS_IF([test -n "$with_sanitizer"],
 	[SANITIZE="-fsanitize=$with_sanitizer -fno-sanitize-recover=all -fno-omit-frame-pointer"])
 AC_SUBST([SANITIZE])
 
-AC_CONFIG_FILES([Makefile])
+# With protobuf-c linked in, the library brings nothing else into a target. That takes an archive
+# that was built as position-independent code.
+AC_MSG_CHECKING([whether libprotobuf-c.a links into a shared library])
+saved_CFLAGS=$CFLAGS saved_LIBS=$LIBS
+PROTOBUF_EMBEDDED="`$PKG_CONFIG --libs-only-L libprotobuf-c` -l:libprotobuf-c.a -Wl,--exclude-libs,ALL"
+CFLAGS="$CFLAGS -fPIC -shared" LIBS=$PROTOBUF_EMBEDDED
+AC_LINK_IFELSE([AC_LANG_CALL([], [protobuf_c_message_unpack])], [AC_MSG_RESULT([yes])],
+	[AC_MSG_RESULT([no]); PROTOBUF_EMBEDDED=$PROTOBUF_LIBS])
+CFLAGS=$saved_CFLAGS LIBS=$saved_LIBS
+AC_SUBST([PROTOBUF_EMBEDDED])
+
+AC_CONFIG_FILES([stub/heapcensus.pc Makefile])
 AC_OUTPUT

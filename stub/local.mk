@@ -36,3 +36,27 @@ heapcensus_stub_CPPFLAGS = $(STUB_CPPFLAGS) $(ZSTD_CFLAGS)
 heapcensus_stub_CFLAGS = $(STUB_CFLAGS)
 heapcensus_stub_LDFLAGS = -all-static -Wl,--gc-sections
 heapcensus_stub_LDADD = $(PROTOBUF_LIBS) $(ZSTD_LIBS)
+
+lib_LTLIBRARIES += libheapcensus.la
+include_HEADERS += stub/heapcensus.h
+libheapcensus_la_SOURCES = $(STUB_CORE) stub/inside/library.c stub/inside/futex.h
+libheapcensus_la_SOURCES += stub/inside/child.c stub/inside/helper.c
+libheapcensus_la_SOURCES += stub/inside/bell.c stub/inside/bell.h
+libheapcensus_la_SOURCES += stub/inside/listener.c stub/inside/listener.h
+libheapcensus_la_SOURCES += stub/inside/marks.c stub/inside/marks.h
+libheapcensus_la_SOURCES += stub/inside/own_memory.c stub/inside/own_memory.h
+libheapcensus_la_SOURCES += stub/inside/roots.c stub/inside/roots.h
+libheapcensus_la_SOURCES += stub/inside/server.c stub/inside/server.h
+libheapcensus_la_SOURCES += stub/inside/thread.c stub/inside/thread.h
+libheapcensus_la_SOURCES += stub/inside/tickets.c stub/inside/tickets.h
+libheapcensus_la_CPPFLAGS = $(STUB_CPPFLAGS)
+libheapcensus_la_CFLAGS = $(STUB_CFLAGS)
+# Bound at load, as a lazy binding could wait for a paused thread; never unloaded, as it has a thread.
+libheapcensus_la_LDFLAGS = -version-info 0:0:0 -Wl,-z,now,-z,nodelete,-z,defs,--gc-sections \
+	-Wl,--version-script=$(top_srcdir)/stub/inside/exports.map
+libheapcensus_la_LIBADD = $(PROTOBUF_EMBEDDED)
+EXTRA_libheapcensus_la_DEPENDENCIES = stub/inside/exports.map
+EXTRA_DIST += stub/inside/exports.map
+
+pkgconfigdir = $(libdir)/pkgconfig
+pkgconfig_DATA = stub/heapcensus.pc

@@ -140,7 +140,7 @@ bool session_serve(struct session *session)
 		bool served = session->greeted ? answer(session, request, &failure)
 					       : accept_hello(session, request, &failure);
 		if (!served && failure.cause == FAILURE_TARGET_GONE)
-			side_target_gone();
+			side_target_gone(&failure);
 		goes_on = (served ? link_flush(link) : link_send_failure(link, &failure)) &&
 			  session->greeted;
 	} else if (result == LINK_REFUSED) {

@@ -53,8 +53,8 @@ MUST_CHECK bool side_describe(Wire__CaptureStart *start);
 void side_image_taken(uint64_t ticket);
 void side_proceed(uint64_t ticket);
 
-/* Called before a Failure that says so. */
-void side_target_gone(void);
+/* Called before such a failure is sent, and may correct it. */
+void side_target_gone(struct failure *failure);
 
 /* Encodes the bytes as wished if it can, and if so points at the result. */
 Wire__Encoding side_encode(Wire__Encoding wish, const void **bytes, size_t *size);

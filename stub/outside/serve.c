@@ -137,8 +137,9 @@ static void report_end(void)
 }
 
 /* A process has lost its memory some time before it has ended. */
-void side_target_gone(void)
+void side_target_gone(struct failure *failure)
 {
+	(void)failure;
 	uint64_t deadline = clock_now() + LINK_PATIENCE;
 	while (side_attend() && !ending_has_come(&watch) && clock_now() < deadline)
 		clock_sleep(MILLISECONDS);

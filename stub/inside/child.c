@@ -1,0 +1,88 @@
+/* The copy-on-write child, forked by the helper. It lends its pages on request. */
+#include <errno.h>
+#include <fcntl.h>
+#include <sched.h>
+#include <signal.h>
+#include <sys/prctl.h>
+#include <sys/syscall.h>
+#include <sys/uio.h>
+#include <sys/wait.h>
+
+#include "stub/side.h"
+
+enum {
+	PIPE_SIZE = 1 << 20,
+	STACK_SIZE = 16 << 10,
+};
+
+/* Scratch memory is not forked, so all that the child uses is here. */
+static int orders[2], answers[2], pages[2];
+static pid_t helper;
+static char stack[STACK_SIZE] __attribute__((aligned(16)));
+
+static int lend_pages(void *unused)
+{
+	(void)unused;
+	prctl(PR_SET_PDEATHSIG, SIGKILL);
+	prctl(PR_SET_NAME, SIDE_CHILD_NAME);
+	struct iovec wanted;
+	while (getppid() == helper && read(orders[0], &wanted, sizeof(wanted)) == sizeof(wanted)) {
+		ssize_t size = vmsplice(pages[1], &wanted, 1, SPLICE_F_NONBLOCK);
+		if (write(answers[1], &size, sizeof(size)) != sizeof(size))
+			break;
+	}
+	return 0;
+}
+
+static const char *obstacle_of(int error)
+{
+	if (error == EAGAIN)
+		return "it is at its limit of processes; raise `ulimit -u` or its cgroup's pids.max";
+	return scratch_format("of an error: %s", failure_describe_errno(error)) ?: "of an error";
+}
+
+/* The descriptors are in the helper's own table, and go with it. */
+const char *side_prepare_fork(const struct fork_order *order)
+{
+	(void)order;
+	if (pipe2(orders, O_CLOEXEC) < 0 || pipe2(answers, O_CLOEXEC) < 0 ||
+	    pipe2(pages, O_CLOEXEC) < 0)
+		return obstacle_of(errno);
+	helper = getpid();
+	return NULL;
+}
+
+const char *side_fork(const struct fork_order *order, struct pause *pause, struct child *child)
+{
+	(void)order;
+	(void)pause;
+	/* Not fork(), which would run the program's handlers. */
+	child->pid = clone(lend_pages, stack + sizeof(stack), 0, NULL);
+	return child->pid < 0 ? obstacle_of(errno) : NULL;
+}
+
+void side_open_pipe(struct child *child)
+{
+	/* So that the child's death ends a read. */
+	descriptor_close(&answers[1]);
+	fcntl(pages[0], F_SETPIPE_SZ, PIPE_SIZE);
+	child->pipe = pages[0];
+}
+
+size_t side_lend(const struct child *child, struct extent extent)
+{
+	(void)child;
+	struct iovec wanted = {(void *)extent.start, extent_size(extent)};
+	ssize_t size = 0;
+	if (write(orders[1], &wanted, sizeof(wanted)) != sizeof(wanted) ||
+	    read(answers[0], &size, sizeof(size)) != sizeof(size))
+		return 0;
+	return (size_t)MAX(size, 0);
+}
+
+void side_end_child(const struct fork_order *order, struct child *child)
+{
+	(void)order;
+	if (child->pid > 0 && kill(child->pid, SIGKILL) == 0)
+		syscall(SYS_wait4, child->pid, NULL, __WALL, NULL);
+}

@@ -1,0 +1,22 @@
+/* The stub's thread: it accepts daemons, serves them in turn, and passes on the program's events.
+ */
+#pragma once
+
+#include "stub/inside/tickets.h"
+
+/* These are for the stub's thread. Opening returns 0 or an errno. */
+MUST_CHECK int server_open(const char *path);
+void server_run(void);
+
+/* About the daemon whose request is being served. */
+void server_note(uint64_t ticket, enum ticket_news news);
+pid_t server_peer(void);
+
+/* These are for the program's threads. */
+bool server_has_daemon(void);
+
+/* Makes server_run() return soon. With an exit `status` at or above 0, daemons are told of the
+ * exit. */
+void server_ask_to_stop(int status);
+/* Bounded, for a process that is exiting. */
+void server_await_stop(void);
