@@ -31,6 +31,26 @@ static bool list_modules(struct source *source, GPtrArray *modules, GError **err
 			 reader->path);
 }
 
+/* A core does not say which mappings are shared, but these are the kernel's names for the usual. */
+static bool looks_shared(const char *path)
+{
+	return strcmp(path, "/dev/zero") == 0 || g_str_has_prefix(path, "/SYSV") ||
+	       g_str_has_prefix(path, "/dev/shm/") || g_str_has_prefix(path, "/memfd:");
+}
+
+/* A mapping that was never written to is left out, and is zero or as in its file. */
+static enum mapping_contents contents_of(const struct mapping *mapping, bool has_file,
+					 bool is_modules, uint64_t dumped)
+{
+	if (!has_file)
+		return mapping->writable || (dumped > 0 && !mapping->executable) ? MAPPING_SENT
+										 : MAPPING_NOT_SENT;
+	if (mapping->writable && dumped == range_size(mapping->range))
+		return MAPPING_SENT;
+	return is_modules && (dumped > 0 || mapping->writable) ? MAPPING_CHANGES_SENT
+							       : MAPPING_NOT_SENT;
+}
+
 /* `segment` or `file` may be NULL. */
 static void add_mapping(const struct core_dump *dump, const struct core_segment *segment,
 			const struct core_mapped_file *file, struct image *image)
@@ -50,13 +70,10 @@ static void add_mapping(const struct core_dump *dump, const struct core_segment 
 		.readable = flags & PF_R,
 		.writable = flags & PF_W,
 		.executable = flags & PF_X,
+		.shared = file && looks_shared(file->path),
 	};
 	uint64_t dumped = segment ? segment->dumped : 0;
-	/* Anonymous memory is left out if it was never touched. */
-	if (mapping.writable && (!file || dumped == range_size(range)))
-		mapping.contents = MAPPING_SENT;
-	else if (module && (dumped > 0 || mapping.writable))
-		mapping.contents = MAPPING_CHANGES_SENT;
+	mapping.contents = contents_of(&mapping, file, module, dumped);
 	g_array_append_val(image->mappings, mapping);
 }
 
