@@ -24,3 +24,4 @@ heapcensus_SOURCES = daemon/cli/main.c
 heapcensus_LDADD = $(DAEMON_LINK)
 daemon_libdaemon_a_SOURCES += daemon/cli/relay.c
 daemon_libdaemon_a_SOURCES += daemon/cli/snapshot.c
+daemon_libdaemon_a_SOURCES += daemon/cli/tripwire.c daemon/cli/tripwire.h

@@ -44,6 +44,7 @@ struct options {
 	uint64_t count, duration_ns;
 	const char *output, *http;
 	bool follow;
+	const char *snapshot_above;
 
 	char **by; /* each is a view; NULL if none was given */
 	uint64_t top;

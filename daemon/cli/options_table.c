@@ -1,5 +1,6 @@
 /* Every option, in the order of the help. */
 #include "cli/options.h"
+#include "cli/tripwire.h"
 
 #include "census/group_by.h"
 
@@ -21,6 +22,8 @@ const struct option_row options_table[] = {
 	 .help = "stop after this time"},
 	{"follow", 0, FOR_ATTACH, OPTION_FLAG, FIELD(follow),
 	 .help = "when a target that was given by its name or its socket ends, wait for it to start again and go on"},
+	{"snapshot-above", 0, FOR_RUNS, OPTION_TEXT, FIELD(snapshot_above), "SIZE|N%", .check = tripwire_check_option,
+	 .help = "save one snapshot beside the folder, at the first sample whose RSS is past this size or this share of the cgroup's limit"},
 	{"output", 'o', FOR_RUNS, OPTION_PATH, FIELD(output), "DIR",
 	 .help = "the run's folder, in which %t stands for the start time (default: heapcensus-NAME-PID-TIME)"},
 	{"output", 'o', FOR_SNAPSHOT | FOR_EXPORT, OPTION_PATH, FIELD(output), "FILE",

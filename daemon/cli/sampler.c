@@ -3,6 +3,7 @@
 #include "base/clock.h"
 #include "cli/counting.h"
 #include "cli/outlook.h"
+#include "cli/tripwire.h"
 #include "report/message.h"
 #include "report/progress.h"
 
@@ -189,6 +190,10 @@ static bool capture_and_record(struct sampler *sampler, const struct sample_requ
 		outlook_warn(sampler->options, analysis->image, status);
 	recorder_add_sample(sampler->recorder, sample, source_process(sampler->source), analysis,
 			    censuses);
+	if (sampler->options->snapshot_above && !sampler->has_snapshot)
+		sampler->has_snapshot =
+			tripwire_try(sampler->options->snapshot_above, status->memory_limit,
+				     sampler->source, analysis->image, sampler->recorder);
 	return true;
 }
 

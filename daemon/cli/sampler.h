@@ -32,6 +32,7 @@ struct sampler {
 	struct source_ending ending;
 	GQueue requests; /* struct sample_request *, from the program */
 	bool has_more_events;
+	bool has_snapshot;
 	unsigned execs;
 	int64_t clock_offset; /* from the target's monotonic clock to ours */
 	struct sample sample; /* the latest attempt */

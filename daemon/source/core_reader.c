@@ -17,6 +17,7 @@ struct core_reader {
 	struct source source;
 	char *path;
 	struct core_dump *dump;
+	uint64_t bytes_read;
 	uint8_t buffer[READ_SIZE];
 };
 
@@ -144,9 +145,15 @@ static bool read_segment(struct core_reader *reader, const struct core_segment *
 			return error_set_errno(error, "cannot read the core file %s", reader->path);
 		if (!place_pages(reader->buffer, pages, mapping, image, error))
 			return false;
+		reader->bytes_read += range_size(pages);
 		if (options->progress)
-			options->progress(options->progress_context, image->rss,
+			options->progress(options->progress_context, reader->bytes_read,
 					  reader->source.rss);
+	}
+	/* gdb calls every mapping readable, even a stack's guard page. */
+	if (!mapping->writable && !mapping->resident) {
+		mapping->readable = false;
+		mapping->contents = MAPPING_NOT_SENT;
 	}
 	return true;
 }
@@ -176,6 +183,7 @@ static bool capture(struct source *source, const struct plan *plan, uint64_t tic
 	const struct core_dump *dump = reader->dump;
 	image_clear(image);
 	image->method = "core";
+	reader->bytes_read = 0;
 	for (size_t i = 0; i < dump->threads->len; i++) {
 		struct thread thread = g_array_index(dump->threads, struct thread, i);
 		thread.name = g_strdup(dump->name);
