@@ -30,17 +30,13 @@ void *big_array_map(size_t size)
 
 static void grow(struct big_array *array, size_t capacity)
 {
-	uint8_t *data = big_array_map(capacity);
-	if (!data)
+	void *data = big_array_map(capacity);
+	/* Onto a place that is aligned, so that huge pages move whole. */
+	if (!data || (array->data && mremap(array->data, array->capacity, capacity,
+					    MREMAP_MAYMOVE | MREMAP_FIXED, data) == MAP_FAILED))
 		g_error("cannot get %zu bytes of memory: %s", capacity, g_strerror(errno));
 	if (capacity > SMALL_ARRAY)
 		madvise(data, capacity, MADV_HUGEPAGE);
-	/* Piece by piece, so that the array is never there twice. mremap() would confuse TSan. */
-	for (size_t done = 0; done < array->capacity; done += HUGE_PAGE) {
-		size_t piece = MIN(array->capacity - done, HUGE_PAGE);
-		memcpy(data + done, (uint8_t *)array->data + done, piece);
-		munmap((uint8_t *)array->data + done, piece);
-	}
 	total += capacity - array->capacity;
 	*array = (struct big_array){data, capacity};
 }

@@ -10,6 +10,22 @@ enum {
 	AHEAD = 32
 };
 
+/*
+ * Most objects have few pointers, and most keys have low numbers. Such a tuple fits in two words,
+ * which are looked up with no loop: a loop's end is mispredicted about once per object.
+ */
+enum {
+	SHORT_TARGETS = 7,
+	SHORT_KEY_BITS = 16,
+	SHORT_SLOT_BITS = 10,
+	SHORT_EDGES = 8 * KEY_BATCH
+};
+
+struct short_slot {
+	uint64_t low, high;
+	key_id key;
+};
+
 /* A tuple is the object's key and those of its targets, and then NO_KEY if they are abridged. */
 struct lane {
 	_Alignas(CACHE_LINE) struct key_cache cache;
@@ -18,6 +34,7 @@ struct lane {
 	bool is_abridged, may_abridge;
 	const struct analysis *analysis;
 	object_id id;
+	struct short_slot shorts[1 << SHORT_SLOT_BITS];
 };
 
 struct type2 {
@@ -95,18 +112,11 @@ static inline void add_target(struct lane *lane, edge to)
 		add_beyond_list(lane, key);
 }
 
-/* A pointer into the object itself, as a short string has, tells nothing of what it holds. */
-static bool is_inward(const struct lane *lane, edge to)
-{
-	return to == (lane->id | OBJECT_INTERIOR);
-}
-
 static bool add_if_typed(void *context, target_addr slot, edge to)
 {
 	struct lane *lane = context;
 	uint64_t offset = slot - heap_address(lane->analysis->heap, lane->id);
-	if (!is_inward(lane, to) &&
-	    (!slot || names_may_point(lane->analysis->names, lane->id, offset)))
+	if (!slot || names_may_point(lane->analysis->names, lane->id, offset))
 		add_target(lane, to);
 	return true;
 }
@@ -121,14 +131,12 @@ static inline void add_targets(struct lane *lane, const struct name *name)
 		edges_visit(analysis->heap, lane->id, add_if_typed, lane);
 		return;
 	}
-	/* A runtime's tagged pointer to the object itself is a true one. */
-	bool is_exact = name->evidence == EVIDENCE_RUNTIME;
 	unsigned left_out = name->has_layout ? words & ~name->pointer_words : 0;
 	for (uint32_t i = 0; i < list.count; i++, words &= words - 1) {
 		if (i + AHEAD < list.count)
 			__builtin_prefetch(
 				&analysis->names->of_object[edge_target(list.at[i + AHEAD])]);
-		if (!(left_out & words & -words) && (is_exact || !is_inward(lane, list.at[i])))
+		if (!(left_out & words & -words))
 			add_target(lane, list.at[i]);
 	}
 }
@@ -164,19 +172,65 @@ static key_id key_of(struct lane *lane, object_id id)
 	return *key;
 }
 
+static inline key_id short_key_of(struct lane *lane, object_id id, key_id own,
+				  const uint16_t *targets, uint32_t count)
+{
+	/* For each count, which bits of the first four keys and of the later three are the tuple's.
+	 */
+	static const uint64_t first[] = {0,          0xffff,     0xffffffff, 0xffffffffffff,
+					 UINT64_MAX, UINT64_MAX, UINT64_MAX, UINT64_MAX};
+	static const uint64_t later[] = {0, 0, 0, 0, 0, 0xffff, 0xffffffff, 0xffffffffffff};
+	uint64_t low = load_u64(targets) & first[count];
+	uint64_t high = (load_u64(targets + 4) & later[count]) << SHORT_KEY_BITS | own;
+	uint64_t hash = low * UINT64_C(0x9e3779b97f4a7c15) + high * UINT64_C(0xc2b2ae3d27d4eb4f);
+	struct short_slot *slot = &lane->shorts[hash >> (64 - SHORT_SLOT_BITS)];
+	if (G_UNLIKELY(slot->low != low || slot->high != high))
+		*slot = (struct short_slot){low, high, key_of(lane, id)};
+	return slot->key;
+}
+
+/* Returns how many of the edges now have their target's key: none, if one's number is too high. */
+static size_t look_up_targets(const struct names *names, const edge *edges, size_t count,
+			      uint16_t *targets)
+{
+	key_id all = 0;
+	for (size_t i = 0; i < count; i++)
+		__builtin_prefetch(&names->of_object[edge_target(edges[i])]);
+	for (size_t i = 0; i < count; i++) {
+		key_id key = names_of(names, edge_target(edges[i]))->key;
+		targets[i] = key;
+		all |= key;
+	}
+	memset(targets + count, 0, (SHORT_TARGETS + 1) * sizeof(*targets));
+	return all >> SHORT_KEY_BITS ? 0 : count;
+}
+
 static void type2_keys(void *state, const struct analysis *analysis, unsigned worker,
 		       object_id first, unsigned count, key_id *keys)
 {
 	struct lane *lane = &((struct type2 *)state)->lanes[worker];
-	/* These objects' edges are one piece, and their targets' names lie all over memory. */
+	const struct edges edges = analysis->graph->edges;
+	const struct names names = *analysis->names;
+	/* So these objects' edges are one piece. */
 	G_STATIC_ASSERT(EDGES_BATCH % KEY_BATCH == 0);
-	const edge *at = edges_of(&analysis->graph->edges, first).at;
-	struct edge_list last = edges_of(&analysis->graph->edges, first + count - 1);
-	for (size_t i = 0, end = MIN(last.at + last.count - at, 8 * KEY_BATCH); i < end; i++)
-		__builtin_prefetch(&analysis->names->of_object[edge_target(at[i])]);
-	for (unsigned i = 0; i < count; i++)
-		keys[i] =
-			graph_counts(analysis->graph, first + i) ? key_of(lane, first + i) : NO_KEY;
+	const edge *start = edges_of(&edges, first).at;
+	struct edge_list last = edges_of(&edges, first + count - 1);
+	uint16_t targets[SHORT_EDGES + SHORT_TARGETS + 1];
+	size_t known = look_up_targets(&names, start,
+				       MIN(last.at + last.count - start, SHORT_EDGES), targets);
+
+	for (object_id id = first; id < first + count; id++) {
+		const struct name *name = names_of(&names, id);
+		struct edge_list list = edges_of(&edges, id);
+		size_t place = list.at - start;
+		bool all_count = !name->has_layout ||
+				 !(edges.words[id] & (~name->pointer_words | EDGE_WORDS_OTHER));
+		if (G_LIKELY(all_count && list.count <= SHORT_TARGETS &&
+			     place + list.count <= known && !(name->key >> SHORT_KEY_BITS)))
+			*keys++ = short_key_of(lane, id, name->key, targets + place, list.count);
+		else
+			*keys++ = graph_counts(analysis->graph, id) ? key_of(lane, id) : NO_KEY;
+	}
 }
 
 const struct key_function by_type2 = {"type2", create, type2_keys, destroy};

@@ -65,11 +65,35 @@ static key_id join_keys(const struct grouping *grouping, struct lane *lane,
 	return *joined;
 }
 
+static void tally(const struct grouping *grouping, GArray *rows, object_id first, unsigned count,
+		  const key_id *keys)
+{
+	/* Copies, which the compiler knows that no store to a row can change. */
+	struct heap heap = *grouping->analysis->heap;
+	struct graph graph = {.heap = &heap, .reached = grouping->analysis->graph->reached};
+	const uint8_t *selected = grouping->selected;
+	g_array_set_size(rows, keys_end(grouping->analysis->keys));
+	struct census_row *by_key = (struct census_row *)rows->data;
+	for (object_id id = first; id < first + count; id++) {
+		if (!graph_counts(&graph, id) || (selected && !selected[id]))
+			continue;
+		struct census_row *row = &by_key[keys[id - first]];
+		uint64_t size = heap_size(&heap, id);
+		row->total += size;
+		if (size > row->max)
+			row->max = size;
+		row->count++;
+		if (!graph.reached[id]) {
+			row->unreachable_total += size;
+			row->unreachable_count++;
+		}
+	}
+}
+
 static void count_batch(const struct grouping *grouping, unsigned worker, object_id first,
 			unsigned count)
 {
 	const struct group_by *by = grouping->by;
-	const struct graph *graph = grouping->analysis->graph;
 	struct lane *lane = &grouping->lanes[worker];
 	key_id keys[GROUP_BY_MAX_FIELDS][KEY_BATCH];
 	unsigned field = 0;
@@ -77,25 +101,10 @@ static void count_batch(const struct grouping *grouping, unsigned worker, object
 		by->fields[field]->keys(grouping->states[field], grouping->analysis, worker, first,
 					count, keys[field]);
 	} while (++field < by->count);
-
-	for (unsigned i = 0; i < count; i++) {
-		object_id id = first + i;
-		if (!graph_counts(graph, id) || (grouping->selected && !grouping->selected[id]))
-			continue;
-		key_id key = by->count == 1 ? keys[0][i] : join_keys(grouping, lane, keys, i);
-		if (G_UNLIKELY(key >= lane->rows->len))
-			g_array_set_size(lane->rows, key + 1);
-		struct census_row *row = &g_array_index(lane->rows, struct census_row, key);
-		uint64_t size = heap_size(graph->heap, id);
-		row->total += size;
-		row->count++;
-		if (size > row->max)
-			row->max = size;
-		if (!graph->reached[id]) {
-			row->unreachable_total += size;
-			row->unreachable_count++;
-		}
-	}
+	for (unsigned i = 0; by->count > 1 && i < count; i++)
+		if (graph_counts(grouping->analysis->graph, first + i))
+			keys[0][i] = join_keys(grouping, lane, keys, i);
+	tally(grouping, lane->rows, first, count, keys[0]);
 }
 
 static void count_task(void *context, unsigned worker, size_t task)

@@ -12,11 +12,11 @@ struct filter filter_for(struct range span)
 		.span = span,
 		.top_byte_min = MAX(span.start >> SHIFT, LOWEST_TOP_BYTE),
 		.top_byte_max = span.end >> SHIFT,
-		.line = filter_has_vectors() ? filter_line_vectors : filter_line_plain,
+		.sift = filter_has_vectors() ? filter_sift_vectors : filter_sift_plain,
 	};
 }
 
-uint64_t filter_line_plain(const struct filter *filter, const uint8_t *bytes)
+static uint64_t filter_line(const struct filter *filter, const uint8_t *bytes)
 {
 	uint64_t candidates = 0;
 	for (unsigned at = 0; at < FILTER_LINE; at++) {
@@ -27,4 +27,15 @@ uint64_t filter_line_plain(const struct filter *filter, const uint8_t *bytes)
 		candidates |= (uint64_t)passes << at;
 	}
 	return candidates;
+}
+
+size_t filter_sift_plain(const struct filter *filter, struct line *lines, size_t count)
+{
+	size_t kept = 0;
+	for (size_t i = 0; i < count; i++) {
+		lines[i].candidates &= filter_line(filter, lines[i].bytes);
+		if (lines[i].candidates)
+			lines[kept++] = lines[i];
+	}
+	return kept;
 }

@@ -15,18 +15,27 @@ enum {
 
 #define POINTER_MASK ((UINT64_C(1) << POINTER_BITS) - 1)
 
+/* FILTER_LINE bytes, after which one more word can be read. */
+struct line {
+	const uint8_t *bytes;
+	uint64_t candidates; /* a bit for each byte at which a pointer may start */
+	target_addr address;
+	uint32_t owner;
+	uint32_t first_word; /* its place in the object, for edges.words */
+};
+
 struct filter {
 	struct range span;
 	uint8_t top_byte_min, top_byte_max;
-	/* A bit for each of FILTER_LINE bytes. It reads up to a word past them. */
-	uint64_t (*line)(const struct filter *filter, const uint8_t *bytes);
+	/* Narrows the lines' candidates, and keeps those lines that still have some, in order. */
+	size_t (*sift)(const struct filter *filter, struct line *lines, size_t count);
 };
 
-/* With the fastest `line` that this processor has. */
+/* With the fastest `sift` that this processor has. */
 struct filter filter_for(struct range span);
 
-uint64_t filter_line_plain(const struct filter *filter, const uint8_t *bytes);
+size_t filter_sift_plain(const struct filter *filter, struct line *lines, size_t count);
 
 /* In filter_x86_64.c. */
 bool filter_has_vectors(void);
-uint64_t filter_line_vectors(const struct filter *filter, const uint8_t *bytes);
+size_t filter_sift_vectors(const struct filter *filter, struct line *lines, size_t count);

@@ -35,7 +35,19 @@ AVX2 static inline uint32_t filter_half(const struct filter *filter, const uint8
 		_mm256_blendv_epi8(unaligned, in_span, _mm256_set1_epi64x(0xff)));
 }
 
-AVX2 uint64_t filter_line_vectors(const struct filter *filter, const uint8_t *bytes)
+AVX2 size_t filter_sift_vectors(const struct filter *filter, struct line *lines, size_t count)
 {
-	return filter_half(filter, bytes) | (uint64_t)filter_half(filter, bytes + 32) << 32;
+	const struct filter own = *filter;
+	size_t kept = 0;
+	/* With no branch, as nothing predicts which objects have pointers. */
+	for (size_t i = 0; i < count; i++) {
+		const uint8_t *bytes = lines[i].bytes;
+		uint64_t candidates =
+			lines[i].candidates &
+			(filter_half(&own, bytes) | (uint64_t)filter_half(&own, bytes + 32) << 32);
+		lines[kept] = lines[i];
+		lines[kept].candidates = candidates;
+		kept += candidates != 0;
+	}
+	return kept;
 }

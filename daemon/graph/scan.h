@@ -1,7 +1,8 @@
 /*
  * Finds the pointers in memory. A word is one if its low 48 bits lie in an object, whatever tag its
  * high bits hold. A pointer that is not aligned, as in a packed struct, must be exactly an object's
- * address. Lookups are queued, so that their cache misses overlap.
+ * address. A pointer into its own object, as a short string has, is none. Lines of memory and then
+ * lookups wait in queues, so that each step is a tight loop whose cache misses overlap.
  */
 #pragma once
 
@@ -25,6 +26,7 @@ struct found_pointer {
 };
 
 enum {
+	SCAN_LINES = 64,
 	SCAN_QUEUE = 192
 };
 
@@ -37,7 +39,9 @@ struct scan {
 	void *context;
 	bool stopped; /* set it to hear of no more */
 	uint32_t owner;
-	size_t queued;
+	bool owners_are_objects;
+	size_t line_count, queued;
+	struct line lines[SCAN_LINES];
 	struct found_pointer queue[SCAN_QUEUE + FILTER_LINE];
 };
 

@@ -10,6 +10,9 @@ struct heap *heap_create(struct pool *pool)
 	struct heap_store *store = heap->store = g_new0(struct heap_store, 1);
 	store->pool = pool;
 	store->large = ranges_create();
+	store->sheets = g_array_new(FALSE, TRUE, sizeof(struct big_array));
+	g_array_set_clear_func(store->sheets, (GDestroyNotify)big_array_release);
+	pthread_mutex_init(&store->sheets_lock, NULL);
 	store->lanes = pool_alloc_lanes(pool, sizeof(struct heap_lane));
 	for (struct heap_lane *lane = store->lanes; lane < store->lanes + pool_workers(pool);
 	     lane++) {
@@ -36,13 +39,14 @@ void heap_destroy(struct heap *heap)
 	end_readings(store);
 	for (unsigned i = 0; i < pool_workers(store->pool); i++) {
 		struct heap_lane *lane = &store->lanes[i];
-		big_array_release(&lane->packed);
 		g_array_unref(lane->runs);
 		g_array_unref(lane->large);
 		g_array_unref(lane->claimed);
 		g_array_unref(lane->hidden);
 	}
 	g_aligned_free(store->lanes);
+	g_array_unref(store->sheets);
+	pthread_mutex_destroy(&store->sheets_lock);
 	big_array_release(&store->packed);
 	big_array_release(&store->flags);
 	g_array_unref(store->large);
@@ -73,13 +77,13 @@ static void start_over(struct heap *heap, const struct image *image)
 	struct heap_store *store = heap->store;
 	end_readings(store);
 	heap->image = image;
-	heap->count = 0;
+	heap->count = store->sheets_taken = 0;
 	heap->free_bytes = heap->overhead_bytes = 0;
 	g_array_set_size(heap->claimed, 0);
 	append_ranges(g_array_set_size(heap->rootless, 0), image->stub_memory);
 	for (unsigned i = 0; i < pool_workers(store->pool); i++) {
 		struct heap_lane *lane = &store->lanes[i];
-		lane->count = 0;
+		lane->next = lane->sheet_end = NULL;
 		lane->room = lane->resident = (struct range){0};
 		g_array_set_size(lane->runs, 0);
 		g_array_set_size(lane->large, 0);
@@ -126,13 +130,11 @@ bool heap_read(struct heap *heap, const struct image *image, struct notes *notes
 		gather_accounts(heap);
 	}
 	for (unsigned i = 0; i < pool_workers(store->pool); i++)
-		pool_count_objects(store->pool, i, store->lanes[i].count);
+		pool_count_objects(store->pool, i, reading_end_lane(&store->lanes[i]));
 
 	pool_enter_phase(store->pool, "index");
 	if (!merge_lanes(heap, notes, error))
 		return false;
-	for (unsigned i = 0; i < pool_workers(store->pool); i++)
-		big_array_trim(&store->lanes[i].packed, 0);
 	object_index_build(&heap->index, store->pool, &heap->objects, heap->count);
 	heap->has_collected = false;
 	for (unsigned i = 0; i < heap_reader_count; i++) {

@@ -23,20 +23,21 @@ struct merging {
 	bool overlaps;
 };
 
-static GArray *list_runs(const struct heap_store *store)
+/* Returns how many objects they have. */
+static size_t list_runs(const struct heap_store *store, GArray *runs)
 {
-	GArray *runs = g_array_new(FALSE, FALSE, sizeof(struct piece));
+	size_t total = 0;
 	for (unsigned worker = 0; worker < pool_workers(store->pool); worker++) {
 		const struct heap_lane *lane = &store->lanes[worker];
-		const struct object_run *at = (struct object_run *)lane->runs->data;
 		for (guint i = 0; i < lane->runs->len; i++) {
-			size_t end = i + 1 < lane->runs->len ? at[i + 1].first : lane->count;
-			struct piece run = {(uint64_t *)lane->packed.data + at[i].first,
-					    end - at[i].first, 0, at[i].flags};
-			g_array_append_val(runs, run);
+			const struct object_run *run =
+				&g_array_index(lane->runs, struct object_run, i);
+			struct piece piece = {run->from, run->count, 0, run->flags};
+			g_array_append_val(runs, piece);
+			total += run->count;
 		}
 	}
-	return runs;
+	return total;
 }
 
 /* The runs form a binary heap, by their first object. */
@@ -62,9 +63,8 @@ static size_t count_leading(const struct piece *runs, size_t count)
 			      MIN(runs[0].count, OBJECTS_PER_TASK), next >> OBJECT_SIZE_BITS);
 }
 
-static void cut_into_pieces(struct merging *merging)
+static void cut_into_pieces(struct merging *merging, GArray *list)
 {
-	g_autoptr(GArray) list = list_runs(merging->heap->store);
 	struct piece *runs = (struct piece *)list->data;
 	size_t count = list->len, task_end = 0;
 	for (size_t i = count / 2; i-- > 0;)
@@ -161,9 +161,8 @@ static void drop_overlapping(struct heap *heap, struct notes *notes)
 bool merge_lanes(struct heap *heap, struct notes *notes, GError **error)
 {
 	struct heap_store *store = heap->store;
-	size_t count = 0;
-	for (unsigned i = 0; i < pool_workers(store->pool); i++)
-		count += store->lanes[i].count;
+	g_autoptr(GArray) runs = g_array_new(FALSE, FALSE, sizeof(struct piece));
+	size_t count = list_runs(store, runs);
 	if (count > MAX_OBJECTS)
 		return error_set(error, ERROR_FAILED,
 				 "the heap has %zu objects, and heapcensus can count %u at most",
@@ -176,7 +175,7 @@ bool merge_lanes(struct heap *heap, struct notes *notes, GError **error)
 	g_autoptr(GArray) pieces = g_array_new(FALSE, FALSE, sizeof(struct piece));
 	g_autoptr(GArray) tasks = g_array_new(FALSE, FALSE, sizeof(guint));
 	struct merging merging = {heap, pieces, tasks, gather_large(store)};
-	cut_into_pieces(&merging);
+	cut_into_pieces(&merging, runs);
 	pool_run(store->pool, tasks->len - 1, copy_pieces, &merging);
 	if (merging.overlaps)
 		drop_overlapping(heap, notes);

@@ -8,6 +8,38 @@ static struct heap_lane *lane_of(const struct reading *reading, unsigned worker)
 	return &reading->heap->store->lanes[worker];
 }
 
+static void end_run(struct heap_lane *lane)
+{
+	if (!lane->runs->len)
+		return;
+	struct object_run *run = &g_array_index(lane->runs, struct object_run, lane->runs->len - 1);
+	run->count = lane->next - run->from;
+}
+
+size_t reading_end_lane(struct heap_lane *lane)
+{
+	end_run(lane);
+	size_t count = 0;
+	for (guint i = 0; i < lane->runs->len; i++)
+		count += g_array_index(lane->runs, struct object_run, i).count;
+	return count;
+}
+
+static void take_sheet(struct heap_store *store, struct heap_lane *lane)
+{
+	enum {
+		SMALL_SHEET = 256 << 10
+	};
+	pthread_mutex_lock(&store->sheets_lock);
+	guint index = store->sheets_taken++;
+	g_array_set_size(store->sheets, MAX(store->sheets->len, index + 1));
+	struct big_array *sheet = &g_array_index(store->sheets, struct big_array, index);
+	lane->next = big_array_reserve(
+		sheet, index < pool_workers(store->pool) ? SMALL_SHEET : 3 * HUGE_PAGE / 2);
+	lane->sheet_end = lane->next + sheet->capacity / sizeof(uint64_t);
+	pthread_mutex_unlock(&store->sheets_lock);
+}
+
 static bool start_run(const struct reading *reading, struct heap_lane *lane, target_addr address,
 		      uint64_t size, uint8_t flags)
 {
@@ -21,7 +53,10 @@ static bool start_run(const struct reading *reading, struct heap_lane *lane, tar
 	} else {
 		return false;
 	}
-	struct object_run run = {.first = lane->count, .flags = flags};
+	end_run(lane);
+	if (lane->next == lane->sheet_end)
+		take_sheet(reading->heap->store, lane);
+	struct object_run run = {.from = lane->next, .flags = flags};
 	g_array_append_val(lane->runs, run);
 	lane->flags = flags;
 	return true;
@@ -31,7 +66,8 @@ static inline void add(struct reading *reading, unsigned worker, target_addr add
 		       uint8_t flags)
 {
 	struct heap_lane *lane = lane_of(reading, worker);
-	bool continues = flags == lane->flags && range_holds(lane->room, address, size);
+	bool continues = flags == lane->flags && lane->next != lane->sheet_end &&
+			 range_holds(lane->room, address, size);
 	if (G_UNLIKELY(!size || address % TARGET_WORD ||
 		       (!continues && !start_run(reading, lane, address, size, flags)))) {
 		notes_add(reading->notes, NOTE_INCONSISTENT,
@@ -40,10 +76,7 @@ static inline void add(struct reading *reading, unsigned worker, target_addr add
 			  heap_readers[reading->reader]->name, address);
 		return;
 	}
-	size_t needed = (lane->count + 1) * sizeof(uint64_t);
-	if (G_UNLIKELY(needed > lane->packed.capacity))
-		big_array_reserve(&lane->packed, needed);
-	((uint64_t *)lane->packed.data)[lane->count++] = objects_pack(address, size);
+	*lane->next++ = objects_pack(address, size);
 	lane->room.start = address + size;
 	if (G_UNLIKELY(size >= OBJECT_IS_LARGE)) {
 		struct range large = range_at(address, size);

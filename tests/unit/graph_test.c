@@ -62,7 +62,7 @@ static struct model build_random_heap(struct toy_heap *toy, size_t count, GRand 
 		int stride = MAX(3, (int)model.sizes[i] / 400);
 		for (size_t at = 0;
 		     (at += 8 * g_rand_int_range(random, 0, stride)) < model.sizes[i]; at += 16) {
-			size_t target = g_rand_int_range(random, 0, (int)count);
+			size_t target = (i + g_rand_int_range(random, 1, (int)count)) % count;
 			toy_heap_store(toy, model.addresses[i] + at,
 				       random_pointer(random, &model, target));
 			g_array_append_val(model.targets[i], target);
@@ -172,9 +172,11 @@ TEST(the_vector_filter_agrees_with_the_plain_one)
 		uint8_t bytes[FILTER_LINE + TARGET_WORD];
 		for (size_t i = 0; i < sizeof(bytes); i++)
 			bytes[i] = likely[g_rand_int_range(random, 0, sizeof(likely))];
-		uint64_t expected = filter_line_plain(&filter, bytes);
-		assert_int_equal(filter_line_vectors(&filter, bytes), expected);
-		seen |= expected;
+		struct line plain = {.bytes = bytes, .candidates = UINT64_MAX}, vectors = plain;
+		assert_int_equal(filter_sift_vectors(&filter, &vectors, 1),
+				 filter_sift_plain(&filter, &plain, 1));
+		assert_int_equal(vectors.candidates, plain.candidates);
+		seen |= plain.candidates;
 	}
 	assert_int_equal(seen, UINT64_MAX);
 }
