@@ -12,7 +12,9 @@ function bundle(entry) {
 }
 
 function asC(name, text) {
-  const lines = Buffer.from(text).toString("latin1").match(/[^]{1,80}/g);
+  const lines = Buffer.from(text)
+    .toString("latin1")
+    .match(/[^]{1,80}/g);
   const octal = (byte) => "\\" + byte.charCodeAt(0).toString(8).padStart(3, "0");
   const literals = lines.map((line) => `"${line.replace(/[^ -~]|["\\?]/g, octal)}"`);
   return `const char ${name}[] =\n${literals.join("\n")};\n`;

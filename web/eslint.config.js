@@ -5,7 +5,7 @@ import typescript from "typescript-eslint";
 
 export default typescript.config(
   js.configs.recommended,
-  { rules: { eqeqeq: "error", "max-len": ["error", { code: 100, ignoreRegExpLiterals: true }] } },
+  { rules: { eqeqeq: "error" } },
   {
     files: ["**/*.js", "**/*.mjs"],
     // Tests hand functions to the browser, so they use its names as well as Node's.
@@ -17,7 +17,10 @@ export default typescript.config(
     languageOptions: { parserOptions: { projectService: true } },
     rules: {
       "@typescript-eslint/restrict-template-expressions": ["error", { allowNumber: true }],
-      "@typescript-eslint/no-confusing-void-expression": ["error", { ignoreArrowShorthand: true }],
+      "@typescript-eslint/no-confusing-void-expression": [
+        "error",
+        { ignoreArrowShorthand: true, ignoreVoidReturningFunctions: true },
+      ],
       // Keys come from the target, so no text may ever be parsed as markup.
       "no-restricted-properties": [
         "error",

@@ -1,10 +1,40 @@
 # The page is bundled into web/page_bundle.c. A tarball carries that file, and so needs no npm.
 WEB_FILES = web/.npmrc web/package.json web/package-lock.json web/tsconfig.json web/bundle.js
+WEB_FILES += web/src/api.ts
+WEB_FILES += web/src/app.ts
+WEB_FILES += web/src/chart.ts
+WEB_FILES += web/src/columns.ts
+WEB_FILES += web/src/comparison.ts
+WEB_FILES += web/src/cost_tab.ts
+WEB_FILES += web/src/details.ts
+WEB_FILES += web/src/dom.ts
+WEB_FILES += web/src/format.ts
+WEB_FILES += web/src/grid.ts
+WEB_FILES += web/src/header.ts
+WEB_FILES += web/src/heap_tab.ts
+WEB_FILES += web/src/history.ts
 WEB_FILES += web/src/index.html
 WEB_FILES += web/src/main.ts
+WEB_FILES += web/src/memory_tab.ts
+WEB_FILES += web/src/moment_bar.ts
+WEB_FILES += web/src/palette.ts
+WEB_FILES += web/src/plot.ts
+WEB_FILES += web/src/retained_tab.ts
+WEB_FILES += web/src/run.ts
+WEB_FILES += web/src/scene.ts
+WEB_FILES += web/src/sparkline.ts
+WEB_FILES += web/src/stage.ts
+WEB_FILES += web/src/state.ts
 WEB_FILES += web/src/style.css
+WEB_FILES += web/src/style_base.css
+WEB_FILES += web/src/style_chart.css
+WEB_FILES += web/src/style_details.css
+WEB_FILES += web/src/style_table.css
+WEB_FILES += web/src/suspects.ts
+WEB_FILES += web/src/table.ts
+WEB_FILES += web/src/timeline.ts
 
-EXTRA_DIST += $(WEB_FILES) web/eslint.config.js
+EXTRA_DIST += $(WEB_FILES) web/eslint.config.js web/.prettierrc
 MAINTAINERCLEANFILES += web/page_bundle.c
 
 WEB_MODULES = $(srcdir)/web/node_modules
@@ -21,4 +51,6 @@ lint-page:
 	$(AM_V_at)$(WEB_MODULES)/.bin/tsc -p $(srcdir)/web
 	$(AM_V_at)cd $(srcdir) && web/node_modules/.bin/eslint -c web/eslint.config.js \
 		--max-warnings 0 --no-error-on-unmatched-pattern web tests/browser
+	$(AM_V_at)cd $(srcdir) && web/node_modules/.bin/prettier --config web/.prettierrc \
+		--log-level warn --check '{web,tests/browser}/**/*.{ts,css,js,mjs}'
 .PHONY: lint-page

@@ -1,1 +1,4 @@
-document.title = "heapcensus";
+import { findSource } from "./api";
+import { App } from "./app";
+
+new App(findSource()).start();

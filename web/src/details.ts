@@ -1,0 +1,212 @@
+// One key: its history, what holds it, what it points to, and how it got its name.
+import type { HeldKey, HolderPath } from "./api";
+import { Chart } from "./chart";
+import { averageOf } from "./comparison";
+import {
+  button,
+  fill,
+  icon,
+  keyName,
+  labelled,
+  make,
+  set,
+  swatch,
+  watcher,
+  type Child,
+} from "./dom";
+import { count, percent, plural, printable, roughly, size, UNITS } from "./format";
+import { OTHER, type Census } from "./history";
+import { themeColour } from "./palette";
+import { canRequest, type Actions, type Panel, type Scene } from "./scene";
+
+const MAX_PATHS = 5;
+const MAX_SHAPES = 6;
+
+/** Without a choice, the key that the user most likely came for. */
+function keyOf({ state, run, history, at }: Scene): string | undefined {
+  const suspect = state.by === "type" ? run.about.run.suspects?.[0]?.key : undefined;
+  const rows = at && history.best(at.sample)?.rows;
+  return state.key ?? suspect ?? rows?.find(({ key }) => key !== OTHER)?.key;
+}
+
+/** The type that a 2-level key begins with. Types have brackets too, so the longest one wins. */
+function typeOf(shape: string, types: Census | undefined): string | undefined {
+  for (let end = shape.lastIndexOf("["); end > 0; end = shape.lastIndexOf("[", end - 1)) {
+    if (types?.listed(shape.slice(0, end))) return shape.slice(0, end);
+  }
+  return undefined;
+}
+
+function section(title: string, aside: string, ...children: Child[]): HTMLElement {
+  return make("section", "", make("h3", "", title, make("span", "", aside)), ...children);
+}
+
+function meter(share: number): HTMLElement {
+  const bar = make("span");
+  bar.style.width = `${Math.min(share, 1) * 100}%`;
+  return make("span", "meter", bar);
+}
+
+function share(name: Child, total: number, whole: number): Child[] {
+  return [name, make("span", "amount", size(total)), meter(total / (whole || 1))];
+}
+
+function pathItem(path: HolderPath, held: HeldKey): HTMLElement {
+  const steps = path.steps.map(({ text, repeated, conservative }) => {
+    const guess = set(make("em", "", "untyped"), {
+      title: "A word that looks like a pointer; no type says that it is one",
+    });
+    const name = make("code", "", printable(text, 400));
+    return make("li", "", name, repeated && make("em", "", "repeated"), conservative && guess);
+  });
+  const part = percent(path.total / (held.total || 1));
+  const amounts = `${size(path.total)} in ${plural(path.count, "object")}`;
+  const root = path.root && make("span", "", path.root);
+  const summary = make("p", "", make("b", "", part), make("span", "", amounts), root);
+  return make("div", "path", summary, make("ol", "", ...steps));
+}
+
+export class Details implements Panel {
+  private readonly heading = make("header");
+  private readonly facts = make("dl", "facts");
+  private readonly sections = make("div", "sections");
+  private readonly chart: Chart;
+  readonly element: HTMLElement;
+  private readonly chosen = watcher();
+  private asked: { key: string; sample: number | undefined } | null = null;
+
+  constructor(private readonly actions: Actions) {
+    this.chart = new Chart("This key over time", actions, "small");
+    const parts = [this.heading, this.facts, this.chart.element, this.sections];
+    this.element = set(make("aside", "card details", ...parts), { "aria-label": "Key" });
+  }
+
+  private paths(scene: Scene, type: string, held: HeldKey | undefined): HTMLElement {
+    const { holders } = scene.run;
+    const waiting = this.asked?.key === type && this.asked.sample === holders?.sample;
+    const ask = () => {
+      this.asked = { key: type, sample: holders?.sample };
+      void this.actions.request(type);
+    };
+    const label = waiting ? "Looking…" : held ? "Refresh" : "Find what holds it";
+    const action = canRequest(scene) && button(held ? "link" : "action", ask, label);
+    if (action) action.dataset.focus = "paths";
+    if (!held || !holders) {
+      const text = holders
+        ? "The run keeps paths for its suspects and its largest keys."
+        : "The run has recorded no paths.";
+      return section("What holds it", "", make("p", "quiet", text), action);
+    }
+    const paths = (held.paths ?? []).slice(0, MAX_PATHS);
+    const rest = held.total - paths.reduce((sum, path) => sum + path.total, 0);
+    return section(
+      "What holds it",
+      `at ${roughly(holders.seconds)}`,
+      ...paths.map((path) => pathItem(path, held)),
+      rest > 0 && make("p", "quiet", `${size(rest)} more is on other paths.`),
+      held.retained !== undefined &&
+        make(
+          "p",
+          "quiet",
+          `With all that only they hold, these objects retain ${size(held.retained)}.`,
+        ),
+      action,
+    );
+  }
+
+  private shapes({ run, at }: Scene, type: string, types: Census | undefined): Child {
+    const census = at && run.history("type2").best(at.sample);
+    const whole = types?.listed(type)?.total ?? 0;
+    const rows = (census?.rows ?? [])
+      .filter(({ key }) => key.startsWith(`${type}[`) && typeOf(key, types) === type)
+      .sort((a, b) => b.total - a.total)
+      .slice(0, MAX_SHAPES);
+    if (rows.length === 0) return null;
+    const items = rows.map(({ key, total }) => {
+      const open = () => this.actions.change({ by: "type2", key, hidden: [] });
+      const targets = key.slice(type.length + 1, -1).replaceAll(",", ", ");
+      const name = targets ? keyName(targets) : make("span", "", "nothing");
+      return button("share", open, ...share(name, total, whole));
+    });
+    const rest = whole - rows.reduce((sum, { total }) => sum + total, 0);
+    const others =
+      rest > 0 && make("div", "share", ...share(make("span", "", "other"), rest, whole));
+    return section("What it points to", "by 2-level type", ...items, others);
+  }
+
+  private evidence(held: HeldKey | undefined): Child {
+    if (!held?.evidence?.length) return null;
+    const items = held.evidence.map(({ evidence, total }) =>
+      make("div", "share", ...share(make("span", "", printable(evidence, 200)), total, held.total)),
+    );
+    return section("How it got its name", "", ...items);
+  }
+
+  private renderFacts({ history, at }: Scene, key: string): void {
+    const census = at && history.best(at.sample);
+    const row = census?.find(key);
+    const facts = [
+      ["Total", row && size(row.total)],
+      ["Objects", row && count(row.count)],
+      ["Average", row && size(averageOf(row))],
+      ["Of heap", row && census && percent(row.total / (census.total || 1))],
+    ];
+    const item = ([name, value]: (typeof facts)[number]) =>
+      make("div", "", make("dt", "", name), make("dd", "", value ?? "–"));
+    fill(this.facts, ...facts.map(item));
+  }
+
+  private renderHistory(scene: Scene, key: string, colour: string): void {
+    const { history, moments: samples, state } = scene;
+    const values = samples.map(({ sample }) => history.value(sample, key, state.measure));
+    const blank = values.some(Boolean) ? {} : { emptyText: "Too small for the run's history." };
+    const bands = [{ label: key, key, colour, values }];
+    // An area would run through zero where the key is merely not listed; a line has a gap there.
+    const stacked = !values.includes(null);
+    this.chart.render({ samples, bands, stacked, unit: UNITS[state.measure], ...blank }, scene);
+  }
+
+  /** Takes or gives up its place, before any chart measures its own. */
+  prepare(scene: Scene): void {
+    this.element.hidden = keyOf(scene) === undefined;
+    this.element.classList.toggle("chosen", scene.state.key !== null);
+  }
+
+  reveal(): void {
+    this.element.scrollTop = 0;
+    this.heading.scrollIntoView({ block: "nearest" });
+  }
+
+  render(scene: Scene): void {
+    const { state, run, at } = scene;
+    const key = keyOf(scene);
+    if (key === undefined) return;
+
+    const colour = scene.palette.find(key) ?? themeColour("rest");
+    const close = button(
+      "square",
+      () => this.actions.change({ key: null }),
+      icon("m4 4 8 8m0-8-8 8"),
+    );
+    const name = make("h2", "", make("code", "", printable(key)));
+    if (this.chosen(key, state.key, colour)) {
+      fill(this.heading, swatch(colour), name, state.key !== null && labelled(close, "Close"));
+    }
+    this.renderFacts(scene, key);
+    this.renderHistory(scene, key, colour);
+
+    const types = at && run.history("type").best(at.sample);
+    const type = state.by === "type" ? key : state.by === "type2" ? typeOf(key, types) : undefined;
+    if (type === undefined) return fill(this.sections);
+    const held = run.holders?.keys?.find((candidate) => candidate.key === type);
+    const toType = () => this.actions.change({ by: "type", key: type, hidden: [] });
+    fill(
+      this.sections,
+      type !== key &&
+        make("p", "quiet", "What follows is of all ", button("link", toType, keyName(type))),
+      this.paths(scene, type, held),
+      this.shapes(scene, type, types),
+      this.evidence(held),
+    );
+  }
+}

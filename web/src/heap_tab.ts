@@ -1,0 +1,178 @@
+// The heap over time, a band for each of the largest keys.
+import { Chart } from "./chart";
+import { button, Choice, fill, keyName, make, set, swatch, watcher } from "./dom";
+import { UNITS, viewName } from "./format";
+import { OTHER, type Measure } from "./history";
+import { COLOURS, themeColour } from "./palette";
+import { visibleRange, type Band, type Figure } from "./plot";
+import type { Actions, Panel, Scene } from "./scene";
+import { matcher, toggled, type Mode } from "./state";
+
+/** In `hidden`, where no key can be mistaken for it: keys are never empty. */
+const RSS = "";
+const MAX_SUSPECT_BANDS = 3;
+
+/** The largest keys in sight, and with them the suspects and the open key, however small. */
+function chooseKeys(scene: Scene, candidates: string[]): string[] {
+  const { state, run } = scene;
+  const suspects = (run.about.run.suspects ?? []).slice(0, MAX_SUSPECT_BANDS).map(({ key }) => key);
+  const wanted = [...suspects.filter((key) => candidates.includes(key)), ...candidates];
+  const chosen = new Set([...new Set(wanted)].slice(0, COLOURS.length));
+  return candidates.filter((key) => chosen.has(key) || key === state.key);
+}
+
+function restBand(
+  scene: Scene,
+  samples: number[],
+  bands: Band[],
+  counts: (key: string) => boolean,
+) {
+  const { history, state } = scene;
+  const drawn = new Set(bands.map((band) => band.key));
+  const values = samples.map((sample) => {
+    const rows = history.censuses.get(sample)?.rows;
+    const rest = rows?.filter(({ key }) => !drawn.has(key) && counts(key));
+    return rest?.reduce((sum, row) => sum + row[state.measure], 0) ?? null;
+  });
+  const label = state.search ? "Other matches" : "All other keys";
+  return values.some(Boolean) ? [{ label, colour: themeColour("rest"), values }] : [];
+}
+
+function toShares(bands: Band[]): Band[] {
+  const sums = bands[0]?.values.map((_, i) =>
+    bands.reduce((sum, b) => sum + (b.values[i] ?? 0), 0),
+  );
+  return bands.map((band) => ({
+    ...band,
+    values: band.values.map((value, i) => (value === null ? null : value / (sums?.[i] || 1))),
+  }));
+}
+
+function emptyText({ run, moments, state }: Scene): string {
+  if (run.samples.length === 0) return "Waiting for the first sample.";
+  if (moments.length === 0) return "No sample has a census so far.";
+  if (state.search) return "No key that was ever among the largest matches the search.";
+  return state.hidden.some(Boolean) ? "All keys are hidden." : "The heap is empty.";
+}
+
+function heapFigure(scene: Scene): Figure {
+  const { run, history, palette, state } = scene;
+  const { measure, mode } = state;
+  const samples = run.samples.filter(
+    (s) => s.status === "skipped" || history.censuses.has(s.sample),
+  );
+  const numbers = samples.map(({ sample }) => sample);
+
+  const matches = matcher(state.search);
+  const counts = (key: string) =>
+    !state.hidden.includes(key) && (key === OTHER ? !state.search : matches(key));
+  const inSight = numbers.slice(...visibleRange(samples, scene.span));
+  const keys = chooseKeys(scene, history.rank(inSight, measure).filter(counts));
+  palette.assign(keys);
+  let bands: Band[] = keys.map((key) => ({
+    key,
+    label: key,
+    colour: palette.find(key) ?? "",
+    values: numbers.map((sample) => history.value(sample, key, measure)),
+  }));
+  bands.push(...restBand(scene, numbers, bands, counts));
+  const blank = bands.length === 0 ? { emptyText: emptyText(scene) } : {};
+  if (mode === "share") bands = toShares(bands);
+  if (offersRss(scene) && !state.hidden.includes(RSS)) bands.push(rssBand(samples));
+  const unit = UNITS[mode === "share" ? "share" : measure];
+  return { samples, bands, stacked: mode !== "lines", unit, ...blank };
+}
+
+function offersRss({ state }: Scene): boolean {
+  return state.measure === "total" && state.mode !== "share" && !state.search;
+}
+
+export function rssBand(samples: Figure["samples"]): Band {
+  const values = samples.map(({ rss }) => rss || null);
+  return { label: "RSS", colour: themeColour("text"), values, reference: true };
+}
+
+export class HeapTab implements Panel {
+  readonly element: HTMLElement;
+  readonly controls: HTMLElement;
+  private readonly chart: Chart;
+  private readonly legend = set(make("div", "legend"), { role: "group", "aria-label": "Legend" });
+  private readonly by: Choice<string>;
+  private readonly measure: Choice<Measure>;
+  private readonly mode: Choice<Mode>;
+  private readonly changed = watcher();
+  private figure?: Figure;
+
+  constructor(private readonly actions: Actions) {
+    this.chart = new Chart("The heap over time", actions);
+    this.by = new Choice("Group by", (by) => actions.change({ by, key: null, hidden: [] }));
+    this.measure = new Choice("Measure", (measure) => actions.change({ measure }));
+    this.mode = new Choice("Chart style", (mode) => actions.change({ mode }));
+    this.controls = make(
+      "div",
+      "controls",
+      this.by.element,
+      this.measure.element,
+      this.mode.element,
+    );
+    this.element = make("div", "", this.chart.element, this.legend);
+  }
+
+  private entry(scene: Scene, { key, colour, label }: Band): HTMLElement {
+    if (key === undefined) return make("span", "entry", swatch(colour), label);
+    const entry = button("entry", () => this.actions.change({ key }), swatch(colour), keyName(key));
+    entry.addEventListener("pointerenter", () => this.highlight(key));
+    entry.addEventListener("pointerleave", () => this.highlight(null));
+    return set(entry, { "aria-pressed": String(key === scene.state.key) });
+  }
+
+  private renderLegend(scene: Scene, figure: Figure): void {
+    const { hidden } = scene.state;
+    const toggleRss = () => this.actions.change({ hidden: toggled(hidden, RSS) });
+    const rss = button("entry rss", toggleRss, swatch("var(--text)", "line"), "RSS");
+    const hiddenKeys = hidden.filter(Boolean).length;
+    const showAll = () => this.actions.change({ hidden: hidden.filter((key) => key === RSS) });
+    fill(
+      this.legend,
+      ...figure.bands.filter((band) => !band.reference).map((band) => this.entry(scene, band)),
+      offersRss(scene) &&
+        !figure.emptyText &&
+        set(rss, { "aria-pressed": String(!hidden.includes(RSS)) }),
+      hiddenKeys > 0 && button("link", showAll, `Show ${hiddenKeys} hidden`),
+    );
+  }
+
+  render(scene: Scene): void {
+    const { run, state, history } = scene;
+    this.by.render(
+      run.about.views.map((by) => [by, viewName(by)]),
+      state.by,
+    );
+    this.measure.render(
+      [
+        ["total", "Bytes"],
+        ["count", "Objects"],
+      ],
+      state.measure,
+    );
+    this.mode.render(
+      [
+        ["stacked", "Stacked"],
+        ["lines", "Lines"],
+        ["share", "Share"],
+      ],
+      state.mode,
+    );
+    const choices = [state.measure, state.mode, state.search, state.hidden, state.key, state.zoom];
+    const theme = document.documentElement.dataset.theme;
+    if (this.changed(run.revision, history, history.last, theme, ...choices) || !this.figure) {
+      this.figure = heapFigure(scene);
+      this.renderLegend(scene, this.figure);
+    }
+    this.chart.render(this.figure, scene);
+  }
+
+  highlight(key: string | null): void {
+    this.chart.highlight(key);
+  }
+}

@@ -1,0 +1,92 @@
+// One view of a run: its censuses, by sample and by key.
+import type { Cells, CensusDocument, HistoryDocument } from "./api";
+
+/** The keys that a census does not list. */
+export const OTHER = "(other)";
+
+export interface Row {
+  key: string;
+  total: number;
+  count: number;
+  max: number;
+  unreachableTotal: number;
+  unreachableCount: number;
+}
+
+export type Measure = "total" | "count";
+
+function toRow(key: string, cells: Cells<unknown>): Row {
+  const [, total, count, max, unreachableTotal, unreachableCount] = cells;
+  return { key, total, count, max, unreachableTotal, unreachableCount };
+}
+
+export function emptyRow(key: string): Row {
+  return toRow(key, [key, 0, 0, 0, 0, 0]);
+}
+
+export class Census {
+  /** Whether a key that is not listed has no objects. Otherwise it may be within OTHER. */
+  readonly complete: boolean;
+  readonly total: number = 0;
+  readonly count: number = 0;
+  private index?: Map<string, Row>;
+
+  constructor(readonly rows: Row[]) {
+    this.complete = !rows.some((row) => row.key === OTHER);
+    for (const row of rows) {
+      this.total += row.total;
+      this.count += row.count;
+    }
+  }
+
+  static from(document: CensusDocument): Census {
+    return new Census(document.rows.map((cells) => toRow(cells[0], cells)));
+  }
+
+  listed(key: string): Row | undefined {
+    this.index ??= new Map(this.rows.map((row) => [row.key, row]));
+    return this.index.get(key);
+  }
+
+  /** Null if this census cannot tell. */
+  find(key: string): Row | null {
+    return this.listed(key) ?? (this.complete ? emptyRow(key) : null);
+  }
+}
+
+export class History {
+  /** The rows of history.csv, by sample. */
+  readonly censuses = new Map<number, Census>();
+  /** All keys, for the few samples whose whole census is at hand. */
+  readonly wholes = new Map<number, Census>();
+  last = 0;
+
+  add(document: HistoryDocument): void {
+    for (const { sample, rows } of document.samples) {
+      const named = rows.map((cells) => toRow(document.keys[cells[0]] ?? "", cells));
+      this.censuses.set(sample, new Census(named));
+      this.last = sample;
+    }
+  }
+
+  best(sample: number): Census | undefined {
+    return this.wholes.get(sample) ?? this.censuses.get(sample);
+  }
+
+  /** Null where the sample has no census, or the key is among those that it does not list. */
+  value(sample: number, key: string, measure: Measure): number | null {
+    return this.censuses.get(sample)?.find(key)?.[measure] ?? null;
+  }
+
+  /** The keys of these samples, the highest peak first. */
+  rank(samples: Iterable<number>, measure: Measure): string[] {
+    const peaks = new Map<string, number>();
+    for (const sample of samples) {
+      for (const row of this.censuses.get(sample)?.rows ?? []) {
+        if (row[measure] > (peaks.get(row.key) ?? 0)) peaks.set(row.key, row[measure]);
+      }
+    }
+    peaks.delete(OTHER);
+    return [...peaks].sort((a, b) => b[1] - a[1]).map(([key]) => key);
+  }
+}

@@ -1,0 +1,77 @@
+// What the parts of the page share. A part is a Panel: it builds its elements once, and on every
+// change brings them in line with a Scene.
+import type { Sample } from "./api";
+import type { History } from "./history";
+import type { Palette } from "./palette";
+import type { Run } from "./run";
+import type { Span, State } from "./state";
+
+export type Connection = "file" | "open" | "lost" | "closed";
+
+export interface Scene {
+  run: Run;
+  state: State;
+  connection: Connection;
+  /** Why the page could not load something; or null. */
+  problem: string | null;
+  history: History;
+  palette: Palette;
+  /** The samples that have a census; the selected one; the one that changes are measured from. */
+  moments: Sample[];
+  at: Sample | undefined;
+  since: Sample | undefined;
+  /** The seconds of the whole run, and those that the time axis shows. */
+  extent: Span;
+  span: Span;
+}
+
+export interface Actions {
+  change(patch: Partial<State>): void;
+  /** Stresses a key's band while the pointer is on its name. */
+  highlight(key: string | null): void;
+  /** Asks the daemon for a sample: for any, or for one with this key's paths. */
+  request(key?: string): Promise<void>;
+}
+
+export interface Panel {
+  readonly element: HTMLElement;
+  /** Fetches what `render` will need. */
+  load?(scene: Scene): Promise<void>;
+  render(scene: Scene): void;
+  highlight?(key: string | null): void;
+}
+
+export function nearest(samples: Sample[], distance: (sample: Sample) => number) {
+  let best: Sample | undefined;
+  for (const sample of samples) {
+    if (!best || Math.abs(distance(sample)) < Math.abs(distance(best))) best = sample;
+  }
+  return best;
+}
+
+export function canRequest(scene: Scene): boolean {
+  return scene.connection === "open" && scene.run.about.live && !scene.run.about.run.ended;
+}
+
+/** Selecting the latest sample means following it. */
+export function selecting(scene: Scene, sample: Sample | undefined): Partial<State> {
+  return { at: !sample || sample === scene.moments.at(-1) ? null : sample.sample };
+}
+
+/** The scene for a state, whose samples may have been thinned away or never have existed. */
+export function chooseMoments(run: Run, state: State) {
+  const moments = run.moments(state.by);
+  const find = (number: number | null) =>
+    number === null ? undefined : nearest(moments, (sample) => sample.sample - number);
+  const at = find(state.at) ?? moments.at(-1);
+  const first = run.samples[0]?.seconds ?? 0;
+  const last = run.samples.at(-1)?.seconds ?? 0;
+  const extent: Span = last > first ? [first, last] : [first - 1, first + 1];
+  return {
+    moments,
+    at,
+    since: find(state.since) ?? moments[0],
+    extent,
+    span: state.zoom ?? extent,
+  };
+}
