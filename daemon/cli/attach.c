@@ -14,12 +14,7 @@ static struct source *open_target(const char *word, const struct sampler *sample
 			word);
 		return NULL;
 	}
-	OWNED(source) source = source_open(word, &sampler->source_options, error);
-	if (!source || source_process(source)->is_live)
-		return g_steal_pointer(&source);
-	error_set(error, ERROR_USAGE,
-		  "%s is a file, which does not change; use \"heapcensus census %s\"", word, word);
-	return NULL;
+	return source_open_target(word, &sampler->source_options, error);
 }
 
 static int attach(const struct options *options, GError **error)

@@ -16,9 +16,8 @@ static void append_table(GString *out, const struct single_census *single, unsig
 	const struct source_process *process = source_process(single->source);
 	const struct sample *sample = &single->sample;
 	struct census_row sum = census_sum(single->census);
-	terminal_add_line(out, &terminal, STYLE_BOLD, "%s (pid %u): %s in %s objects%s",
-			  process->name, process->pid, text_size(sum.total).text,
-			  text_count(sum.count).text,
+	terminal_add_line(out, &terminal, STYLE_BOLD, "%s (pid %u): %s in %s%s", process->name,
+			  process->pid, text_size(sum.total).text, text_objects(sum.count).text,
 			  sample->status == SAMPLE_PARTIAL ? " (partial)" : "");
 	if (process->is_live)
 		terminal_add_line(out, &terminal, STYLE_FAINT, "paused for %s (%s), counted in %s",

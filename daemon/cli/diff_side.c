@@ -7,6 +7,8 @@
 #include "cli/counting.h"
 #include "cli/describe.h"
 #include "report/text.h"
+#include "source/core_reader.h"
+#include "source/snapshot_reader.h"
 
 /* A file has its keys as valid UTF-8, and the same key must meet itself there. */
 static struct census *spell_as_in_files(const struct census *census)
@@ -36,18 +38,15 @@ static bool read_source(struct kept *side, const char *word, const struct option
 	return true;
 }
 
-/* Core files are ELF, and snapshots begin with a zstd frame, plain or skippable. */
 static bool is_image_file(const char *path)
 {
-	char magic[4] = {0};
+	uint8_t start[32];
 	FILE *file = fopen(path, "re");
 	if (!file)
 		return false;
-	bool is_whole = fread(magic, sizeof(magic), 1, file) == 1;
+	size_t size = fread(start, 1, sizeof(start), file);
 	fclose(file);
-	return is_whole &&
-	       (memcmp(magic, "\177ELF", 4) == 0 || memcmp(magic, "\x28\xb5\x2f\xfd", 4) == 0 ||
-		memcmp(magic + 1, "\x2a\x4d\x18", 3) == 0);
+	return snapshot_reader_recognises(start, size) || core_reader_recognises(start, size);
 }
 
 bool diff_side_read(struct kept *side, const char *word, const struct options *options,

@@ -130,13 +130,9 @@ uint64_t recorder_elapsed_ns(const struct recorder *recorder)
 	return clock_ns(CLOCK_MONOTONIC) - recorder->start_ns;
 }
 
-/* Says so when writing begins to fail, and when it works again. */
 static void note_write(struct recorder *recorder, const GError *failure)
 {
-	if (failure && !recorder->is_failing)
-		message_say("%s (samples are lost until then; earlier ones are safe)",
-			    failure->message);
-	else if (!failure && recorder->is_failing)
+	if (!failure && recorder->is_failing)
 		message_say("samples are being written again");
 	recorder->is_failing = failure;
 }
@@ -176,6 +172,10 @@ void recorder_add_sample(struct recorder *recorder, struct sample *sample,
 	if (run_writer_add_sample(recorder->writer, sample, &failure)) {
 		recorder->censuses += sample->status != SAMPLE_SKIPPED;
 		recorder->complete_censuses += sample->status == SAMPLE_OK;
+	} else if (sample->status != SAMPLE_SKIPPED) {
+		sample->status = SAMPLE_SKIPPED;
+		g_free(sample->reason);
+		sample->reason = g_strdup(failure->message);
 	}
 	note_write(recorder, failure);
 	publish(recorder);

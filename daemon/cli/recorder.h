@@ -36,7 +36,8 @@ uint64_t recorder_elapsed_ns(const struct recorder *recorder);
 
 /*
  * Numbers the sample and records it. It takes over the censuses, one for each of `by`; they and the
- * analysis are NULL if the sample was skipped. A failure to write is said, and the run goes on.
+ * analysis are NULL if the sample was skipped. A sample that cannot be written becomes a skipped
+ * one.
  */
 void recorder_add_sample(struct recorder *recorder, struct sample *sample,
 			 const struct source_process *process, const struct analysis *analysis,

@@ -2,7 +2,6 @@
 
 #include "base/clock.h"
 #include "cli/counting.h"
-#include "cli/outlook.h"
 #include "cli/tripwire.h"
 #include "report/message.h"
 #include "report/progress.h"
@@ -104,17 +103,19 @@ static void note_loss(struct sampler *sampler, const GError *cause)
 		enter(sampler, SAMPLER_LINK_LOST, cause);
 }
 
-/* Returns the target's resident size, or 0. Clocks of two hosts drift, so this is done often. */
-static uint64_t ask_status(struct sampler *sampler, struct source_status *status)
+/* Clocks of two hosts drift, so this is asked before every sample. */
+static void ask_status(struct sampler *sampler)
 {
+	struct source_status *status = &sampler->status;
 	uint64_t before_ns = clock_ns(CLOCK_MONOTONIC);
-	if (!source_get_status(sampler->source, status, NULL))
-		return 0;
+	if (!source_get_status(sampler->source, status, NULL)) {
+		*status = (struct source_status){0};
+		return;
+	}
 	/* The answer may have waited its turn, so all that is known is a range for the offset. */
 	int64_t least = (int64_t)(before_ns - status->monotonic_ns);
 	int64_t most = (int64_t)(clock_ns(CLOCK_MONOTONIC) - status->monotonic_ns);
 	sampler->clock_offset = CLAMP(sampler->clock_offset, least, most);
-	return status->rss;
 }
 
 static uint64_t elapsed_at(const struct sampler *sampler, uint64_t target_ns)
@@ -175,7 +176,7 @@ static void record_skipped(struct sampler *sampler, const GError *cause, uint64_
 }
 
 static bool capture_and_record(struct sampler *sampler, const struct sample_request *request,
-			       const struct source_status *status, GError **error)
+			       GError **error)
 {
 	struct sample *sample = &sampler->sample;
 	struct analysis *analysis = sampler->analysis;
@@ -186,18 +187,16 @@ static bool capture_and_record(struct sampler *sampler, const struct sample_requ
 		return false;
 	sample->elapsed_ns = elapsed_at(sampler, analysis->image->monotonic_ns);
 	counting_say_notes(analysis);
-	if (!sampler->recorder->censuses)
-		outlook_warn(sampler->options, analysis->image, status);
 	recorder_add_sample(sampler->recorder, sample, source_process(sampler->source), analysis,
 			    censuses);
 	if (sampler->options->snapshot_above && !sampler->has_snapshot)
 		sampler->has_snapshot =
-			tripwire_try(sampler->options->snapshot_above, status->memory_limit,
+			tripwire_try(sampler->options->snapshot_above, sampler->status.memory_limit,
 				     sampler->source, analysis->image, sampler->recorder);
 	return true;
 }
 
-static void handle_failure(struct sampler *sampler, const GError *cause, uint64_t rss)
+static void handle_failure(struct sampler *sampler, const GError *cause)
 {
 	if (sampler->state == SAMPLER_TARGET_ENDED || error_is(cause, ERROR_TARGET_GONE) ||
 	    error_is(cause, ERROR_CANCELLED))
@@ -207,7 +206,7 @@ static void handle_failure(struct sampler *sampler, const GError *cause, uint64_
 	    !error_is(cause, ERROR_LINK_LOST))
 		enter(sampler, SAMPLER_FAILED, cause);
 	else
-		record_skipped(sampler, cause, rss);
+		record_skipped(sampler, cause, sampler->status.rss);
 }
 
 void sampler_take(struct sampler *sampler, const struct sample_request *request)
@@ -220,17 +219,16 @@ void sampler_take(struct sampler *sampler, const struct sample_request *request)
 	}
 	for (unsigned tries = 1;; tries++) {
 		g_autoptr(GError) error = NULL;
-		struct source_status status = {0};
 		unsigned execs = sampler->execs;
-		uint64_t rss = ask_status(sampler, &status);
-		bool taken = capture_and_record(sampler, request, &status, &error);
+		ask_status(sampler);
+		bool taken = capture_and_record(sampler, request, &error);
 		source_proceed(sampler->source, request->ticket);
 		sampler_read_events(sampler);
 		if (taken)
 			return;
 		/* A wrapper that replaced itself in mid-capture is no reason for a gap. */
 		if (sampler->execs == execs || request->ticket || tries == MAX_EXECS_PER_SAMPLE) {
-			handle_failure(sampler, error, rss);
+			handle_failure(sampler, error);
 			return;
 		}
 	}
@@ -251,7 +249,8 @@ static void follow(struct sampler *sampler)
 {
 	g_autoptr(GError) error = NULL;
 	OWNED(source)
-	source = source_open(sampler->options->arguments[0], &sampler->source_options, &error);
+	source = source_open_target(sampler->options->arguments[0], &sampler->source_options,
+				    &error);
 	struct analysis *analysis = source ? create_analysis(sampler->options, &error) : NULL;
 	if (!analysis) {
 		if (!error_is(error, ERROR_TARGET_GONE))

@@ -34,8 +34,9 @@ struct sampler {
 	bool has_more_events;
 	bool has_snapshot;
 	unsigned execs;
-	int64_t clock_offset; /* from the target's monotonic clock to ours */
-	struct sample sample; /* the latest attempt */
+	struct source_status status; /* from just before the latest attempt; zero if unknown */
+	int64_t clock_offset;        /* from the target's monotonic clock to ours */
+	struct sample sample;        /* the latest attempt */
 
 	GMutex cancel_lock; /* guards the next field, and replacing the source */
 	bool is_cancelled;

@@ -31,14 +31,15 @@ void difference_report_append_table(GString *out, const struct terminal *termina
 	const struct difference_row *sum = &difference->sum;
 	size_t count = difference->rows->len;
 	if (!count) {
-		terminal_add_line(out, terminal, STYLE_BOLD, "no change: %s in %s objects",
-				  text_size(sum->total).text, text_count(sum->count).text);
+		terminal_add_line(out, terminal, STYLE_BOLD, "no change: %s in %s",
+				  text_size(sum->total).text, text_objects(sum->count).text);
 		return;
 	}
-	terminal_add_line(out, terminal, STYLE_BOLD, "%s%s and %s objects, to %s in %s objects",
+	terminal_add_line(out, terminal, STYLE_BOLD, "%s%s and %s object%s, to %s in %s",
 			  text_size_change(sum->total_change).text, sum->total_change ? "" : " B",
-			  text_count_change(sum->count_change).text, text_size(sum->total).text,
-			  text_count(sum->count).text);
+			  text_count_change(sum->count_change).text,
+			  ABS(sum->count_change) == 1 ? "" : "s", text_size(sum->total).text,
+			  text_objects(sum->count).text);
 	g_string_append_c(out, '\n');
 
 	/* The rows that are left out lie in the middle, where the changes are small. */

@@ -78,8 +78,8 @@ static void say_sample(const struct sample *sample, const struct history *histor
 	}
 	struct census_row sum = census_sum(history_rows(history));
 	g_string_append_printf(
-		line, "%s in %s objects%s, RSS %s, paused %s", text_size(sum.total).text,
-		text_count(sum.count).text, sample->status == SAMPLE_PARTIAL ? " (partial)" : "",
+		line, "%s in %s%s, RSS %s, paused %s", text_size(sum.total).text,
+		text_objects(sum.count).text, sample->status == SAMPLE_PARTIAL ? " (partial)" : "",
 		text_size(sample->memory.rss).text, text_duration(sample->pause_ns).text);
 	const struct census_row *grower = find_grower(history);
 	if (grower) {
@@ -138,8 +138,8 @@ static void append_headline(const struct live_view *view, const struct history *
 {
 	const struct sample *sample = &view->latest;
 	struct census_row sum = census_sum(history_rows(history));
-	terminal_add_line(out, terminal, STYLE_BOLD, "%s: %s in %s objects%s", view->title,
-			  text_size(sum.total).text, text_count(sum.count).text,
+	terminal_add_line(out, terminal, STYLE_BOLD, "%s: %s in %s%s", view->title,
+			  text_size(sum.total).text, text_objects(sum.count).text,
 			  sample->status == SAMPLE_PARTIAL ? " (partial)" : "");
 	if (view->counted > 1) {
 		g_autoptr(GString) line = g_string_new(NULL);

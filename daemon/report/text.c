@@ -128,6 +128,11 @@ struct short_text text_count(uint64_t count)
 	return result;
 }
 
+struct short_text text_objects(uint64_t count)
+{
+	return text_printf("%s object%s", text_count(count).text, count == 1 ? "" : "s");
+}
+
 static struct short_text with_sign(int64_t value, struct short_text (*format)(uint64_t))
 {
 	if (value == 0)

@@ -22,7 +22,7 @@ json_t *text_list_to_json(char *const *texts);
 
 /* Returned by value, for use within one expression: text_size(bytes).text. */
 struct short_text {
-	char text[32];
+	char text[40];
 };
 
 G_GNUC_PRINTF(1, 2) struct short_text text_printf(const char *format, ...);
@@ -30,6 +30,7 @@ struct short_text text_size(uint64_t bytes);        /* 1.50 MiB */
 struct short_text text_size_change(int64_t bytes);  /* +1.50 MiB */
 struct short_text text_count(uint64_t count);       /* 1,234,567 */
 struct short_text text_count_change(int64_t count); /* -1,234 */
+struct short_text text_objects(uint64_t count);     /* 1 object, 1,234 objects */
 struct short_text text_duration(uint64_t ns);       /* 0.8 ms, 12 s, 2h 05m */
 struct short_text text_time(uint64_t realtime_ns);  /* 2026-01-31T09:30:00.250Z */
 

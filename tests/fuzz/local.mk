@@ -1,2 +1,3 @@
 # Each harness is a unit test too. See tests/support/fuzz.h.
 UNIT_TESTS += tests/fuzz/replies_test
+UNIT_TESTS += tests/fuzz/census_file_test

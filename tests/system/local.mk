@@ -1,0 +1,1 @@
+SYSTEM_TESTS += tests/system/usage_test

@@ -1,13 +1,12 @@
 /*
  * A heap that changes on command, and answers each with "done". The commands are "grow N",
- * "shrink N", "hide MIB" for memory that no reader explains, and "exit STATUS"; and, with the stub
+ * "shrink N", "damage" and "exit STATUS"; and, with the stub
  * preloaded, "census LABEL" and "mark LABEL". They come as arguments first, then as lines of input.
  */
 #include <dlfcn.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
-#include <sys/mman.h>
 
 /* 56 bytes, which is a size that malloc does not round up. */
 struct parcel {
@@ -35,11 +34,11 @@ static void shrink(long count)
 	}
 }
 
-static void hide(long mebibytes)
+/* Overruns a parcel into the header of the next chunk. */
+static void damage(void)
 {
-	size_t size = (size_t)mebibytes << 20;
-	memset(mmap(NULL, size, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0), 1,
-	       size);
+	struct parcel *volatile victim = parcels->next;
+	memset(victim, 0x7f, sizeof(*victim) + sizeof(size_t));
 }
 
 static void obey(char *command)
@@ -49,8 +48,8 @@ static void obey(char *command)
 		grow(atol(argument));
 	else if (strcmp(verb, "shrink") == 0)
 		shrink(atol(argument));
-	else if (strcmp(verb, "hide") == 0)
-		hide(atol(argument));
+	else if (strcmp(verb, "damage") == 0)
+		damage();
 	else if (strcmp(verb, "exit") == 0)
 		exit(atoi(argument));
 	else if (strcmp(verb, "mark") == 0)

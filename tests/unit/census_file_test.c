@@ -154,19 +154,3 @@ TEST(an_appended_file_that_is_cut_anywhere_gives_only_whole_rows)
 										  : 0);
 	}
 }
-
-TEST(mangled_files_are_read_or_refused_and_never_crash)
-{
-	static const char noise[] = "\",;:\t\r\n\0.E9 \xff\xc2\xa0";
-	g_autoptr(GRand) random = g_rand_new_with_seed(11);
-	for (int round = 0; round < 2000; round++) {
-		g_autoptr(GString) text = g_string_new(
-			round % 4 ? PLAIN : "key, total, count, max, avg\na:b:1:1:1:1.0\n");
-		for (int edits = g_rand_int_range(random, 1, 5); edits-- > 0;)
-			g_string_insert_c(text, g_rand_int_range(random, 0, (int)text->len),
-					  noise[g_rand_int_range(random, 0, sizeof(noise) - 1)]);
-		g_autoptr(GError) error = NULL;
-		bool is_read = parse_bytes(text->str, text->len - round % 7, &error);
-		assert_true(is_read != (error != NULL));
-	}
-}
