@@ -11,20 +11,25 @@ enum {
 	/* A level of fewer than one id in this many is cheaper to sort than to sweep for. */
 	WIDE_SHARE = 512,
 	FEW_IDS = 32,
+	/* Up to this many workers have a bitmap each, and so need no locked instruction. */
+	MAX_BITMAPS = 8,
 };
 
-/* What one worker has pushed, for as long as that is little. */
+/* What one worker has pushed: a list until that is full, and then bits. */
 struct lane {
-	_Alignas(CACHE_LINE) size_t count; /* it goes on counting past the limit */
+	_Alignas(CACHE_LINE) size_t count;
 	uint32_t *ids;
+	uint64_t *bits;
+	bool shares_bits;
 };
 
 struct frontier {
 	struct pool *pool;
+	unsigned workers;
 	uint32_t id_count;
-	size_t narrow_limit;
+	size_t word_count, narrow_limit;
 
-	/* The next level. Bytes, unlike bits, can be set with no locked instruction. */
+	/* The next level. */
 	struct big_array pushed;
 	struct lane *lanes;
 
@@ -42,13 +47,14 @@ struct frontier *frontier_create(struct pool *pool)
 {
 	struct frontier *frontier = g_new0(struct frontier, 1);
 	frontier->pool = pool;
+	frontier->workers = pool_workers(pool);
 	frontier->lanes = pool_alloc_lanes(pool, sizeof(struct lane));
 	return frontier;
 }
 
 void frontier_destroy(struct frontier *frontier)
 {
-	for (unsigned i = 0; i < pool_workers(frontier->pool); i++)
+	for (unsigned i = 0; i < frontier->workers; i++)
 		g_free(frontier->lanes[i].ids);
 	g_aligned_free(frontier->lanes);
 	big_array_release(&frontier->pushed);
@@ -67,26 +73,32 @@ void frontier_reset(struct frontier *frontier, uint32_t id_count)
 	frontier->count = 0;
 	frontier->ids = g_renew(uint32_t, frontier->ids, limit);
 	frontier->spare = g_renew(uint32_t, frontier->spare, limit);
-	for (unsigned i = 0; i < pool_workers(frontier->pool); i++)
+	size_t words = frontier->word_count = align_up(id_count, 8 * CACHE_LINE) / 64;
+	big_array_reserve(&frontier->bits, words * sizeof(uint64_t));
+	uint64_t *pushed = big_array_zeroed(&frontier->pushed, MIN(frontier->workers, MAX_BITMAPS) *
+								       words * sizeof(uint64_t));
+	for (unsigned i = 0; i < frontier->workers; i++)
 		frontier->lanes[i] =
-			(struct lane){.ids = g_renew(uint32_t, frontier->lanes[i].ids, limit)};
-	big_array_zeroed(&frontier->pushed, align_up(id_count, 64));
-	big_array_reserve(&frontier->bits, align_up(id_count, 64) / 8);
+			(struct lane){.ids = g_renew(uint32_t, frontier->lanes[i].ids, limit),
+				      .bits = pushed + i % MAX_BITMAPS * words,
+				      .shares_bits = frontier->workers > MAX_BITMAPS};
+}
+
+static inline void set_bit(const struct lane *lane, uint32_t id)
+{
+	if (lane->shares_bits)
+		__atomic_fetch_or(&lane->bits[id / 64], UINT64_C(1) << id % 64, __ATOMIC_RELAXED);
+	else
+		lane->bits[id / 64] |= UINT64_C(1) << id % 64;
 }
 
 void frontier_push(struct frontier *frontier, unsigned worker, uint32_t id)
 {
 	struct lane *lane = &frontier->lanes[worker];
-	uint8_t *pushed = (uint8_t *)frontier->pushed.data + id;
-	/* Once the level is sure to be wide, a blind store spares the wait for the cache line. */
-	if (lane->count <= frontier->narrow_limit) {
-		if (__atomic_load_n(pushed, __ATOMIC_RELAXED))
-			return;
-		if (lane->count < frontier->narrow_limit)
-			lane->ids[lane->count] = id;
-		lane->count++;
-	}
-	__atomic_store_n(pushed, 1, __ATOMIC_RELAXED);
+	if (lane->count < frontier->narrow_limit)
+		lane->ids[lane->count++] = id;
+	else
+		set_bit(lane, id);
 }
 
 static void sort_few(uint32_t *ids, size_t count)
@@ -116,55 +128,60 @@ static void sort_by_digits(struct frontier *frontier)
 	}
 }
 
-static void gather_list(struct frontier *frontier, unsigned workers)
+static void gather_list(struct frontier *frontier)
 {
-	uint8_t *pushed = frontier->pushed.data;
-	frontier->count = 0;
-	for (const struct lane *lane = frontier->lanes; lane < frontier->lanes + workers; lane++) {
-		for (size_t i = 0; i < lane->count; i++) {
-			/* Two workers may have raced to push one id. */
-			if (pushed[lane->ids[i]])
-				frontier->ids[frontier->count++] = lane->ids[i];
-			pushed[lane->ids[i]] = 0;
-		}
+	size_t count = 0;
+	for (unsigned worker = 0; worker < frontier->workers; worker++) {
+		struct lane *lane = &frontier->lanes[worker];
+		for (; lane->count; lane->count--)
+			frontier->ids[count++] = lane->ids[lane->count - 1];
 	}
-	if (frontier->count <= FEW_IDS)
-		sort_few(frontier->ids, frontier->count);
+	frontier->count = count;
+	if (count <= FEW_IDS)
+		sort_few(frontier->ids, count);
 	else
 		sort_by_digits(frontier);
+	frontier->count = count > 0;
+	for (size_t i = 1; i < count; i++)
+		if (frontier->ids[i] != frontier->ids[frontier->count - 1])
+			frontier->ids[frontier->count++] = frontier->ids[i];
 }
 
 static size_t task_end(const struct frontier *frontier, size_t task)
 {
-	return MIN((task + 1) * IDS_PER_TASK, align_up(frontier->id_count, 64));
+	return MIN((task + 1) * IDS_PER_TASK, frontier->word_count * 64);
 }
 
 static void gather_bits(void *context, unsigned worker G_GNUC_UNUSED, size_t task)
 {
 	struct frontier *frontier = context;
-	uint8_t *pushed = frontier->pushed.data, *bits = frontier->bits.data;
-	size_t first = task * IDS_PER_TASK, end = task_end(frontier, task);
-	/* The product moves the low bit of each of eight bytes into the top byte. */
-	for (size_t id = first; id < end; id += 8)
-		bits[id / 8] = load_u64(pushed + id) * UINT64_C(0x0102040810204080) >> 56;
-	memset(pushed + first, 0, end - first);
+	size_t first = task * IDS_PER_TASK / 64, count = task_end(frontier, task) / 64 - first;
+	uint64_t *bits = memset((uint64_t *)frontier->bits.data + first, 0, count * sizeof(*bits));
+	for (unsigned i = 0; i < MIN(frontier->workers, MAX_BITMAPS); i++) {
+		uint64_t *pushed = frontier->lanes[i].bits + first;
+		for (size_t word = 0; word < count; word++)
+			bits[word] |= pushed[word];
+		memset(pushed, 0, count * sizeof(*pushed));
+	}
 }
 
 bool frontier_advance(struct frontier *frontier)
 {
-	unsigned workers = pool_workers(frontier->pool);
 	size_t count = 0;
-	for (unsigned i = 0; i < workers; i++)
+	for (unsigned i = 0; i < frontier->workers; i++)
 		count += frontier->lanes[i].count;
-	frontier->is_wide = count > frontier->narrow_limit;
-	if (frontier->is_wide)
-		pool_run(frontier->pool, pool_tasks_for(frontier->id_count, IDS_PER_TASK),
-			 gather_bits, frontier);
-	else
-		gather_list(frontier, workers);
-	for (unsigned i = 0; i < workers; i++)
-		frontier->lanes[i].count = 0;
-	return count > 0;
+	frontier->is_wide = count >= frontier->narrow_limit;
+	if (!frontier->is_wide) {
+		gather_list(frontier);
+		return count > 0;
+	}
+	for (struct lane *lane = frontier->lanes; lane < frontier->lanes + frontier->workers;
+	     lane++)
+		for (; lane->count; lane->count--)
+			set_bit(lane, lane->ids[lane->count - 1]);
+	pool_run(frontier->pool, pool_tasks_for(frontier->id_count, IDS_PER_TASK), gather_bits,
+		 frontier);
+	return true;
 }
 
 static void visit_bits(void *context, unsigned worker, size_t task)

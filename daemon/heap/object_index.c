@@ -4,26 +4,19 @@
 
 #define ZONE_SIZE (UINT64_C(1) << INDEX_ZONE_SHIFT)
 
-/* Up to this many objects in a zone are searched, since its cells would take 96 KiB. */
 enum {
+	/* Up to this many objects in a zone are searched, since its cells take 48 KiB. */
 	FEW_OBJECTS = 64,
-	WORDS_PER_CELL = 32
+	MAX_CELLS = ZONE_SIZE / TARGET_WORD / INDEX_CELL_PLACES,
 };
 
 /* Stands in for every table that has no objects, so that a lookup needs no check for one. */
 static struct index_zone empty_table[INDEX_ZONES_PER_TABLE];
 
 struct filling {
-	const struct object_index *index;
+	struct object_index *index;
 	GArray *zones; /* the addresses of those with cells */
 };
-
-/* With the word after it. */
-static struct range cover_of(const struct objects *objects, object_id id)
-{
-	return range_at(objects_address(objects, id),
-			align_down(objects_size(objects, id), TARGET_WORD) + TARGET_WORD);
-}
 
 static void clear_tables(struct object_index *index)
 {
@@ -49,42 +42,47 @@ static void divide_into_zones(struct object_index *index, object_id count, GArra
 	for (object_id first = 0; first < count; zone += ZONE_SIZE) {
 		zone = MAX(zone, align_down(objects_address(objects, first), ZONE_SIZE));
 		object_id end = objects_search(objects, first, count, zone + ZONE_SIZE);
-		*zone_at(index, zone) = (struct index_zone){NULL, first, end};
+		*zone_at(index, zone) = (struct index_zone){.first = first, .end = end};
 		if (end - first > FEW_OBJECTS)
 			g_array_append_val(crowded, zone);
-		first = cover_of(objects, end - 1).end > zone + ZONE_SIZE ? end - 1 : end;
+		first = object_index_reach(objects, end - 1) > zone + ZONE_SIZE ? end - 1 : end;
 	}
 }
 
-static void cover_words(struct index_cell *cells, size_t word, size_t end)
+static unsigned find_place_shift(const struct objects *objects, object_id first, object_id end)
 {
-	size_t cell = word / WORDS_PER_CELL, last = (end - 1) / WORDS_PER_CELL;
-	uint32_t bits = UINT32_MAX << word % WORDS_PER_CELL;
-	for (; cell < last; cell++, bits = UINT32_MAX)
-		cells[cell].covered |= bits;
-	cells[last].covered |=
-		bits & UINT32_MAX >> (WORDS_PER_CELL - 1 - (end - 1) % WORDS_PER_CELL);
+	enum {
+		WIDEST = 64
+	};
+	target_addr all = WIDEST;
+	for (object_id id = first; id < end; id++)
+		all |= objects_address(objects, id);
+	return __builtin_ctzll(all);
 }
 
 static void fill_zone(void *context, unsigned worker G_GNUC_UNUSED, size_t task)
 {
 	const struct filling *filling = context;
 	const struct objects objects = *filling->index->objects;
-	struct range range = range_at(g_array_index(filling->zones, target_addr, task), ZONE_SIZE);
-	const struct index_zone zone = *object_index_zone(filling->index, range.start);
-	struct index_cell *cells = memset(zone.cells, 0, INDEX_CELLS_PER_ZONE * sizeof(*cells));
+	target_addr start = g_array_index(filling->zones, target_addr, task);
+	struct index_zone zone = *zone_at(filling->index, start);
+	object_id started = zone.first + (objects_address(&objects, zone.first) < start);
+	zone.place_shift = find_place_shift(&objects, started, zone.end);
+	*zone_at(filling->index, start) = zone;
 
-	for (object_id id = zone.first; id < zone.end; id++) {
-		struct range cover = cover_of(&objects, id), part = range_common(cover, range);
-		size_t word = (part.start - range.start) / TARGET_WORD;
-		cells[word / WORDS_PER_CELL].starts |= (uint32_t)(cover.start == part.start)
-						       << word % WORDS_PER_CELL;
-		cover_words(cells, word, (part.end - range.start) / TARGET_WORD);
+	size_t cell_count = (ZONE_SIZE >> zone.place_shift) / INDEX_CELL_PLACES, current = 0;
+	memset(zone.cells, 0, cell_count * sizeof(*zone.cells));
+	uint64_t starts = 0;
+	for (object_id id = started; id < zone.end; id++) {
+		size_t place = object_index_place(&zone, objects_address(&objects, id));
+		starts &= -(uint64_t)(place / INDEX_CELL_PLACES == current);
+		starts |= UINT64_C(1) << place % INDEX_CELL_PLACES;
+		current = place / INDEX_CELL_PLACES;
+		zone.cells[current].starts = starts;
 	}
-	object_id started = zone.first + (objects_address(&objects, zone.first) < range.start);
-	for (size_t i = 0; i < INDEX_CELLS_PER_ZONE; i++) {
-		cells[i].started_before = started;
-		started += __builtin_popcount(cells[i].starts);
+	for (size_t i = 0; i < cell_count; i++) {
+		zone.cells[i].started_before = started;
+		started += __builtin_popcountll(zone.cells[i].starts);
 	}
 }
 
@@ -98,15 +96,15 @@ void object_index_build(struct object_index *index, struct pool *pool,
 	index->span = (struct range){0};
 	if (count)
 		index->span = (struct range){objects_address(objects, 0),
-					     cover_of(objects, count - 1).end};
+					     object_index_reach(objects, count - 1)};
 
 	g_autoptr(GArray) crowded = g_array_new(FALSE, FALSE, sizeof(target_addr));
 	divide_into_zones(index, count, crowded);
-	struct index_cell *cells = big_array_reserve(
-		&index->cells, (size_t)crowded->len * INDEX_CELLS_PER_ZONE * sizeof(*cells));
+	struct index_cell *cells =
+		big_array_reserve(&index->cells, (size_t)crowded->len * MAX_CELLS * sizeof(*cells));
 	for (size_t i = 0; i < crowded->len; i++)
 		zone_at(index, g_array_index(crowded, target_addr, i))->cells =
-			cells + i * INDEX_CELLS_PER_ZONE;
+			cells + i * MAX_CELLS;
 	pool_run(pool, crowded->len, fill_zone, &(struct filling){index, crowded});
 }
 
@@ -122,10 +120,8 @@ uint32_t object_index_search(const struct object_index *index, const struct inde
 			     target_addr address)
 {
 	object_id after = objects_search(index->objects, zone->first, zone->end, address + 1);
-	if (after == zone->first)
+	if (after == zone->first || address >= object_index_reach(index->objects, after - 1))
 		return NO_OBJECT;
-	struct range cover = cover_of(index->objects, after - 1);
-	if (address >= cover.end)
-		return NO_OBJECT;
-	return (after - 1) | (address == cover.start ? 0 : OBJECT_INTERIOR);
+	return (after - 1) |
+	       (address == objects_address(index->objects, after - 1) ? 0 : OBJECT_INTERIOR);
 }

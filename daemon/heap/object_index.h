@@ -1,7 +1,8 @@
 /*
- * From an address to its object, in one cache miss. A directory leads to the address's zone. A zone
- * with many objects has a bit per word for where they start and what they cover, and a running
- * count of starts, so an id is a population count. A zone with few is searched.
+ * From an address to its object. A directory leads to the address's zone. A zone with many objects
+ * has a bit for each place where one may start, and a running count of starts, so an id is a
+ * population count. A zone with few is searched. Lookups come in random order, and what they cost
+ * is misses of the cache and the TLB, so the bits are as few as the objects' alignment allows.
  */
 #pragma once
 
@@ -10,22 +11,22 @@
 #include "heap/objects.h"
 
 enum {
-	INDEX_CELL_SHIFT = 8,
+	INDEX_CELL_PLACES = 64,
 	INDEX_ZONE_SHIFT = 21,
 	INDEX_TABLE_SHIFT = 33,
-	INDEX_CELLS_PER_ZONE = 1 << (INDEX_ZONE_SHIFT - INDEX_CELL_SHIFT),
 	INDEX_ZONES_PER_TABLE = 1 << (INDEX_TABLE_SHIFT - INDEX_ZONE_SHIFT),
 	INDEX_TABLES = 1 << (TARGET_ADDRESS_BITS - INDEX_TABLE_SHIFT),
 };
 
-struct index_cell {
-	uint32_t starts, covered;
+struct __attribute__((packed)) index_cell {
+	uint64_t starts;
 	object_id started_before;
 };
 
 struct index_zone {
 	struct index_cell *cells; /* NULL if there are few objects */
 	object_id first, end;     /* the objects that reach into the zone */
+	unsigned place_shift;     /* all of them are aligned to 1 << this */
 };
 
 struct object_index {
@@ -50,10 +51,22 @@ static inline const struct index_zone *object_index_zone(const struct object_ind
 			     [(address >> INDEX_ZONE_SHIFT) % INDEX_ZONES_PER_TABLE];
 }
 
+static inline size_t object_index_place(const struct index_zone *zone, target_addr address)
+{
+	return (address & ((1 << INDEX_ZONE_SHIFT) - 1)) >> zone->place_shift;
+}
+
 /*
- * An id, with OBJECT_INTERIOR unless the address is its start; or NO_OBJECT. The word after an
- * object counts as its own unless another starts there, since C allows a pointer to just past it.
+ * The end of the addresses that find an object. The word after it counts as its own unless another
+ * starts there, since C allows a pointer to just past an object.
  */
+static inline target_addr object_index_reach(const struct objects *objects, object_id id)
+{
+	return objects_address(objects, id) + align_down(objects_size(objects, id), TARGET_WORD) +
+	       TARGET_WORD;
+}
+
+/* An id, with OBJECT_INTERIOR unless the address is its start; or NO_OBJECT. */
 static inline uint32_t object_index_find(const struct object_index *index, target_addr address)
 {
 	if (!range_has(index->span, address))
@@ -62,13 +75,16 @@ static inline uint32_t object_index_find(const struct object_index *index, targe
 	if (!zone->cells)
 		return zone->first == zone->end ? NO_OBJECT
 						: object_index_search(index, zone, address);
-	const struct index_cell *cell =
-		&zone->cells[(address >> INDEX_CELL_SHIFT) % INDEX_CELLS_PER_ZONE];
-	uint32_t bit = UINT32_C(1) << (address / TARGET_WORD % 32);
-	if (!(cell->covered & bit))
+	size_t place = object_index_place(zone, address);
+	const struct index_cell *cell = &zone->cells[place / INDEX_CELL_PLACES];
+	/* The place's own bit goes to the top, and those after it fall off. */
+	uint64_t starts = cell->starts << (INDEX_CELL_PLACES - 1 - place % INDEX_CELL_PLACES);
+	object_id started = cell->started_before + __builtin_popcountll(starts);
+	if ((address & ((1 << zone->place_shift) - 1)) == 0 && (int64_t)starts < 0)
+		return started - 1;
+	if (started == zone->first || address >= object_index_reach(index->objects, started - 1))
 		return NO_OBJECT;
-	object_id id = cell->started_before + __builtin_popcount(cell->starts & (2 * bit - 1)) - 1;
-	return (cell->starts & bit) && address % TARGET_WORD == 0 ? id : id | OBJECT_INTERIOR;
+	return (started - 1) | OBJECT_INTERIOR;
 }
 
 PREFETCHER object_index_prefetch(const struct object_index *index, target_addr address)
@@ -76,7 +92,10 @@ PREFETCHER object_index_prefetch(const struct object_index *index, target_addr a
 	if (!range_has(index->span, address))
 		return;
 	const struct index_zone *zone = object_index_zone(index, address);
-	if (zone->cells)
-		__builtin_prefetch(
-			&zone->cells[(address >> INDEX_CELL_SHIFT) % INDEX_CELLS_PER_ZONE]);
+	if (!zone->cells)
+		return;
+	const struct index_cell *cell =
+		&zone->cells[object_index_place(zone, address) / INDEX_CELL_PLACES];
+	__builtin_prefetch(cell);
+	__builtin_prefetch((const char *)(cell + 1) - 1);
 }

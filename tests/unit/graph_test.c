@@ -98,7 +98,7 @@ static void assert_like_model(const struct analysis *analysis, const struct mode
 TEST(random_heaps_have_the_edges_and_reach_that_they_were_built_with)
 {
 	g_autoptr(GRand) random = g_rand_new_with_seed(2);
-	for (unsigned jobs = 1; jobs <= 5; jobs += 2) {
+	for (unsigned jobs = 1; jobs <= 9; jobs *= 3) {
 		struct toy_heap *toy = toy_heap_create(64 << 20);
 		struct model model = build_random_heap(toy, jobs == 3 ? 70000 : 9000, random);
 		assert_like_model(toy_heap_analyse(toy, jobs), &model);
