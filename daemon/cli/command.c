@@ -15,6 +15,8 @@ const struct command *const command_table[] = {
 	&census_command,
 	&diff_command,
 	&snapshot_command,
+	&view_command,
+	&export_command,
 	&relay_command,
 	NULL,
 };

@@ -31,3 +31,5 @@ daemon_libdaemon_a_SOURCES +=
 daemon_libdaemon_a_SOURCES +=
 daemon_libdaemon_a_SOURCES +=
 daemon_libdaemon_a_SOURCES +=
+daemon_libdaemon_a_SOURCES += daemon/cli/export.c
+daemon_libdaemon_a_SOURCES += daemon/cli/view.c

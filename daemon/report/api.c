@@ -3,10 +3,8 @@
 #include <inttypes.h>
 #include <math.h>
 #include <string.h>
-#include <unistd.h>
 
 #include "census/history.h"
-#include "report/census_file.h"
 #include "report/text.h"
 
 #define ROW_COLUMNS                                                                                \
@@ -71,20 +69,6 @@ static void append_cells(GString *out, const struct census_row *row)
 	g_string_append_len(out, "],", 2);
 }
 
-static char *kept_path(const struct recording *recording, uint64_t sample, const char *file)
-{
-	return g_strdup_printf("%s/kept/%" PRIu64 "/%s", recording->folder, sample, file);
-}
-
-bool api_has_kept_census(const struct recording *recording, const struct recorded_sample *sample)
-{
-	if (!sample->histories || !(sample->pinned || *sample->texts[RECORDED_LABEL]))
-		return false;
-	const struct recorded_view *view = recording->views->pdata[0];
-	g_autofree char *path = kept_path(recording, sample->number, view->census_file);
-	return access(path, R_OK) == 0;
-}
-
 static bool write_run(GString *out, const struct recording *recording,
 		      const struct api_query *query, GError **error G_GNUC_UNUSED)
 {
@@ -100,7 +84,7 @@ static bool write_run(GString *out, const struct recording *recording,
 	}
 	for (unsigned i = 0; i < recording->samples->len; i++) {
 		const struct recorded_sample *sample = recording->samples->pdata[i];
-		if (api_has_kept_census(recording, sample))
+		if (recording_has_kept(recording, sample))
 			json_array_append_new(kept, json_integer(sample->number));
 	}
 	api_append_json(out,
@@ -222,37 +206,19 @@ static void append_census_rows(GString *out, const struct census *census, size_t
 		append_census_row(out, HISTORY_OTHER_KEY, &rest);
 }
 
-/* census.csv does not say which sample it is of, and is replaced before the sample is entered. */
-static bool is_census_of(const struct census *census, const GArray *history)
-{
-	struct census_row whole = census_sum(census), listed = {0};
-	for (unsigned i = 0; i < history->len; i++)
-		census_row_merge(&listed, &g_array_index(history, struct census_row, i));
-	return whole.total == listed.total && whole.count == listed.count;
-}
-
 static bool write_census(GString *out, const struct recording *recording,
 			 const struct api_query *query, GError **error)
 {
 	int index = begin_view(out, recording, query, error);
 	if (index < 0)
 		return false;
-	const struct recorded_view *view = recording->views->pdata[index];
 	const struct recorded_sample *latest = recording_latest(recording);
-	g_autofree char *path =
-		query->sample ? kept_path(recording, query->sample, view->census_file)
-			      : g_build_filename(recording->folder, view->census_file, NULL);
-	bool exists = access(path, F_OK) == 0;
-	if (!exists && query->sample)
-		return error_set(
-			error, ERROR_USAGE,
-			"that sample's census was not kept; /api/run lists those that were");
-	OWNED(census) census = exists ? census_file_read(path, error) : census_create();
+	OWNED(census) census = recording_read_census(recording, index, query->sample, error);
 	if (!census)
 		return false;
 
 	uint64_t sample = query->sample;
-	if (!sample && latest && is_census_of(census, latest->histories->pdata[index]))
+	if (!sample && latest && recording_is_census_of(census, latest->histories->pdata[index]))
 		sample = latest->number;
 	g_string_append(out, ",\"sample\":");
 	api_append_json(out, sample ? json_integer(sample) : json_null());

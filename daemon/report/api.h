@@ -30,9 +30,6 @@ extern const struct api_route api_routes[];
 /* NULL if there is none. */
 const struct api_route *api_find_route(const char *name);
 
-/* Whether the folder has all keys of a sample that is not the latest. */
-bool api_has_kept_census(const struct recording *recording, const struct recorded_sample *sample);
-
 /* For writers. The text may be any bytes; the value is taken over. */
 void api_append_text(GString *out, const char *text);
 void api_append_number(GString *out, uint64_t number);

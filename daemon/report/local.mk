@@ -36,3 +36,7 @@ daemon_libdaemon_a_SOURCES += daemon/report/thinning.h
 daemon_libdaemon_a_SOURCES += daemon/report/live_view.c daemon/report/live_view.h
 daemon_libdaemon_a_SOURCES += daemon/report/difference_report.c daemon/report/difference_report.h
 daemon_libdaemon_a_SOURCES += daemon/report/kept.c daemon/report/kept.h
+daemon_libdaemon_a_SOURCES += daemon/report/export_hp.c
+daemon_libdaemon_a_SOURCES += daemon/report/export_hp.h
+daemon_libdaemon_a_SOURCES += daemon/report/export_pprof.c
+daemon_libdaemon_a_SOURCES += daemon/report/export_pprof.h

@@ -89,7 +89,7 @@ static bool embed_kept(GString *out, const struct recording *recording, GError *
 	unsigned count = 0;
 	for (unsigned i = 0; i < recording->samples->len && count < KEPT_CENSUSES; i++) {
 		const struct recorded_sample *sample = recording->samples->pdata[i];
-		if (!api_has_kept_census(recording, sample))
+		if (!recording_has_kept(recording, sample))
 			continue;
 		struct api_query query = {.sample = sample->number, .max_size = KEPT_CENSUS_SIZE};
 		if (!embed_route(out, recording, api_find_route("census"), query, error))

@@ -1,9 +1,11 @@
 #include "report/recording.h"
 
 #include <errno.h>
+#include <inttypes.h>
 #include <string.h>
 #include <unistd.h>
 
+#include "report/census_file.h"
 #include "report/run_writer.h"
 #include "report/thinning.h"
 
@@ -13,9 +15,9 @@ enum {
 
 const char *const recording_text_columns[] = {"time", "label", "status", "reason", "method"};
 const char *const recording_figure_columns[] = {
-	"seconds",     "rss",         "pause_ms",     "census_ms",      "objects",
-	"allocated",   "unreachable", "not_resident", "allocator_free", "allocator_overhead",
-	"unexplained", "other"};
+	"seconds",     "rss",         "pause_ms",        "census_ms",      "objects",
+	"allocated",   "unreachable", "not_resident",    "allocator_free", "allocator_overhead",
+	"unexplained", "other",       "free_returnable", "free_pinned"};
 
 static const char *const sample_columns[] = {"sample", "seconds", "status", "rss", NULL};
 static const char *const history_columns[] = {"sample", "seconds", "key", "total", "count", NULL};
@@ -381,14 +383,49 @@ struct recording *recording_open(const char *folder, GError **error)
 	return recording_update(recording, error) ? g_steal_pointer(&recording) : NULL;
 }
 
-bool recording_open_history(const struct recording *recording, unsigned view,
-			    struct csv_reader **reader, GError **error)
+static char *census_path(const struct recording *recording, unsigned view, uint64_t sample)
 {
-	const char *path = ((struct recorded_view *)recording->views->pdata[view])->history.path;
-	*reader = NULL;
-	if (!recording_latest(recording))
-		return true;
-	*reader = csv_reader_open(path, history_columns, has_ended(recording) ? 0 : CSV_APPENDED,
-				  error);
-	return *reader;
+	const char *file = ((struct recorded_view *)recording->views->pdata[view])->census_file;
+	return sample ? g_strdup_printf("%s/kept/%" PRIu64 "/%s", recording->folder, sample, file)
+		      : g_build_filename(recording->folder, file, NULL);
+}
+
+bool recording_has_kept(const struct recording *recording, const struct recorded_sample *sample)
+{
+	if (!sample->histories || !(sample->pinned || *sample->texts[RECORDED_LABEL]))
+		return false;
+	g_autofree char *path = census_path(recording, 0, sample->number);
+	return access(path, R_OK) == 0;
+}
+
+struct census *recording_read_census(const struct recording *recording, unsigned view,
+				     uint64_t sample, GError **error)
+{
+	g_autofree char *path = census_path(recording, view, sample);
+	if (access(path, F_OK) == 0)
+		return census_file_read(path, error);
+	if (sample == 0)
+		return census_create();
+	error_set(error, ERROR_USAGE, "the census of sample %" PRIu64 " was not kept", sample);
+	return NULL;
+}
+
+bool recording_is_census_of(const struct census *census, const GArray *history)
+{
+	struct census_row whole = census_sum(census), listed = {0};
+	for (unsigned i = 0; i < history->len; i++)
+		census_row_merge(&listed, &g_array_index(history, struct census_row, i));
+	return whole.total == listed.total && whole.count == listed.count;
+}
+
+struct csv_reader *recording_open_history(const struct recording *recording, GError **error)
+{
+	if (!recording_latest(recording)) {
+		error_set(error, ERROR_SKIPPED, "%s has no census; its samples.csv says why",
+			  recording->folder);
+		return NULL;
+	}
+	const struct recorded_view *view = recording->views->pdata[0];
+	return csv_reader_open(view->history.path, history_columns,
+			       has_ended(recording) ? 0 : CSV_APPENDED, error);
 }

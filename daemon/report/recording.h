@@ -33,6 +33,8 @@ enum recorded_figure {
 	RECORDED_ALLOCATOR_OVERHEAD,
 	RECORDED_UNEXPLAINED,
 	RECORDED_OTHER,
+	RECORDED_FREE_RETURNABLE,
+	RECORDED_FREE_PINNED,
 	RECORDED_FIGURES
 };
 
@@ -97,6 +99,20 @@ const struct recorded_sample *recording_latest(const struct recording *recording
 MUST_CHECK json_t *recording_load_json(const struct recording *recording, const char *name,
 				       GError **error);
 
-/* Opens a view's history with every sample in it, or sets `reader` to NULL if there is none. */
-MUST_CHECK bool recording_open_history(const struct recording *recording, unsigned view,
-				       struct csv_reader **reader, GError **error);
+/* Whether the folder has all keys of this sample for good. */
+bool recording_has_kept(const struct recording *recording, const struct recorded_sample *sample);
+
+/* A view's whole census: a kept one, or for sample 0 the latest, which is empty if it is missing.
+ */
+MUST_CHECK struct census *recording_read_census(const struct recording *recording, unsigned view,
+						uint64_t sample, GError **error);
+
+/*
+ * Whether a whole census adds up to these rows of the history. census.csv does not say which sample
+ * it is of, and is replaced before that sample is entered.
+ */
+bool recording_is_census_of(const struct census *census, const GArray *history);
+
+/* The first view's history, with every sample in it. A run with no census is an ERROR_SKIPPED. */
+MUST_CHECK struct csv_reader *recording_open_history(const struct recording *recording,
+						     GError **error);

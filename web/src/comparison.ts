@@ -34,7 +34,7 @@ export function averageOf(row: Row): number {
 
 function csvText(text: string): string {
   // As in the run's own files, a spreadsheet must not take a key for a formula.
-  const guarded = /^'*[=+\-@\t\r]/.test(text) ? `'${text}` : text;
+  const guarded = /^[' ]*[=+\-@\t\r]/.test(text) ? `'${text}` : text;
   return /[",;\t\r\n]|^ | $/.test(guarded) ? `"${guarded.replaceAll('"', '""')}"` : guarded;
 }
 
