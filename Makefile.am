@@ -31,4 +31,5 @@ include stub/local.mk
 include web/local.mk
 include daemon/local.mk
 include examples/local.mk
+include packaging/local.mk
 include tests/local.mk

@@ -1,1 +1,2 @@
 SYSTEM_TESTS += tests/system/usage_test
+SYSTEM_TESTS += tests/system/packaging_test

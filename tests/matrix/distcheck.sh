@@ -1,0 +1,8 @@
+#!/usr/bin/env bash
+# The tarball builds, passes its tests, installs, uninstalls and cleans up after itself.
+set -euo pipefail
+# shellcheck source=tools/common.sh
+. tools/common.sh
+
+need_packages_for check
+make_in build distcheck
