@@ -79,6 +79,7 @@ static bool has_blocks(const struct mapping *mapping)
 bool image_lay_out(struct image *image, GError **error)
 {
 	g_autoptr(GArray) sent = ranges_create();
+	g_autoptr(GArray) dense = ranges_create();
 	target_addr end = 0;
 	for (guint i = 0; i < image->mappings->len; i++) {
 		const struct mapping *mapping = image_mapping(image, i);
@@ -94,9 +95,15 @@ bool image_lay_out(struct image *image, GError **error)
 		end = range.end;
 		if (has_blocks(mapping))
 			ranges_add(sent, range);
+		if (mapping->contents == MAPPING_SENT &&
+		    mapping->resident >= range_size(range) / 8 * 7)
+			ranges_add(dense, range);
 	}
 	ranges_normalise(image->stub_memory);
-	return mirror_cover(&image->mirror, sent, error);
+	if (!mirror_cover(&image->mirror, sent, error))
+		return false;
+	mirror_expect(&image->mirror, dense);
+	return true;
 }
 
 uint8_t *image_place_block(struct image *image, struct range pages, bool resident, GError **error)

@@ -7,3 +7,4 @@ daemon_libdaemon_a_SOURCES += daemon/image/symbols.c daemon/image/symbols.h
 daemon_libdaemon_a_SOURCES += daemon/image/x86_64.h
 daemon_libdaemon_a_SOURCES += daemon/image/functions.c daemon/image/functions.h
 daemon_libdaemon_a_SOURCES += daemon/image/threads.c daemon/image/threads.h
+daemon_libdaemon_a_SOURCES += daemon/image/prefault.c daemon/image/prefault.h

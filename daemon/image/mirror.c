@@ -1,8 +1,10 @@
 #include "image/mirror.h"
 
 #include <sys/mman.h>
+#include <sys/uio.h>
 
 #include "base/big_array.h"
+#include "image/prefault.h"
 
 #define WINDOW (UINT64_C(1) << MIRROR_WINDOW_SHIFT)
 
@@ -22,6 +24,7 @@ static void close_span(struct mirror *mirror, struct range span)
 
 void mirror_release(struct mirror *mirror)
 {
+	g_clear_pointer(&mirror->prefault, prefault_stop);
 	for (guint i = 0; i < mirror->spans->len; i++)
 		close_span(mirror, ranges_at(mirror->spans, i));
 	g_array_unref(mirror->spans);
@@ -70,6 +73,7 @@ static void close_all_but(struct mirror *mirror, const GArray *wanted)
 
 bool mirror_cover(struct mirror *mirror, const GArray *ranges, GError **error)
 {
+	g_clear_pointer(&mirror->prefault, prefault_stop);
 	g_autoptr(GArray) wanted = ranges_create();
 	/* With a page more, so that a wide load at an object's end stays in our memory. */
 	for (guint i = 0; i < ranges->len; i++) {
@@ -88,18 +92,52 @@ bool mirror_cover(struct mirror *mirror, const GArray *ranges, GError **error)
 	return true;
 }
 
+/* Asks for huge pages where whole ones fit, and returns that part. */
+static struct iovec make_huge(struct mirror *mirror, struct range range)
+{
+	target_addr start = align_up(range.start, HUGE_PAGE),
+		    end = align_down(range.end, HUGE_PAGE);
+	if (start >= end)
+		return (struct iovec){0};
+	madvise(mirror_at(mirror, start), end - start, MADV_HUGEPAGE);
+	return (struct iovec){mirror_at(mirror, start), end - start};
+}
+
+void mirror_expect(struct mirror *mirror, const GArray *ranges)
+{
+	g_autoptr(GArray) fresh = ranges_create();
+	ranges_normalise(mirror->written);
+	for (guint i = 0; i < ranges->len; i++)
+		ranges_subtract(ranges_at(ranges, i), mirror->written, fresh);
+	GArray *pieces = g_array_new(FALSE, FALSE, sizeof(struct iovec));
+	for (guint i = 0; i < fresh->len; i++) {
+		struct iovec piece = make_huge(mirror, ranges_at(fresh, i));
+		if (piece.iov_len) {
+			g_array_append_val(pieces, piece);
+			ranges_add(mirror->written, ranges_at(fresh, i));
+		}
+	}
+	mirror->prefault = prefault_start(pieces);
+}
+
 uint8_t *mirror_place(struct mirror *mirror, struct range pages)
 {
-	target_addr first = align_up(pages.start, HUGE_PAGE),
-		    end = align_down(pages.end, HUGE_PAGE);
-	if (first < end)
-		madvise(mirror_at(mirror, first), end - first, MADV_HUGEPAGE);
 	ranges_add(mirror->written, pages);
-	return mirror_at(mirror, pages.start);
+	uint8_t *bytes = mirror_at(mirror, pages.start);
+	if (range_size(pages) >= HUGE_PAGE / 2) {
+		/* Each huge page that they fill at least half of. */
+		make_huge(mirror, (struct range){pages.start - MIN(pages.start, HUGE_PAGE / 2),
+						 pages.end + HUGE_PAGE / 2});
+		/* Or read() would fault them in while it holds the pipe's lock, on which the stub
+		 * spins. */
+		madvise(bytes, range_size(pages), MADV_POPULATE_WRITE);
+	}
+	return bytes;
 }
 
 void mirror_keep_only(struct mirror *mirror, const GArray *pages)
 {
+	g_clear_pointer(&mirror->prefault, prefault_stop);
 	g_autoptr(GArray) stale = ranges_create();
 	ranges_normalise(mirror->written);
 	for (guint i = 0; i < mirror->written->len; i++)

@@ -17,6 +17,7 @@ struct mirror {
 	uint8_t **windows;
 	GArray *spans;   /* ranges: runs of windows */
 	GArray *written; /* ranges: pages that may not be zero */
+	struct prefault *prefault;
 };
 
 void mirror_init(struct mirror *mirror);
@@ -24,6 +25,9 @@ void mirror_release(struct mirror *mirror);
 
 /* Provides windows for exactly these ranges. */
 MUST_CHECK bool mirror_cover(struct mirror *mirror, const GArray *ranges, GError **error);
+
+/* Starts to get memory for these ranges, most of whose pages are about to be written. */
+void mirror_expect(struct mirror *mirror, const GArray *ranges);
 
 /* Where to write these pages. */
 uint8_t *mirror_place(struct mirror *mirror, struct range pages);
