@@ -45,6 +45,8 @@ static void count_objects(void *context, unsigned worker G_GNUC_UNUSED, size_t t
 	add(&counting->split->unreachable, part.unreachable);
 	add(&counting->split->not_resident, part.not_resident);
 	add(&counting->split->allocator_free, part.allocator_free);
+	/* A collector moves or frees garbage, whatever its neighbours. */
+	add(&counting->split->free_returnable, part.allocator_free);
 }
 
 static bool is_anonymous(const struct mapping *mapping)
@@ -93,6 +95,8 @@ struct memory_split memory_split_count(const struct graph *graph, struct pool *p
 {
 	const struct heap *heap = graph->heap;
 	struct memory_split split = {.allocator_free = heap->free_bytes,
+				     .free_returnable = heap->returnable_bytes,
+				     .free_pinned = heap->free_bytes - heap->returnable_bytes,
 				     .allocator_overhead = heap->overhead_bytes,
 				     .rss = heap->image->rss};
 	pool_run(pool, pool_tasks_for(heap->count, OBJECTS_PER_TASK), count_objects,

@@ -12,6 +12,8 @@ struct memory_split {
 	uint64_t allocated;
 	uint64_t unreachable, not_resident; /* parts of allocated */
 	uint64_t allocator_free, allocator_overhead;
+	/* The free bytes that the allocator could give back, and those beside live objects. */
+	uint64_t free_returnable, free_pinned;
 	uint64_t unexplained; /* anonymous memory that no reader claims */
 	uint64_t other;       /* stacks, module data and files */
 	uint64_t rss;

@@ -78,7 +78,7 @@ static void start_over(struct heap *heap, const struct image *image)
 	end_readings(store);
 	heap->image = image;
 	heap->count = store->sheets_taken = 0;
-	heap->free_bytes = heap->overhead_bytes = 0;
+	heap->free_bytes = heap->returnable_bytes = heap->overhead_bytes = 0;
 	g_array_set_size(heap->claimed, 0);
 	append_ranges(g_array_set_size(heap->rootless, 0), image->stub_memory);
 	for (unsigned i = 0; i < pool_workers(store->pool); i++) {
@@ -99,10 +99,11 @@ static void gather_accounts(struct heap *heap)
 		append_ranges(heap->rootless, lane->claimed);
 		append_ranges(heap->rootless, lane->hidden);
 		heap->free_bytes += lane->free_bytes;
+		heap->returnable_bytes += lane->returnable_bytes;
 		heap->overhead_bytes += lane->overhead_bytes;
 		g_array_set_size(lane->claimed, 0);
 		g_array_set_size(lane->hidden, 0);
-		lane->free_bytes = lane->overhead_bytes = 0;
+		lane->free_bytes = lane->returnable_bytes = lane->overhead_bytes = 0;
 	}
 	ranges_normalise(heap->claimed);
 	ranges_normalise(heap->rootless);

@@ -25,6 +25,7 @@ struct heap {
 	GArray *claimed;  /* ranges that readers account for */
 	GArray *rootless; /* ranges: those, the hidden ones, and the stub's memory */
 	uint64_t free_bytes, overhead_bytes; /* resident */
+	uint64_t returnable_bytes;           /* a part of the free ones */
 	bool has_collected;                  /* whether a reader with `is_collected` found a heap */
 
 	struct heap_store *store;

@@ -32,8 +32,12 @@ void reading_add_object(struct reading *reading, unsigned worker, target_addr ad
 /* A node of the graph that no census counts, such as a static closure. It may be in a file. */
 void reading_add_node(struct reading *reading, unsigned worker, target_addr address, uint64_t size);
 
-/* These count the resident part of the range. */
+/*
+ * These count the resident part of the range. Free space is returnable if the allocator could give
+ * it back to the system, as no live object lies in the same page or block; the rest is pinned.
+ */
 void reading_add_free(struct reading *reading, unsigned worker, struct range range);
+void reading_add_returnable(struct reading *reading, unsigned worker, struct range range);
 void reading_add_overhead(struct reading *reading, unsigned worker, struct range range);
 
 /* Overhead that the reader has added up itself, such as a header per object. */
@@ -47,6 +51,10 @@ void reading_claim(struct reading *reading, unsigned worker, struct range range)
 
 /* Says only that this range holds no roots, such as an allocator's lists in its module's data. */
 void reading_hide_roots(struct reading *reading, unsigned worker, struct range range);
+
+/* Notes that the image contradicts itself: "the NAME heap is damaged: TEXT". */
+G_GNUC_PRINTF(2, 3)
+void reading_note_damage(const struct reading *reading, const char *format, ...);
 
 /* In `adopt`: makes another reader's object this reader's, for `pointers` and `key`. */
 void reading_adopt(struct reading *reading, object_id id);

@@ -113,6 +113,14 @@ void reading_add_free(struct reading *reading, unsigned worker, struct range ran
 	lane->free_bytes += resident_size(reading->image, lane, range);
 }
 
+void reading_add_returnable(struct reading *reading, unsigned worker, struct range range)
+{
+	struct heap_lane *lane = lane_of(reading, worker);
+	uint64_t size = resident_size(reading->image, lane, range);
+	lane->free_bytes += size;
+	lane->returnable_bytes += size;
+}
+
 void reading_add_overhead(struct reading *reading, unsigned worker, struct range range)
 {
 	struct heap_lane *lane = lane_of(reading, worker);
@@ -132,6 +140,16 @@ void reading_claim(struct reading *reading, unsigned worker, struct range range)
 void reading_hide_roots(struct reading *reading, unsigned worker, struct range range)
 {
 	ranges_add(lane_of(reading, worker)->hidden, range);
+}
+
+void reading_note_damage(const struct reading *reading, const char *format, ...)
+{
+	va_list arguments;
+	va_start(arguments, format);
+	g_autofree char *text = g_strdup_vprintf(format, arguments);
+	va_end(arguments);
+	notes_add(reading->notes, NOTE_INCONSISTENT, "the %s heap is damaged: %s",
+		  heap_readers[reading->reader]->name, text);
 }
 
 void reading_adopt(struct reading *reading, object_id id)

@@ -22,7 +22,7 @@ struct heap_lane {
 	struct range resident;            /* the last one that was asked for */
 	GArray *runs;                     /* the last one goes on up to `next` */
 	GArray *large, *claimed, *hidden; /* ranges */
-	uint64_t free_bytes, overhead_bytes;
+	uint64_t free_bytes, returnable_bytes, overhead_bytes;
 };
 
 struct heap_store {

@@ -86,6 +86,13 @@ static void add_term(GString *text, const char *sign, uint64_t bytes, const char
 	g_string_append_printf(text, " %s", g_strdelimit(term, " ", *GLUE));
 }
 
+static void append_terms(GString *out, const struct terminal *terminal, const GString *text)
+{
+	g_autoptr(GString) wrapped = g_string_new(NULL);
+	terminal_append_wrapped(wrapped, text->str, 4, terminal->width);
+	g_string_append(out, g_strdelimit(wrapped->str, GLUE, ' '));
+}
+
 void census_table_append_memory(GString *out, const struct terminal *terminal,
 				const struct memory_split *memory)
 {
@@ -97,8 +104,11 @@ void census_table_append_memory(GString *out, const struct terminal *terminal,
 	add_term(text, "+", memory->allocator_overhead, "overhead");
 	add_term(text, "+", memory->unexplained, "unexplained");
 	add_term(text, "+", memory->other, "stacks and files");
-
-	g_autoptr(GString) wrapped = g_string_new(NULL);
-	terminal_append_wrapped(wrapped, text->str, 4, terminal->width);
-	g_string_append(out, g_strdelimit(wrapped->str, GLUE, ' '));
+	append_terms(out, terminal, text);
+	if (!memory->allocator_free)
+		return;
+	g_string_printf(text, "free %s", text_size(memory->allocator_free).text);
+	add_term(text, "=", memory->free_returnable, "returnable");
+	add_term(text, "+", memory->free_pinned, "pinned by live objects");
+	append_terms(out, terminal, text);
 }

@@ -19,8 +19,9 @@ static const struct {
 	const char *name;
 	size_t offset;
 } parts[] = {
-	PART(objects),        PART(allocated),          PART(unreachable), PART(not_resident),
-	PART(allocator_free), PART(allocator_overhead), PART(unexplained), PART(other),
+	PART(objects),         PART(allocated),          PART(unreachable), PART(not_resident),
+	PART(allocator_free),  PART(allocator_overhead), PART(unexplained), PART(other),
+	PART(free_returnable), PART(free_pinned),
 };
 
 static uint64_t part_of(const struct sample *sample, size_t index)
