@@ -86,3 +86,18 @@ void ranges_subtract(struct range range, const GArray *ranges, GArray *rest)
 	}
 	ranges_add(rest, range);
 }
+
+GArray *ranges_cut(const GArray *ranges, uint64_t power_of_two)
+{
+	GArray *pieces = ranges_create();
+	for (guint i = 0; i < ranges->len; i++) {
+		struct range rest = ranges_at(ranges, i);
+		while (rest.start < rest.end) {
+			struct range piece = {
+				rest.start, MIN(rest.end, align_up(rest.start + 1, power_of_two))};
+			g_array_append_val(pieces, piece);
+			rest.start = piece.end;
+		}
+	}
+	return pieces;
+}

@@ -30,3 +30,6 @@ uint64_t ranges_common_size(const GArray *ranges, struct range range);
 /* These append the parts of `range` that the set covers, and that it does not. */
 void ranges_intersect(struct range range, const GArray *ranges, GArray *common);
 void ranges_subtract(struct range range, const GArray *ranges, GArray *rest);
+
+/* The same addresses, cut at each multiple of a power of two: tasks for the pool. */
+GArray *ranges_cut(const GArray *ranges, uint64_t power_of_two);

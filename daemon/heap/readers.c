@@ -1,8 +1,9 @@
 #include "heap/glibc/glibc.h"
+#include "heap/jemalloc/jemalloc.h"
 #include "heap/reader.h"
 
 const struct heap_reader *const heap_readers[] = {
-	&glibc_reader,
+	&jemalloc_reader, &glibc_reader, /* which searches what those before it leave */
 };
 
 const unsigned heap_reader_count = G_N_ELEMENTS(heap_readers);

@@ -1,5 +1,7 @@
 #include "heap/unsafe_code.h"
 
+#include <string.h>
+
 #include "base/ranges.h"
 #include "image/functions.h"
 #include "image/symbols.h"
@@ -45,4 +47,24 @@ GArray *unsafe_code_find(const struct module *module, const char *const *entries
 		add_callees(functions, module, ranges_at(functions, i), follows);
 	ranges_normalise(functions);
 	return functions;
+}
+
+/* The linker keeps an archive's code together. A static C library's may wait for ever. */
+static bool stays_in_archive(const struct module *module, struct range caller, struct range callee)
+{
+	enum {
+		NEARBY = 1 << 20
+	};
+	struct symbol symbol;
+	if (MAX(caller.start, callee.start) - MIN(caller.start, callee.start) > NEARBY)
+		return false;
+	return !symbols_find_at(module, callee.start, &symbol) ||
+	       !(g_str_has_prefix(symbol.name, "__") || g_str_has_prefix(symbol.name, "_IO_") ||
+		 strstr(symbol.name, "pthread_") || g_str_equal(symbol.name, "syscall"));
+}
+
+void unsafe_code_add_linked(const struct module *module, const char *const *entries, GArray *ranges)
+{
+	g_autoptr(GArray) functions = unsafe_code_find(module, entries, stays_in_archive);
+	g_array_append_vals(ranges, functions->data, functions->len);
 }

@@ -11,3 +11,7 @@ typedef bool unsafe_code_filter(const struct module *module, struct range caller
  */
 GArray *unsafe_code_find(const struct module *module, const char *const *entries,
 			 unsafe_code_filter *follows);
+
+/* Appends those of an allocator that is linked into a program, less the C library's functions. */
+void unsafe_code_add_linked(const struct module *module, const char *const *entries,
+			    GArray *ranges);

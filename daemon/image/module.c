@@ -13,6 +13,20 @@ static char *to_hex(const uint8_t *bytes, size_t size)
 	return g_string_free(hex, FALSE);
 }
 
+struct range module_zero_filled(const struct module *module, uint64_t least_size)
+{
+	if (!module->file)
+		return module->range;
+	for (size_t i = 0; i < module->file->segment_count; i++) {
+		const GElf_Phdr *segment = &module->file->segments[i];
+		if (segment->p_type == PT_LOAD &&
+		    segment->p_memsz >= segment->p_filesz + least_size)
+			return range_at(module->bias + segment->p_vaddr + segment->p_filesz,
+					segment->p_memsz - segment->p_filesz);
+	}
+	return (struct range){0};
+}
+
 char *module_read_build_id(Elf *elf)
 {
 	const void *bytes;

@@ -87,5 +87,8 @@ const uint8_t *module_bytes(const struct module *module, target_addr address, ui
 /* Where the first program header of that type (PT_TLS, PT_GNU_EH_FRAME) lies in the target. */
 bool module_segment(const struct module *module, uint32_t type, struct range *range);
 
+/* Its .bss if that is at least so large, else an empty range. Without its file, all of it. */
+struct range module_zero_filled(const struct module *module, uint64_t least_size);
+
 /* An ELF file's build-id in hex, or NULL. Free it with g_free(). */
 char *module_read_build_id(Elf *elf);

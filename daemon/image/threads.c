@@ -27,3 +27,37 @@ struct range threads_static_tls(const struct image *image, const struct thread *
 		return (struct range){0};
 	return (struct range){end - MIN(size, end - mapping->range.start), end};
 }
+
+/* glibc's dynamic thread vector: its length is the entry before it, and its first a counter. */
+static void add_dynamic_blocks(const struct image *image, struct range fixed, uint64_t size,
+			       GArray *blocks)
+{
+	enum {
+		VECTOR = TARGET_WORD,
+		ENTRY = 2 * TARGET_WORD
+	};
+	target_addr vector = image_word(image, fixed.end + VECTOR);
+	uint64_t length = MIN(image_word(image, vector - ENTRY), image->modules->len);
+	for (uint64_t i = 1; i <= length; i++) {
+		target_addr block = align_down(image_word(image, vector + i * ENTRY), TARGET_WORD);
+		if (!range_has(fixed, block) && image_captured(image, block, TARGET_WORD))
+			ranges_add(blocks, range_at(block, size));
+	}
+}
+
+GArray *threads_module_tls(const struct image *image, const struct module *module)
+{
+	GArray *blocks = ranges_create();
+	uint64_t static_size = threads_static_tls_size(image);
+	struct range segment = {0, TARGET_PAGE};
+	module_segment(module, PT_TLS, &segment);
+	for (guint i = 0; i < image->threads->len; i++) {
+		struct range fixed = threads_static_tls(image, image_thread(image, i), static_size);
+		ranges_add(blocks, fixed);
+		if (fixed.end && !module->is_program)
+			add_dynamic_blocks(image, fixed, MIN(range_size(segment), static_size),
+					   blocks);
+	}
+	ranges_normalise(blocks);
+	return blocks;
+}

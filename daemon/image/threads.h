@@ -14,3 +14,6 @@ uint64_t threads_static_tls_size(const struct image *image);
 /* The captured part of those blocks, which end at the thread pointer. Empty if there is none. */
 struct range threads_static_tls(const struct image *image, const struct thread *thread,
 				uint64_t size);
+
+/* Ranges that hold every thread's block of that module, static or not, and some others besides. */
+GArray *threads_module_tls(const struct image *image, const struct module *module);

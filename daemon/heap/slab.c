@@ -1,0 +1,77 @@
+#include "heap/slab.h"
+
+GArray *slab_cached_create(void)
+{
+	return g_array_new(FALSE, FALSE, sizeof(target_addr));
+}
+
+static int compare_addresses(const void *a, const void *b)
+{
+	target_addr left = *(const target_addr *)a, right = *(const target_addr *)b;
+	return (left > right) - (left < right);
+}
+
+void slab_cached_sort(GArray *cached)
+{
+	g_array_sort(cached, compare_addresses);
+}
+
+size_t slab_cached_search(const GArray *cached, target_addr address)
+{
+	size_t low = 0, high = cached->len;
+	while (low < high) {
+		size_t middle = (low + high) / 2;
+		if (g_array_index(cached, target_addr, middle) < address)
+			low = middle + 1;
+		else
+			high = middle;
+	}
+	return low;
+}
+
+static struct range slots_range(const struct slab *slab, uint32_t first, uint32_t end)
+{
+	return range_at(slab->start + (uint64_t)first * slab->slot_size,
+			(uint64_t)(end - first) * slab->slot_size);
+}
+
+target_addr slab_mark_cached(struct slab *slab, const GArray *cached, size_t *next)
+{
+	target_addr end = slots_range(slab, 0, slab->slot_count).end, faulty = 0;
+	for (; *next < cached->len; ++*next) {
+		target_addr address = g_array_index(cached, target_addr, *next);
+		if (address >= end)
+			break;
+		if (address >= slab->start && !slab_mark_free(slab, address))
+			faulty = faulty ?: address;
+	}
+	return faulty;
+}
+
+/* The first slot from there on that is free, or that is not; else their number. */
+static inline uint32_t find_slot(const struct slab *slab, uint32_t slot, bool is_free)
+{
+	for (; slot < slab->slot_count; slot = align_up(slot + 1, 64)) {
+		uint64_t word = slab->free[slot / 64];
+		word = (is_free ? word : ~word) >> slot % 64;
+		if (word)
+			return MIN(slot + __builtin_ctzll(word), slab->slot_count);
+	}
+	return slab->slot_count;
+}
+
+void slab_add(struct reading *reading, unsigned worker, const struct slab *slab)
+{
+	if (find_slot(slab, 0, false) == slab->slot_count) {
+		reading_add_returnable(reading, worker, slots_range(slab, 0, slab->slot_count));
+		return;
+	}
+	for (uint32_t slot = 0; slot < slab->slot_count;) {
+		uint32_t first_free = find_slot(slab, slot, true);
+		struct range used = slots_range(slab, slot, first_free);
+		for (target_addr at = used.start; at < used.end; at += slab->slot_size)
+			reading_add_object(reading, worker, at, slab->slot_size);
+		slot = find_slot(slab, first_free, false);
+		reading_add_free(reading, worker, slots_range(slab, first_free, slot));
+	}
+}

@@ -1,0 +1,44 @@
+/* For allocators that cut pages into slots of one size, and cache some of the free ones. */
+#pragma once
+
+#include "heap/reader.h"
+
+struct slab {
+	target_addr start;
+	uint32_t slot_size, slot_count;
+	uint64_t *free; /* a bit per slot */
+};
+
+static inline size_t slab_bitmap_words(uint32_t slot_count)
+{
+	return ((size_t)slot_count + 63) / 64;
+}
+
+/* False if no slot starts at that address, or it is free already. */
+static inline bool slab_mark_free(struct slab *slab, target_addr address)
+{
+	uint64_t offset = address - slab->start;
+	uint32_t slot = (uint32_t)offset / slab->slot_size;
+	uint64_t bit = UINT64_C(1) << slot % 64;
+	if (slot >= slab->slot_count || (uint64_t)slot * slab->slot_size != offset ||
+	    slab->free[slot / 64] & bit)
+		return false;
+	slab->free[slot / 64] |= bit;
+	return true;
+}
+
+/* A list of the addresses that caches hold. Sort it before it is searched. */
+GArray *slab_cached_create(void);
+void slab_cached_sort(GArray *cached);
+
+/* The index of the first one at or after that address, or their number. */
+size_t slab_cached_search(const GArray *cached, target_addr address);
+
+/*
+ * Marks the slab's cached slots as free, and returns one that could not be, or 0. `next` is a place
+ * in the list at or before the slab, and moves past it.
+ */
+target_addr slab_mark_cached(struct slab *slab, const GArray *cached, size_t *next);
+
+/* Reports the slab's objects and its free space. */
+void slab_add(struct reading *reading, unsigned worker, const struct slab *slab);
