@@ -82,7 +82,7 @@ static struct census *choose_rows(const struct history *history)
 {
 	size_t count = history->latest->rows->len;
 	size_t largest = history->top ? MIN(history->top, count) : count;
-	g_autofree uint8_t *chosen = g_new0(uint8_t, count + 1);
+	uint8_t *chosen = g_new0(uint8_t, count + 1);
 	memset(chosen, 1, largest);
 	choose_growers(history, largest, chosen);
 
@@ -95,6 +95,7 @@ static struct census *choose_rows(const struct history *history)
 		else
 			census_row_merge(&other, row);
 	}
+	g_free(chosen);
 	if (other.count)
 		census_add(rows, &other);
 	return rows;

@@ -60,10 +60,9 @@ void single_census_destroy(struct single_census *single)
 	g_free(single);
 }
 
-struct single_census *counting_take_single(const char *word, const struct options *options,
-					   GError **error)
+static bool take_single(struct single_census *single, const char *word,
+			const struct options *options, GError **error)
 {
-	OWNED(single_census) single = g_new0(struct single_census, 1);
 	single->progress = progress_create();
 	single->source_options = options_for_source(options);
 	single->source_options.progress = progress_show;
@@ -72,15 +71,24 @@ struct single_census *counting_take_single(const char *word, const struct option
 	struct analysis_options analysis_options = options_for_analysis(options);
 	if (!(single->analysis = analysis_create(&analysis_options, error)) ||
 	    !(single->source = source_open(word, &single->source_options, error)))
-		return NULL;
+		return false;
 	g_autofree char *by = options_joined_by(options);
 	g_autoptr(GPtrArray) censuses =
 		counting_take(single->analysis, single->source, 0, options,
 			      (const char *const[]){by, NULL}, &single->sample, error);
 	message_show_panel(NULL);
 	if (!censuses)
-		return NULL;
+		return false;
 	single->census = g_ptr_array_steal_index(censuses, 0);
 	counting_say_notes(single->analysis);
-	return g_steal_pointer(&single);
+	return true;
+}
+
+struct single_census *counting_take_single(const char *word, const struct options *options,
+					   GError **error)
+{
+	struct single_census *single = g_new0(struct single_census, 1);
+	if (!take_single(single, word, options, error))
+		g_clear_pointer(&single, single_census_destroy);
+	return single;
 }

@@ -263,6 +263,13 @@ static void on_tick(evutil_socket_t fd G_GNUC_UNUSED, short what G_GNUC_UNUSED, 
 	draw(loop);
 }
 
+/* The shell has written below the panel since Ctrl-Z. */
+static void on_resume(evutil_socket_t fd G_GNUC_UNUSED, short what G_GNUC_UNUSED, void *loop)
+{
+	message_keep_panel();
+	draw(loop);
+}
+
 static void on_launcher_check(evutil_socket_t fd G_GNUC_UNUSED, short what G_GNUC_UNUSED,
 			      void *loop)
 {
@@ -314,8 +321,10 @@ static void watch_all(struct loop *loop)
 	/* Under nohup it stays ignored. */
 	if (signal(SIGHUP, SIG_IGN) != SIG_IGN)
 		watch(loop, SIGHUP, EV_SIGNAL, on_interrupt, 0);
-	if (isatty(STDERR_FILENO))
+	if (isatty(STDERR_FILENO)) {
 		watch(loop, -1, 0, on_tick, TICK_NS);
+		watch(loop, SIGCONT, EV_SIGNAL, on_resume, 0);
+	}
 }
 
 struct ending loop_run(struct sampler *sampler, struct live_view *view, pid_t child)

@@ -76,15 +76,17 @@ static bool start_server(struct recorder *recorder, const char *address, GError 
 struct recorder *recorder_create(const struct options *options, unsigned command, const char *name,
 				 unsigned pid, GError **error)
 {
-	OWNED(recorder) recorder = g_new0(struct recorder, 1);
+	struct recorder *recorder = g_new0(struct recorder, 1);
 	recorder->by = list_views(options);
 	recorder->wishes = g_async_queue_new_full(g_free);
 	recorder->wish_fd = eventfd(0, EFD_CLOEXEC | EFD_NONBLOCK);
 	g_autofree char *path = name_folder(options->output, name, pid);
 	recorder->writer = run_writer_create(path, (const char *const *)recorder->by->pdata,
 					     options_top(options, HISTORY_DEFAULT_TOP), error);
-	if (!recorder->writer)
+	if (!recorder->writer) {
+		recorder_destroy(recorder);
 		return NULL;
+	}
 	recorder->page = page_create(path);
 	recorder->start_ns = clock_ns(CLOCK_MONOTONIC);
 	json_object_update_new(run_writer_description(recorder->writer),
@@ -95,8 +97,8 @@ struct recorder *recorder_create(const struct options *options, unsigned command
 					 options_to_json(options, command), "ended", "suspects"));
 	if (!run_writer_save_description(recorder->writer, error) ||
 	    !start_server(recorder, options->http, error))
-		return NULL;
-	return g_steal_pointer(&recorder);
+		g_clear_pointer(&recorder, recorder_destroy);
+	return recorder;
 }
 
 void recorder_destroy(struct recorder *recorder)

@@ -19,8 +19,8 @@ void progress_restart(struct progress *progress);
  * Both fit source_options.progress. The first only notes the figures, for another thread to show.
  * The second also shows them on a terminal, as a panel that the caller removes.
  */
-void progress_note(void *progress, uint64_t bytes, uint64_t expected_bytes);
-void progress_show(void *progress, uint64_t bytes, uint64_t expected_bytes);
+void progress_note(void *context, uint64_t bytes, uint64_t expected_bytes);
+void progress_show(void *context, uint64_t bytes, uint64_t expected_bytes);
 
 /* Appends a few words and a bar. False, with nothing appended, while it is too early to bother. */
 bool progress_describe(const struct progress *progress, GString *text);

@@ -86,10 +86,22 @@ static bool write_headers(struct run_writer *writer, GError **error)
 	       run_writer_append(writer, MARKS, MARKS_HEADER, no_rows, error);
 }
 
+static bool begin_folder(struct run_writer *writer, GError **error)
+{
+	writer->folder = folder_open(writer->path, error);
+	if (!writer->folder || !check_unused(writer, error) ||
+	    !folder_claim(writer->folder, SAMPLES, error))
+		return false;
+	if (write_headers(writer, error))
+		return true;
+	run_writer_discard(writer);
+	return false;
+}
+
 struct run_writer *run_writer_create(const char *path, const char *const *by, unsigned top,
 				     GError **error)
 {
-	OWNED(run_writer) writer = g_new0(struct run_writer, 1);
+	struct run_writer *writer = g_new0(struct run_writer, 1);
 	writer->path = g_strdup(path);
 	writer->views = g_array_new(FALSE, FALSE, sizeof(struct run_view));
 	g_array_set_clear_func(writer->views, clear_view);
@@ -108,15 +120,10 @@ struct run_writer *run_writer_create(const char *path, const char *const *by, un
 	writer->description =
 		json_pack("{si so}", "format_version", RUN_FORMAT_VERSION, "views", views);
 
-	writer->folder = folder_open(path, error);
-	if (!writer->folder || !check_unused(writer, error) ||
-	    !folder_claim(writer->folder, SAMPLES, error))
-		return NULL;
-	if (!write_headers(writer, error)) {
-		run_writer_discard(writer);
-		return NULL;
-	}
-	return g_steal_pointer(&writer);
+	if (begin_folder(writer, error))
+		return writer;
+	run_writer_destroy(writer);
+	return NULL;
 }
 
 void run_writer_discard(struct run_writer *writer)

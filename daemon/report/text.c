@@ -111,8 +111,10 @@ struct short_text text_size(uint64_t bytes)
 		return text_printf("%" PRIu64 " B", bytes);
 	double value = (double)bytes / 1024;
 	size_t unit = 0;
-	for (; value >= 1023.5; value /= 1024)
+	while (value >= 1023.5) {
+		value /= 1024;
 		unit++;
+	}
 	return three_digits(value, units[unit]);
 }
 

@@ -86,13 +86,15 @@ try() {
 
 	quietly "${heapcensus[@]}" run -i off -o out -- ./leak_test leak
 	"${heapcensus[@]}" diff out@warm out@done --fail-above 64K >"$work/log" 2>&1 && status=0 || status=$?
-	[ "$status" = 3 ] && grep -q 'at fault: reply' "$work/log" || die "$prefix missed the leak"
+	[ "$status" = 3 ] || die "$prefix missed the leak: $(cat "$work/log")"
+	quietly grep 'at fault: reply' <<<"$(cat "$work/log")"
 
 	for way in inside outside; do
 		# shellcheck disable=SC2046 # nothing, or one word
 		quietly "${heapcensus[@]}" run $([ $way = inside ] || echo --outside) -o $way -- /bin/ls
-		grep -q "\"stub\": \"$way\"" "$home/$way/run.json" && grep -q ,exit,ok, "$home/$way/samples.csv" &&
-			[ -s "$home/$way/index.html" ] || die "$prefix could not use its $way stub"
+		quietly grep "\"stub\": \"$way\"" "$home/$way/run.json"
+		quietly grep ,exit,ok, "$home/$way/samples.csv"
+		quietly test -s "$home/$way/index.html"
 	done
 	ls "$prefix"/share/man/man1/heapcensus.1* "$prefix/share/bash-completion/completions/heapcensus" >/dev/null
 }

@@ -37,7 +37,7 @@ TEST(a_spreadsheets_forms_give_the_same_census)
 {
 	static const char *const forms[] = {
 		PLAIN,
-		"\ufeff" PLAIN,
+		("\ufeff" PLAIN),
 		"key;total;count\r\nmap<a, b>;1234567;2000\r\ncafé;48;1\r\n",
 		"key\ttotal\tcount\rmap<a, b>\t1234567\t2000\rcafé\t48\t1",
 		"sep=;\nCensus of the shop;;\n;;\n Count ;KEY;Total;\n\n1;café;48;\n2000;map<a, b>;1234567;\n",
@@ -48,7 +48,7 @@ TEST(a_spreadsheets_forms_give_the_same_census)
 		"key,total,count\n\"map<a, b>\",1234567.000,2000.000\ncafé,48.000,1.000\n",
 		"key,total,count\n\"map<a, b>\",1.234567E+06,2000\ncafé,48,1\n",
 		"key,total,count\n\"map<a, b>\",1234567,2000\ncaf\xe9,48,1\n",
-		PLAIN "Total,1234615,2001\n",
+		(PLAIN "Total,1234615,2001\n"),
 	};
 	for (size_t i = 0; i < G_N_ELEMENTS(forms); i++)
 		assert_string_equal(summary(forms[i]), EXPECTED);
