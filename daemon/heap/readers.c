@@ -1,9 +1,13 @@
 #include "heap/glibc/glibc.h"
 #include "heap/jemalloc/jemalloc.h"
 #include "heap/reader.h"
+#include "heap/tcmalloc/tcmalloc.h"
 
 const struct heap_reader *const heap_readers[] = {
-	&jemalloc_reader, &glibc_reader, /* which searches what those before it leave */
+	&jemalloc_reader,
+	&tcmalloc_reader,
+	/* It searches the memory that those before it leave. */
+	&glibc_reader,
 };
 
 const unsigned heap_reader_count = G_N_ELEMENTS(heap_readers);

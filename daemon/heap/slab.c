@@ -1,5 +1,7 @@
 #include "heap/slab.h"
 
+#include <inttypes.h>
+
 GArray *slab_cached_create(void)
 {
 	return g_array_new(FALSE, FALSE, sizeof(target_addr));
@@ -35,7 +37,8 @@ static struct range slots_range(const struct slab *slab, uint32_t first, uint32_
 			(uint64_t)(end - first) * slab->slot_size);
 }
 
-target_addr slab_mark_cached(struct slab *slab, const GArray *cached, size_t *next)
+/* Returns one that could not be marked, or 0. */
+static target_addr mark_cached(struct slab *slab, const GArray *cached, size_t *next)
 {
 	target_addr end = slots_range(slab, 0, slab->slot_count).end, faulty = 0;
 	for (; *next < cached->len; ++*next) {
@@ -60,12 +63,21 @@ static inline uint32_t find_slot(const struct slab *slab, uint32_t slot, bool is
 	return slab->slot_count;
 }
 
-void slab_add(struct reading *reading, unsigned worker, const struct slab *slab)
+void slab_add(struct reading *reading, unsigned worker, struct slab *slab, target_addr end,
+	      const GArray *cached, size_t *next_cached)
 {
+	target_addr faulty = mark_cached(slab, cached, next_cached);
+	if (faulty)
+		reading_note_damage(reading,
+				    "the object at %#" PRIx64
+				    " is free twice over; look for a double free",
+				    faulty);
 	if (find_slot(slab, 0, false) == slab->slot_count) {
-		reading_add_returnable(reading, worker, slots_range(slab, 0, slab->slot_count));
+		reading_add_returnable(reading, worker, (struct range){slab->start, end});
 		return;
 	}
+	reading_add_overhead(reading, worker,
+			     (struct range){slots_range(slab, 0, slab->slot_count).end, end});
 	for (uint32_t slot = 0; slot < slab->slot_count;) {
 		uint32_t first_free = find_slot(slab, slot, true);
 		struct range used = slots_range(slab, slot, first_free);

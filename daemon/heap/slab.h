@@ -35,10 +35,8 @@ void slab_cached_sort(GArray *cached);
 size_t slab_cached_search(const GArray *cached, target_addr address);
 
 /*
- * Marks the slab's cached slots as free, and returns one that could not be, or 0. `next` is a place
- * in the list at or before the slab, and moves past it.
+ * Reports the slab's objects, its free space with the cached slots, and the waste up to `end`.
+ * `next_cached` is a place in that list at or before the slab, and moves past it.
  */
-target_addr slab_mark_cached(struct slab *slab, const GArray *cached, size_t *next);
-
-/* Reports the slab's objects and its free space. */
-void slab_add(struct reading *reading, unsigned worker, const struct slab *slab);
+void slab_add(struct reading *reading, unsigned worker, struct slab *slab, target_addr end,
+	      const GArray *cached, size_t *next_cached);

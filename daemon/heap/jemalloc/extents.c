@@ -40,15 +40,8 @@ static bool take_slab(struct visit *visit, const struct extent *extent)
 		return false;
 
 	struct slab slab = {extent->range.start, size, count, free};
-	target_addr faulty = slab_mark_cached(&slab, jemalloc->cached, &visit->next_cached);
-	if (faulty)
-		reading_note_damage(jemalloc->reading,
-				    "the object at %#" PRIx64
-				    " is free twice over; look for a double free",
-				    faulty);
-	slab_add(jemalloc->reading, visit->worker, &slab);
-	reading_add_overhead(jemalloc->reading, visit->worker,
-			     (struct range){slab.start + count * size, extent->range.end});
+	slab_add(jemalloc->reading, visit->worker, &slab, extent->range.end, jemalloc->cached,
+		 &visit->next_cached);
 	return true;
 }
 
