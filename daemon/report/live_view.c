@@ -9,9 +9,8 @@
 
 enum {
 	TREND_LENGTH = 30,
-	/* All of the panel but the keys, and a little of what was said before. */
-	OTHER_LINES = 13,
-	MIN_KEYS = 3,
+	/* The status line, the cursor's, and the page's address above the panel. */
+	OTHER_LINES = 3,
 };
 
 struct live_view {
@@ -169,6 +168,25 @@ static void append_body(const struct live_view *view, const struct history *hist
 	census_table_append_memory(out, terminal, &view->latest.memory);
 }
 
+/* A panel that is taller than the screen could not be taken back. */
+static bool fits(const GString *body, const struct terminal *terminal)
+{
+	unsigned lines = OTHER_LINES;
+	for (const char *at = body->str; *at; at++)
+		lines += *at == '\n';
+	return lines <= terminal->height;
+}
+
+static void fit_body(struct live_view *view, const struct history *history,
+		     const struct terminal *terminal)
+{
+	unsigned top = MIN(view->top ?: G_MAXUINT, terminal->height);
+	do
+		append_body(view, history, terminal, top, g_string_truncate(view->body, 0));
+	while (!fits(view->body, terminal) && --top);
+	view->body_terminal = *terminal;
+}
+
 void live_view_draw(struct live_view *view, const struct history *history, const char *status)
 {
 	if (!has_panel(view)) {
@@ -178,16 +196,10 @@ void live_view_draw(struct live_view *view, const struct history *history, const
 	struct terminal terminal = terminal_of(STDERR_FILENO);
 	bool is_resized = terminal.width != view->body_terminal.width ||
 			  terminal.height != view->body_terminal.height;
-	if (history && view->counted && (!view->body->len || is_resized)) {
-		unsigned room =
-			MAX(terminal.height, (unsigned)OTHER_LINES + MIN_KEYS) - OTHER_LINES;
-		append_body(view, history, &terminal, view->top ? MIN(view->top, room) : room,
-			    g_string_truncate(view->body, 0));
-		view->body_terminal = terminal;
-	}
-	/* A panel that is taller than the screen could not be taken back. */
+	if (history && view->counted && (!view->body->len || is_resized))
+		fit_body(view, history, &terminal);
 	g_autoptr(GString) panel =
-		g_string_new(terminal.height >= OTHER_LINES + MIN_KEYS ? view->body->str : NULL);
+		g_string_new(fits(view->body, &terminal) ? view->body->str : NULL);
 	terminal_add_line(panel, &terminal, STYLE_FAINT, "%s", status);
 	message_show_panel(panel->str);
 }
