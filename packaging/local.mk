@@ -39,3 +39,8 @@ install-data-local:
 	done
 uninstall-local:
 	($(MANUAL_FILES)) | while read -r file; do rm -f "$(DESTDIR)$(docdir)/$$file"; done
+
+# ./dev works in a tarball too.
+EXTRA_DIST += dev tools .ci/run .clang-format .clang-tidy tests/prepare tests/matrix
+dist-hook:
+	cp -p $(srcdir)/tests/bench/*sh $(distdir)/tests/bench

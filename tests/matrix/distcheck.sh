@@ -5,4 +5,6 @@ set -euo pipefail
 . tools/common.sh
 
 need_packages_for check
+# A tarball has none of the programs that tests/prepare/ fetches, so their tests must be let skip.
+unset CI
 make_in build distcheck

@@ -8,7 +8,7 @@ struct process *redis_start(const char *server, const char *const *environment)
 	/* The program goes by the name that it was started under. */
 	const char *path = testing_scratch("redis-server");
 	unlink(path);
-	assert_int_equal(symlink(testing_built(server), path), 0);
+	assert_int_equal(symlink(testing_prepared(server), path), 0);
 	struct process *redis = process_start(
 		ARGS(path, "--port", "0", "--unixsocket", testing_scratch("redis"), "--dir",
 		     testing_scratch("."), "--save", "", "--enable-debug-command", "yes"),
@@ -22,7 +22,7 @@ struct process *redis_start_client(const char *client, const char *const *argume
 {
 	g_autoptr(GPtrArray) command = g_ptr_array_new();
 	g_ptr_array_add(command,
-			(char *)testing_built(testing_format("unpacked/usr/bin/%s", client)));
+			(char *)testing_prepared(testing_format("unpacked/usr/bin/%s", client)));
 	g_ptr_array_add(command, "-s");
 	g_ptr_array_add(command, (char *)testing_scratch("redis"));
 	do

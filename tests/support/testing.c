@@ -107,6 +107,16 @@ const char *testing_built(const char *path)
 	return path_under("HEAPCENSUS_BUILD", "build", path);
 }
 
+const char *testing_prepared(const char *path)
+{
+	const char *built = testing_built(path);
+	if (g_file_test(built, G_FILE_TEST_EXISTS))
+		return built;
+	if (getenv("CI"))
+		testing_fail("%s was not prepared", path);
+	testing_skip(testing_format("%s is missing; ./dev check prepares it", path));
+}
+
 const char *testing_source(const char *path)
 {
 	return path_under("HEAPCENSUS_SOURCE", ".", path);
