@@ -101,6 +101,18 @@ void frontier_push(struct frontier *frontier, unsigned worker, uint32_t id)
 		set_bit(lane, id);
 }
 
+void frontier_push_all(struct frontier *frontier, unsigned worker, const uint32_t *ids,
+		       size_t count)
+{
+	struct lane lane = frontier->lanes[worker];
+	size_t i = 0;
+	for (; i < count && lane.count < frontier->narrow_limit; i++)
+		lane.ids[lane.count++] = ids[i] & INT32_MAX;
+	frontier->lanes[worker].count = lane.count;
+	for (; i < count; i++)
+		set_bit(&lane, ids[i] & INT32_MAX);
+}
+
 static void sort_few(uint32_t *ids, size_t count)
 {
 	for (size_t i = 1; i < count; i++) {

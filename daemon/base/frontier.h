@@ -24,6 +24,10 @@ void frontier_reset(struct frontier *frontier, uint32_t id_count);
 
 void frontier_push(struct frontier *frontier, unsigned worker, uint32_t id);
 
+/* The same for many, and faster. Each id's top bit is ignored. */
+void frontier_push_all(struct frontier *frontier, unsigned worker, const uint32_t *ids,
+		       size_t count);
+
 /* Makes what was pushed the current level. False if nothing was. */
 bool frontier_advance(struct frontier *frontier);
 

@@ -96,16 +96,15 @@ void edges_find(struct edges *edges, struct pool *pool, const struct heap *heap,
 	edges->starts =
 		big_array_reserve(&store->starts, (heap->count + batches) * sizeof(uint32_t));
 	edges->words = big_array_reserve(&store->words, heap->count * sizeof(uint16_t));
-	for (unsigned i = 0; i < pool_workers(pool); i++) {
-		big_array_reserve(&store->lanes[i].edges, 0);
+	for (unsigned i = 0; i < pool_workers(pool); i++)
 		store->lanes[i].count = 0;
-	}
 
 	pool_run(pool, batches, find_batch, store);
 
 	edges->count = 0;
 	for (struct lane *lane = store->lanes; lane < store->lanes + pool_workers(pool); lane++) {
-		big_array_trim(&lane->edges, lane->count * sizeof(edge));
+		big_array_reserve(&lane->edges, (lane->count + EDGES_SLACK) * sizeof(edge));
+		big_array_trim(&lane->edges, (lane->count + EDGES_SLACK) * sizeof(edge));
 		edges->count += lane->count;
 	}
 	for (size_t i = 0; i < batches; i++)

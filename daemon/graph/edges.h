@@ -14,6 +14,7 @@ static inline object_id edge_target(edge to)
 enum {
 	EDGES_BATCH_SHIFT = 12,
 	EDGES_BATCH = 1 << EDGES_BATCH_SHIFT,
+	EDGES_SLACK = 4, /* so many can be read from the start of any list, however short it is */
 	/*
 	 * Most objects are small, so a mask can say which words their edges come from: the k-th set
 	 * bit is the k-th edge's word. EDGE_WORDS_OTHER says that the mask does not tell all, as

@@ -1,5 +1,7 @@
 #include "graph/graph.h"
 
+#include <string.h>
+
 #include "base/frontier.h"
 
 struct graph_store {
@@ -36,23 +38,39 @@ void graph_destroy(struct graph *graph)
 static void mark(void *context, unsigned worker, const uint32_t *ids, size_t count)
 {
 	enum {
-		AHEAD = 8
+		AHEAD = 16,
+		FEW = 4,
+		GATHERED = 512
 	};
 	const struct marking *marking = context;
 	const struct edges edges = marking->graph->edges;
 	struct graph_store *store = marking->graph->store;
+	uint8_t *reached = marking->reached;
+	edge gathered[GATHERED + FEW];
+	size_t used = 0;
 	for (size_t i = 0; i < count; i++) {
 		if (i + 2 * AHEAD < count) {
 			edges_prefetch_start(&edges, ids[i + 2 * AHEAD]);
+			__builtin_prefetch(&reached[ids[i + 2 * AHEAD]]);
 			__builtin_prefetch(edges_of(&edges, ids[i + AHEAD]).at);
 		}
-		if (marking->reached[ids[i]])
+		if (reached[ids[i]])
 			continue;
-		marking->reached[ids[i]] = 1;
+		reached[ids[i]] = 1;
 		struct edge_list list = edges_of(&edges, ids[i]);
-		for (uint32_t k = 0; k < list.count; k++)
-			frontier_push(store->frontier, worker, edge_target(list.at[k]));
+		if (list.count > FEW) {
+			frontier_push_all(store->frontier, worker, list.at, list.count);
+			continue;
+		}
+		G_STATIC_ASSERT(FEW <= (int)EDGES_SLACK);
+		memcpy(gathered + used, list.at, FEW * sizeof(edge));
+		used += list.count;
+		if (used >= GATHERED) {
+			frontier_push_all(store->frontier, worker, gathered, used);
+			used = 0;
+		}
 	}
+	frontier_push_all(store->frontier, worker, gathered, used);
 	pool_count_objects(store->pool, worker, count);
 }
 

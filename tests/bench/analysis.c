@@ -1,9 +1,10 @@
 /*
- * Times the analysis of an image that is in memory already, phase by phase:
+ * Times the later samples of a process, phase by phase:
  *
  *	analysis STUB PID JOBS ROUNDS
  *
- * It prints a line of phases and their ms for each round, and the last figure is the total.
+ * It prints a line of phases and their ms for each round. The last figure is the time from
+ * the image's arrival to both censuses.
  */
 #include <stdio.h>
 #include <stdlib.h>
@@ -18,11 +19,11 @@ static void take_census(struct analysis *analysis, const char *fields)
 		census_destroy(group_by_run(&by, analysis, NULL));
 }
 
-static bool time_round(struct analysis *analysis, GError **error)
+static bool time_round(struct analysis *analysis, struct source *source, GError **error)
 {
 	g_array_unref(pool_take_costs(analysis->pool));
 	uint64_t start = clock_ns(CLOCK_MONOTONIC);
-	if (!analysis_run(analysis, error))
+	if (!analysis_capture(analysis, source, 0, error))
 		return false;
 	take_census(analysis, "type");
 	take_census(analysis, "type2");
@@ -30,10 +31,12 @@ static bool time_round(struct analysis *analysis, GError **error)
 	g_autoptr(GArray) costs = pool_take_costs(analysis->pool);
 	for (guint i = 0; i < costs->len; i++) {
 		const struct phase_cost *cost = &g_array_index(costs, struct phase_cost, i);
+		if (g_str_equal(cost->phase, "plan") || g_str_equal(cost->phase, "capture"))
+			total -= cost->active_ns;
 		if (cost->worker == 0)
 			printf("%s %.0f, ", cost->phase, (double)cost->active_ns / NS_PER_MS);
 	}
-	printf("total %.1f\n", (double)total / NS_PER_MS);
+	printf("analysis %.1f\n", (double)total / NS_PER_MS);
 	return true;
 }
 
@@ -48,7 +51,7 @@ static bool run(char **arguments, GError **error)
 	analysis = analysis_create(&(struct analysis_options){.jobs = atoi(arguments[2])}, error);
 	bool works = analysis && analysis_capture(analysis, source, 0, error);
 	for (int round = 0; works && round < atoi(arguments[3]); round++)
-		works = time_round(analysis, error);
+		works = time_round(analysis, source, error);
 	return works;
 }
 
