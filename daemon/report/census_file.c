@@ -80,10 +80,13 @@ json_t *census_file_to_json(const struct census *census, unsigned top)
 	return rows;
 }
 
-/* A row that a spreadsheet's user added below the others. */
-static bool is_sum_row(const struct census_row *row, const struct census_row *sum)
+/* A row that a spreadsheet's user added below the others. In a file of ours, which has the largest
+ * first, no row can be the sum of several before it. */
+static bool is_sum_row(const struct census *census, const struct census_row *row,
+		       const struct census_row *sum)
 {
-	return row->total == sum->total && (row->count == sum->count || !row->count) &&
+	return row->total == sum->total && row->total > census_row(census, 0)->total &&
+	       (row->count == sum->count || !row->count) &&
 	       g_regex_match_simple("^((grand )?totals?|sum)?:?$", row->key, G_REGEX_CASELESS, 0);
 }
 
@@ -111,7 +114,7 @@ static bool parse_csv(const char *name, GBytes *text, struct census *census, GEr
 			.unreachable_total = csv_reader_number(reader, at[UNREACHABLE_TOTAL]),
 			.unreachable_count = csv_reader_number(reader, at[UNREACHABLE_COUNT]),
 		};
-		if (is_sum_row(&row, &sum))
+		if (census->rows->len && is_sum_row(census, &row, &sum))
 			continue;
 		if (!*row.key || !*csv_reader_text(reader, at[TOTAL]) ||
 		    !*csv_reader_text(reader, at[COUNT]))

@@ -11,9 +11,11 @@ bool csv_needs_guard(const char *text)
 	return *text && strchr("=+-@\t\r", *text);
 }
 
+/* Our reader trims the blanks around a cell that has no quotes. */
 static bool needs_quotes(const char *text)
 {
-	return strpbrk(text, ",\"\r\n\t") || *text == ' ' || g_str_has_suffix(text, " ");
+	return strpbrk(text, ",\"\r\n\t") || *text == ' ' || g_str_has_suffix(text, " ") ||
+	       strstr(text, "\u00a0");
 }
 
 void csv_add_text(GString *out, const char *text)

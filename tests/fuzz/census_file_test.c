@@ -47,9 +47,7 @@ static void feed(const uint8_t *bytes, size_t size)
 	OWNED(census) again = census_file_parse("output", output, &error);
 	assert_no_error(error);
 	OWNED(difference) difference = difference_create(census, again);
-	/* A row named "total" can come to look like a spreadsheet's sum once rows are sorted. */
-	if (again->rows->len == census->rows->len)
-		assert_int_equal(difference->rows->len, 0);
+	assert_int_equal(difference->rows->len, 0);
 }
 
 FUZZ_TEST(any_file_is_refused_or_survives_being_written_again, .seed = seed, .feed = feed,

@@ -54,6 +54,16 @@ TEST(a_spreadsheets_forms_give_the_same_census)
 		assert_string_equal(summary(forms[i]), EXPECTED);
 }
 
+TEST(a_key_is_not_mistaken_for_a_sum_or_for_padding)
+{
+	assert_string_equal(summary("key,total,count\na,8,1\nsum,8,1\n"), "[a 8 1][sum 8 1]");
+	OWNED(census) census = census_create();
+	census_add(census, &(struct census_row){"a\u00a0", .total = 8, .count = 1});
+	g_autoptr(GString) text = g_string_new(NULL);
+	census_file_append_csv(text, census, 0);
+	assert_string_equal(summary(text->str), "[a\u00a0 8 1]");
+}
+
 TEST(utf16_is_read_in_both_byte_orders_with_or_without_a_mark)
 {
 	for (int form = 0; form < 4; form++) {
