@@ -40,22 +40,27 @@ need_packages_for() {
 	need_packages "${entries[@]}"
 }
 
+# The archives of this machine, or with SUITE set, that suite of its main one.
+debian_archives() {
+	# shellcheck disable=SC2016 # apt expands these
+	apt-get indextargets --format '$(REPO_URI) $(RELEASE)' 'Origin: Debian' \
+		'Component: main' 'Identifier: Packages' ${SUITE:+'Label: Debian'} | sort -u |
+		if [ -n "${SUITE:-}" ]; then sed -n "1s/ .*/ $SUITE/p"; else cat; fi
+}
+
 # Runs apt-get as any user, on package lists of our own that have the sources too.
 private_apt() {
-	local apt=$PWD/build/apt
+	local apt=$PWD/build/apt${SUITE:+-$SUITE}
 	local options=(-qq -o "Dir::State::Lists=$apt/lists" -o "Dir::Cache=$apt/cache"
 		-o "Dir::Etc::SourceList=$apt/sources.list" -o "Dir::Etc::SourceParts=$apt/parts"
-		-o "APT::Sandbox::User=$(id -un)")
+		-o "APT::Sandbox::User=$(id -un)" ${SUITE:+-o Dir::State::Status=/dev/null})
 	local into=$1
 	shift
 	if [ ! -e "$apt/ready" ]; then
 		mkdir -p "$apt/lists/partial" "$apt/cache" "$apt/parts"
-		# shellcheck disable=SC2016 # apt expands these
-		apt-get indextargets --format '$(REPO_URI) $(RELEASE)' 'Origin: Debian' \
-			'Component: main' 'Identifier: Packages' | sort -u |
-			while read -r uri suite; do
-				printf '%s %s %s main\n' deb "$uri" "$suite" deb-src "$uri" "$suite"
-			done >"$apt/sources.list"
+		debian_archives | while read -r uri suite; do
+			printf '%s %s %s main\n' deb "$uri" "$suite" deb-src "$uri" "$suite"
+		done >"$apt/sources.list"
 		[ -s "$apt/sources.list" ] || die "apt knows no Debian archive; run apt-get update"
 		apt-get "${options[@]}" update
 		touch "$apt/ready"
@@ -64,15 +69,16 @@ private_apt() {
 	(cd "$into" && apt-get "${options[@]}" "$@")
 }
 
-# Unpacks Debian packages under build/unpacked/, so that no service is installed or started.
+# Unpacks Debian packages under build/unpacked/, so that no service is installed or started. With
+# SUITE set, they are that suite's, under build/unpacked-SUITE/.
 unpack_packages() {
-	local package
+	local package into=build/unpacked${SUITE:+-$SUITE}
 	for package; do
-		[ ! -e "build/unpacked/.$package" ] || continue
+		[ ! -e "$into/.$package" ] || continue
 		rm -rf build/downloads
 		private_apt build/downloads download "$package"
-		dpkg-deb -x build/downloads/*.deb build/unpacked
-		touch "build/unpacked/.$package"
+		dpkg-deb -x build/downloads/*.deb "$into"
+		touch "$into/.$package"
 	done
 }
 
