@@ -235,6 +235,22 @@ static bool find_module(struct search *search, remote_addr start)
 	return true;
 }
 
+static bool send_if_cached(struct link *link, int fd, const struct search *search,
+			   const Wire__GetFile *request)
+{
+	if (!request->cached_size || (uint64_t)lseek(fd, 0, SEEK_END) != request->cached_size ||
+	    (!search->id.size &&
+	     (lseek(fd, 0, SEEK_SET) != 0 || !has_checksum(fd, request->cached_checksum))))
+		return false;
+	Wire__FilePart part = WIRE__FILE_PART__INIT;
+	part.module_start = request->module_start;
+	part.kind = request->kind;
+	part.file_size = request->cached_size;
+	part.is_cached = true;
+	link_send(link, LINK_REPLY(FILE_PART, file_part, &part), 0);
+	return true;
+}
+
 static bool send_parts(struct link *link, int fd, const Wire__GetFile *request,
 		       struct failure *failure)
 {
@@ -245,11 +261,6 @@ static bool send_parts(struct link *link, int fd, const Wire__GetFile *request,
 	part.module_start = request->module_start;
 	part.kind = request->kind;
 	part.file_size = (uint64_t)lseek(fd, 0, SEEK_END);
-	if (part.file_size == request->cached_size) {
-		part.is_cached = true;
-		link_send(link, LINK_REPLY(FILE_PART, file_part, &part), 0);
-		return true;
-	}
 	for (; part.offset < part.file_size && !link->broken; part.offset += part.size) {
 		ssize_t got = pread(fd, bytes, MIN(PART_SIZE, part.file_size - part.offset),
 				    (off_t)part.offset);
@@ -276,7 +287,8 @@ bool files_send(struct link *link, pid_t pid, const Wire__GetFile *request, stru
 				   request->module_start);
 	AUTO_CLOSE int fd = open_file(&search, request->kind);
 	if (fd >= 0)
-		return send_parts(link, fd, request, failure);
+		return send_if_cached(link, fd, &search, request) ||
+		       send_parts(link, fd, request, failure);
 	if (request->kind == WIRE__GET_FILE__KIND__MODULE)
 		return failure_set(
 			failure, FAILURE_NO_SUCH_FILE,

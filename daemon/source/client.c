@@ -138,20 +138,23 @@ static bool capture(struct source *source, const struct plan *plan, uint64_t tic
 }
 
 /* Sets the error only if the exchange failed. */
-static int receive_file(struct connection *connection, Wire__GetFile *file, GError **error)
+static int receive_file(struct connection *connection, const struct module *module,
+			enum module_part part, int cached, Wire__GetFile *file, GError **error)
 {
 	const Wire__Reply *reply =
 		requests_file(link_of(connection), file, error)
 			? await_turn(connection, WIRE__REPLY__BODY_FILE_PART, error)
 			: NULL;
 	if (!reply || reply->file_part->is_cached)
+		return reply ? cached : -1;
+	int fd = file_cache_begin(reply->file_part->file_size), write_errno;
+	if (!decoder_read_file(connection->stub, reply->file_part, fd, &write_errno, error) ||
+	    write_errno) {
+		close(fd);
 		return -1;
-	int fd = file_cache_begin(), write_errno;
-	if (decoder_read_file(connection->stub, reply->file_part, fd, &write_errno, error) &&
-	    !write_errno)
-		return fd;
-	close(fd);
-	return -1;
+	}
+	file_cache_enter(fd, module, part);
+	return fd;
 }
 
 static int fetch(void *context, const struct module *module, enum module_part part)
@@ -162,18 +165,19 @@ static int fetch(void *context, const struct module *module, enum module_part pa
 	file.module_start = module->range.start;
 	file.kind = requests_kind_of(part);
 	file.encoding = wished_encoding(connection);
-	int cached = file_cache_open(module, part, &file.cached_size), fd = -1;
+	int cached = file_cache_open(module, part, &file.cached_size, &file.cached_checksum),
+	    fd = -1;
 	for (int tries = 0; tries < 2 && is_ready_as_listed(client, NULL); tries++) {
 		GError *cause = NULL;
-		fd = receive_file(connection, &file, &cause);
+		fd = receive_file(connection, module, part, cached, &file, &cause);
 		if (!cause || !connection_recover(connection, cause, NULL))
 			break;
 	}
-	if (fd < 0)
+	/* Our copy of the same build is better than none. */
+	if (fd < 0 && module->build_id)
 		return cached;
-	if (cached >= 0)
+	if (cached >= 0 && cached != fd)
 		close(cached);
-	file_cache_enter(fd, module, part);
 	return fd;
 }
 

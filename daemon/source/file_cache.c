@@ -3,7 +3,9 @@
 #include <fcntl.h>
 #include <sys/mman.h>
 #include <sys/stat.h>
+#include <sys/statvfs.h>
 #include <unistd.h>
+#include <zlib.h>
 
 enum {
 	UNUSED_SECONDS = 30 * 24 * 60 * 60
@@ -21,19 +23,30 @@ static char *entry_path(const struct module *module, enum module_part part)
 					      [MODULE_SUPPLEMENT] = "supplement",
 					      [MODULE_PACKAGE] = "dwp"};
 	g_autofree char *folder = cache_folder();
-	return g_strdup_printf("%s/%s.%s", folder, module->build_id, endings[part]);
+	g_autofree char *name = module->build_id ? g_strdup(module->build_id)
+						 : g_compute_checksum_for_string(G_CHECKSUM_SHA256,
+										 module->path, -1);
+	return g_strdup_printf("%s/%s.%s", folder, name, endings[part]);
 }
 
-int file_cache_open(const struct module *module, enum module_part part, uint64_t *size)
+static uint32_t checksum_of(int fd)
 {
-	if (!module->build_id)
-		return -1;
+	g_autoptr(GMappedFile) file = g_mapped_file_new_from_fd(fd, FALSE, NULL);
+	return file ? crc32_z(0, (const uint8_t *)g_mapped_file_get_contents(file),
+			      g_mapped_file_get_length(file))
+		    : 0;
+}
+
+int file_cache_open(const struct module *module, enum module_part part, uint64_t *size,
+		    uint32_t *checksum)
+{
 	g_autofree char *path = entry_path(module, part);
 	int fd = open(path, O_RDONLY | O_CLOEXEC | O_NONBLOCK);
 	struct stat status;
 	if (fd >= 0 && fstat(fd, &status) == 0 && status.st_uid == geteuid()) {
 		futimens(fd, NULL);
 		*size = status.st_size;
+		*checksum = module->build_id ? 0 : checksum_of(fd);
 		return fd;
 	}
 	if (fd >= 0)
@@ -41,11 +54,14 @@ int file_cache_open(const struct module *module, enum module_part part, uint64_t
 	return -1;
 }
 
-int file_cache_begin(void)
+int file_cache_begin(uint64_t size)
 {
 	g_autofree char *folder = cache_folder();
 	g_mkdir_with_parents(folder, 0700);
-	int fd = open(folder, O_TMPFILE | O_RDWR | O_CLOEXEC, 0600);
+	struct statvfs disk;
+	bool has_room =
+		statvfs(folder, &disk) == 0 && size < (uint64_t)disk.f_bavail * disk.f_frsize / 2;
+	int fd = has_room ? open(folder, O_TMPFILE | O_RDWR | O_CLOEXEC, 0600) : -1;
 	return fd >= 0 ? fd : memfd_create("module", MFD_CLOEXEC);
 }
 
@@ -71,7 +87,7 @@ static void remove_stale_entries(void)
 
 void file_cache_enter(int fd, const struct module *module, enum module_part part)
 {
-	if (!module->build_id || (part <= MODULE_DEBUG && !has_build_id(fd, module->build_id)))
+	if (part <= MODULE_DEBUG && !has_build_id(fd, module->build_id))
 		return;
 	remove_stale_entries();
 	g_autofree char *path = entry_path(module, part);

@@ -102,7 +102,8 @@ static bool store_file(struct snapshot_reader *reader, const Wire__FilePart *fir
 {
 	if (reader->files->len >= MAX_FILES)
 		return replies_damaged(error, "it has more than %d files", MAX_FILES);
-	struct stored_file file = {first->module_start, first->kind, file_cache_begin()};
+	struct stored_file file = {first->module_start, first->kind,
+				   file_cache_begin(first->file_size)};
 	if (file.fd < 0)
 		return error_set_errno(error, "its files cannot be unpacked");
 	g_array_append_val(reader->files, file);
