@@ -44,3 +44,4 @@ uninstall-local:
 EXTRA_DIST += dev tools .ci/run .clang-format .clang-tidy tests/prepare tests/matrix
 dist-hook:
 	cp -p $(srcdir)/tests/bench/*sh $(distdir)/tests/bench
+EXTRA_DIST += packaging/Containerfile

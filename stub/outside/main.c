@@ -1,4 +1,5 @@
 #include <limits.h>
+#include <signal.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
@@ -18,12 +19,32 @@ static const char help[] =
 	"\n"
 	"  --hold-exit  trace the process throughout, and offer a last census as it exits\n"
 	"  --launched   the same, for a process that has stopped itself just before its exec\n"
+	"  --idle N     do nothing for N seconds, to keep a container that has no other program up\n"
 	"  --version    print the release\n";
 
 static int refuse(const char *why)
 {
 	fprintf(stderr, "heapcensus-stub: %s; see heapcensus-stub --help\n", why);
 	return EXIT_USAGE;
+}
+
+static void leave(int signal)
+{
+	(void)signal;
+	_exit(0);
+}
+
+static int idle(const char *text)
+{
+	char *end;
+	long seconds = strtol(text, &end, 10);
+	if (*end || seconds <= 0 || seconds > INT_MAX)
+		return refuse("--idle takes a number of seconds");
+	/* The first process of a PID namespace gets only the signals that it handles. */
+	signal(SIGTERM, leave);
+	signal(SIGINT, leave);
+	sleep((unsigned)seconds);
+	return 0;
 }
 
 int main(int argc, char **argv)
@@ -33,6 +54,8 @@ int main(int argc, char **argv)
 		return fputs(help, stdout) < 0;
 	if (strcmp(first, "--version") == 0)
 		return puts("heapcensus-stub " PACKAGE_VERSION) < 0;
+	if (strcmp(first, "--idle") == 0)
+		return idle(argc == 3 ? argv[2] : "");
 
 	enum serve_mode mode = SERVE_ATTACHED;
 	if (strcmp(first, "--hold-exit") == 0)
