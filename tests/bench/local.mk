@@ -1,1 +1,2 @@
 BENCHMARKS += tests/bench/analysis
+BENCHMARKS += tests/bench/transfer
