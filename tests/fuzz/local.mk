@@ -1,3 +1,6 @@
 # Each harness is a unit test too. See tests/support/fuzz.h.
 UNIT_TESTS += tests/fuzz/replies_test
 UNIT_TESTS += tests/fuzz/census_file_test
+UNIT_TESTS += tests/fuzz/glibc_test
+UNIT_TESTS += tests/fuzz/snapshot_test
+UNIT_TESTS += tests/fuzz/core_test

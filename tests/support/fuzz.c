@@ -5,6 +5,8 @@
 #include <sys/mman.h>
 #include <unistd.h>
 
+#include "census/analysis.h"
+
 enum {
 	MAX_MUTATIONS = 4,
 	MAX_SPAN = 64,
@@ -88,6 +90,18 @@ const char *fuzz_file(const void *bytes, size_t size)
 	assert_int_equal(pwrite(fd, bytes, size, 0), size);
 	snprintf(path, sizeof(path), "/proc/self/fd/%d", fd);
 	return path;
+}
+
+bool fuzz_analyse(const void *bytes, size_t size)
+{
+	static const struct source_options options;
+	g_autoptr(GError) error = NULL;
+	OWNED(source) source = source_open(fuzz_file(bytes, size), &options, &error);
+	OWNED(analysis)
+	analysis = source ? analysis_create(&(struct analysis_options){.jobs = 1}, &error) : NULL;
+	bool analysed = analysis && analysis_capture(analysis, source, 0, &error);
+	assert_true(analysed == !error);
+	return analysed;
 }
 
 /* Writes the seeds into the corpus, which is libFuzzer's last argument. */

@@ -29,5 +29,8 @@ void fuzz_run(const struct fuzz_harness *harness);
 /* For a parser that takes a path: a file in memory with these bytes, until the next call. */
 const char *fuzz_file(const void *bytes, size_t size);
 
+/* Analyses a SOURCE with these bytes. False if it was refused, as it may be, with a message. */
+bool fuzz_analyse(const void *bytes, size_t size);
+
 int LLVMFuzzerInitialize(int *argc, char ***argv);
 int LLVMFuzzerTestOneInput(const uint8_t *bytes, size_t size);

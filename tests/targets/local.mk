@@ -19,3 +19,8 @@ check_PROGRAMS += tests/targets/grower
 tests_targets_grower_CPPFLAGS = $(TARGET_CPPFLAGS)
 tests_targets_grower_CFLAGS = $(TARGET_CFLAGS)
 tests_targets_grower_LDADD = -ldl
+
+check_PROGRAMS += tests/targets/guarded
+tests_targets_guarded_CPPFLAGS = $(TARGET_CPPFLAGS)
+tests_targets_guarded_CFLAGS = $(TARGET_CFLAGS)
+tests_targets_guarded_LDADD =
