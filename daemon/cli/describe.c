@@ -1,5 +1,7 @@
 #include "cli/describe.h"
 
+#include "image/debug_info.h"
+
 #include "report/text.h"
 
 json_t *describe_target(const struct source_process *process)
@@ -14,7 +16,7 @@ static json_t *describe_module(const struct module *module)
 {
 	return json_pack("{so so sb sb}", "path", text_to_json(module->path), "build_id",
 			 text_to_json(module->build_id), "program", module->is_program,
-			 "debug_info", module->file && module->file->debug_info);
+			 "debug_info", debug_info_is_known(module));
 }
 
 static json_t *describe_note(const struct note *note)

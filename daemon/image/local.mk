@@ -8,3 +8,5 @@ daemon_libdaemon_a_SOURCES += daemon/image/x86_64.h
 daemon_libdaemon_a_SOURCES += daemon/image/functions.c daemon/image/functions.h
 daemon_libdaemon_a_SOURCES += daemon/image/threads.c daemon/image/threads.h
 daemon_libdaemon_a_SOURCES += daemon/image/prefault.c daemon/image/prefault.h
+daemon_libdaemon_a_SOURCES += daemon/image/debug_files.c daemon/image/debug_files.h
+daemon_libdaemon_a_SOURCES += daemon/image/debug_info.c daemon/image/debug_info.h

@@ -1,87 +1,119 @@
 #include "names/names.h"
 
-#include <inttypes.h>
+#include <string.h>
 
 #include "heap/reader.h"
+#include "names/guess.h"
+#include "names/hints.h"
+#include "names/owners.h"
+#include "names/store.h"
+#include "names/vtables.h"
 
-enum {
-	EXACT_SIZES = 1024,
-	SIZE_CLASSES = EXACT_SIZES + 1 + 64,
-	ALL_WORDS = (1 << EDGE_WORDS) - 1,
-};
-
-struct names_store {
-	struct pool *pool;
-	const struct graph *graph;
-	struct keys *keys;
-	struct big_array of_object;
-	struct name *table;
-};
-
-struct names *names_create(struct pool *pool, const struct names_options *options G_GNUC_UNUSED,
-			   GError **error G_GNUC_UNUSED)
+struct names *names_create(struct pool *pool, const struct names_options *options, GError **error)
 {
+	struct hint *hints = options->hints_path ? hints_read(options->hints_path, error) : NULL;
+	if (options->hints_path && !hints)
+		return NULL;
 	struct names *names = g_new0(struct names, 1);
-	names->store = g_new0(struct names_store, 1);
-	names->store->pool = pool;
+	names->store = g_new(struct names_store, 1);
+	*names->store = (struct names_store){.pool = pool,
+					     .hints_path = g_strdup(options->hints_path),
+					     .hints = hints,
+					     .libraries = libraries_create(pool, hints),
+					     .spread = spread_create(pool)};
 	return names;
 }
 
 void names_destroy(struct names *names)
 {
-	big_array_release(&names->store->of_object);
-	g_free(names->store->table);
-	g_free(names->store);
+	struct names_store *store = names->store;
+	g_clear_pointer(&store->variables, variables_destroy);
+	spread_destroy(store->spread);
+	libraries_destroy(store->libraries);
+	g_clear_pointer(&store->hints, hints_destroy);
+	g_free(store->hints_path);
+	g_free(store->table);
+	g_free(store);
 	g_free(names);
 }
 
-static void name_batch(void *context, unsigned worker, size_t batch)
+struct start {
+	struct spread *spread;
+	struct keys *keys;
+	bool has_runtime;
+};
+
+static void start_batch(void *context, unsigned worker, size_t batch)
 {
-	struct names_store *store = context;
-	const struct heap *heap = store->graph->heap;
-	uint32_t *of_object = store->of_object.data;
-	object_id end = MIN((batch + 1) * EDGES_BATCH, heap->count);
-	for (object_id id = batch * EDGES_BATCH; id < end; id++) {
+	const struct start *start = context;
+	const struct heap *heap = start->spread->graph->heap;
+	uint32_t *states = start->spread->states;
+	object_id first = batch * EDGES_BATCH, end = MIN(first + EDGES_BATCH, heap->count);
+	memset(states + first, 0, (end - first) * sizeof(*states));
+	for (object_id id = first; start->has_runtime && id < end; id++) {
 		const struct heap_reader *reader = heap_reader_of(heap, id);
 		key_id key = reader->key ? reader->key(heap_reading_of(heap, id), worker, id,
-						       store->keys)
+						       start->keys)
 					 : NO_KEY;
-		uint64_t size = heap_size(heap, id);
-		of_object[id] = key != NO_KEY         ? SIZE_CLASSES + key
-				: size <= EXACT_SIZES ? size
-						      : EXACT_SIZES + g_bit_storage(size - 1);
+		if (key != NO_KEY && key <= STATE_MAX_SHAPE)
+			states[id] = state_make(key, STATUS_SETTLED, RANK_RUNTIME, 0);
 	}
+	pool_count_objects(start->spread->pool, worker, end - first);
+}
+
+static void start_with_runtimes(struct spread *spread, struct keys *keys)
+{
+	const struct heap *heap = spread->graph->heap;
+	struct start start = {spread, keys, false};
+	for (unsigned i = 0; i < heap_reader_count; i++)
+		start.has_runtime |= heap_readers[i]->key && heap_reading(heap, i);
+	pool_run(spread->pool, pool_tasks_for(heap->count, EDGES_BATCH), start_batch, &start);
+}
+
+/* From the surest evidence to the weakest, so that each step has only the rest to name. */
+static void name_natives(struct names_store *store)
+{
+	struct spread *spread = store->spread;
+	g_clear_pointer(&store->variables, variables_destroy);
+	store->variables = variables_create(spread);
+	variables_claim_static(store->variables);
+	spread_run(spread);
+	variables_claim_local(store->variables);
+	spread_run(spread);
+	vtables_claim_unnamed(spread, true);
+	spread_run(spread);
+	vtables_claim_unnamed(spread, false);
+	spread_run(spread);
+	guess_claim_unreachable(spread);
+	spread_run(spread);
+	owners_assign(spread, store->variables);
 }
 
 bool names_assign(struct names *names, const struct graph *graph, struct keys *keys,
-		  struct notes *notes G_GNUC_UNUSED, GError **error G_GNUC_UNUSED)
+		  struct notes *notes, GError **error)
 {
 	struct names_store *store = names->store;
-	store->graph = graph;
-	store->keys = keys;
-	size_t count = graph->heap->count;
-	names->of_object = big_array_reserve(&store->of_object, (count + 1) * sizeof(uint32_t));
-	pool_run(store->pool, (count + EDGES_BATCH - 1) / EDGES_BATCH, name_batch, store);
-
-	key_id runtime_end = keys_end(keys);
-	store->table = g_renew(struct name, store->table, SIZE_CLASSES + runtime_end);
-	for (uint64_t class = 0; class < SIZE_CLASSES - 1; class ++) {
-		uint64_t size = class <= EXACT_SIZES ? class : UINT64_C(1) << (class - EXACT_SIZES);
-		store->table[class] =
-			(struct name){keys_printf(keys, "untyped %" PRIu64 " B", size),
-				      EVIDENCE_SIZE, ALL_WORDS, false};
-	}
-	for (key_id key = 0; key < runtime_end; key++)
-		store->table[SIZE_CLASSES + key] =
-			(struct name){key, EVIDENCE_RUNTIME, ALL_WORDS, false};
-	names->table = store->table;
+	do {
+		struct catalog *catalog = libraries_catalog(store->libraries, graph->heap->image);
+		if (store->hints && !hints_check(catalog, store->hints_path, error))
+			return false;
+		spread_reset(store->spread, catalog, graph);
+		start_with_runtimes(store->spread, keys);
+		name_natives(store);
+	} while (libraries_admit(store->libraries, store->spread));
+	libraries_advise(store->libraries, store->spread, keys_end(keys) <= NO_KEY + 1, notes);
+	name_table_build(names, keys, notes);
 	return true;
 }
 
-bool names_may_point(const struct names *names G_GNUC_UNUSED, object_id id G_GNUC_UNUSED,
-		     uint64_t offset G_GNUC_UNUSED)
+double names_share(const struct names *names, enum evidence at_least)
 {
-	return true;
+	uint64_t all = 0, named = 0;
+	for (enum evidence evidence = 0; evidence < EVIDENCE_COUNT; evidence++) {
+		all += names->bytes[evidence];
+		named += evidence <= at_least ? names->bytes[evidence] : 0;
+	}
+	return all ? (double)named / (double)all : 1;
 }
 
 const char *names_evidence_text(enum evidence evidence)
@@ -93,21 +125,4 @@ const char *names_evidence_text(enum evidence evidence)
 		[EVIDENCE_SIZE] = "size",
 	};
 	return texts[evidence];
-}
-
-bool names_append_field(const struct names *names, object_id id, target_addr slot, GString *text)
-{
-	g_string_append_printf(text, "+%" PRIu64,
-			       slot - heap_address(names->store->graph->heap, id));
-	return false;
-}
-
-bool names_append_root(const struct names *names, const struct root *root, GString *text)
-{
-	const struct root_area *area = roots_area(&names->store->graph->roots, root);
-	if (area->name)
-		g_string_append(text, area->name);
-	else
-		g_string_append_printf(text, "0x%" PRIx64, root->slot);
-	return area->name != NULL;
 }

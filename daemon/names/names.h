@@ -28,6 +28,7 @@ struct name {
 struct names {
 	const uint32_t *of_object; /* an index into the table */
 	const struct name *table;
+	uint64_t bytes[EVIDENCE_COUNT]; /* of the objects that a census counts */
 	struct names_store *store;
 };
 
@@ -53,10 +54,19 @@ static inline const struct name *names_of(const struct names *names, object_id i
 /* Whether the object's type can have a pointer at that offset. For any worker. */
 bool names_may_point(const struct names *names, object_id id, uint64_t offset);
 
+/*
+ * A number for the field at that offset: among objects of one name, equal numbers mean an equal
+ * text, and all elements of an array have the same. It is no offset. For any worker.
+ */
+uint64_t names_fold_offset(const struct names *names, object_id id, uint64_t offset);
+
+/* The share of the bytes, from 0 to 1, that is named by this evidence or by better. */
+double names_share(const struct names *names, enum evidence at_least);
+
 const char *names_evidence_text(enum evidence evidence);
 
 /*
- * For holders' paths; not while workers run. These append a place as source code would write it,
+ * For holders' paths, from any worker. These append a place as source code would write it,
  * and return whether it is typed, which is to say that the pointer there is no mere guess.
  * A field is ".next", ".ht_table[]" or "[]", else "+24". A root is "server.db", or names a thread,
  * a function and a variable, else says what it can.

@@ -1,0 +1,29 @@
+/*
+ * A module's DWARF. Its files are looked for once and unpacked when first read. libdw is not safe
+ * for threads, so callers take turns.
+ */
+#pragma once
+
+#include <elfutils/libdw.h>
+
+#include "image/debug_files.h"
+
+struct debug_info;
+
+/*
+ * NULL if there is none. It lives as long as the module's file, or longer with a reference. For the
+ * thread that drives the analysis, while no worker runs.
+ */
+struct debug_info *debug_info_find(struct debug_files *files, const struct module *module);
+
+struct debug_info *debug_info_ref(struct debug_info *info);
+void debug_info_unref(void *info);
+
+/* Whether debug_info_find() has found some. */
+bool debug_info_is_known(const struct module *module);
+
+/* NULL if it is damaged. */
+Dwarf *debug_info_dwarf(struct debug_info *info);
+
+/* The entries that dwz moved to a shared file; NULL if there are none. */
+Dwarf *debug_info_supplement(struct debug_info *info);

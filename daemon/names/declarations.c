@@ -1,0 +1,129 @@
+#include "names/declarations.h"
+
+#include "names/dwarf_types.h"
+#include "names/type_name.h"
+
+struct type *declarations_wrap(struct catalog *catalog, const char *name, struct type *type)
+{
+	struct type *wrapper = type_struct(catalog, NULL, type_complete(catalog, type)->size);
+	/* With a member after it, an array in the variable is not taken to be flexible. */
+	struct member members[] = {{.type = type}, {.type = type_void(catalog)}};
+	type_set_members(catalog, wrapper, members, G_N_ELEMENTS(members));
+	wrapper->name = name;
+	wrapper->is_variable = true;
+	return wrapper;
+}
+
+const char *declarations_name(struct catalog *catalog, const struct dwarf_index *index,
+			      Dwarf_Die *variable)
+{
+	g_autoptr(GString) text = g_string_new(NULL);
+	dwarf_index_append_scopes(index, variable, text);
+	g_autofree char *name =
+		type_name_simplify(g_string_append(text, dwarf_diename(variable) ?: "")->str);
+	return catalog_text(catalog, "%s", name);
+}
+
+static bool read_location(Dwarf_Die *die, unsigned attribute, uint64_t code,
+			  struct declaration *declaration)
+{
+	Dwarf_Op *operations;
+	if (!dwarf_attr(die, attribute, &declaration->attribute) ||
+	    dwarf_getlocation_addr(&declaration->attribute, code, &operations,
+				   &declaration->operation_count, 1) != 1)
+		return false;
+	declaration->operations = operations;
+	return declaration->operation_count > 0;
+}
+
+static bool read_layout(struct catalog *catalog, struct catalog_module *module, Dwarf_Die *die,
+			const char *owner, struct declaration *declaration)
+{
+	struct type *type = dwarf_types_of(catalog, module, die);
+	if (type->kind == TYPE_SCALAR && type->size < TARGET_WORD)
+		return false;
+	declaration->layout =
+		layout_compile(catalog, declarations_wrap(catalog, owner, type), owner, NULL);
+	return declaration->layout->slots.total > 0;
+}
+
+static const void *ask_static(struct catalog *catalog, const void *variable, uint64_t detail)
+{
+	struct catalog_module *module = (struct catalog_module *)detail;
+	Dwarf_Die die = entry_die(((const struct placed_entry *)variable)->entry);
+	struct declaration declaration = {
+		.name = declarations_name(catalog, catalog_index(catalog, module), &die)};
+	if (!read_location(&die, DW_AT_location, 0, &declaration) ||
+	    !read_layout(catalog, module, &die, declaration.name, &declaration))
+		return NULL;
+	return catalog_copy(catalog, &declaration, sizeof(declaration));
+}
+
+const struct declaration *declarations_static(struct catalog *catalog,
+					      struct catalog_module *module,
+					      const struct placed_entry *variable)
+{
+	return catalog_ask(catalog, 0, ask_static, variable, (uintptr_t)module);
+}
+
+struct search {
+	struct catalog *catalog;
+	struct catalog_module *module;
+	uint64_t code;
+	GArray *found;
+};
+
+static void add_local(const struct search *search, Dwarf_Die *die, const char *function)
+{
+	struct declaration local = {.name = dwarf_diename(die), .function = function};
+	uint64_t address;
+	if (!local.name || !read_location(die, DW_AT_location, search->code, &local) ||
+	    location_constant(&local.attribute, local.operations, &address))
+		return;
+	const char *owner = catalog_text(search->catalog, "%s::%s", function, local.name);
+	if (read_layout(search->catalog, search->module, die, owner, &local))
+		g_array_append_val(search->found, local);
+}
+
+static const char *function_name(const struct search *search, Dwarf_Die *function)
+{
+	return declarations_name(search->catalog, catalog_index(search->catalog, search->module),
+				 function);
+}
+
+static void add_scope(const struct search *search, Dwarf_Die *scope, const char *function,
+		      unsigned depth)
+{
+	Dwarf_Die die;
+	FOR_EACH_CHILD (die, scope) {
+		int tag = dwarf_tag(&die);
+		bool is_inlined = tag == DW_TAG_inlined_subroutine;
+		if (tag == DW_TAG_variable || tag == DW_TAG_formal_parameter)
+			add_local(search, &die, function);
+		else if ((is_inlined || tag == DW_TAG_lexical_block) && depth < TYPE_MAX_DEPTH &&
+			 dwarf_haspc(&die, search->code) > 0)
+			add_scope(search, &die, is_inlined ? function_name(search, &die) : function,
+				  depth + 1);
+	}
+}
+
+static const void *ask_scope(struct catalog *catalog, const void *about, uint64_t code)
+{
+	g_autoptr(GArray) found = g_array_new(FALSE, FALSE, sizeof(struct declaration));
+	struct search search = {catalog, (struct catalog_module *)about, code, found};
+	Dwarf_Die function;
+	if (!dwarf_index_function(catalog_index(catalog, search.module), code, &function))
+		return NULL;
+	struct scope_declarations scope = {0};
+	read_location(&function, DW_AT_frame_base, code, &scope.frame_base);
+	add_scope(&search, &function, function_name(&search, &function), 0);
+	scope.at = catalog_copy(catalog, found->data, found->len * sizeof(struct declaration));
+	scope.count = found->len;
+	return catalog_copy(catalog, &scope, sizeof(scope));
+}
+
+const struct scope_declarations *declarations_at(struct catalog *catalog, target_addr code)
+{
+	struct catalog_module *module = catalog_module_at(catalog, code);
+	return module ? catalog_ask(catalog, 0, ask_scope, module, code - module->bias) : NULL;
+}

@@ -1,0 +1,345 @@
+#include "names/judge.h"
+
+#include <string.h>
+
+#include "names/dwarf_types.h"
+#include "names/fit.h"
+#include "names/vtables.h"
+
+enum {
+	ELEMENTS_CHECKED = 32
+};
+
+struct trial {
+	const struct subject *subject;
+	struct catalog *catalog;
+	unsigned worker;
+	const struct shape *shape;
+	const struct layout *layout;
+	enum rank rank;
+};
+
+static const struct verdict refuted = {NULL, RANK_NONE};
+
+static struct verdict in_form(const struct trial *trial, enum shape_form form, uint32_t offset)
+{
+	return (struct verdict){shape_as(trial->catalog, trial->worker, trial->shape, form, offset),
+				form == SHAPE_PART ? MIN(trial->rank, RANK_INSIDE) : trial->rank};
+}
+
+static struct trial trial_of(const struct trial *trial, const struct shape *shape)
+{
+	struct trial other = *trial;
+	other.shape = shape;
+	other.layout = layout_of(trial->catalog, trial->worker, shape);
+	return other;
+}
+
+static bool may_fill(const struct trial *trial, uint64_t bytes)
+{
+	enum {
+		ALIGNING_SLACK = 16
+	};
+	const struct subject *subject = trial->subject;
+	struct range requests = fit_requests_at_most(subject->heap, subject->id, subject->size);
+	return bytes + (trial->layout->is_over_aligned ? ALIGNING_SLACK : 0) >= requests.start &&
+	       bytes < requests.end;
+}
+
+static const struct shape *const *keep_shapes(struct catalog *catalog, GPtrArray *shapes)
+{
+	g_ptr_array_add(shapes, NULL);
+	return catalog_copy(catalog, shapes->pdata, shapes->len * sizeof(void *));
+}
+
+static void add_shape(struct catalog *catalog, GPtrArray *shapes, struct shape value)
+{
+	const struct shape *shape = shape_intern(catalog, value);
+	if (shape)
+		g_ptr_array_add(shapes, (void *)shape);
+}
+
+static const void *ask_definitions(struct catalog *catalog, const void *about,
+				   uint64_t detail G_GNUC_UNUSED)
+{
+	const struct shape *declared = about;
+	g_autoptr(GPtrArray) shapes = g_ptr_array_new();
+	for (type_list type = dwarf_types_define(catalog, declared->type); *type; type++)
+		add_shape(catalog, shapes,
+			  (struct shape){declared->form, declared->offset, *type, declared->key,
+					 .path = declared->path});
+	return keep_shapes(catalog, shapes);
+}
+
+/* The types with a size in a range that have the shape's type at its offset. */
+static const void *ask_enclosing(struct catalog *catalog, const void *about, uint64_t detail)
+{
+	const struct shape *part = about;
+	struct range sizes = {MAX(detail >> 32, part->type->size + 1), (uint32_t)detail};
+	struct catalog_module *modules[] = {part->type->module, catalog->modules->pdata[0]};
+	g_autoptr(GPtrArray) shapes = g_ptr_array_new();
+	for (size_t i = 0; i < (modules[0] == modules[1] ? 1 : 2) && modules[i]; i++)
+		for (type_list type = dwarf_types_sized(catalog, modules[i], sizes); type && *type;
+		     type++)
+			if (type_contains(catalog, *type, part->type, part->offset))
+				add_shape(
+					catalog, shapes,
+					(struct shape){SHAPE_SINGLE, 0, *type, .path = part->path});
+	return keep_shapes(catalog, shapes);
+}
+
+struct enclosing {
+	const struct shape *best; /* NULL if there is none, or no one best */
+	struct fit fit;
+	bool exists;
+};
+
+static struct enclosing find_enclosing(const struct trial *trial)
+{
+	enum {
+		LARGEST_STRUCT = 1 << 16
+	};
+	const struct subject *subject = trial->subject;
+	struct enclosing found = {0};
+	if (subject->size > LARGEST_STRUCT || !trial->shape->type->module)
+		return found;
+	struct range usual = fit_requests(subject->heap, subject->id, subject->size);
+	struct range sizes = fit_requests_at_most(subject->heap, subject->id, subject->size);
+	const struct shape *const *shapes =
+		catalog_ask(trial->catalog, trial->worker, ask_enclosing, trial->shape,
+			    sizes.start << 32 | sizes.end);
+	int best_score = INT_MIN;
+	for (; *shapes; shapes++) {
+		const struct layout *layout = layout_of(trial->catalog, trial->worker, *shapes);
+		struct fit fit = fit_examine(subject, layout, 0);
+		int score = 2 * fit_score(fit) + range_has(usual, layout->size);
+		if (fit.bad || layout->is_polymorphic || score < best_score)
+			continue;
+		if (score > best_score)
+			found = (struct enclosing){*shapes, fit, true};
+		else if (found.best && !type_same(found.best->type, (*shapes)->type))
+			found.best = NULL;
+		best_score = score;
+	}
+	return found;
+}
+
+enum likeness {
+	NOT_AN_ARRAY,
+	MAY_BE_AN_ARRAY,
+	IS_AN_ARRAY,
+};
+
+static bool is_zero(const uint8_t *bytes, uint64_t size)
+{
+	return !size || (!bytes[0] && memcmp(bytes, bytes + 1, size - 1) == 0);
+}
+
+/* Twice the size does not make an array: the later elements must look the part too. */
+static enum likeness array_likeness(const struct trial *trial)
+{
+	const struct subject *subject = trial->subject;
+	const struct layout *layout = trial->layout;
+	uint64_t stride = layout->size, count = subject->size / stride;
+	if (count < 2 || !may_fill(trial, count * stride))
+		return NOT_AN_ARRAY;
+	uint64_t least = fit_requests_at_most(subject->heap, subject->id, subject->size).start;
+	uint64_t sure = CLAMP(pool_tasks_for(least, stride), 2, ELEMENTS_CHECKED);
+	for (uint64_t i = 1; i < sure; i++) {
+		struct fit fit = fit_examine(subject, layout, i * stride);
+		if (fit.bad || fit.stray)
+			return NOT_AN_ARRAY;
+		if (fit.good && (i + 1 == sure || i > 2 || !layout->links_itself))
+			return IS_AN_ARRAY;
+	}
+	bool has_pointers = layout->slots.count > 0;
+	if (has_pointers && layout->links_itself)
+		return count > ELEMENTS_CHECKED && !is_zero(subject->bytes + stride, stride)
+			       ? MAY_BE_AN_ARRAY
+			       : NOT_AN_ARRAY;
+	return MAY_BE_AN_ARRAY;
+}
+
+/* A struct with its own text or data behind it, as in malloc(sizeof *item + length). */
+static bool has_own_tail(const struct trial *trial)
+{
+	const struct subject *subject = trial->subject;
+	uint64_t size = trial->layout->size;
+	struct range start_of_tail = range_at(subject->address + size, 2 * (uint64_t)TARGET_WORD);
+	for (uint64_t at = 0; at < size; at += TARGET_WORD)
+		if (range_has(start_of_tail, subject_word(subject, at)))
+			return true;
+	return fit_is_text(subject->bytes + size, subject->size - size) &&
+	       !fit_is_text(subject->bytes, size);
+}
+
+static struct verdict judge_larger(const struct trial *trial, struct fit first)
+{
+	enum likeness likeness =
+		trial->shape->form == SHAPE_POINTEE ? array_likeness(trial) : NOT_AN_ARRAY;
+	struct enclosing outer = find_enclosing(trial);
+	if (outer.best && (likeness == NOT_AN_ARRAY || trial->layout->is_link ||
+			   (likeness == MAY_BE_AN_ARRAY && outer.fit.good > first.good)))
+		return (struct verdict){outer.best, MIN(trial->rank, RANK_INSIDE)};
+	if (likeness == IS_AN_ARRAY && !(outer.exists && trial->layout->is_link))
+		return in_form(trial, SHAPE_ARRAY, 0);
+	if (outer.exists)
+		return in_form(trial, SHAPE_PART, 0);
+	if (may_fill(trial, trial->layout->size) || has_own_tail(trial))
+		return (struct verdict){trial->shape, trial->rank};
+	return in_form(trial, likeness == MAY_BE_AN_ARRAY ? SHAPE_ARRAY : SHAPE_PART, 0);
+}
+
+static struct verdict judge_static(const struct trial *trial)
+{
+	const struct subject *subject = trial->subject;
+	const struct layout *layout = trial->layout;
+	if (subject->size < layout->size || !layout->size)
+		return refuted;
+	/* With an edge from each of its pointers, the object's bytes need not be read. */
+	bool is_evident = layout->is_plain && !(layout->typed_words & ~subject->words);
+	struct fit fit = is_evident ? (struct fit){.good = layout->slots.count}
+				    : fit_glance(subject, layout, 0);
+	if (!fit_is_plausible(fit))
+		return refuted;
+	bool fills =
+		subject->size - layout->size < 2 * (uint64_t)TARGET_WORD ||
+		range_has(fit_requests(subject->heap, subject->id, subject->size), layout->size);
+	/* A rule or a hint that gives a key knows what the object is. */
+	if (layout->is_flexible || trial->shape->key || (fills && !layout->is_link))
+		return (struct verdict){trial->shape, trial->rank};
+	return judge_larger(trial, fit);
+}
+
+/* A class of which only the name is known. An array of them has the same vtable again. */
+static struct verdict judge_by_name(const struct trial *trial)
+{
+	enum {
+		LARGEST_CLASS = 4096
+	};
+	const struct subject *subject = trial->subject;
+	uint64_t vtable = subject_word(subject, 0);
+	for (uint64_t at = TARGET_WORD; at < MIN(subject->size, LARGEST_CLASS); at += TARGET_WORD)
+		if (subject_word(subject, at) == vtable && 2 * at <= subject->size)
+			return in_form(trial, SHAPE_ARRAY, 0);
+	return in_form(trial, SHAPE_SINGLE, 0);
+}
+
+static struct verdict judge_class(const struct trial *claimed, const struct shape *class)
+{
+	const struct subject *subject = claimed->subject;
+	struct trial trial = trial_of(claimed, class);
+	trial.rank = RANK_VTABLE;
+	uint64_t size = trial.layout->size;
+	if (!trial.layout->is_defined)
+		return judge_by_name(&trial);
+	if (subject->size < size || !size)
+		return refuted;
+	if (subject_word(subject, size) == subject_word(subject, 0) && 2 * size <= subject->size)
+		return in_form(&trial, SHAPE_ARRAY, 0);
+	if (may_fill(&trial, size) || trial.layout->is_flexible || has_own_tail(&trial))
+		return (struct verdict){class, RANK_VTABLE};
+	/* It is the first member of something, or the only element so far of an array. */
+	return in_form(&trial, SHAPE_PART, 0);
+}
+
+static const void *ask_starts_with(struct catalog *catalog, const void *about, uint64_t detail)
+{
+	const struct shape *outer = about, *inner = catalog->shapes[detail];
+	bool starts = !type_same(outer->type, inner->type) &&
+		      type_contains(catalog, outer->type, inner->type, 0);
+	return starts ? outer : NULL;
+}
+
+static const struct shape *class_of(const struct trial *trial)
+{
+	return vtables_class(trial->catalog, trial->worker, subject_word(trial->subject, 0),
+			     trial->shape->path);
+}
+
+static struct verdict judge_declared(const struct trial *trial)
+{
+	const struct shape *const *shapes =
+		catalog_ask(trial->catalog, trial->worker, ask_definitions, trial->shape, 0);
+	struct verdict best = refuted;
+	int best_score = INT_MIN;
+	for (const struct shape *const *shape = shapes; *shape; shape++) {
+		struct verdict verdict =
+			judge_claim(trial->subject, (struct verdict){*shape, trial->rank});
+		if (!verdict.shape || !shapes[1]) {
+			best = best.shape ? best : verdict;
+			continue;
+		}
+		int score =
+			fit_score(fit_examine(trial->subject, trial_of(trial, *shape).layout, 0)) -
+			(shape_is_typed(verdict.shape) ? 0 : INT_MAX / 2);
+		if (score > best_score)
+			best = verdict;
+		best_score = MAX(best_score, score);
+	}
+	const struct shape *class = shapes[0] ? NULL : class_of(trial);
+	return class ? judge_class(trial, class) : best;
+}
+
+static struct verdict judge_start(const struct trial *trial)
+{
+	const struct shape *class = trial->layout->is_polymorphic ? class_of(trial) : NULL;
+	if (class &&
+	    !catalog_ask(trial->catalog, trial->worker, ask_starts_with, trial->shape, class->id))
+		return judge_class(trial, class);
+	return judge_static(trial);
+}
+
+/* new T[n] puts n just before the elements if they have a destructor (Itanium C++ ABI, 2.7). */
+static bool has_array_cookie(const struct trial *trial, uint32_t offset)
+{
+	uint64_t count = subject_word(trial->subject, offset - TARGET_WORD);
+	return (offset == TARGET_WORD || offset == 2 * TARGET_WORD) && count &&
+	       count <= trial->subject->size && !trial->layout->links_itself &&
+	       (trial->layout->slots.count || trial->shape->type->has_destructor) &&
+	       may_fill(trial, offset + count * trial->layout->size);
+}
+
+static struct verdict judge_inside(const struct trial *trial)
+{
+	uint32_t offset = trial->shape->offset;
+	const struct shape *class = class_of(trial);
+	struct verdict whole = class ? judge_class(trial, class) : refuted;
+	if (whole.shape && shape_is_typed(whole.shape))
+		return whole;
+	if (offset == SHAPE_FAR_INSIDE)
+		return in_form(trial, SHAPE_PART, offset);
+	if (!fit_is_plausible(fit_glance(trial->subject, trial->layout, offset)))
+		return refuted;
+	if (has_array_cookie(trial, offset))
+		return in_form(trial, SHAPE_ARRAY, offset);
+	const struct shape *outer = trial->layout->links_itself ? find_enclosing(trial).best : NULL;
+	return outer ? (struct verdict){outer, trial->rank} : in_form(trial, SHAPE_PART, offset);
+}
+
+struct verdict judge_claim(const struct subject *subject, struct verdict claim)
+{
+	struct spread_lane *lane = subject->lane;
+	struct trial trial = {subject,
+			      lane->catalog,
+			      lane->worker,
+			      claim.shape,
+			      layout_of(lane->catalog, lane->worker, claim.shape),
+			      claim.rank};
+	if (G_UNLIKELY(!trial.layout->is_defined))
+		return judge_declared(&trial);
+	switch (claim.shape->form) {
+	case SHAPE_POINTEE:
+	case SHAPE_SINGLE:
+		return judge_start(&trial);
+	case SHAPE_ARRAY:
+		return subject->size >= trial.layout->size &&
+				       fit_is_plausible(fit_glance(subject, trial.layout, 0))
+			       ? claim
+			       : refuted;
+	case SHAPE_INSIDE:
+		return judge_inside(&trial);
+	default:
+		return claim;
+	}
+}

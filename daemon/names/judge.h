@@ -1,0 +1,12 @@
+/* Decides what an object is, given what a pointer claims of it. */
+#pragma once
+
+#include "names/spread.h"
+
+struct verdict {
+	const struct shape *shape; /* NULL if the claim does not hold */
+	enum rank rank;
+};
+
+/* It looks at the object and the types, and never at what other objects were taken for. */
+struct verdict judge_claim(const struct subject *subject, struct verdict claim);

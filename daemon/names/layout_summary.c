@@ -1,0 +1,76 @@
+/* What a layout's slots imply: layout_summarise(). */
+#include "graph/edges.h"
+#include "names/layout.h"
+
+enum {
+	MASKED_BYTES = EDGE_WORDS * TARGET_WORD
+};
+
+static uint16_t words_of(uint64_t offset, uint64_t size)
+{
+	uint16_t words = 0;
+	for (uint64_t at = align_up(offset, TARGET_WORD); at < MASKED_BYTES && at < offset + size;
+	     at += TARGET_WORD)
+		words |= 1u << at / TARGET_WORD;
+	return words;
+}
+
+static void add_slots(struct layout *layout, struct slots slots, uint64_t shift);
+
+static void add_slot(struct layout *layout, const struct slot *slot, uint64_t shift)
+{
+	uint64_t offset = slot->offset + shift;
+	switch (slot->kind) {
+	case SLOT_POINTER:
+		layout->typed_words |= words_of(offset, slot->size);
+		G_GNUC_FALLTHROUGH;
+	case SLOT_OPAQUE:
+		layout->pointer_words |= words_of(offset, slot->size);
+		break;
+	case SLOT_ARRAY:
+		layout->is_variable |= slot->length.size > 0;
+		for (uint64_t at = 0; at < slot->size && offset + at < MASKED_BYTES;
+		     at += slot->stride)
+			add_slots(layout, slot->inner, shift + at);
+		break;
+	case SLOT_CHOICE:
+		layout->is_variable = true;
+		for (unsigned i = 0; i < slot->case_count; i++)
+			add_slots(layout, slot->cases[i].slots, shift);
+		break;
+	case SLOT_VIRTUAL_BASE:
+		layout->is_variable = true;
+		layout->pointer_words |= words_of(offset, MASKED_BYTES);
+		break;
+	default:
+		break;
+	}
+}
+
+static void add_slots(struct layout *layout, struct slots slots, uint64_t shift)
+{
+	for (uint32_t i = 0; i < slots.total; i++)
+		add_slot(layout, &slots.at[i], shift);
+}
+
+static bool leads_to(const struct slot *slot, const struct type *type)
+{
+	if (slot->kind != SLOT_POINTER)
+		return false;
+	const struct type *target = slot->shape->type;
+	return type_same(target->kind == TYPE_POINTER ? target->target : target, type);
+}
+
+void layout_summarise(struct layout *layout, const struct type *type)
+{
+	add_slots(layout, layout->slots, 0);
+	uint64_t links = 0;
+	layout->is_plain = true;
+	for (const struct slot *slot = layout->slots.at;
+	     slot < layout->slots.at + layout->slots.count; slot++) {
+		layout->is_plain &= slot->kind == SLOT_POINTER && words_of(slot->offset, 1);
+		links += leads_to(slot, type);
+	}
+	layout->links_itself = links > 0;
+	layout->is_link = links > 0 && links * TARGET_WORD == layout->size;
+}

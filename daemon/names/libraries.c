@@ -1,0 +1,193 @@
+#include "names/libraries.h"
+
+#include <inttypes.h>
+#include <string.h>
+
+enum {
+	/* What a library must hold, in bytes or in objects, to be worth reading or mentioning. */
+	WORTH_BYTES = 1 << 20,
+	WORTH_OBJECTS = 1 << 12,
+};
+
+static const char *const system_libraries[] = {
+	"libc.so",    "libc-2.",        "ld-linux",   "ld-2.",        "libm.so",     "libm-2.",
+	"libpthread", "libdl.so",       "librt.so",   "libgcc_s.",    "libstdc++.",  "libc++",
+	"libunwind",  "libheapcensus.", "linux-vdso", "libjemalloc.", "libtcmalloc",
+};
+
+struct libraries {
+	const struct pool *pool;
+	const struct hint *hints;
+	struct debug_files *files;
+	GHashTable *indexes;
+	GHashTable *admitted; /* paths */
+	struct catalog *catalog;
+	char *signature; /* of the modules that the catalog is for */
+};
+
+struct libraries *libraries_create(const struct pool *pool, const struct hint *hints)
+{
+	struct libraries *libraries = g_new(struct libraries, 1);
+	*libraries = (struct libraries){
+		.pool = pool,
+		.hints = hints,
+		.files = debug_files_create(),
+		.indexes = g_hash_table_new_full(NULL, NULL, NULL,
+						 (GDestroyNotify)dwarf_index_destroy),
+		.admitted = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL),
+	};
+	return libraries;
+}
+
+void libraries_destroy(struct libraries *libraries)
+{
+	g_clear_pointer(&libraries->catalog, catalog_destroy);
+	g_hash_table_destroy(libraries->indexes);
+	g_hash_table_destroy(libraries->admitted);
+	debug_files_destroy(libraries->files);
+	g_free(libraries->signature);
+	g_free(libraries);
+}
+
+static bool is_passed_over(const struct libraries *libraries, const struct module *module)
+{
+	for (size_t i = 0; i < G_N_ELEMENTS(system_libraries) && !module->is_program; i++)
+		if (g_str_has_prefix(module_name(module), system_libraries[i]))
+			return !g_hash_table_contains(libraries->admitted, module->path);
+	return false;
+}
+
+static struct debug_info *info_of(struct libraries *libraries, const struct module *module)
+{
+	return is_passed_over(libraries, module) ? NULL : debug_info_find(libraries->files, module);
+}
+
+struct catalog *libraries_catalog(struct libraries *libraries, const struct image *image)
+{
+	g_autoptr(GString) signature = g_string_new(NULL);
+	for (guint i = 0; i < image->modules->len; i++) {
+		const struct module *module = modules_at(image->modules, i);
+		g_string_append_printf(signature, "%" PRIx64 " %s %p\n", module->range.start,
+				       module->build_id ?: module->path,
+				       (void *)info_of(libraries, module));
+	}
+	bool is_new = g_strcmp0(signature->str, libraries->signature) != 0;
+	if (is_new) {
+		g_free(libraries->signature);
+		libraries->signature = g_strdup(signature->str);
+		g_clear_pointer(&libraries->catalog, catalog_destroy);
+		libraries->catalog = catalog_create(libraries->pool, libraries->indexes);
+		libraries->catalog->hints = libraries->hints;
+	}
+	for (guint i = 0; is_new && i < image->modules->len; i++) {
+		const struct module *module = modules_at(image->modules, i);
+		struct debug_info *info = info_of(libraries, module);
+		if (info)
+			catalog_add_module(libraries->catalog, module, info);
+	}
+	libraries->catalog->image = image;
+	return libraries->catalog;
+}
+
+static void reach(const struct spread *spread, GHashTable *seen, GArray *queue, edge to)
+{
+	object_id id = edge_target(to);
+	if (queue->len < WORTH_OBJECTS && !spread->states[id] &&
+	    g_hash_table_add(seen, GUINT_TO_POINTER(id)))
+		g_array_append_val(queue, id);
+}
+
+static size_t first_root_of(const struct roots *roots, uint32_t area)
+{
+	size_t low = 0, high = roots->count;
+	while (low < high) {
+		size_t middle = (low + high) / 2;
+		if (roots->at[middle].area < area)
+			low = middle + 1;
+		else
+			high = middle;
+	}
+	return low;
+}
+
+static bool holds_much_unnamed(struct spread *spread, const struct module *module)
+{
+	const struct graph *graph = spread->graph;
+	g_autoptr(GHashTable) seen = g_hash_table_new(NULL, NULL);
+	g_autoptr(GArray) queue = g_array_new(FALSE, FALSE, sizeof(object_id));
+	for (guint area = 0; area < graph->roots.areas->len; area++) {
+		if (g_array_index(graph->roots.areas, struct root_area, area).module != module)
+			continue;
+		for (size_t i = first_root_of(&graph->roots, area);
+		     i < graph->roots.count && graph->roots.at[i].area == area; i++)
+			reach(spread, seen, queue, graph->roots.at[i].to);
+	}
+	uint64_t bytes = 0;
+	for (guint i = 0; i < queue->len && queue->len < WORTH_OBJECTS && bytes < WORTH_BYTES;
+	     i++) {
+		object_id id = g_array_index(queue, object_id, i);
+		struct edge_list list = edges_of(&graph->edges, id);
+		bytes += heap_size(graph->heap, id);
+		for (uint32_t k = 0; k < MIN(list.count, WORTH_OBJECTS); k++)
+			reach(spread, seen, queue, list.at[k]);
+	}
+	return queue->len >= WORTH_OBJECTS || bytes >= WORTH_BYTES;
+}
+
+bool libraries_admit(struct libraries *libraries, struct spread *spread)
+{
+	const GPtrArray *modules = spread->graph->heap->image->modules;
+	bool has_admitted = false;
+	for (guint i = 0; i < modules->len; i++) {
+		const struct module *module = modules_at(modules, i);
+		if (!is_passed_over(libraries, module) || !holds_much_unnamed(spread, module))
+			continue;
+		g_hash_table_add(libraries->admitted, g_strdup(module->path));
+		has_admitted |= info_of(libraries, module) != NULL;
+	}
+	return has_admitted;
+}
+
+static void advise_on_split_units(const struct libraries *libraries, const struct module *module,
+				  struct notes *notes)
+{
+	const struct dwarf_index *index =
+		g_hash_table_lookup(libraries->indexes, module->file->debug_info);
+	if (index && index->missing_units)
+		notes_add(
+			notes, NOTE_ADVICE,
+			"%u .dwo files of %s were not found, so their types have no names; put them "
+			"beside its debug file, or where they were built",
+			index->missing_units, module_name(module));
+}
+
+void libraries_advise(const struct libraries *libraries, struct spread *spread, bool is_native,
+		      struct notes *notes)
+{
+	enum {
+		MAX_LISTED = 3
+	};
+	const GPtrArray *modules = spread->graph->heap->image->modules;
+	g_autoptr(GString) list = g_string_new(NULL);
+	unsigned count = 0;
+	for (guint i = 0; i < modules->len; i++) {
+		const struct module *module = modules_at(modules, i);
+		if (debug_info_is_known(module)) {
+			advise_on_split_units(libraries, module, notes);
+			continue;
+		}
+		if (is_passed_over(libraries, module) ||
+		    !((module->is_program && is_native) || holds_much_unnamed(spread, module)) ||
+		    count++ >= MAX_LISTED)
+			continue;
+		g_string_append_printf(list, "%s%s", list->len ? ", " : "", module_name(module));
+		if (module->build_id)
+			g_string_append_printf(list, " (build-id %s)", module->build_id);
+	}
+	if (count)
+		notes_add(
+			notes, NOTE_ADVICE,
+			"no debug information for %s%s; for type names, build with -g, install the "
+			"debug package, pass --debug-dir or set DEBUGINFOD_URLS",
+			list->str, count > MAX_LISTED ? " and others" : "");
+}

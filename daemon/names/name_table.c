@@ -1,0 +1,254 @@
+/* From states to names: name_table_build(). */
+#include <inttypes.h>
+#include <string.h>
+
+#include "names/owners.h"
+#include "names/store.h"
+
+enum {
+	EXACT_SIZES = 1024,
+	SIZE_CLASSES = EXACT_SIZES + 64,
+	ALL_WORDS = (1 << EDGE_WORDS) - 1,
+	IDS_PER_TASK = 1 << 14,
+};
+
+struct tally {
+	uint64_t bytes;
+	bool is_used;
+};
+
+struct building {
+	struct spread *spread;
+	uint32_t first_of_shapes;
+	GArray **tallies; /* per worker, by name */
+};
+
+static uint32_t size_class(uint64_t size)
+{
+	return size <= EXACT_SIZES ? size : EXACT_SIZES + g_bit_storage(size - 1);
+}
+
+static const void *ask_without_words(struct catalog *catalog, const void *about, uint64_t words)
+{
+	struct shape value = *(const struct shape *)about;
+	value.dead_words = words;
+	const struct shape *shape = shape_intern(catalog, value) ?: about;
+	layout_prepare(catalog, shape);
+	return shape;
+}
+
+/* Where the object decides which words are pointers, those that are not go into its name. */
+static const struct shape *without_dead_words(struct spread *spread, unsigned worker, object_id id,
+					      const struct shape *shape)
+{
+	unsigned words = spread->graph->edges.words[id], dead = 0;
+	if (!words || words & EDGE_WORDS_OTHER)
+		return shape;
+	struct subject subject = spread_subject(spread, id, shape);
+	for (; words; words &= words - 1) {
+		const struct slot *slot =
+			subject_locate_in(&subject, shape, shape->layout,
+					  (uint64_t)__builtin_ctz(words) * TARGET_WORD);
+		if (!slot || slot->kind == SLOT_DATA)
+			dead |= words & -words;
+	}
+	return dead ? catalog_ask(spread->catalog, worker, ask_without_words, shape, dead) : shape;
+}
+
+static bool varies_by_object(const struct shape *shape)
+{
+	const struct layout *layout = shape->layout;
+	return layout->is_defined && shape->type->kind != TYPE_SCALAR &&
+	       (shape_is_array(shape) || layout->is_variable);
+}
+
+static unsigned variant_of(uint32_t state)
+{
+	static const enum evidence evidence_of[RANK_RUNTIME] = {
+		[RANK_GUESS] = EVIDENCE_GUESS,   [RANK_INSIDE] = EVIDENCE_POINTER,
+		[RANK_LOOSE] = EVIDENCE_POINTER, [RANK_POINTER] = EVIDENCE_POINTER,
+		[RANK_HINT] = EVIDENCE_HINT,     [RANK_VTABLE] = EVIDENCE_VTABLE,
+	};
+	if (state_status(state) == STATUS_OWNED)
+		return !owners_is_direct(state);
+	return evidence_of[state_rank(state)] - EVIDENCE_VTABLE;
+}
+
+/* `is_general` is set if any object in that state has this name. */
+static uint32_t name_of(const struct building *building, unsigned worker, object_id id,
+			uint32_t state, bool *is_general)
+{
+	struct spread *spread = building->spread;
+	*is_general = state != 0;
+	if (!state)
+		return size_class(heap_size(spread->graph->heap, id));
+	if (state_rank(state) == RANK_RUNTIME)
+		return SIZE_CLASSES + state_shape(state);
+	const struct shape *shape = spread->catalog->shapes[state_shape(state)];
+	if (shape->form != SHAPE_OWNED && varies_by_object(shape)) {
+		*is_general = false;
+		shape = without_dead_words(spread, worker, id, shape);
+	}
+	return building->first_of_shapes + shape->id * NAME_VARIANTS + variant_of(state);
+}
+
+static void name_objects(void *context, unsigned worker, size_t task)
+{
+	const struct building *building = context;
+	const struct graph *graph = building->spread->graph;
+	const struct heap *heap = graph->heap;
+	uint32_t *states = building->spread->states, state = 0, name = 0;
+	GArray *tallies = building->tallies[worker];
+	bool is_general = false;
+	for (object_id id = task * IDS_PER_TASK; id < MIN((task + 1) * IDS_PER_TASK, heap->count);
+	     id++) {
+		if (!is_general || states[id] != state) {
+			state = states[id];
+			name = name_of(building, worker, id, state, &is_general);
+			if (name >= tallies->len)
+				g_array_set_size(tallies, name + 1);
+			g_array_index(tallies, struct tally, name).is_used = true;
+		}
+		states[id] = name;
+		if (graph->reached[id] ? !(heap->flags[id] & OBJECT_UNCOUNTED)
+				       : graph_counts(graph, id))
+			g_array_index(tallies, struct tally, name).bytes += heap_size(heap, id);
+	}
+}
+
+static struct name name_for_shape(const struct shape *shape, unsigned variant, struct keys *keys)
+{
+	if (shape->form == SHAPE_OWNED)
+		return (struct name){
+			keys_printf(keys, "%s %s", variant ? "under" : "via", shape->owner),
+			EVIDENCE_OWNER, ALL_WORDS, false};
+	g_autofree char *key = shape_key(shape);
+	uint16_t words = shape->layout->is_defined ? shape->layout->pointer_words : ALL_WORDS;
+	if (shape->type->kind == TYPE_SCALAR)
+		words = shape->type->holds_address ? ALL_WORDS : 0;
+	else if (varies_by_object(shape))
+		words = ALL_WORDS & ~shape->dead_words;
+	return (struct name){keys_intern(keys, key), EVIDENCE_VTABLE + variant, words,
+			     shape->layout->is_defined};
+}
+
+static struct name name_at(const struct building *building, uint32_t index, struct keys *keys)
+{
+	if (index >= building->first_of_shapes) {
+		index -= building->first_of_shapes;
+		return name_for_shape(building->spread->catalog->shapes[index / NAME_VARIANTS],
+				      index % NAME_VARIANTS, keys);
+	}
+	if (index >= SIZE_CLASSES)
+		return (struct name){index - SIZE_CLASSES, EVIDENCE_RUNTIME, ALL_WORDS, false};
+	uint64_t size = index <= EXACT_SIZES ? index : UINT64_C(1) << (index - EXACT_SIZES);
+	return (struct name){keys_printf(keys, "untyped %" PRIu64 " B", size), EVIDENCE_SIZE,
+			     ALL_WORDS, false};
+}
+
+struct gain {
+	const char *field;
+	uint64_t bytes;
+};
+
+static int compare_gains(const void *left, const void *right)
+{
+	const struct gain *a = left, *b = right;
+	return (a->bytes < b->bytes) - (a->bytes > b->bytes) ?: strcmp(a->field, b->field);
+}
+
+static int compare_fields(const void *left, const void *right)
+{
+	return strcmp(((const struct gain *)left)->field, ((const struct gain *)right)->field);
+}
+
+/* The text has no figures and no ranking, so that it stays the same from sample to sample. */
+static void advise_hints(GArray *gains, uint64_t all_bytes, struct notes *notes)
+{
+	enum {
+		MAX_LISTED = 4,
+		LEAST_SHARE = 10, /* one part in this many */
+		LEAST_BYTES = 1 << 20
+	};
+	g_array_sort(gains, compare_gains);
+	guint count = 0;
+	while (count < MIN(gains->len, MAX_LISTED) &&
+	       g_array_index(gains, struct gain, count).bytes >=
+		       MAX(all_bytes / LEAST_SHARE, LEAST_BYTES))
+		count++;
+	g_array_sort(g_array_set_size(gains, count), compare_fields);
+	g_autoptr(GString) list = g_string_new(NULL);
+	for (guint i = 0; i < count; i++)
+		g_string_append_printf(list, "%s%s",
+				       !i              ? ""
+				       : i + 1 < count ? ", "
+						       : " and ",
+				       g_array_index(gains, struct gain, i).field);
+	if (count)
+		notes_add(notes, NOTE_ADVICE,
+			  "much of the heap hangs off %s, with no known type; a hint would name it "
+			  "(see --hints)",
+			  list->str);
+}
+
+static void add_gain(GArray *gains, const struct shape *shape, uint64_t bytes)
+{
+	struct gain *last = gains->len ? &g_array_index(gains, struct gain, gains->len - 1) : NULL;
+	struct gain gain = {shape->owner, bytes};
+	if (last && last->field == shape->owner)
+		last->bytes += bytes;
+	else if (!strchr(shape->owner, '+')) /* that is an offset, for lack of debug information */
+		g_array_append_val(gains, gain);
+}
+
+static GArray *merge_tallies(GArray **tallies, unsigned workers)
+{
+	GArray *sum = tallies[0];
+	for (unsigned worker = 1; worker < workers; worker++) {
+		g_autoptr(GArray) more = tallies[worker];
+		g_array_set_size(sum, MAX(sum->len, more->len));
+		for (guint i = 0; i < more->len; i++) {
+			g_array_index(sum, struct tally, i).bytes +=
+				g_array_index(more, struct tally, i).bytes;
+			g_array_index(sum, struct tally, i).is_used |=
+				g_array_index(more, struct tally, i).is_used;
+		}
+	}
+	return sum;
+}
+
+void name_table_build(struct names *names, struct keys *keys, struct notes *notes)
+{
+	struct names_store *store = names->store;
+	struct spread *spread = store->spread;
+	unsigned workers = pool_workers(store->pool);
+	g_autofree GArray **of_worker = g_new(GArray *, workers);
+	for (unsigned i = 0; i < workers; i++)
+		of_worker[i] = g_array_new(FALSE, TRUE, sizeof(struct tally));
+	store->first_of_shapes = SIZE_CLASSES + keys_end(keys);
+	struct building building = {spread, store->first_of_shapes, of_worker};
+	pool_run(store->pool, pool_tasks_for(spread->graph->heap->count, IDS_PER_TASK),
+		 name_objects, &building);
+
+	g_autoptr(GArray) tallies = merge_tallies(of_worker, workers);
+	g_autoptr(GArray) gains = g_array_new(FALSE, FALSE, sizeof(struct gain));
+	g_free(store->table);
+	names->table = store->table = g_new0(struct name, tallies->len + 1);
+	names->of_object = spread->states;
+	memset(names->bytes, 0, sizeof(names->bytes));
+	uint64_t all_bytes = 0;
+	for (uint32_t i = 0; i < tallies->len; i++) {
+		struct tally tally = g_array_index(tallies, struct tally, i);
+		if (!tally.is_used)
+			continue;
+		store->table[i] = name_at(&building, i, keys);
+		names->bytes[store->table[i].evidence] += tally.bytes;
+		all_bytes += tally.bytes;
+		if (store->table[i].evidence == EVIDENCE_OWNER)
+			add_gain(gains,
+				 spread->catalog
+					 ->shapes[(i - store->first_of_shapes) / NAME_VARIANTS],
+				 tally.bytes);
+	}
+	advise_hints(gains, all_bytes, notes);
+}

@@ -1,0 +1,63 @@
+/*
+ * What DWARF does not say of the standard libraries' containers. A rule gives a container a
+ * stand-in: a made-up type with just the pointers that own something, and with their true types.
+ */
+#pragma once
+
+#include "names/type.h"
+
+/* NULL if the type is to be taken as it was declared. */
+struct type *rules_stand_in(struct catalog *catalog, struct type *type);
+
+/* Whether it is a container's node as iterators see it, which says nothing of the element. */
+bool rules_is_internal(const struct type *type);
+
+/* Whether it belongs to a standard library. */
+bool rules_is_library(const struct type *type);
+
+/* Whether a path shows the member, as source code would. */
+bool rules_shows_member(const struct type *owner, const struct member *member);
+
+/* The key of a class with a vtable, if its name would not do; else NULL. */
+const char *rules_class_key(struct catalog *catalog, const struct type *type);
+
+/* The rest is for the files of rules. */
+
+struct rule {
+	const char *stem; /* the simplified name, up to the template arguments */
+	/* NULL where the type is not as the rule expects, as in another version of the library. */
+	struct type *(*apply)(struct catalog *catalog, struct type *type);
+};
+
+/* Each ends with an empty row. */
+extern const struct rule rules_libstdcxx[], rules_libcxx[], rules_rust[];
+
+/* Slices and trait objects have no stem. */
+struct type *rules_rust_wide_pointer(struct catalog *catalog, struct type *type);
+
+/* A stand-in for `whole` with one thing in it. */
+struct type *rules_holding(struct catalog *catalog, const struct type *whole, uint64_t offset,
+			   struct type *held);
+
+/* `held` where a field has the value, or with `is_negated` where it has another; else nothing. */
+struct type *rules_only_if(struct catalog *catalog, const struct type *whole,
+			   struct condition condition, struct type *held);
+
+/* Finds members by their paths, which end with NULL. */
+bool rules_find(struct catalog *catalog, struct type *type, struct member *found,
+		...) G_GNUC_NULL_TERMINATED;
+
+/* A pointer at `members[0]` for which the other members are the lead's fields, in a stand-in. */
+struct type *rules_container(struct catalog *catalog, const struct type *whole, struct type *target,
+			     struct lead lead, const struct member *members, unsigned count);
+
+struct node_plan {
+	const char *links[2]; /* the names of the pointers to follow; the second may be NULL */
+	uint64_t link_offsets[2];
+	uint64_t header_size;
+	bool may_be_sentinel;
+};
+
+/* A pointer to a node of that container, with its links and then one element. */
+struct type *rules_node_pointer(struct catalog *catalog, const struct type *container,
+				struct type *element, const struct node_plan *plan);

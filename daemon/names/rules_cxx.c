@@ -1,0 +1,157 @@
+#include "names/rules_cxx.h"
+
+#include "names/follow.h"
+#include "names/type_name.h"
+
+static void follow_vector(struct subject *subject, const struct slot *slot, uint64_t at)
+{
+	target_addr begin = subject_word(subject, at);
+	uint64_t used = follow_field(subject, slot, at, 0) - begin;
+	uint64_t capacity = follow_field(subject, slot, at, 1) - begin;
+	uint64_t stride = slot->shape->type->size;
+	if (begin && stride && used <= capacity && used % stride == 0)
+		follow_claim(subject, slot, follow_buffer(subject, begin, capacity), slot->shape,
+			     (struct extent){.count = used / stride});
+}
+
+struct type *rules_cxx_vector(struct catalog *catalog, struct type *type,
+			      const char *const paths[3])
+{
+	struct member members[3];
+	if (!rules_find(catalog, type, members, paths[0], paths[1], paths[2], NULL) ||
+	    members[0].type->kind != TYPE_POINTER)
+		return NULL;
+	/* A compiler may leave the element's class out. Its size is then not known, but it is an
+	 * array. */
+	struct type *element = type_complete(catalog, members[0].type->target);
+	if (element->is_declaration)
+		return rules_container(catalog, type, element, (struct lead){.form = SHAPE_ARRAY},
+				       members, 1);
+	return rules_container(catalog, type, element,
+			       (struct lead){SHAPE_SPAN, .follow = follow_vector}, members, 3);
+}
+
+/* The tuple in which the pointer lies may have a member of the same name for the deleter. */
+static bool find_pointer(struct catalog *catalog, struct type *type, unsigned depth,
+			 struct member *found)
+{
+	type = type_complete(catalog, type);
+	for (unsigned i = 0; i < type->member_count && depth < TYPE_MAX_DEPTH; i++) {
+		const struct member *member = &type->members[i];
+		*found = (struct member){.type = member->type};
+		bool is_data_pointer = member->type->kind == TYPE_POINTER &&
+				       member->type->target->kind != TYPE_FUNCTION;
+		if (is_data_pointer || (rules_is_library(member->type) &&
+					find_pointer(catalog, member->type, depth + 1, found))) {
+			found->offset += member->offset;
+			return true;
+		}
+	}
+	return false;
+}
+
+struct type *rules_cxx_unique_ptr(struct catalog *catalog, struct type *type)
+{
+	g_autofree char *held = type_name_argument(type->name, 0);
+	g_autofree char *deleter = type_name_argument(type->name, 1);
+	struct member pointer;
+	if (deleter || !held || !find_pointer(catalog, type, 0, &pointer))
+		return NULL;
+	bool is_array = g_str_has_suffix(held, "[]");
+	enum shape_form form = !is_array ? SHAPE_SINGLE : SHAPE_ARRAY;
+	return rules_container(catalog, type, pointer.type->target, (struct lead){.form = form},
+			       &pointer, 1);
+}
+
+/* The pointer to the object leads into the block of the counts, if one allocation has both. */
+static void follow_shared(struct subject *subject, const struct slot *slot, uint64_t at)
+{
+	edge to = subject_edge(subject, at);
+	if (!(to & OBJECT_INTERIOR))
+		follow_claim(subject, slot, to, slot->shape, (struct extent){0});
+}
+
+struct type *rules_cxx_shared_ptr(struct catalog *catalog, struct type *type, const char *object,
+				  const char *counts, bool owns)
+{
+	struct member members[2];
+	if (!rules_find(catalog, type, members, counts, object, NULL) ||
+	    members[1].type->kind != TYPE_POINTER)
+		return NULL;
+	members[0].name = members[1].name = NULL;
+	members[1].type = type_lead(catalog, members[1].type->target,
+				    &(struct lead){SHAPE_POINTEE, .follow = follow_shared});
+	struct type *stand_in = type_struct(catalog, NULL, type->size);
+	type_set_members(catalog, stand_in, members, owns ? 2 : 1);
+	return stand_in;
+}
+
+struct type *rules_cxx_variant(struct catalog *catalog, struct type *type, const char *data,
+			       const char *index)
+{
+	struct member members[2];
+	unsigned count = type->parameter_count;
+	if (!count || !rules_find(catalog, type, members, data, index, NULL))
+		return NULL;
+	g_autofree struct condition *conditions = g_new(struct condition, count);
+	g_autofree struct variant *variants = g_new(struct variant, count + 1);
+	for (unsigned i = 0; i < count; i++) {
+		conditions[i] = (struct condition){type_number(&members[1], 0), i, false};
+		variants[i] = (struct variant){
+			&conditions[i], 1,
+			rules_holding(catalog, type, members[0].offset, type->parameters[i])};
+	}
+	variants[count] = (struct variant){NULL, 0, type_void(catalog)};
+	return type_choice(catalog, type->size, variants, count + 1);
+}
+
+struct type *rules_cxx_hash_table(struct catalog *catalog, struct type *type,
+				  struct type *node_pointer, const struct member members[3])
+{
+	if (!node_pointer)
+		return NULL;
+	struct lead buckets = {SHAPE_SPAN, catalog_text(catalog, "%s buckets", type->name),
+			       .follow = follow_counted,
+			       .fields = {type_number(&members[2], members[1].offset)}};
+	struct member pointers[] = {
+		{.type = node_pointer, .offset = members[0].offset},
+		{.type = type_lead(catalog, node_pointer, &buckets), .offset = members[1].offset},
+	};
+	struct type *stand_in = type_struct(catalog, NULL, type->size);
+	type_set_members(catalog, stand_in, pointers, G_N_ELEMENTS(pointers));
+	return stand_in;
+}
+
+struct type *rules_cxx_block_pointer(struct catalog *catalog, struct type *element)
+{
+	return element && element->size ? type_pointer(catalog, element, NULL, NULL) : NULL;
+}
+
+static const void *ask_block(struct catalog *catalog, const void *about,
+			     uint64_t detail G_GNUC_UNUSED)
+{
+	const struct shape *map = about;
+	return shape_intern(
+		catalog,
+		(struct shape){SHAPE_SPAN, 0, map->type->target,
+			       .owner = map->type->target->kind == TYPE_POINTER ? map->owner : NULL,
+			       .path = map->path});
+}
+
+void rules_cxx_follow_deque(struct subject *subject, const struct slot *slot, object_id map,
+			    uint64_t block_length, struct range blocks, struct range used)
+{
+	struct spread_lane *lane = subject->lane;
+	const struct shape *block =
+		catalog_ask(lane->catalog, lane->worker, ask_block, slot->shape, 0);
+	if (map == NO_OBJECT || !block || blocks.end > heap_size(subject->heap, map) / TARGET_WORD)
+		return;
+	follow_claim(subject, slot, map, slot->shape, (struct extent){0});
+	for (uint64_t i = blocks.start; i < blocks.end; i++) {
+		target_addr start = load_u64(heap_bytes(subject->heap, map) + i * TARGET_WORD);
+		struct range part = range_common(used, range_at(i * block_length, block_length));
+		follow_claim(subject, slot,
+			     follow_buffer(subject, start, block_length * block->type->size), block,
+			     (struct extent){part.start - i * block_length, range_size(part), 0});
+	}
+}

@@ -1,0 +1,354 @@
+#include "names/variables.h"
+
+#include <string.h>
+
+#include "image/symbols.h"
+#include "names/follow.h"
+#include "names/thread_locals.h"
+#include "names/unwind.h"
+
+enum {
+	MAX_SCATTERED_SIZE = 4096, /* of a variable that lies in pieces */
+	MAX_BORROWED = 1024,       /* followed from one variable */
+};
+
+/* One piece of a variable. */
+struct variable {
+	struct range range; /* empty if the piece is in a register */
+	uint64_t offset;
+	const struct declaration *declaration;
+	const struct thread *thread;
+	const uint8_t *bytes; /* of the whole */
+};
+
+struct frame_span {
+	struct range range;
+	target_addr code;
+};
+
+struct variables {
+	struct spread *spread;
+	const struct image *image;
+	GArray *in_memory, *in_registers; /* struct variable */
+	GArray *frames;                   /* struct frame_span */
+	GPtrArray *copies;
+	GArray *borrowed;
+	GHashTable *followed; /* addresses on stacks, each with its shape */
+};
+
+struct variables *variables_create(struct spread *spread)
+{
+	struct variables *variables = g_new(struct variables, 1);
+	*variables = (struct variables){
+		.spread = spread,
+		.image = spread->graph->heap->image,
+		.in_memory = g_array_new(FALSE, FALSE, sizeof(struct variable)),
+		.in_registers = g_array_new(FALSE, FALSE, sizeof(struct variable)),
+		.frames = g_array_new(FALSE, FALSE, sizeof(struct frame_span)),
+		.copies = g_ptr_array_new_with_free_func(g_free),
+		.borrowed = g_array_new(FALSE, FALSE, sizeof(struct borrowed)),
+		.followed = g_hash_table_new(NULL, NULL),
+	};
+	return variables;
+}
+
+void variables_destroy(struct variables *variables)
+{
+	g_array_unref(variables->in_memory);
+	g_array_unref(variables->in_registers);
+	g_array_unref(variables->frames);
+	g_ptr_array_unref(variables->copies);
+	g_array_unref(variables->borrowed);
+	g_hash_table_destroy(variables->followed);
+	g_free(variables);
+}
+
+static struct subject subject_over(const struct variables *variables, const uint8_t *bytes,
+				   uint64_t size)
+{
+	return (struct subject){.lane = &variables->spread->lanes[0],
+				.heap = variables->spread->graph->heap,
+				.id = NO_OBJECT,
+				.bytes = bytes,
+				.size = size,
+				.words = EDGE_WORDS_OTHER,
+				.ceiling = RANK_LOOSE,
+				.borrowed = variables->borrowed};
+}
+
+/* Optimised code often has no record of a struct on the stack but a pointer to it. */
+static void follow_borrowed(struct variables *variables)
+{
+	struct spread *spread = variables->spread;
+	for (guint i = 0; i < MIN(variables->borrowed->len, MAX_BORROWED); i++) {
+		struct borrowed borrowed = g_array_index(variables->borrowed, struct borrowed, i);
+		if (!ranges_have(spread->graph->roots.stacks, borrowed.address) ||
+		    g_hash_table_lookup(variables->followed, (void *)borrowed.address) ==
+			    borrowed.shape)
+			continue;
+		g_hash_table_insert(variables->followed, (void *)borrowed.address,
+				    (void *)borrowed.shape);
+		const struct layout *layout = layout_of(spread->catalog, 0, borrowed.shape);
+		struct subject subject = subject_over(
+			variables, image_view(variables->image, borrowed.address, layout->size),
+			layout->size);
+		if (subject.bytes)
+			follow_slots(&subject, layout->slots, 0);
+	}
+	g_array_set_size(variables->borrowed, 0);
+}
+
+static const uint8_t *assemble(struct variables *variables, const struct piece *pieces,
+			       unsigned count, uint64_t size)
+{
+	if (count == 1 && pieces[0].address && pieces[0].size == size)
+		return image_view(variables->image, pieces[0].address, size);
+	if (!count || size > MAX_SCATTERED_SIZE)
+		return NULL;
+	uint8_t *bytes = g_malloc0(size);
+	g_ptr_array_add(variables->copies, bytes);
+	for (const struct piece *piece = pieces; piece < pieces + count; piece++) {
+		const void *from = piece->address
+					   ? (const void *)image_view(variables->image,
+								      piece->address, piece->size)
+					   : &piece->value;
+		if (from)
+			memcpy(bytes + piece->offset, from, piece->size);
+	}
+	return bytes;
+}
+
+static void add_pieces(struct variables *variables, const struct declaration *declaration,
+		       const struct thread *thread, const struct piece *pieces, unsigned count)
+{
+	const struct layout *layout = declaration->layout;
+	const uint8_t *bytes = assemble(variables, pieces, count, layout->size);
+	if (!bytes)
+		return;
+	for (const struct piece *piece = pieces; piece < pieces + count; piece++) {
+		struct variable added = {range_at(piece->address, piece->address ? piece->size : 0),
+					 piece->offset, declaration, thread, bytes};
+		g_array_append_val(piece->address ? variables->in_memory : variables->in_registers,
+				   added);
+	}
+	struct subject subject = subject_over(variables, bytes, layout->size);
+	subject.ceiling = declaration->function ? RANK_LOOSE : RANK_POINTER;
+	follow_slots(&subject, layout->slots, 0);
+	follow_borrowed(variables);
+}
+
+static void add_variable(struct variables *variables, const struct declaration *declaration,
+			 const struct thread *thread, const struct call_frame *frame)
+{
+	struct piece pieces[LOCATION_MAX_PIECES];
+	unsigned count = location_evaluate(frame, declarations_location(declaration),
+					   declaration->layout->size, pieces);
+	add_pieces(variables, declaration, thread, pieces, count);
+}
+
+static const struct declaration *global_at(struct catalog *catalog, target_addr address,
+					   target_addr *start)
+{
+	struct catalog_module *module = catalog_module_at(catalog, address);
+	if (!module)
+		return NULL;
+	const GArray *all = catalog_index(catalog, module)->variables;
+	size_t count = dwarf_index_search(all, address - module->bias);
+	if (!count)
+		return NULL;
+	const struct placed_entry *last = &g_array_index(all, struct placed_entry, count - 1);
+	const struct declaration *declaration = declarations_static(catalog, module, last);
+	*start = last->address + module->bias;
+	return declaration && address - *start < declaration->layout->size ? declaration : NULL;
+}
+
+/* A library's variable that the program uses lives in the program, by a copy relocation. */
+static void add_copied(struct variables *variables, const struct module *program, target_addr slot,
+		       GHashTable *added)
+{
+	struct catalog *catalog = variables->spread->catalog;
+	struct symbol copy, original;
+	if (!symbols_find_at(program, slot, &copy))
+		return;
+	for (guint i = 0; i < catalog->modules->len; i++) {
+		const struct catalog_module *known = catalog->modules->pdata[i];
+		const struct module *library =
+			modules_find(variables->image->modules, known->range.start);
+		target_addr start;
+		if (library == program || !symbols_find(library, copy.name, &original))
+			continue;
+		const struct declaration *declaration =
+			global_at(catalog, original.range.start, &start);
+		if (declaration && declaration->layout->size == range_size(copy.range) &&
+		    g_hash_table_add(added, (void *)declaration))
+			add_pieces(
+				variables, declaration, NULL,
+				&(struct piece){0, declaration->layout->size, copy.range.start, 0},
+				1);
+	}
+}
+
+static void add_globals(struct variables *variables)
+{
+	const struct roots *roots = &variables->spread->graph->roots;
+	g_autoptr(GHashTable) added = g_hash_table_new(NULL, NULL);
+	struct range done = {0};
+	for (const struct root *root = roots->at; root < roots->at + roots->count; root++) {
+		const struct module *module = roots_area(roots, root)->module;
+		if (!module || range_has(done, root->slot))
+			continue;
+		const struct declaration *declaration =
+			global_at(variables->spread->catalog, root->slot, &done.start);
+		bool is_whole = declaration && declaration->operation_count == 1;
+		done.end = done.start + (is_whole ? declaration->layout->size : 0);
+		if (declaration && g_hash_table_add(added, (void *)declaration))
+			add_variable(variables, declaration, NULL,
+				     &(struct call_frame){variables->image, .bias = module->bias});
+		else if (!declaration && module->is_program)
+			add_copied(variables, module, root->slot, added);
+	}
+}
+
+static void add_thread_locals(struct variables *variables, struct catalog_module *known)
+{
+	const struct image *image = variables->image;
+	struct catalog *catalog = variables->spread->catalog;
+	const struct module *module = modules_find(image->modules, known->range.start);
+	struct range segment;
+	if (!module_segment(module, PT_TLS, &segment))
+		return;
+	struct tls_route route = thread_locals_route(image, module);
+	const GArray *all = catalog_index(catalog, known)->thread_locals;
+	for (guint i = 0; i < all->len; i++) {
+		const struct placed_entry *entry = &g_array_index(all, struct placed_entry, i);
+		if (i && entry[-1].address == entry->address)
+			continue;
+		const struct declaration *declaration = declarations_static(catalog, known, entry);
+		for (guint k = 0; declaration && k < image->threads->len; k++) {
+			const struct thread *thread = image_thread(image, k);
+			struct call_frame frame = {
+				image, .bias = module->bias,
+				.tls_block = thread_locals_block(image, thread, route)};
+			if (!thread->is_stub)
+				add_variable(variables, declaration, thread, &frame);
+		}
+	}
+}
+
+void variables_claim_static(struct variables *variables)
+{
+	const GPtrArray *modules = variables->spread->catalog->modules;
+	if (modules->len)
+		add_globals(variables);
+	for (guint i = 0; i < modules->len; i++)
+		add_thread_locals(variables, modules->pdata[i]);
+}
+
+static void add_frame(struct variables *variables, const struct thread *thread,
+		      struct call_frame *frame)
+{
+	struct frame_span span = {{frame->registers[LOCATION_STACK_POINTER], frame->cfa},
+				  frame->code};
+	if (span.range.start < span.range.end)
+		g_array_append_val(variables->frames, span);
+	const struct scope_declarations *scope =
+		declarations_at(variables->spread->catalog, frame->code);
+	if (!scope)
+		return;
+	if (!location_number(frame, declarations_location(&scope->frame_base), &frame->base))
+		frame->base = 0;
+	for (size_t i = 0; i < scope->count; i++)
+		add_variable(variables, &scope->at[i], thread, frame);
+}
+
+void variables_claim_local(struct variables *variables)
+{
+	const struct image *image = variables->image;
+	struct unwinder *unwinder = unwind_create(image);
+	g_autoptr(GArray) frames = g_array_new(FALSE, FALSE, sizeof(struct call_frame));
+	for (guint i = 0; i < image->threads->len; i++) {
+		const struct thread *thread = image_thread(image, i);
+		g_array_set_size(frames, 0);
+		if (!thread->is_stub)
+			unwind_thread(unwinder, thread, frames);
+		/* Outermost first: a caller's name for a value says more than a callee's. */
+		for (guint k = frames->len; k-- > 0;)
+			add_frame(variables, thread, &g_array_index(frames, struct call_frame, k));
+	}
+	unwind_destroy(unwinder);
+	g_array_sort(variables->in_memory, ranges_compare);
+	g_array_sort(variables->frames, ranges_compare);
+}
+
+/* For arrays of structs that begin with a range. */
+static size_t count_started(GArray *sorted, target_addr address)
+{
+	size_t low = 0, high = sorted->len, stride = g_array_get_element_size(sorted);
+	while (low < high) {
+		size_t middle = (low + high) / 2;
+		if (((const struct range *)(sorted->data + middle * stride))->start <= address)
+			low = middle + 1;
+		else
+			high = middle;
+	}
+	return low;
+}
+
+static bool describe(const struct variables *variables, const struct variable *variable,
+		     uint64_t offset, struct variable_place *place)
+{
+	const struct declaration *declaration = variable->declaration;
+	struct subject subject =
+		subject_over(variables, variable->bytes, declaration->layout->size);
+	const struct slot *slot = subject_locate(&subject, declaration->layout->slots, 0, offset);
+	if (slot)
+		*place = (struct variable_place){declaration->name, declaration->function,
+						 variable->thread, declaration->layout, slot};
+	return slot != NULL;
+}
+
+static bool locate_register(const struct variables *variables, const struct root *root,
+			    const struct thread *thread, struct variable_place *place)
+{
+	for (guint i = 0; i < variables->in_registers->len; i++) {
+		const struct variable *variable =
+			&g_array_index(variables->in_registers, struct variable, i);
+		if (variable->thread != thread)
+			continue;
+		struct subject subject = subject_over(variables, variable->bytes,
+						      variable->declaration->layout->size);
+		if (subject_edge(&subject, variable->offset) == root->to &&
+		    describe(variables, variable, variable->offset, place))
+			return true;
+	}
+	return false;
+}
+
+bool variables_locate(const struct variables *variables, const struct root *root,
+		      struct variable_place *place)
+{
+	enum {
+		LOOK_BACK = 16 /* variables of inlined functions overlap */
+	};
+	const struct root_area *area = roots_area(&variables->spread->graph->roots, root);
+	if (area->kind == ROOT_REGISTER)
+		return locate_register(variables, root, area->thread, place);
+	size_t count = count_started(variables->in_memory, root->slot);
+	bool is_found = false;
+	for (size_t i = count > LOOK_BACK ? count - LOOK_BACK : 0; i < count && !is_found; i++) {
+		const struct variable *variable =
+			&g_array_index(variables->in_memory, struct variable, i);
+		is_found = range_has(variable->range, root->slot) &&
+			   describe(variables, variable,
+				    variable->offset + root->slot - variable->range.start, place);
+	}
+	return is_found;
+}
+
+target_addr variables_frame_code(const struct variables *variables, const struct root *root)
+{
+	size_t count = count_started(variables->frames, root->slot);
+	const struct frame_span *span =
+		count ? &g_array_index(variables->frames, struct frame_span, count - 1) : NULL;
+	return span && range_has(span->range, root->slot) ? span->code : 0;
+}
