@@ -9,19 +9,17 @@ static const char *const status_names[] = {
 	[SAMPLE_SKIPPED] = "skipped",
 };
 
-#define PART(name)                                                                                 \
-	{                                                                                          \
-#name, offsetof(struct memory_split, name)                                         \
-	}
+#define PART(name) #name, offsetof(struct memory_split, name)
 
-/* What only a census can tell: all of the split but rss. */
+/* New columns go last, for the scripts that count columns though they should not. */
 static const struct {
 	const char *name;
 	size_t offset;
 } parts[] = {
-	PART(objects),         PART(allocated),          PART(unreachable), PART(not_resident),
-	PART(allocator_free),  PART(allocator_overhead), PART(unexplained), PART(other),
-	PART(free_returnable), PART(free_pinned),
+	{PART(objects)},         {PART(allocated)},      {PART(unreachable)},
+	{PART(not_resident)},    {PART(allocator_free)}, {PART(allocator_overhead)},
+	{PART(unexplained)},     {PART(other)},          {PART(rss)},
+	{PART(free_returnable)}, {PART(free_pinned)},
 };
 
 static uint64_t part_of(const struct sample *sample, size_t index)
@@ -34,7 +32,7 @@ void sample_file_append_header(GString *out)
 	g_string_append(out, "sample,time,seconds,label,status,reason,method,pause_ms,census_ms,");
 	for (size_t i = 0; i < G_N_ELEMENTS(parts); i++)
 		csv_add_text(out, parts[i].name);
-	g_string_append(out, "rss\n");
+	csv_end_row(out);
 }
 
 static void add_unless(bool is_unknown, GString *out, void (*add)(GString *, uint64_t),
@@ -44,6 +42,12 @@ static void add_unless(bool is_unknown, GString *out, void (*add)(GString *, uin
 		csv_add_text(out, NULL);
 	else
 		add(out, value);
+}
+
+/* The resident size needs no census, though it does need a link. */
+static bool is_known_anyway(const struct sample *sample, size_t index)
+{
+	return parts[index].offset == offsetof(struct memory_split, rss) && sample->memory.rss;
 }
 
 void sample_file_append_row(GString *out, const struct sample *sample)
@@ -59,9 +63,8 @@ void sample_file_append_row(GString *out, const struct sample *sample)
 	add_unless(skipped, out, csv_add_milliseconds, sample->pause_ns);
 	add_unless(skipped, out, csv_add_milliseconds, sample->census_ns);
 	for (size_t i = 0; i < G_N_ELEMENTS(parts); i++)
-		add_unless(skipped, out, csv_add_number, part_of(sample, i));
-	/* Over a broken link not even this is known. */
-	add_unless(skipped && !sample->memory.rss, out, csv_add_number, sample->memory.rss);
+		add_unless(skipped && !is_known_anyway(sample, i), out, csv_add_number,
+			   part_of(sample, i));
 	csv_end_row(out);
 }
 
@@ -81,6 +84,5 @@ json_t *sample_file_to_json(const struct sample *sample)
 	for (size_t i = 0; i < G_N_ELEMENTS(parts); i++)
 		json_object_set_new(object, parts[i].name,
 				    json_integer((json_int_t)part_of(sample, i)));
-	json_object_set_new(object, "rss", json_integer((json_int_t)sample->memory.rss));
 	return object;
 }

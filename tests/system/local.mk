@@ -3,3 +3,7 @@ SYSTEM_TESTS += tests/system/packaging_test
 SYSTEM_TESTS += tests/system/terminal_test
 SYSTEM_TESTS += tests/system/relay_test
 EXTRA_DIST += tests/fixtures/0.1.0.snapshot tests/fixtures/README.md
+SYSTEM_TESTS += tests/system/attach_test
+SYSTEM_TESTS += tests/system/run_test
+SYSTEM_TESTS += tests/system/lasting_test
+SYSTEM_TESTS += tests/system/diff_test
