@@ -245,8 +245,8 @@ static bool listen_and_serve(struct relay *relay, const char *address, const cha
 	event_base_dispatch(relay->base);
 
 	evconnlistener_free(relay->listener);
-	while (relay->callers.head)
-		drop_caller(relay->callers.head->data);
+	while (!g_queue_is_empty(&relay->callers))
+		drop_caller(g_queue_peek_head(&relay->callers));
 	eventfd_write(relay->cancel_fd, 1);
 	g_ptr_array_set_size(relay->sessions, 0);
 	for (size_t i = 0; i < G_N_ELEMENTS(events); i++)

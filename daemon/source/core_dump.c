@@ -230,13 +230,15 @@ static bool check_is_complete(const struct core_dump *dump, GError **error)
 
 struct core_dump *core_dump_open(int fd, GError **error)
 {
-	OWNED(core_dump) dump = g_new0(struct core_dump, 1);
+	struct core_dump *dump = g_new0(struct core_dump, 1);
 	dump->fd = fd;
 	dump->segments = g_array_new(FALSE, FALSE, sizeof(struct core_segment));
 	dump->files = g_array_new(FALSE, FALSE, sizeof(struct core_mapped_file));
 	dump->threads = g_array_new(FALSE, FALSE, sizeof(struct thread));
-	return read_segments(dump, error) && check_is_complete(dump, error) ? g_steal_pointer(&dump)
-									    : NULL;
+	if (read_segments(dump, error) && check_is_complete(dump, error))
+		return dump;
+	core_dump_destroy(dump);
+	return NULL;
 }
 
 void core_dump_destroy(struct core_dump *dump)

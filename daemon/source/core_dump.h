@@ -32,7 +32,6 @@ struct core_dump {
 /* Takes the descriptor over. An error says what is wrong, without naming the file. */
 MUST_CHECK struct core_dump *core_dump_open(int fd, GError **error);
 void core_dump_destroy(struct core_dump *dump);
-DEFINE_CLEANUP(core_dump)
 
 static inline const struct core_segment *core_dump_segment(const struct core_dump *dump,
 							   size_t index)

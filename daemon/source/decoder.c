@@ -205,7 +205,7 @@ bool decoder_read_file(struct replies *replies, const Wire__FilePart *first, int
 	if (file_size > DECODER_MAX_FILE)
 		return replies_damaged(error, "a file of %lu bytes is past the limit of %lu",
 				       file_size, DECODER_MAX_FILE);
-	g_autofree uint8_t *bytes = g_malloc(FRAME_MAX_PAYLOAD);
+	g_autoptr(GByteArray) bytes = g_byte_array_new();
 	*write_errno = 0;
 	uint64_t done = 0;
 	for (const Wire__FilePart *part = first;;) {
@@ -213,10 +213,11 @@ bool decoder_read_file(struct replies *replies, const Wire__FilePart *first, int
 		    part->size > MIN(file_size - done, FRAME_MAX_PAYLOAD) ||
 		    (part->size == 0 && file_size > 0))
 			return replies_damaged(error, "a part of a file is out of place");
-		if (!replies_read_payload(replies, part->encoding, bytes, part->size, error))
+		g_byte_array_set_size(bytes, part->size + 1);
+		if (!replies_read_payload(replies, part->encoding, bytes->data, part->size, error))
 			return false;
 		if (!*write_errno)
-			*write_errno = new_file_write_fd(fd, bytes, part->size);
+			*write_errno = new_file_write_fd(fd, bytes->data, part->size);
 		done += part->size;
 		if (done == file_size)
 			return true;

@@ -1,6 +1,6 @@
 #include "source/installation.h"
 
-#include <stdlib.h>
+#include <string.h>
 
 /* `places` are relative to this program's folder, so that an installation can be moved. */
 static char *find(const char *name, const char *const *places, GError **error)
@@ -27,11 +27,11 @@ char *installation_outside_stub(GError **error)
 
 char *installation_inside_stub(GError **error)
 {
-	g_autofree char *libraries =
-		g_str_has_suffix(BINDIR, "/bin") &&
-				strncmp(BINDIR, LIBDIR, strlen(BINDIR) - strlen("bin")) == 0
-			? g_strconcat("../", &LIBDIR[strlen(BINDIR) - strlen("bin")], NULL)
-			: g_strdup("../lib");
+	g_autofree char *prefix = g_path_get_dirname(BINDIR);
+	const char *installed = LIBDIR;
+	g_autofree char *moved = g_build_filename(
+		"..", g_str_has_prefix(installed, prefix) ? installed + strlen(prefix) : "lib",
+		NULL);
 	return find("libheapcensus.so.0",
-		    (const char *const[]){".libs", ".", libraries, LIBDIR, NULL}, error);
+		    (const char *const[]){".libs", ".", moved, installed, NULL}, error);
 }

@@ -162,13 +162,15 @@ static bool start(struct launch *launch, char **command, GStrv environment, GErr
 
 struct launch *launch_start(char **command, bool outside, GError **error)
 {
-	OWNED(launch) launch = g_new(struct launch, 1);
+	struct launch *launch = g_new(struct launch, 1);
 	*launch = (struct launch){.name = g_strdup(command[0]), .report = -1};
 	g_auto(GStrv) environment = g_get_environ();
 	bool started =
 		(outside || is_static(command[0]) || add_preload(launch, &environment, error)) &&
 		start(launch, command, environment, error);
-	return started ? g_steal_pointer(&launch) : NULL;
+	if (!started)
+		g_clear_pointer(&launch, launch_destroy);
+	return launch;
 }
 
 void launch_destroy(struct launch *launch)

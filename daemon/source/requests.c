@@ -44,18 +44,16 @@ bool requests_capture(struct link *link, const struct plan *plan, uint64_t ticke
 	static const Wire__Method methods[] = {[PAUSE_AUTO] = WIRE__METHOD__AUTO,
 					       [PAUSE_FORK] = WIRE__METHOD__FORK,
 					       [PAUSE_COPY] = WIRE__METHOD__COPY};
-	size_t count = plan->unsafe_code->len;
-	g_autofree Wire__Range *ranges = g_new(Wire__Range, count);
-	g_autofree Wire__Range **unsafe_code = g_new(Wire__Range *, count);
-	for (size_t i = 0; i < count; i++) {
-		wire__range__init(&ranges[i]);
-		ranges[i].start = ranges_at(plan->unsafe_code, i).start;
-		ranges[i].end = ranges_at(plan->unsafe_code, i).end;
-		unsafe_code[i] = &ranges[i];
+	g_autoptr(GPtrArray) unsafe_code = g_ptr_array_new_with_free_func(g_free);
+	for (size_t i = 0; i < plan->unsafe_code->len; i++) {
+		Wire__Range range = WIRE__RANGE__INIT;
+		range.start = ranges_at(plan->unsafe_code, i).start;
+		range.end = ranges_at(plan->unsafe_code, i).end;
+		g_ptr_array_add(unsafe_code, g_memdup2(&range, sizeof(range)));
 	}
 	Wire__Plan wire_plan = WIRE__PLAN__INIT;
-	wire_plan.n_unsafe_code = count;
-	wire_plan.unsafe_code = unsafe_code;
+	wire_plan.n_unsafe_code = unsafe_code->len;
+	wire_plan.unsafe_code = (Wire__Range **)unsafe_code->pdata;
 
 	Wire__Capture capture = WIRE__CAPTURE__INIT;
 	capture.plan = &wire_plan;

@@ -98,7 +98,7 @@ static void feed(const uint8_t *bytes, size_t size)
 {
 	const struct edit *edits = (const struct edit *)bytes;
 	size_t count = size / sizeof(*edits);
-	g_autofree uint64_t *old = g_new(uint64_t, count);
+	uint64_t *old = g_new(uint64_t, count);
 	for (size_t i = 0; i < count; i++) {
 		old[i] = *place_of(edits[i]);
 		*place_of(edits[i]) = edited(edits[i], old[i]);
@@ -107,6 +107,7 @@ static void feed(const uint8_t *bytes, size_t size)
 	assert_objects_are_apart_and_there(analysis->heap);
 	while (count-- > 0)
 		*place_of(edits[count]) = old[count];
+	g_free(old);
 }
 
 FUZZ_TEST(a_damaged_heap_gives_only_objects_that_are_there, .seed = seed, .feed = feed,

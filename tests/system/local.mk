@@ -7,3 +7,6 @@ SYSTEM_TESTS += tests/system/attach_test
 SYSTEM_TESTS += tests/system/run_test
 SYSTEM_TESTS += tests/system/lasting_test
 SYSTEM_TESTS += tests/system/diff_test
+SYSTEM_TESTS += tests/system/target_test
+SYSTEM_TESTS += tests/system/network_test
+SYSTEM_TESTS += tests/system/snapshot_test

@@ -72,7 +72,7 @@ static struct hosts start_hosts(void)
 static void start_sshd(const struct hosts *hosts)
 {
 	const char *unpacked = testing_built("unpacked");
-	testing_need_program(testing_format("%s/usr/sbin/sshd", unpacked));
+	testing_prepared("unpacked/usr/sbin/sshd");
 	reach_shell("for key in \"$1\" \"$2\"; do ssh-keygen -q -t ed25519 -N '' -f \"$key\"; done",
 		    ARGS(testing_scratch("host"), testing_scratch("user")));
 	/* Its accounts and its /run are the far host's own. From 9.8 on it is several programs. */
