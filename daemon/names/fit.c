@@ -29,8 +29,12 @@ struct range fit_requests(const struct heap *heap, object_id id, uint64_t size)
 		return up_to(size, MAX(doubling / CLASSES_PER_DOUBLING, QUANTUM));
 	}
 	/* Only a mapped chunk cannot borrow a word from the next. */
-	if (size % QUANTUM == 0)
-		return up_to(size, TARGET_PAGE + QUANTUM);
+	if (size % QUANTUM == 0) {
+		/* memalign() keeps all that it mapped to be sure of the alignment. */
+		target_addr address = heap_address(heap, id);
+		uint64_t alignment = address & -address;
+		return up_to(size, TARGET_PAGE + MAX(QUANTUM, MIN(alignment, size / 4)));
+	}
 	return up_to(size, size <= GLIBC_SMALLEST ? size : QUANTUM);
 }
 

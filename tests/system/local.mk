@@ -10,3 +10,5 @@ SYSTEM_TESTS += tests/system/diff_test
 SYSTEM_TESTS += tests/system/target_test
 SYSTEM_TESTS += tests/system/network_test
 SYSTEM_TESTS += tests/system/snapshot_test
+SYSTEM_TESTS += tests/system/known_heap_test
+SYSTEM_TESTS += tests/system/redis_test

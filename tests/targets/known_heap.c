@@ -25,7 +25,7 @@ struct customer {
 struct order {
 	struct customer *customer;
 	struct order *next;
-	uintptr_t cookie; /* a number, though it is an object's address */
+	long cookie; /* a number, though it is an object's address */
 	void *note;
 	long quantity;
 };
@@ -76,7 +76,7 @@ NOINLINE static void build_shop(struct shop *shop)
 		order->customer = i % 2 ? NULL : allocate(sizeof(struct customer));
 		order->note = i % 10 == 4 ? allocate(NOTE_BYTES) : NULL;
 		order->next = shop->orders;
-		order->cookie = (uintptr_t)shop->orders;
+		order->cookie = (long)shop->orders;
 		shop->orders = order;
 	}
 	shop->page = aligned_alloc(PAGE_BYTES, sizeof(struct page));

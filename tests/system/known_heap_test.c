@@ -1,0 +1,138 @@
+#include "tests/targets/known_heap.h"
+
+#include <stdlib.h>
+
+#include "census/analysis.h"
+#include "heap/glibc/glibc.h"
+#include "tests/support/process.h"
+#include "tests/support/table.h"
+
+enum {
+	ORDERS = KNOWN_THREADS * ORDERS_PER_THREAD,
+	LOST = KNOWN_THREADS * LOST_PER_THREAD + LOST_BY_ENDED_THREAD,
+};
+
+static struct process *start_plain(const char *const *arguments)
+{
+	return process_start_target("known_heap", arguments, NULL);
+}
+
+static struct process *start_preloaded(const char *const *arguments)
+{
+	return process_start_target("known_heap", arguments,
+				    process_preload(testing_scratch("stub")));
+}
+
+static const char *census_text(const struct process *target, const char *by, const char *option,
+			       const char *value)
+{
+	return process_expect(heapcensus("census", target->pid_text, "--format", "csv", "--by", by,
+					 option, value),
+			      0)
+		->out->str;
+}
+
+static void assert_counts_by_type(const struct table *census)
+{
+	assert_int_equal(table_value(census, "order", "count"), ORDERS);
+	assert_int_equal(table_value(census, "order", "total"), ORDERS * ORDER_BYTES);
+	assert_int_equal(table_value(census, "customer", "count"), ORDERS / 2);
+	assert_int_equal(table_value(census, "customer", "avg"), CUSTOMER_BYTES);
+	assert_int_equal(table_value(census, "via order.note", "count"), ORDERS / 10);
+	assert_int_equal(table_value(census, "via order.note", "max"), NOTE_BYTES);
+	assert_int_equal(table_value(census, "page", "count"), KNOWN_THREADS);
+	assert_int_equal(table_value(census, "photo", "count"), 2 * KNOWN_THREADS);
+}
+
+static void assert_counts_by_type2(const struct table *census)
+{
+	assert_int_equal(table_value(census, "order[order]", "count"), ORDERS / 2);
+	assert_int_equal(table_value(census, "order[customer]", "count"), KNOWN_THREADS);
+	assert_int_equal(table_value(census, "order[customer,order,via order.note]", "count"),
+			 ORDERS / 10);
+	assert_int_equal(table_value(census, "order[customer,order]", "count"),
+			 ORDERS / 2 - ORDERS / 10 - KNOWN_THREADS);
+	assert_int_equal(table_value(census, "customer[]", "count"), ORDERS / 2);
+}
+
+static void assert_exact(const struct process *target)
+{
+	static const char *const methods[] = {"fork", "copy"};
+	for (size_t i = 0; i < G_N_ELEMENTS(methods); i++) {
+		const struct table *census =
+			table_parse(census_text(target, "type", "--pause", methods[i]));
+		assert_counts_by_type(census);
+		assert_int_equal(table_sum(census, "unreachable_count"), LOST);
+		assert_int_equal(table_sum(census, "unreachable_total"), LOST * LOST_BYTES);
+		assert_counts_by_type2(
+			table_parse(census_text(target, "type2", "--pause", methods[i])));
+	}
+}
+
+TEST(counts_and_lost_blocks_are_exact_from_outside)
+{
+	assert_exact(start_plain(NULL));
+}
+
+TEST(counts_and_lost_blocks_are_exact_from_inside)
+{
+	assert_exact(start_preloaded(NULL));
+}
+
+TEST(any_number_of_jobs_gives_the_same_census)
+{
+	const struct process *target = start_plain(NULL);
+	const char *expected = census_text(target, "type2", "--jobs", "1");
+	assert_string_equal(census_text(target, "type2", "--jobs", "2"), expected);
+	assert_string_equal(census_text(target, "type2", "--jobs", "7"), expected);
+}
+
+static void assert_adds_up_to_mallinfo(struct process *target)
+{
+	uint64_t in_use = strtoull(process_await_line(target, "in use "), NULL, 10);
+	g_autoptr(GError) error = NULL;
+	struct source_options options = {.max_pause_ns = UINT64_C(5000000000),
+					 .stub_path = testing_built("heapcensus-stub")};
+	OWNED(source) source = source_open(target->pid_text, &options, &error);
+	assert_no_error(error);
+	OWNED(analysis) analysis = analysis_create(&(struct analysis_options){0}, NULL);
+	if (!analysis_capture(analysis, source, 0, &error))
+		assert_no_error(error);
+
+	const struct glibc_totals *totals = heap_reading_of(analysis->heap, 0)->state;
+	assert_true(totals->thread_cached > 0);
+	assert_int_equal(totals->objects, analysis->memory.allocated);
+	/* mallinfo2() takes a top chunk with the word before it, which we count as a header. */
+	uint64_t arenas = 1 + KNOWN_THREADS + 1;
+	assert_int_equal(totals->objects + totals->headers + totals->thread_cached,
+			 in_use + arenas * TARGET_WORD);
+}
+
+TEST(objects_headers_and_cached_chunks_add_up_to_mallinfo2)
+{
+	assert_adds_up_to_mallinfo(start_plain(NULL));
+	assert_adds_up_to_mallinfo(start_preloaded(NULL));
+}
+
+static void assert_whole_under_churn(const struct process *target, const char *folder)
+{
+	enum {
+		SAMPLES = 15
+	};
+	process_expect(heapcensus("attach", target->pid_text, "-n", testing_format("%d", SAMPLES),
+				  "-i", "10ms", "--max-pause", "10", "-o", folder),
+		       0);
+	const struct table *samples = table_read(testing_format("%s/samples.csv", folder));
+	assert_int_equal(samples->rows->len, SAMPLES);
+	for (size_t i = 0; i < SAMPLES; i++)
+		assert_string_equal(table_cell(samples, i, "reason"), "");
+	assert_counts_by_type(table_read(testing_format("%s/census.csv", folder)));
+}
+
+TEST(threads_that_live_in_malloc_give_consistent_images)
+{
+	struct process *target = start_plain(ARGS("churn"));
+	assert_whole_under_churn(target, testing_scratch("outside"));
+	process_expect(target, 0);
+	assert_whole_under_churn(start_preloaded(ARGS("churn")), testing_scratch("inside"));
+}

@@ -1,0 +1,49 @@
+#include "tests/support/redis.h"
+
+#include <signal.h>
+#include <stdlib.h>
+
+#include "tests/support/table.h"
+
+/* Its tables of commands and settings have entries too. */
+enum {
+	OWN_ENTRIES = 2000
+};
+
+TEST(dict_entries_follow_the_keys_while_clients_are_served)
+{
+	const struct process *redis = redis_start(REDIS_BUILT, NULL);
+	const char *folder = testing_scratch("run");
+	struct process *daemon = process_start_heapcensus(
+		ARGS("attach", redis->pid_text, "-i", "100ms", "--max-pause", "10", "-o", folder));
+	process_await_error(daemon, "sample 1");
+
+	/* It stops with a status of 1 at the first error or lost connection. */
+	process_expect(
+		redis_start_client("redis-benchmark", ARGS("-t", "set,get", "-n", "200000", "-r",
+							   "100000000", "-P", "4", "-q")),
+		0);
+	process_signal(daemon, SIGINT);
+	process_expect(daemon, 0);
+
+	const struct table *samples = table_read(testing_format("%s/samples.csv", folder));
+	for (size_t i = 0; i < samples->rows->len; i++)
+		assert_string_equal(table_cell(samples, i, "status"), "ok");
+	const struct table *history = table_read(testing_format("%s/history.csv", folder));
+	uint64_t first = table_value(history, "dictEntry", "count"), last = first;
+	assert_in_range(first, 1, OWN_ENTRIES);
+	for (size_t i = 0; i < history->rows->len; i++) {
+		if (g_str_equal(table_cell(history, i, "key"), "dictEntry")) {
+			assert_true(table_number(history, i, "count") >= last);
+			last = table_number(history, i, "count");
+		}
+	}
+	assert_true(last > first);
+
+	uint64_t keys = strtoull(redis_command("dbsize"), NULL, 10);
+	const struct table *census = table_parse(
+		process_expect(heapcensus("census", redis->pid_text, "--format", "csv"), 0)
+			->out->str);
+	assert_true(keys > 190000);
+	assert_int_equal(table_value(census, "dictEntry", "count"), keys + first);
+}
