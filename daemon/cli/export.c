@@ -6,6 +6,7 @@
 #include "cli/command.h"
 #include "report/export_hp.h"
 #include "report/export_pprof.h"
+#include "report/page.h"
 
 struct format {
 	const char *name;
@@ -16,6 +17,7 @@ struct format {
 static const struct format formats[] = {
 	{"hp", export_hp, false},
 	{"pprof", export_pprof, true},
+	{"html", page_export, false},
 };
 
 static const struct format *find_format(const char *name, GError **error)
@@ -75,8 +77,8 @@ const struct command export_command = {
 	.summary = "write a recorded run for another viewer",
 	.description =
 		"hp is the heap over time by type, for hp2ps and eventlog2html. pprof is one "
-		"census, with the paths that hold each key as its stacks. Without -o, the "
-		"result goes to standard output.",
+		"census, with the paths that hold each key as its stacks. html is the page, made "
+		"afresh from the folder. Without -o, the result goes to standard output.",
 	.example = "heapcensus export night --format hp -o night.hp\n"
 		   "heapcensus export night --format pprof -o night.pb.gz",
 	.run = export_run,

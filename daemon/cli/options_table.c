@@ -41,7 +41,7 @@ const struct option_row options_table[] = {
 	 .help = "how to print the census"},
 	{"format", 0, FOR_DIFF | FOR_WHY, OPTION_CHOICE, FIELD(format), "table|csv|json", "table",
 	 .help = "how to print the result"},
-	{"format", 0, FOR_EXPORT, OPTION_TEXT, FIELD(export_format), "hp|pprof|trace",
+	{"format", 0, FOR_EXPORT, OPTION_TEXT, FIELD(export_format), "hp|pprof|trace|html",
 	 .help = "the format to write"},
 	{"fail-above", 0, FOR_DIFF, OPTION_SIZE, FIELD(fail_above), "SIZE",
 	 .help = "end with status 3 if the heap grew by more than this"},

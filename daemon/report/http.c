@@ -47,7 +47,8 @@ struct http {
 	/* The server's thread alone uses these. */
 	struct recording *recording;
 	struct http_events events;
-	char *news; /* the last event */
+	GError *failure; /* why the folder could not be read the last time */
+	char *news;      /* the last event */
 };
 
 static void free_text(const void *bytes, size_t size G_GNUC_UNUSED, void *context G_GNUC_UNUSED)
@@ -108,12 +109,15 @@ static void serve_get(struct http *http, struct evhttp_request *request, const c
 	const struct api_route *route =
 		g_str_has_prefix(path, "/api/") ? api_find_route(path + strlen("/api/")) : NULL;
 	g_autoptr(GString) body = g_string_new(NULL);
-	if (route) {
+	bool metrics = strcmp(path, "/metrics") == 0;
+	if (http->failure && (route || metrics)) {
+		refuse(request, HTTP_INTERNAL, http->failure->message);
+	} else if (route) {
 		serve_document(http, request, route, parameters);
 	} else if (strcmp(path, "/") == 0 || strcmp(path, "/index.html") == 0) {
 		page_append_empty(body);
 		reply(request, HTTP_OK, "text/html; charset=utf-8", g_steal_pointer(&body));
-	} else if (strcmp(path, "/metrics") == 0) {
+	} else if (metrics) {
 		metrics_append(body, http->recording);
 		reply(request, HTTP_OK, "text/plain; version=0.0.4; charset=utf-8",
 		      g_steal_pointer(&body));
@@ -185,9 +189,9 @@ static void on_request(struct evhttp_request *request, void *context)
 static void refresh(struct http *http)
 {
 	const struct recording *recording = http->recording;
-	g_autoptr(GError) error = NULL;
-	if (!recording_update(http->recording, &error))
-		message_say_once("the page is out of date: %s", error->message);
+	g_clear_error(&http->failure);
+	if (!recording_update(http->recording, &http->failure))
+		message_say_once("the page is out of date: %s", http->failure->message);
 	bool ended = json_is_object(json_object_get(recording->description, "ended"));
 	char *news = g_strdup_printf("event: %s\ndata: {\"sample\":%" PRIu64 ",\"marks\":%" PRIu64
 				     ",\"ended\":%s}\n\n",
@@ -289,6 +293,7 @@ void http_destroy(struct http *http)
 		close(http->wake_fd);
 	recording_destroy(http->recording);
 	http_access_release(&http->access);
+	g_clear_error(&http->failure);
 	g_free(http->news);
 	g_free(http);
 }

@@ -4,6 +4,7 @@
 #include <string.h>
 
 #include "report/api.h"
+#include "report/folder.h"
 
 /* From web/: what stands before and after the data. */
 extern const char page_head[], page_tail[];
@@ -113,6 +114,12 @@ static bool compose(GString *out, const struct recording *recording, GError **er
 	return true;
 }
 
+bool page_export(GString *out, const char *folder, GError **error)
+{
+	OWNED(recording) recording = recording_open(folder, error);
+	return recording && compose(out, recording, error);
+}
+
 bool page_update(struct page *page, bool final, GError **error)
 {
 	if (!recording_update(page->recording, error))
@@ -125,7 +132,6 @@ bool page_update(struct page *page, bool final, GError **error)
 	if (!compose(html, page->recording, error))
 		return false;
 	page->next_write_us = now + (int64_t)(html->len / BYTES_PER_SECOND) * G_USEC_PER_SEC;
-	g_autofree char *path = g_build_filename(page->recording->folder, "index.html", NULL);
-	return g_file_set_contents_full(path, html->str, html->len, G_FILE_SET_CONTENTS_CONSISTENT,
-					0666, error);
+	OWNED(folder) folder = folder_open(page->recording->folder, error);
+	return folder && folder_replace(folder, "index.html", html, error);
 }

@@ -20,5 +20,8 @@ DEFINE_CLEANUP(page)
  */
 MUST_CHECK bool page_update(struct page *page, bool final, GError **error);
 
+/* Appends the page of a recorded run, as index.html would have it. */
+MUST_CHECK bool page_export(GString *out, const char *folder, GError **error);
+
 /* The page with no data in it, which asks the server that it came from. */
 void page_append_empty(GString *out);

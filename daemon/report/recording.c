@@ -346,7 +346,7 @@ static bool read_marks(struct recording *recording, GError **error)
 	return csv_reader_finish(reader, error);
 }
 
-bool recording_update(struct recording *recording, GError **error)
+static bool read_news(struct recording *recording, GError **error)
 {
 	uint64_t known = recording->last_number;
 	if (!read_description(recording, error))
@@ -365,6 +365,18 @@ bool recording_update(struct recording *recording, GError **error)
 		thinning_limit_samples(recording);
 	}
 	return read_marks(recording, error);
+}
+
+bool recording_update(struct recording *recording, GError **error)
+{
+	if (read_news(recording, error))
+		return true;
+	/* What was read only in part would pass for a smaller heap. */
+	struct recording *fresh = recording_create(recording->folder), spoiled = *recording;
+	*recording = *fresh;
+	*fresh = spoiled;
+	recording_destroy(fresh);
+	return false;
 }
 
 struct recording *recording_open(const char *folder, GError **error)

@@ -82,7 +82,8 @@ struct recording *recording_create(const char *folder);
 void recording_destroy(struct recording *recording);
 DEFINE_CLEANUP(recording)
 
-/* Reads what has been added. A folder with nothing in it yet is an empty run. */
+/* Reads what has been added. A folder with nothing in it yet is an empty run. So is the recording
+ * after a failure, until an update succeeds. */
 MUST_CHECK bool recording_update(struct recording *recording, GError **error);
 
 /* Creates and updates, for a folder that the user named: it must hold a run. */

@@ -52,6 +52,8 @@ export interface Sample {
   unreachable?: number;
   not_resident?: number;
   allocator_free?: number;
+  free_returnable?: number;
+  free_pinned?: number;
   allocator_overhead?: number;
   unexplained?: number;
   other?: number;

@@ -106,7 +106,7 @@ export class Chart {
       tipLine("Total", size(row.total)),
       tipLine("Objects", count(row.count)),
       row.unreachableTotal > 0 && tipLine("Unreachable", size(row.unreachableTotal)),
-      tipLine("Share of the heap's bytes", percent(row.total / (census.total || 1))),
+      tipLine("Of the heap", percent(row.total / (census.total || 1))),
     ];
   }
 

@@ -8,7 +8,7 @@ const FILTERS = ["from", "match", "exclude", "unreachable"];
 
 function logo(): SVGElement {
   const upper = { d: "M0 9l6-2 4-5 6-2v16H0z", fill: "#f0a032" };
-  return drawing("0 0 16 16", "logo", upper, { d: "M0 12l6-1 4-3 6-1v9H0z", fill: "#3f7fcf" });
+  return drawing("0 0 16 16", "logo", upper, { d: "M0 12l6-1 4-3 6-1v9H0z", fill: "#4585d7" });
 }
 
 function sentence(text: string): string {

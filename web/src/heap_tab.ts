@@ -130,6 +130,7 @@ export class HeapTab implements Panel {
     const { hidden } = scene.state;
     const toggleRss = () => this.actions.change({ hidden: toggled(hidden, RSS) });
     const rss = button("entry rss", toggleRss, swatch("var(--text)", "line"), "RSS");
+    rss.ariaLabel = "RSS line";
     const hiddenKeys = hidden.filter(Boolean).length;
     const showAll = () => this.actions.change({ hidden: hidden.filter((key) => key === RSS) });
     fill(

@@ -10,14 +10,16 @@ import type { Actions, Panel, Scene } from "./scene";
 const resident = (s: Sample) => (s.allocated ?? 0) - (s.not_resident ?? 0);
 // A sample does not say which objects its absent pages are of; they count against the reachable.
 const unreachable = (s: Sample) => Math.min(s.unreachable ?? 0, resident(s));
+const pinned = (s: Sample) => (s.allocator_free ?? 0) - (s.free_returnable ?? 0);
 
 const PARTS: [label: string, colour: string | null, meaning: string, (s: Sample) => number][] = [
-  ["Reachable", COLOURS[0], "objects that a root leads to", (s) => resident(s) - unreachable(s)],
-  ["Unreachable", COLOURS[3], "objects that nothing points to", unreachable],
-  ["Allocator free", COLOURS[4], "freed, not given back", (s) => s.allocator_free ?? 0],
-  ["Allocator overhead", COLOURS[5], "headers and tables", (s) => s.allocator_overhead ?? 0],
-  ["Unexplained", COLOURS[1], "no known allocator's", (s) => s.unexplained ?? 0],
-  ["Other", null, "stacks, module data, files", (s) => s.other ?? 0],
+  ["Reachable", COLOURS[0], "a root leads to it", (s) => resident(s) - unreachable(s)],
+  ["Unreachable", COLOURS[3], "no root leads to it", unreachable],
+  ["Free, pinned", COLOURS[2], "between objects", pinned],
+  ["Free, returnable", COLOURS[4], "in whole pages", (s) => s.free_returnable ?? 0],
+  ["Overhead", COLOURS[5], "the allocator's own", (s) => s.allocator_overhead ?? 0],
+  ["Unexplained", COLOURS[1], "allocator unknown", (s) => s.unexplained ?? 0],
+  ["Other", null, "stacks, data, files", (s) => s.other ?? 0],
 ];
 
 export class MemoryTab implements Panel {

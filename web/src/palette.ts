@@ -2,16 +2,16 @@
 
 /** They differ in lightness as well as hue, so they stay apart under every colour blindness. */
 export const COLOURS = [
-  "#3f7fcf",
+  "#4585d7",
   "#f0a032",
   "#45b39c",
-  "#c9485b",
-  "#9bd2f5",
-  "#5b3f9e",
-  "#efe08a",
-  "#1f6b55",
-  "#d795c4",
-  "#8a4a12",
+  "#d04d5e",
+  "#a0d6fa",
+  "#6c44a4",
+  "#ecd970",
+  "#237245",
+  "#c586c9",
+  "#94500f",
 ] as const;
 
 /** For keys that come into view later, by a search or a zoom. */

@@ -1,7 +1,7 @@
 // Draws a figure over time, with uPlot. All plots have the same margins, so their axes line up.
 import uPlot from "uplot";
 import type { Sample } from "./api";
-import { elapsed, TIME_STEPS, type Unit } from "./format";
+import { elapsed, TIME_STEPS, UNITS, type Unit } from "./format";
 import { themeColour } from "./palette";
 import type { Span } from "./state";
 
@@ -53,7 +53,7 @@ function blend(colour: string, ground: string, share: number): string {
   return `rgb(${mixed.map(Math.round).join(",")})`;
 }
 
-function axes(figure: Figure): uPlot.Axis[] {
+function axes(figure: Figure, width: number, height: number): uPlot.Axis[] {
   const shared = { stroke: themeColour("muted"), font: `11px ${themeColour("sans")}`, gap: 4 };
   const rule = { stroke: themeColour("line"), width: 1 };
   const only = figure.samples.length === 1 ? figure.samples.map(({ seconds }) => seconds) : null;
@@ -62,7 +62,7 @@ function axes(figure: Figure): uPlot.Axis[] {
       ...shared,
       ...(only && { splits: only }),
       size: MARGIN.bottom,
-      space: 84,
+      space: width < 500 ? 56 : 84,
       incrs: TIME_STEPS,
       grid: { show: false },
       ticks: { ...rule, size: 4 },
@@ -72,7 +72,7 @@ function axes(figure: Figure): uPlot.Axis[] {
       ...shared,
       size: MARGIN.left,
       gap: 6,
-      space: 36,
+      space: height < 200 ? 20 : 40,
       incrs: figure.unit.steps,
       grid: rule,
       ticks: { show: false },
@@ -113,18 +113,19 @@ export class Plot {
     const [start, end] = visibleRange(figure.samples, span);
     const peaks = tops.map((values) => Math.max(0, ...values.slice(start, end).map(Number)));
     const peak = Math.max(0, ...peaks);
-    this.top = peak === 0 || figure.unit.tick(1) === "100%" ? 1 : peak * 1.06;
+    this.top = peak === 0 || figure.unit === UNITS.share ? 1 : peak * 1.06;
     // Each area is filled down to zero, so the highest goes first; lines go over them all.
     const layers = figure.bands.map((band, index) => ({ band, values: tops[index] ?? [] }));
     layers.reverse().sort((a, b) => Number(!!a.band.reference) - Number(!!b.band.reference));
+    const { clientWidth: width, clientHeight: height } = this.parent;
     const options: uPlot.Options = {
-      width: this.parent.clientWidth,
-      height: this.parent.clientHeight,
+      width,
+      height,
       padding: [MARGIN.top, MARGIN.right, 0, 0],
       legend: { show: false },
       cursor: { show: false },
       scales: { x: { time: false, range: () => [...span] }, y: { range: () => [0, this.top] } },
-      axes: axes(figure),
+      axes: axes(figure, width, height),
       series: [{}, ...layers.map(({ band }) => this.series(figure, band))],
     };
     const seconds = figure.samples.map((sample) => sample.seconds);

@@ -58,7 +58,7 @@ export function selecting(scene: Scene, sample: Sample | undefined): Partial<Sta
   return { at: !sample || sample === scene.moments.at(-1) ? null : sample.sample };
 }
 
-/** The scene for a state, whose samples may have been thinned away or never have existed. */
+/** An address may name samples that were thinned away, so the nearest stand in. */
 export function chooseMoments(run: Run, state: State) {
   const moments = run.moments(state.by);
   const find = (number: number | null) =>
@@ -66,7 +66,8 @@ export function chooseMoments(run: Run, state: State) {
   const at = find(state.at) ?? moments.at(-1);
   const first = run.samples[0]?.seconds ?? 0;
   const last = run.samples.at(-1)?.seconds ?? 0;
-  const extent: Span = last > first ? [first, last] : [first - 1, first + 1];
+  const extent: Span =
+    last > first ? [first < last / 100 ? 0 : first, last] : [first - 1, first + 1];
   return {
     moments,
     at,
