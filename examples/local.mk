@@ -8,3 +8,4 @@ examples_leak_test_CPPFLAGS = $(BASE_CPPFLAGS) -I$(top_srcdir)/stub
 examples_leak_test_CFLAGS = $(BASE_CFLAGS) -g
 examples_leak_test_LDFLAGS = -no-install
 examples_leak_test_LDADD = libheapcensus.la
+EXTRA_DIST += examples/alerts.yml

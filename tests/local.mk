@@ -13,6 +13,7 @@ include tests/support/local.mk
 include tests/targets/local.mk
 include tests/unit/local.mk
 include tests/system/local.mk
+include tests/browser/local.mk
 include tests/fuzz/local.mk
 include tests/bench/local.mk
 

@@ -1,2 +1,3 @@
 BENCHMARKS += tests/bench/analysis
 BENCHMARKS += tests/bench/transfer
+BENCHMARKS += tests/bench/long_run

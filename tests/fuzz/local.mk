@@ -4,3 +4,4 @@ UNIT_TESTS += tests/fuzz/census_file_test
 UNIT_TESTS += tests/fuzz/glibc_test
 UNIT_TESTS += tests/fuzz/snapshot_test
 UNIT_TESTS += tests/fuzz/core_test
+UNIT_TESTS += tests/fuzz/run_folder_test

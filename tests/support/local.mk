@@ -8,3 +8,4 @@ tests_libsupport_a_SOURCES += tests/support/stream.c tests/support/stream.h
 tests_libsupport_a_SOURCES += tests/support/run_folder.c tests/support/run_folder.h
 tests_libsupport_a_SOURCES += tests/support/reach.c tests/support/reach.h
 tests_libsupport_a_SOURCES += tests/support/fixture.h
+tests_libsupport_a_SOURCES += tests/support/made_up_run.c tests/support/made_up_run.h

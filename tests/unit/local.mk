@@ -7,3 +7,5 @@ UNIT_TESTS += tests/unit/history_test
 UNIT_TESTS += tests/unit/text_test
 UNIT_TESTS += tests/unit/quantity_test
 UNIT_TESTS += tests/unit/schedule_test
+UNIT_TESTS += tests/unit/recording_test
+THREADED_TESTS += tests/unit/http_test
