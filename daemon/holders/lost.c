@@ -1,0 +1,130 @@
+#include "holders/lost.h"
+
+#include <string.h>
+
+enum state {
+	NOT_LOST,
+	LOST,
+	POINTED_TO, /* by another lost object */
+	IN_OR_BELOW_CYCLE,
+	COVERED, /* by a head */
+};
+
+struct search {
+	const struct graph *graph;
+	const struct names *names;
+	const struct keys *keys;
+	uint8_t *states;
+	GArray *stack, *heads;
+};
+
+static GArray *create_ids(void)
+{
+	return g_array_new(FALSE, FALSE, sizeof(object_id));
+}
+
+static GArray *list_lost(const struct graph *graph)
+{
+	GArray *lost = create_ids();
+	const uint8_t *end = graph->reached + graph->heap->count;
+	for (const uint8_t *at = graph->reached; (at = memchr(at, 0, end - at)); at++) {
+		object_id id = at - graph->reached;
+		if (graph_counts(graph, id))
+			g_array_append_val(lost, id);
+	}
+	return lost;
+}
+
+/* Changes the state of `start`, and of all that it reaches through objects in the state `from`. */
+static void flood(struct search *search, object_id start, enum state from, enum state to)
+{
+	GArray *stack = search->stack;
+	search->states[start] = to;
+	for (object_id id = start;;) {
+		struct edge_list list = edges_of(&search->graph->edges, id);
+		for (uint32_t i = 0; i < list.count; i++) {
+			object_id target = edge_target(list.at[i]);
+			if (search->states[target] == from) {
+				search->states[target] = to;
+				g_array_append_val(stack, target);
+			}
+		}
+		if (!stack->len)
+			return;
+		id = g_array_index(stack, object_id, stack->len - 1);
+		g_array_set_size(stack, stack->len - 1);
+	}
+}
+
+static void add_head(struct search *search, object_id id, enum state from)
+{
+	g_array_append_val(search->heads, ((struct lost_head){id, from == IN_OR_BELOW_CYCLE}));
+	flood(search, id, from, COVERED);
+}
+
+static void find_plain_heads(struct search *search, const object_id *lost, size_t count)
+{
+	for (size_t i = 0; i < count; i++)
+		search->states[lost[i]] = LOST;
+	for (size_t i = 0; i < count; i++) {
+		struct edge_list list = edges_of(&search->graph->edges, lost[i]);
+		for (uint32_t k = 0; k < list.count; k++) {
+			object_id target = edge_target(list.at[k]);
+			if (target != lost[i] && search->states[target] == LOST)
+				search->states[target] = POINTED_TO;
+		}
+	}
+	for (size_t i = 0; i < count; i++)
+		if (search->states[lost[i]] == LOST)
+			add_head(search, lost[i], POINTED_TO);
+}
+
+static int compare_names(const void *left, const void *right, void *context)
+{
+	const struct search *search = context;
+	const struct name *a = names_of(search->names, *(const object_id *)left);
+	const struct name *b = names_of(search->names, *(const object_id *)right);
+	if (a->evidence != b->evidence)
+		return a->evidence < b->evidence ? -1 : 1;
+	return a->key == b->key
+		       ? 0
+		       : strcmp(keys_text(search->keys, a->key), keys_text(search->keys, b->key));
+}
+
+/*
+ * No flood reaches the start of a later one. So going through the starts backwards, one that is
+ * still uncovered has nothing pointing to its cycle from outside.
+ */
+static void find_cycle_heads(struct search *search, const object_id *lost, size_t count)
+{
+	g_autoptr(GArray) rest = create_ids();
+	for (size_t i = 0; i < count; i++)
+		if (search->states[lost[i]] == POINTED_TO)
+			g_array_append_val(rest, lost[i]);
+	g_array_sort_with_data(rest, compare_names, search);
+
+	object_id *ids = (object_id *)rest->data;
+	size_t starts = 0;
+	for (size_t i = 0; i < rest->len; i++) {
+		if (search->states[ids[i]] == POINTED_TO) {
+			flood(search, ids[i], POINTED_TO, IN_OR_BELOW_CYCLE);
+			ids[starts++] = ids[i];
+		}
+	}
+	while (starts--)
+		if (search->states[ids[starts]] == IN_OR_BELOW_CYCLE)
+			add_head(search, ids[starts], IN_OR_BELOW_CYCLE);
+}
+
+GArray *lost_find_heads(const struct graph *graph, const struct names *names,
+			const struct keys *keys)
+{
+	g_autoptr(GArray) lost = list_lost(graph);
+	g_autoptr(GArray) stack = create_ids();
+	g_autofree uint8_t *states = g_malloc0(graph->heap->count);
+	struct search search = {graph,  names, keys,
+				states, stack, g_array_new(FALSE, FALSE, sizeof(struct lost_head))};
+	find_plain_heads(&search, (const object_id *)lost->data, lost->len);
+	find_cycle_heads(&search, (const object_id *)lost->data, lost->len);
+	return search.heads;
+}

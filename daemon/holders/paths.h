@@ -1,0 +1,38 @@
+/* The forest's trails, counted and put in words. */
+#pragma once
+
+#include "holders/tally.h"
+
+struct path_step {
+	char *text;
+	bool is_repeated;     /* any number of times, or not at all */
+	bool is_conservative; /* of the pointer that leads on from here */
+};
+
+struct path {
+	unsigned root_kind;
+	GArray *steps; /* struct path_step: the root first, and last the objects' key */
+	char *text;    /* all of them in one line */
+	struct amount amount;
+};
+
+struct paths {
+	GPtrArray *list; /* struct path *: the largest total first, then by text */
+	struct amount sum, lost, by_evidence[EVIDENCE_COUNT];
+};
+
+#define PATHS_ARROW "→"
+#define PATHS_CONSERVATIVE_ARROW "~>"
+#define PATHS_REPEATED " (repeated)"
+
+/*
+ * The paths to the tally's objects of that type, or to all of them for NULL. If there are more than
+ * `limit`, which may be 0 for no limit, the slight ones of each root become one, with no middle.
+ */
+struct paths *paths_create(const struct tally *tally, const char *type, unsigned limit);
+void paths_destroy(struct paths *paths);
+DEFINE_CLEANUP(paths)
+
+/* The field or root through which a trail's list or tree is entered. Free it with g_free(). */
+char *paths_holder_of(const struct forest *forest, trail_id trail);
+const char *paths_root_of(const struct forest *forest, trail_id trail);
