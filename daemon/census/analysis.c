@@ -21,6 +21,7 @@ struct analysis *analysis_create(const struct analysis_options *options, GError 
 
 void analysis_destroy(struct analysis *analysis)
 {
+	analysis_release_holders(analysis);
 	g_clear_pointer(&analysis->names, names_destroy);
 	notes_destroy(analysis->notes);
 	keys_destroy(analysis->keys);
@@ -43,6 +44,7 @@ static bool read_heap(struct analysis *analysis, GError **error)
 
 static bool analyse_heap(struct analysis *analysis, GError **error)
 {
+	analysis->has_forest = analysis->has_dominators = false;
 	graph_build(analysis->graph, analysis->heap, analysis->notes);
 	pool_enter_phase(analysis->pool, "sum");
 	analysis->memory = memory_split_count(analysis->graph, analysis->pool);
@@ -100,4 +102,29 @@ bool analysis_capture(struct analysis *analysis, struct source *source, uint64_t
 {
 	return analysis_take_image(analysis, source, ticket, error) &&
 	       analyse_heap(analysis, error);
+}
+
+const struct forest *analysis_forest(struct analysis *analysis)
+{
+	analysis->forest = analysis->forest ?: forest_create(analysis->pool);
+	if (!analysis->has_forest)
+		forest_build(analysis->forest, analysis->graph, analysis->names, analysis->keys);
+	analysis->has_forest = true;
+	return analysis->forest;
+}
+
+const struct dominators *analysis_dominators(struct analysis *analysis)
+{
+	analysis->dominators = analysis->dominators ?: dominators_create(analysis->pool);
+	if (!analysis->has_dominators)
+		dominators_build(analysis->dominators, analysis_forest(analysis));
+	analysis->has_dominators = true;
+	return analysis->dominators;
+}
+
+void analysis_release_holders(struct analysis *analysis)
+{
+	g_clear_pointer(&analysis->dominators, dominators_destroy);
+	g_clear_pointer(&analysis->forest, forest_destroy);
+	analysis->has_forest = analysis->has_dominators = false;
 }

@@ -5,6 +5,7 @@
 #pragma once
 
 #include "census/memory_split.h"
+#include "holders/dominators.h"
 #include "names/names.h"
 #include "source/source.h"
 
@@ -22,6 +23,11 @@ struct analysis {
 	struct keys *keys;
 	struct notes *notes;
 	struct memory_split memory;
+
+	/* These are found when first asked for. */
+	struct forest *forest;
+	struct dominators *dominators;
+	bool has_forest, has_dominators;
 };
 
 MUST_CHECK struct analysis *analysis_create(const struct analysis_options *options, GError **error);
@@ -38,3 +44,9 @@ MUST_CHECK bool analysis_take_image(struct analysis *analysis, struct source *so
 
 /* Analyses what is in the image already. */
 MUST_CHECK bool analysis_run(struct analysis *analysis, GError **error);
+
+const struct forest *analysis_forest(struct analysis *analysis);
+const struct dominators *analysis_dominators(struct analysis *analysis);
+
+/* Gives back the memory of those two, where most samples do without them. */
+void analysis_release_holders(struct analysis *analysis);

@@ -4,7 +4,7 @@
 
 struct census *census_create(void)
 {
-	struct census *census = g_new(struct census, 1);
+	struct census *census = g_new0(struct census, 1);
 	census->rows = g_array_new(FALSE, FALSE, sizeof(struct census_row));
 	census->texts = g_string_chunk_new(1 << 16);
 	return census;

@@ -7,11 +7,13 @@ struct census_row {
 	const char *key; /* any bytes but NUL: it comes from the target */
 	uint64_t total, count, max;
 	uint64_t unreachable_total, unreachable_count;
+	uint64_t retained; /* 0 if it is not known, as for several keys together */
 };
 
 struct census {
 	GArray *rows; /* struct census_row: the largest total first, then bytewise by key */
 	GStringChunk *texts;
+	bool has_retained;
 };
 
 struct census *census_create(void);

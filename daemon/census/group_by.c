@@ -18,6 +18,7 @@ struct grouping {
 	const uint8_t *selected;
 	void *states[GROUP_BY_MAX_FIELDS];
 	struct lane *lanes;
+	key_id *key_of;
 };
 
 static const struct key_function *find_field(const char *name, GError **error)
@@ -105,6 +106,12 @@ static void count_batch(const struct grouping *grouping, unsigned worker, object
 		if (graph_counts(grouping->analysis->graph, first + i))
 			keys[0][i] = join_keys(grouping, lane, keys, i);
 	tally(grouping, lane->rows, first, count, keys[0]);
+	for (object_id id = first; grouping->key_of && id < first + count; id++)
+		grouping->key_of[id] =
+			graph_counts(grouping->analysis->graph, id) &&
+					(!grouping->selected || grouping->selected[id])
+				? keys[0][id - first]
+				: NO_KEY;
 }
 
 static void count_task(void *context, unsigned worker, size_t task)
@@ -138,9 +145,15 @@ static struct census *merge_lanes(const struct grouping *grouping, unsigned work
 struct census *group_by_run(const struct group_by *by, struct analysis *analysis,
 			    const uint8_t *selected)
 {
+	return group_by_run_noting(by, analysis, selected, NULL);
+}
+
+struct census *group_by_run_noting(const struct group_by *by, struct analysis *analysis,
+				   const uint8_t *selected, key_id *key_of)
+{
 	struct pool *pool = analysis->pool;
 	struct grouping grouping = {
-		by, analysis, selected, {0}, pool_alloc_lanes(pool, sizeof(struct lane))};
+		by, analysis, selected, {0}, pool_alloc_lanes(pool, sizeof(struct lane)), key_of};
 	for (unsigned i = 0; i < by->count; i++)
 		if (by->fields[i]->create)
 			grouping.states[i] = by->fields[i]->create(analysis);

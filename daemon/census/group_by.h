@@ -19,3 +19,7 @@ MUST_CHECK bool group_by_parse(const char *text, struct group_by *by, GError **e
 /* `selected` has a byte per object, not 0 for those to count; or it is NULL, for all. */
 struct census *group_by_run(const struct group_by *by, struct analysis *analysis,
 			    const uint8_t *selected);
+
+/* The same, and it notes each object's key: NO_KEY for those that it does not count. */
+struct census *group_by_run_noting(const struct group_by *by, struct analysis *analysis,
+				   const uint8_t *selected, key_id *key_of);

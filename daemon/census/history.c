@@ -87,6 +87,7 @@ static struct census *choose_rows(const struct history *history)
 	choose_growers(history, largest, chosen);
 
 	struct census *rows = census_create();
+	rows->has_retained = history->latest->has_retained;
 	struct census_row other = {.key = HISTORY_OTHER_KEY};
 	for (size_t i = 0; i < count; i++) {
 		const struct census_row *row = census_row(history->latest, i);

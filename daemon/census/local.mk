@@ -9,3 +9,7 @@ daemon_libdaemon_a_SOURCES += daemon/census/memory_split.c daemon/census/memory_
 daemon_libdaemon_a_SOURCES += daemon/census/sample.h
 daemon_libdaemon_a_SOURCES += daemon/census/unexplained.c daemon/census/unexplained.h
 daemon_libdaemon_a_SOURCES += daemon/census/difference.c daemon/census/difference.h
+daemon_libdaemon_a_SOURCES += daemon/census/by_holder.c
+daemon_libdaemon_a_SOURCES += daemon/census/by_size.c
+daemon_libdaemon_a_SOURCES += daemon/census/growth.c daemon/census/growth.h
+daemon_libdaemon_a_SOURCES += daemon/census/selection.c daemon/census/selection.h

@@ -10,8 +10,26 @@
 #include "report/sample_file.h"
 #include "report/text.h"
 
-static void append_table(GString *out, const struct single_census *single, unsigned top)
+static void append_lost_heads(GString *out, const struct terminal *terminal,
+			      const struct single_census *single, const struct options *options,
+			      unsigned top)
 {
+	struct group_by by;
+	OWNED(selection) selection = selection_create(&options->selection, single->analysis, NULL);
+	if (!selection || !single->census->rows->len || !group_by_parse("root", &by, NULL))
+		return;
+	OWNED(census) heads = selection_count(selection, &by);
+	terminal_add_line(out, terminal, STYLE_BOLD,
+			  "By the head of each lost structure or cycle:");
+	g_string_append_c(out, '\n');
+	census_table_append(out, terminal, heads, NULL, top);
+	g_string_append_c(out, '\n');
+}
+
+static void append_table(GString *out, const struct single_census *single,
+			 const struct options *options)
+{
+	unsigned top = options_top(options, CENSUS_TABLE_DEFAULT_TOP);
 	struct terminal terminal = terminal_of(STDOUT_FILENO);
 	const struct source_process *process = source_process(single->source);
 	const struct sample *sample = &single->sample;
@@ -26,6 +44,8 @@ static void append_table(GString *out, const struct single_census *single, unsig
 	g_string_append_c(out, '\n');
 	census_table_append(out, &terminal, single->census, NULL, top);
 	g_string_append_c(out, '\n');
+	if (options->selection.unreachable && !options->by)
+		append_lost_heads(out, &terminal, single, options, top);
 	census_table_append_memory(out, &terminal, &sample->memory);
 }
 
@@ -49,7 +69,7 @@ static int take_census(const struct options *options, GError **error)
 	g_autoptr(GString) out = g_string_new(NULL);
 	switch ((enum output_format)options->format) {
 	case FORMAT_TABLE:
-		append_table(out, single, options_top(options, CENSUS_TABLE_DEFAULT_TOP));
+		append_table(out, single, options);
 		break;
 	case FORMAT_CSV:
 		census_file_append_csv(out, single->census, options_top(options, 0));

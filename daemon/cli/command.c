@@ -13,6 +13,7 @@ const struct command *const command_table[] = {
 	&attach_command,
 	&run_command,
 	&census_command,
+	&why_command,
 	&diff_command,
 	&snapshot_command,
 	&view_command,

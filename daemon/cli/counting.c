@@ -8,14 +8,16 @@
 static GPtrArray *count_views(struct analysis *analysis, const struct options *options,
 			      const char *const *by, GError **error)
 {
-	(void)options;
+	OWNED(selection) selection = selection_create(&options->selection, analysis, error);
+	if (!selection)
+		return NULL;
 	g_autoptr(GPtrArray) censuses =
 		g_ptr_array_new_with_free_func((GDestroyNotify)census_destroy);
 	for (; *by; by++) {
 		struct group_by fields;
 		if (!group_by_parse(*by, &fields, error))
 			return NULL;
-		g_ptr_array_add(censuses, group_by_run(&fields, analysis, NULL));
+		g_ptr_array_add(censuses, selection_count(selection, &fields));
 	}
 	return g_steal_pointer(&censuses);
 }

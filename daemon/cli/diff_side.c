@@ -49,6 +49,11 @@ static bool is_image_file(const char *path)
 	return snapshot_reader_recognises(start, size) || core_reader_recognises(start, size);
 }
 
+static bool filter(struct kept *side, const struct options *options, GError **error)
+{
+	return selection_filter_rows(&options->selection, side->census, error);
+}
+
 bool diff_side_read(struct kept *side, const char *word, const struct options *options,
 		    GError **error)
 {
@@ -56,22 +61,24 @@ bool diff_side_read(struct kept *side, const char *word, const struct options *o
 	struct stat file;
 	if (stat(word, &file) == 0) {
 		if (S_ISDIR(file.st_mode))
-			return kept_read(side, word, "last", by, error);
+			return kept_read(side, word, "last", by, error) &&
+			       filter(side, options, error);
 		if (S_ISSOCK(file.st_mode) || (S_ISREG(file.st_mode) && is_image_file(word)))
 			return read_source(side, word, options, error);
-		return kept_read_file(side, word, error);
+		return kept_read_file(side, word, error) && filter(side, options, error);
 	}
 	/* Both a folder's name and a label may hold an @ of their own. */
 	for (const char *at = word; (at = strchr(at, '@')); at++) {
 		g_autofree char *folder = g_strndup(word, (size_t)(at - word));
 		if (g_file_test(folder, G_FILE_TEST_IS_DIR))
-			return kept_read(side, folder, at + 1, by, error);
+			return kept_read(side, folder, at + 1, by, error) &&
+			       filter(side, options, error);
 	}
 	if (strchr(word, '@') && !options->via)
 		return error_set(error, ERROR_FAILED,
 				 "there is no folder %.*s; give a run's folder before the @",
 				 (int)strcspn(word, "@"), word);
 	if (g_str_has_suffix(word, ".csv"))
-		return kept_read_file(side, word, error);
+		return kept_read_file(side, word, error) && filter(side, options, error);
 	return read_source(side, word, options, error);
 }

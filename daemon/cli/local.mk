@@ -33,3 +33,5 @@ daemon_libdaemon_a_SOURCES +=
 daemon_libdaemon_a_SOURCES +=
 daemon_libdaemon_a_SOURCES += daemon/cli/export.c
 daemon_libdaemon_a_SOURCES += daemon/cli/view.c
+daemon_libdaemon_a_SOURCES += daemon/cli/suspects.c daemon/cli/suspects.h
+daemon_libdaemon_a_SOURCES += daemon/cli/why.c

@@ -361,6 +361,8 @@ bool loop_conclude(struct recorder *recorder, struct live_view *view, const stru
 	bool is_written = recorder_finish(recorder, ending, error);
 	g_autoptr(GString) table = g_string_new(NULL);
 	live_view_finish(view, recorder_history(recorder), fd, table);
+	struct terminal terminal = terminal_of(fd);
+	suspects_append_report(recorder->suspects, table, &terminal);
 	FILE *stream = fd == STDOUT_FILENO ? stdout : stderr;
 	fputs(table->str, stream);
 	fflush(stream);

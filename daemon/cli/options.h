@@ -5,7 +5,7 @@
  */
 #pragma once
 
-#include "census/analysis.h"
+#include "census/selection.h"
 
 /* For saying which commands take an option. */
 enum command_set {
@@ -47,6 +47,7 @@ struct options {
 	const char *snapshot_above;
 
 	char **by; /* each is a view; NULL if none was given */
+	struct selection_options selection;
 	uint64_t top;
 	unsigned format; /* enum output_format */
 	uint64_t fail_above, fail_above_count;

@@ -87,6 +87,7 @@ struct recorder *recorder_create(const struct options *options, unsigned command
 		recorder_destroy(recorder);
 		return NULL;
 	}
+	recorder->suspects = suspects_create(&options->selection, recorder->writer);
 	recorder->page = page_create(path);
 	recorder->start_ns = clock_ns(CLOCK_MONOTONIC);
 	json_object_update_new(run_writer_description(recorder->writer),
@@ -105,6 +106,7 @@ void recorder_destroy(struct recorder *recorder)
 {
 	g_clear_pointer(&recorder->http, http_destroy);
 	g_clear_pointer(&recorder->page, page_destroy);
+	g_clear_pointer(&recorder->suspects, suspects_destroy);
 	if (recorder->writer) {
 		run_writer_discard(recorder->writer);
 		run_writer_destroy(recorder->writer);
@@ -157,7 +159,7 @@ static void add_censuses(struct recorder *recorder, GPtrArray *censuses)
 }
 
 void recorder_add_sample(struct recorder *recorder, struct sample *sample,
-			 const struct source_process *process, const struct analysis *analysis,
+			 const struct source_process *process, struct analysis *analysis,
 			 GPtrArray *censuses)
 {
 	json_t *description = run_writer_description(recorder->writer);
@@ -169,6 +171,7 @@ void recorder_add_sample(struct recorder *recorder, struct sample *sample,
 	if (censuses) {
 		add_censuses(recorder, censuses);
 		describe_analysis(description, analysis);
+		suspects_add_sample(recorder->suspects, sample, process->pid, analysis);
 	}
 	g_autoptr(GError) failure = NULL;
 	if (run_writer_add_sample(recorder->writer, sample, &failure)) {

@@ -3,10 +3,12 @@
 
 #include "cli/ending.h"
 #include "cli/options.h"
+#include "cli/suspects.h"
 #include "report/run_writer.h"
 
 struct recorder {
 	struct run_writer *writer;
+	struct suspects *suspects;
 	struct page *page;
 	struct http *http; /* NULL if there is no server */
 	GPtrArray *by;     /* each view's fields; NULL ends it */
@@ -40,7 +42,7 @@ uint64_t recorder_elapsed_ns(const struct recorder *recorder);
  * one.
  */
 void recorder_add_sample(struct recorder *recorder, struct sample *sample,
-			 const struct source_process *process, const struct analysis *analysis,
+			 const struct source_process *process, struct analysis *analysis,
 			 GPtrArray *censuses);
 void recorder_add_mark(struct recorder *recorder, uint64_t elapsed_ns, const char *label);
 

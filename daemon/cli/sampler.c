@@ -56,6 +56,10 @@ static void replace_target(struct sampler *sampler, struct source *source,
 
 void sampler_stop(struct sampler *sampler)
 {
+	/* Each attempt clears the sample first, so one that stands is the analysis's. */
+	const struct sample *sample = &sampler->sample;
+	if (sampler->analysis && sample->number && sample->status != SAMPLE_SKIPPED)
+		suspects_conclude(sampler->recorder->suspects, sample, sampler->analysis);
 	replace_target(sampler, NULL, NULL);
 }
 
@@ -213,6 +217,8 @@ void sampler_take(struct sampler *sampler, const struct sample_request *request)
 {
 	clear_sample(&sampler->sample);
 	sampler->sample.label = g_strdup(request->label);
+	if (request->holders_of)
+		suspects_wish_for(sampler->recorder->suspects, request->holders_of);
 	if (sampler->state == SAMPLER_LINK_LOST) {
 		record_skipped(sampler, sampler->trouble, 0);
 		return;
@@ -260,6 +266,7 @@ static void follow(struct sampler *sampler)
 	g_autofree char *label =
 		g_strdup_printf("restarted as pid %u", source_process(source)->pid);
 	replace_target(sampler, g_steal_pointer(&source), analysis);
+	clear_sample(&sampler->sample);
 	sampler->ending = (struct source_ending){0};
 	enter(sampler, SAMPLER_CONNECTED, NULL);
 	message_say("the target has %s", label);

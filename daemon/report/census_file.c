@@ -16,17 +16,17 @@ enum column {
 	AVERAGE,
 	UNREACHABLE_TOTAL,
 	UNREACHABLE_COUNT,
+	RETAINED,
 	COLUMN_COUNT
 };
 
 static const char *const column_names[COLUMN_COUNT] = {
-	"total", "count", "max", "avg", "unreachable_total", "unreachable_count",
+	"total", "count", "max", "avg", "unreachable_total", "unreachable_count", "retained",
 };
 
 static unsigned columns_of(const struct census *census)
 {
-	(void)census;
-	return COLUMN_COUNT;
+	return census->has_retained ? COLUMN_COUNT : RETAINED;
 }
 
 static uint64_t value_of(const struct census_row *row, enum column column)
@@ -38,6 +38,7 @@ static uint64_t value_of(const struct census_row *row, enum column column)
 		[AVERAGE] = row->count ? row->total / row->count : 0,
 		[UNREACHABLE_TOTAL] = row->unreachable_total,
 		[UNREACHABLE_COUNT] = row->unreachable_count,
+		[RETAINED] = row->retained,
 	};
 	return values[column];
 }
@@ -52,8 +53,12 @@ void census_file_add_columns(GString *out, const struct census *census)
 void census_file_add_cells(GString *out, const struct census *census, const struct census_row *row)
 {
 	csv_add_text(out, row->key);
-	for (unsigned i = 0; i < columns_of(census); i++)
-		csv_add_number(out, value_of(row, i));
+	for (unsigned i = 0; i < columns_of(census); i++) {
+		if (i == RETAINED && row->retained < row->total)
+			csv_add_text(out, "");
+		else
+			csv_add_number(out, value_of(row, i));
+	}
 }
 
 void census_file_append_csv(GString *out, const struct census *census, unsigned top)

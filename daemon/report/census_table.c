@@ -6,6 +6,7 @@ struct layout {
 	struct grid *grid;
 	struct census_row sum;
 	const struct history *history;
+	bool has_retained;
 };
 
 struct changes {
@@ -28,6 +29,8 @@ static void add_row(const struct layout *layout, const struct census_row *row,
 
 	grid_add(grid, "total", 0, style, text_size(row->total));
 	grid_add(grid, "share", 3, STYLE_FAINT, text_printf("%.1f%%", share));
+	if (layout->has_retained)
+		grid_add(grid, "retained", 0, style, changes ? text_size(row->retained) : blank);
 	if (layout->history && changes) {
 		add_change(grid, "change", 2, changes->since_previous);
 		add_change(grid, "since start", 0, changes->since_first);
@@ -54,7 +57,7 @@ void census_table_append(GString *out, const struct terminal *terminal, const st
 		return;
 	}
 	OWNED(grid) grid = grid_create();
-	struct layout layout = {grid, census_sum(census), history};
+	struct layout layout = {grid, census_sum(census), history, census->has_retained};
 	for (size_t i = 0; i < shown; i++) {
 		const struct census_row *row = census_row(census, i);
 		struct changes changes = {0};

@@ -9,3 +9,5 @@ UNIT_TESTS += tests/unit/quantity_test
 UNIT_TESTS += tests/unit/schedule_test
 UNIT_TESTS += tests/unit/recording_test
 THREADED_TESTS += tests/unit/http_test
+UNIT_TESTS += tests/unit/dominators_test
+UNIT_TESTS += tests/unit/growth_test

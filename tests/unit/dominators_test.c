@@ -1,0 +1,214 @@
+/* Dominators, retained sizes and lost heads, against oracles that try every object in turn. */
+#include <string.h>
+
+#include "census/selection.h"
+#include "holders/lost.h"
+#include "holders/outline.h"
+#include "tests/support/toy_heap.h"
+
+enum {
+	MAX_NODES = 60,
+	MAX_POINTERS = 3,
+	SIZES = 3,
+	ROUNDS = 400
+};
+
+typedef uint64_t node_set;
+
+#define NODE(index) ((node_set)1 << (index))
+
+/* Node i is object i, as the toy allocates in ascending order. */
+struct model {
+	unsigned count;
+	uint64_t sizes[MAX_NODES];
+	node_set targets[MAX_NODES], roots;
+	struct analysis *analysis;
+};
+
+/* From nearly a tree, with or without pointers back, to no structure at all. */
+static void link_model(struct model *model, GRand *random)
+{
+	bool has_tree = g_rand_int_range(random, 0, 4), points_back = g_rand_boolean(random);
+	int reach = g_rand_boolean(random) ? 3 : MAX_NODES;
+	for (int node = 1; has_tree && node < (int)model->count; node++) {
+		int parent = g_rand_int_range(random, MAX(node - reach, 0), node);
+		if (__builtin_popcountll(model->targets[parent]) == MAX_POINTERS)
+			continue;
+		model->targets[parent] |= NODE(node);
+		model->targets[node] |= points_back ? NODE(parent) : 0;
+	}
+	for (int left = g_rand_int_range(random, 0, g_rand_boolean(random) ? 5 : 120); left--;) {
+		node_set *targets = &model->targets[g_rand_int_range(random, 0, (int)model->count)];
+		if (__builtin_popcountll(*targets) < MAX_POINTERS)
+			*targets |= NODE(g_rand_int_range(random, 0, (int)model->count));
+	}
+	model->roots = g_rand_int_range(random, 0, 8) ? NODE(0) : 0;
+	for (int left = g_rand_int_range(random, 0, 3); left--;)
+		model->roots |= NODE(g_rand_int_range(random, 0, (int)model->count));
+}
+
+static struct model make_model(unsigned seed)
+{
+	g_autoptr(GRand) random = g_rand_new_with_seed(seed);
+	struct model model = {.count = g_rand_int_range(random, 1, MAX_NODES + 1)};
+	link_model(&model, random);
+	struct toy_heap *toy = toy_heap_create(1 << 16);
+	target_addr addresses[MAX_NODES];
+	for (unsigned node = 0; node < model.count; node++) {
+		model.sizes[node] = 40 + 16 * g_rand_int_range(random, 0, SIZES);
+		addresses[node] = toy_heap_allocate(toy, model.sizes[node]);
+	}
+	for (unsigned node = 0; node < model.count; node++) {
+		target_addr slot = addresses[node];
+		for (node_set left = model.targets[node]; left;
+		     left &= left - 1, slot += TARGET_WORD)
+			toy_heap_store(toy, slot, addresses[__builtin_ctzll(left)]);
+		if (model.roots & NODE(node))
+			toy_heap_store(toy, toy_heap_global(node), addresses[node]);
+	}
+	model.analysis = toy_heap_analyse(toy, 1 + seed % 2);
+	assert_int_equal(model.analysis->heap->count, model.count);
+	return model;
+}
+
+static node_set reach(const struct model *model, node_set starts, node_set removed)
+{
+	node_set reached = starts & ~removed;
+	for (node_set before = 0; before != reached;) {
+		before = reached;
+		for (unsigned node = 0; node < model->count; node++)
+			if (reached & NODE(node))
+				reached |= model->targets[node] & ~removed;
+	}
+	return reached;
+}
+
+static node_set find_heads(const struct model *model)
+{
+	const struct analysis *analysis = model->analysis;
+	g_autoptr(GArray) heads = lost_find_heads(analysis->graph, analysis->names, analysis->keys);
+	node_set set = 0;
+	for (guint i = 0; i < heads->len; i++)
+		set |= NODE(g_array_index(heads, struct lost_head, i).id);
+	return set;
+}
+
+/* What goes when the node is removed: of what the roots reach, or else of what is lost. */
+static node_set dominated_by(const struct model *model, node_set heads, unsigned node)
+{
+	node_set live = reach(model, model->roots, 0);
+	if (live & NODE(node))
+		return live & ~reach(model, model->roots, NODE(node));
+	return reach(model, heads, live) & ~reach(model, heads, live | NODE(node));
+}
+
+static uint64_t bytes_of(const struct model *model, node_set nodes)
+{
+	uint64_t bytes = 0;
+	for (; nodes; nodes &= nodes - 1)
+		bytes += model->sizes[__builtin_ctzll(nodes)];
+	return bytes;
+}
+
+static struct census *count_retained(struct analysis *analysis)
+{
+	struct selection_options options = {.retained = true};
+	struct group_by by;
+	assert_true(group_by_parse("size", &by, NULL));
+	OWNED(selection) selection = selection_create(&options, analysis, NULL);
+	return selection_count(selection, &by);
+}
+
+static void check_objects(const struct model *model, const node_set *dominated)
+{
+	const struct dominators *dominators = analysis_dominators(model->analysis);
+	for (unsigned node = 0; node < model->count; node++) {
+		object_id nearest = NO_OBJECT;
+		for (unsigned other = 0; other < model->count; other++)
+			if (other != node && dominated[other] & NODE(node) &&
+			    (nearest == NO_OBJECT || dominated[nearest] & NODE(other)))
+				nearest = other;
+		assert_int_equal(dominators->immediate[node], nearest);
+		assert_int_equal(dominators->retained[node].bytes,
+				 bytes_of(model, dominated[node]));
+	}
+}
+
+static void check_keys(const struct model *model, const node_set *dominated)
+{
+	OWNED(census) census = count_retained(model->analysis);
+	for (guint i = 0; i < census->rows->len; i++) {
+		node_set all = 0;
+		for (unsigned node = 0; node < model->count; node++)
+			all |= model->sizes[node] == census_row(census, i)->max ? dominated[node]
+										: 0;
+		assert_int_equal(census_row(census, i)->retained, bytes_of(model, all));
+	}
+}
+
+static void check_outline(const struct model *model)
+{
+	g_autoptr(GArray) outline = outline_create(analysis_dominators(model->analysis), 1000);
+	const struct outline_node *nodes = (const struct outline_node *)outline->data;
+	assert_int_equal(nodes[0].retained, bytes_of(model, NODE(model->count) - 1));
+	assert_int_equal(nodes[0].count, model->count);
+	g_autofree uint64_t *below = g_new0(uint64_t, outline->len);
+	for (guint i = 1; i < outline->len; i++) {
+		assert_true(nodes[i].parent < i);
+		below[nodes[i].parent] += nodes[i].retained;
+		assert_true(below[nodes[i].parent] <= nodes[nodes[i].parent].retained);
+	}
+}
+
+/* The heads reach all that is lost, and whatever reaches a head is in a cycle with it. */
+static void check_heads(const struct model *model, node_set heads)
+{
+	node_set live = reach(model, model->roots, 0);
+	assert_int_equal(reach(model, heads, live), (NODE(model->count) - 1) & ~live);
+	for (unsigned node = 0; node < model->count; node++) {
+		node_set above = reach(model, NODE(node), live) & heads & ~NODE(node);
+		assert_true(!above || !(heads & NODE(node)));
+		for (; above; above &= above - 1)
+			assert_true(reach(model, above & -above, live) & NODE(node));
+	}
+}
+
+TEST(random_graphs_agree_with_removing_each_object_in_turn)
+{
+	for (unsigned seed = 0; seed < ROUNDS; seed++) {
+		struct model model = make_model(seed);
+		node_set heads = find_heads(&model), dominated[MAX_NODES];
+		check_heads(&model, heads);
+		for (unsigned node = 0; node < model.count; node++)
+			dominated[node] = dominated_by(&model, heads, node);
+		check_objects(&model, dominated);
+		check_keys(&model, dominated);
+		check_outline(&model);
+	}
+}
+
+/* Deep enough to overflow a stack, and to take minutes if the time were quadratic. */
+TEST(a_long_list_whose_payloads_are_in_an_index_too_retains_only_itself)
+{
+	enum {
+		LENGTH = 300000,
+		LINK = 24,
+		PAYLOAD = 40
+	};
+	struct toy_heap *toy = toy_heap_create(LENGTH * 100);
+	target_addr index = toy_heap_allocate(toy, LENGTH * TARGET_WORD + TARGET_WORD);
+	target_addr slot = toy_heap_global(0);
+	toy_heap_store(toy, toy_heap_global(1), index);
+	for (size_t i = 0; i < LENGTH; i++) {
+		target_addr link = toy_heap_allocate(toy, LINK);
+		target_addr payload = toy_heap_allocate(toy, PAYLOAD);
+		toy_heap_store(toy, slot, link);
+		toy_heap_store(toy, link + TARGET_WORD, payload);
+		toy_heap_store(toy, index + i * TARGET_WORD, payload);
+		slot = link;
+	}
+	OWNED(census) census = count_retained(toy_heap_analyse(toy, 2));
+	assert_int_equal(census->rows->len, 3);
+	for (guint i = 0; i < census->rows->len; i++)
+		assert_int_equal(census_row(census, i)->retained, census_row(census, i)->total);
+}
