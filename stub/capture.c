@@ -142,6 +142,7 @@ static bool take_by_fork(struct capture *capture, struct failure *failure)
 	if (capture->pause.job_stopped) {
 		capture->method.ceiling = MAX(capture->method.ceiling, LEAST_EXIT_CEILING);
 		capture->pause.deadline = capture->pause.began + capture->method.ceiling;
+		obstacle = NULL;
 	}
 	return method_fall_back(&capture->method, obstacle, failure) &&
 	       take_by_copy(capture, failure);

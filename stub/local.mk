@@ -21,6 +21,7 @@ STUB_CORE += stub/session.c stub/session.h
 STUB_CORE += stub/stream.c stub/stream.h
 STUB_CORE += stub/tracer.c stub/tracer.h
 STUB_CORE += stub/x86_64.c stub/x86_64.h
+STUB_CORE += stub/zombies.c stub/zombies.h
 STUB_CPPFLAGS = $(BASE_CPPFLAGS) $(PROTOBUF_CFLAGS)
 STUB_CFLAGS = $(BASE_CFLAGS) -ffunction-sections -fdata-sections
 

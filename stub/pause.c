@@ -12,14 +12,13 @@
 
 enum {
 	HIGHEST_NICE = -20,
+	MAX_REFUSALS = 4,
 	REAPING_PERIOD_US = 10000,
 	IO_WORKER_FLAG = 0x10, /* PF_IO_WORKER of <linux/sched.h> */
 };
 
 #define FIRST_RUN (10 * MICROSECONDS)
 #define LONGEST_RUN (500 * MICROSECONDS)
-/* For another stub's pause to end. */
-#define TURN_PATIENCE (2 * SECONDS)
 
 static struct pause *volatile seizing;
 
@@ -78,9 +77,17 @@ static bool seize(struct pause *pause, pid_t tid, struct failure *failure)
 		return true;
 	int error = errno;
 	pause->threads.count--;
-	return error == ESRCH || proc_is_dead(tid) ||
-	       proc_stat_field(tid, PROC_STAT_FLAGS) & IO_WORKER_FLAG ||
-	       refusal_explain(pause->pid, tid, error, failure);
+	if (error == ESRCH || proc_is_dead(tid) ||
+	    proc_stat_field(tid, PROC_STAT_FLAGS) & IO_WORKER_FLAG)
+		return true;
+	pid_t tracer = proc_tracer(tid);
+	pause->met_other_stub = tracer && refusal_is_stub(tracer);
+	if (pause->met_other_stub)
+		return failure_set(
+			failure, FAILURE_SKIPPED,
+			"another heapcensus (pid %d) is pausing or following it; try again once that is done",
+			tracer);
+	return refusal_explain(pause->pid, tid, error, failure);
 }
 
 static bool seize_new_threads(struct pause *pause, struct failure *failure)
@@ -214,27 +221,13 @@ static bool read_vectors(struct pause *pause, struct failure *failure)
 	return true;
 }
 
-/* Stubs of several daemons take turns. */
-static bool await_turn(const struct pause *pause, uint64_t deadline)
-{
-	for (;;) {
-		char status[PROC_TEXT_SIZE];
-		proc_read(pause->pid, "status", status, sizeof(status));
-		pid_t tracer = (pid_t)proc_number(status, "TracerPid:");
-		if (!tracer)
-			return true;
-		if (tracer == gettid() || !refusal_is_stub(tracer) || clock_now() > deadline)
-			return false;
-		clock_sleep(MILLISECONDS);
-	}
-}
-
 static bool try_to_begin(struct pause *pause, struct failure *failure)
 {
 	/* If we may, so that no thread that still runs, or runs again, keeps us from the rest. */
 	pause->own_nice = getpriority(PRIO_PROCESS, 0);
 	setpriority(PRIO_PROCESS, 0, HIGHEST_NICE);
 	pause->threads.count = 0;
+	pause->met_other_stub = false;
 	pause->began = clock_now();
 	pause->deadline = pause->began + pause->ceiling;
 	if (stop_all(pause, failure) && lead_out_of_unsafe_code(pause, failure) &&
@@ -244,15 +237,25 @@ static bool try_to_begin(struct pause *pause, struct failure *failure)
 	return false;
 }
 
+void pause_stand_back(void)
+{
+	/* Uneven, so that two that met do not meet again. */
+	clock_sleep(MILLISECONDS + clock_now() % MILLISECONDS);
+	tracer_attend();
+}
+
 bool pause_begin(struct pause *pause, struct failure *failure)
 {
 	cpu_prepare();
-	uint64_t deadline = clock_now() + TURN_PATIENCE;
-	for (int tries = 0; !try_to_begin(pause, failure); tries++) {
-		if (failure->cause != FAILURE_NOT_PERMITTED || tries == 8 ||
-		    !await_turn(pause, deadline))
+	uint64_t deadline = clock_now() + PAUSE_TURN_PATIENCE;
+	for (int refusals = 0; !try_to_begin(pause, failure);) {
+		/* Stubs of several daemons take turns. A refusal may be from one that has just
+		 * left. */
+		bool may_pass = pause->met_other_stub || (failure->cause == FAILURE_NOT_PERMITTED &&
+							  ++refusals < MAX_REFUSALS);
+		if (!may_pass || clock_now() > deadline)
 			return false;
-		clock_sleep((uint64_t)tries * MILLISECONDS);
+		pause_stand_back();
 	}
 	return true;
 }

@@ -1,10 +1,14 @@
 /* Stopping every thread of the target at a safe place, within a time limit. */
 #pragma once
 
+#include "stub/clock.h"
 #include "stub/failure.h"
 #include "stub/scratch.h"
 #include "stub/tracer.h"
 #include "stub/x86_64.h"
+
+/* For another stub's pause to end. */
+#define PAUSE_TURN_PATIENCE (2 * SECONDS)
 
 struct paused_thread {
 	pid_t tid;
@@ -23,12 +27,16 @@ struct pause {
 	LIST(struct paused_thread) threads;
 	uint64_t began, deadline, duration;
 	bool job_stopped; /* it was stopped already, and will stay so */
+	bool met_other_stub;
 	int own_nice;
 };
 
 /* On failure the target runs again. */
 MUST_CHECK bool pause_begin(struct pause *pause, struct failure *failure);
 void pause_end(struct pause *pause);
+
+/* Waits a little, before trying again for a turn. */
+void pause_stand_back(void);
 
 /* Stops only that thread, wherever it is. Unless this fails, tracer_release() it. */
 MUST_CHECK bool pause_one_thread(struct paused_thread *thread, uint64_t deadline);

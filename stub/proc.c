@@ -98,6 +98,13 @@ bool proc_is_dead(pid_t tid)
 	return state == 0 || state == 'Z' || state == 'X';
 }
 
+pid_t proc_tracer(pid_t tid)
+{
+	char status[PROC_TEXT_SIZE];
+	proc_read(tid, "status", status, sizeof(status));
+	return (pid_t)proc_number(status, "TracerPid:");
+}
+
 char *proc_name(pid_t tid, char name[PROC_NAME_SIZE])
 {
 	ssize_t length = proc_read(tid, "comm", name, PROC_NAME_SIZE);

@@ -32,6 +32,8 @@ uint64_t proc_stat_field(pid_t pid, int field);
 /* The letter that ps shows, or 0 if there is no such thread. */
 char proc_state(pid_t tid);
 bool proc_is_dead(pid_t tid);
+/* Who traces that thread, or 0. */
+pid_t proc_tracer(pid_t tid);
 /* Returns `name`, which is empty if there is no such thread. */
 char *proc_name(pid_t tid, char name[PROC_NAME_SIZE]);
 /* Whether these two links of /proc lead to the same thing, such as a namespace. */

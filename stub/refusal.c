@@ -80,28 +80,19 @@ static bool explain_rights(pid_t pid, pid_t tid, const char *status, struct fail
 		      "ptrace is not permitted here, and we lack CAP_SYS_PTRACE; %s", step);
 }
 
-static bool check_untraced(pid_t pid, const char *status, struct failure *failure)
-{
-	char name[PROC_NAME_SIZE];
-	pid_t tracer = (pid_t)proc_number(status, "TracerPid:");
-	if (!tracer || tracer == gettid())
-		return true;
-	return REFUSE(FAILURE_NOT_PERMITTED, "%s (pid %d) is tracing it; detach that first",
-		      proc_name(tracer, name), tracer);
-}
-
 bool refusal_is_stub(pid_t tracer)
 {
 	char name[PROC_NAME_SIZE];
 	return proc_field(proc_name(tracer, name), "heapcensus-") || !name[0];
 }
 
-bool refusal_check_untraced(pid_t pid, struct failure *failure)
+bool refusal_check_untraced(pid_t pid, pid_t tid, struct failure *failure)
 {
-	char status[PROC_TEXT_SIZE];
-	proc_read(proc_live_thread(pid), "status", status, sizeof(status));
-	return refusal_is_stub((pid_t)proc_number(status, "TracerPid:")) ||
-	       check_untraced(pid, status, failure);
+	char name[PROC_NAME_SIZE];
+	pid_t tracer = proc_tracer(tid);
+	return !tracer || refusal_is_stub(tracer) ||
+	       REFUSE(FAILURE_NOT_PERMITTED, "%s (pid %d) is tracing it; detach that first",
+		      proc_name(tracer, name), tracer);
 }
 
 bool refusal_explain(pid_t pid, pid_t tid, int error, struct failure *failure)
@@ -117,7 +108,8 @@ bool refusal_explain(pid_t pid, pid_t tid, int error, struct failure *failure)
 				   pid);
 	if (error != EPERM && error != EACCES)
 		return REFUSE(FAILURE_OTHER, "%s", failure_describe_errno(error));
-	return check_untraced(pid, status, failure) && explain_rights(pid, tid, status, failure);
+	return refusal_check_untraced(pid, tid, failure) &&
+	       explain_rights(pid, tid, status, failure);
 }
 
 static bool is_32_bit(pid_t tid)

@@ -7,7 +7,7 @@
 MUST_CHECK bool refusal_check(pid_t pid, struct failure *failure);
 
 /* Another stub is no obstacle, as stubs take turns. */
-MUST_CHECK bool refusal_check_untraced(pid_t pid, struct failure *failure);
+MUST_CHECK bool refusal_check_untraced(pid_t pid, pid_t tid, struct failure *failure);
 bool refusal_is_stub(pid_t tracer);
 
 /* Explains an error that the kernel gave for that thread. Returns false. */

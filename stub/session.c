@@ -18,29 +18,49 @@ enum {
 	MAX_ARGUMENTS = 256,
 };
 
+struct description {
+	Wire__Process process;
+	char name[PROC_NAME_SIZE], line[MAX_COMMAND_SIZE], *command[MAX_ARGUMENTS];
+	struct utsname host;
+};
+
+static Wire__Process *describe(pid_t pid, struct description *into)
+{
+	Wire__Process *process = &into->process;
+	wire__process__init(process);
+	process->pid = (uint32_t)pid;
+	process->name = proc_name(pid, into->name);
+	process->command = into->command;
+	ssize_t size = proc_read(proc_live_thread(pid), "cmdline", into->line, sizeof(into->line));
+	for (char *word = into->line;
+	     word < into->line + size && process->n_command < MAX_ARGUMENTS;
+	     word += strlen(word) + 1)
+		into->command[process->n_command++] = word;
+	process->architecture = CPU_ARCHITECTURE;
+	process->page_size = PAGE_BYTES;
+	process->start_ticks = proc_stat_field(pid, PROC_STAT_START_TIME);
+	if (uname(&into->host) == 0)
+		process->host = into->host.nodename;
+	return process;
+}
+
+void session_report_exec(struct session *session)
+{
+	struct description description;
+	Wire__Event event = WIRE__EVENT__INIT;
+	event.kind = WIRE__EVENT__KIND__EXEC;
+	event.process = describe(session->pid, &description);
+	link_send_event(&session->link, &event);
+}
+
 static void send_hello(struct session *session)
 {
-	char name[PROC_NAME_SIZE], line[MAX_COMMAND_SIZE], *command[MAX_ARGUMENTS];
-	struct utsname host = {0};
-	uname(&host);
-	Wire__Process process = WIRE__PROCESS__INIT;
-	process.pid = (uint32_t)session->pid;
-	process.name = proc_name(session->pid, name);
-	process.command = command;
-	ssize_t size = proc_read(proc_live_thread(session->pid), "cmdline", line, sizeof(line));
-	for (char *word = line; word < line + size && process.n_command < MAX_ARGUMENTS;
-	     word += strlen(word) + 1)
-		command[process.n_command++] = word;
-	process.architecture = CPU_ARCHITECTURE;
-	process.page_size = PAGE_BYTES;
-	process.start_ticks = proc_stat_field(session->pid, PROC_STAT_START_TIME);
-	process.host = host.nodename;
-
+	struct description description;
 	Wire__Hello hello = WIRE__HELLO__INIT;
 	hello.major = PROTOCOL_MAJOR;
 	hello.minor = PROTOCOL_MINOR;
 	hello.release = PACKAGE_VERSION;
-	hello.process = &process;
+	hello.process = describe(session->pid, &description);
 	hello.inside = side_is_inside;
 	link_send(&session->link, LINK_REPLY(HELLO, hello, &hello), 0);
 	link_flush(&session->link);

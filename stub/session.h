@@ -15,6 +15,8 @@ struct session {
 /* Sends the Hello. */
 void session_open(struct session *session, pid_t pid, int input, int output);
 
+void session_report_exec(struct session *session);
+
 /* Call it when the input is readable. Serves at most one request; false when the session is over.
  */
 MUST_CHECK bool session_serve(struct session *session);

@@ -18,6 +18,7 @@
 #include "stub/refusal.h"
 #include "stub/seccomp.h"
 #include "stub/side.h"
+#include "stub/zombies.h"
 
 enum {
 	STACK_SIZE = 512 << 10,
@@ -92,6 +93,12 @@ static bool send_helper(struct errand errand, bool declares_tracer)
 	return failure_set(errand.failure, FAILURE_OTHER, "the stub's helper was killed");
 }
 
+static bool reap_zombie(void *context, pid_t own_pid)
+{
+	(void)context;
+	return syscall(SYS_wait4, own_pid, NULL, __WALL | WNOHANG, NULL) == own_pid;
+}
+
 static bool capture(struct errand errand)
 {
 	if (tickets_is_stale(errand.request->ticket))
@@ -104,6 +111,8 @@ static bool capture(struct errand errand)
 		return failure_set(
 			errand.failure, FAILURE_NOT_PERMITTED,
 			"the target's seccomp filter might kill it if the stub inside paused it; attach by the process id, or use --pause fork if the filter allows clone and ptrace");
+	static bool has_swept;
+	has_swept = has_swept || zombies_sweep(errand.pid, reap_zombie, NULL);
 	/* Declaring a tracer replaces the one that the program declared, so it is a last resort. */
 	static bool must_declare;
 	if (send_helper(errand, must_declare))

@@ -5,7 +5,6 @@
 #include <linux/close_range.h>
 #include <signal.h>
 #include <stdio.h>
-#include <stdlib.h>
 #include <string.h>
 #include <sys/prctl.h>
 #include <sys/ptrace.h>
@@ -16,6 +15,7 @@
 #include "stub/outside/filter.h"
 #include "stub/proc.h"
 #include "stub/side.h"
+#include "stub/zombies.h"
 
 #define STOP_PATIENCE (100 * MILLISECONDS)
 #define DEATH_PATIENCE (60 * SECONDS)
@@ -24,7 +24,7 @@ enum {
 	PIPE_SIZE = 1 << 20,
 	SYSTEM_CALL_SIZE = 2,
 	MAX_CANDIDATES = 16,
-	MAX_REAPING_TRIES = 20,
+	MAX_REAPING_TRIES = 3,
 };
 
 static struct gadgets gadgets;
@@ -139,7 +139,7 @@ static struct paused_thread *choose_thread(const struct fork_order *order, struc
 const char *side_fork(const struct fork_order *order, struct pause *pause, struct child *child)
 {
 	if (pause->job_stopped)
-		return "it is stopped, and must not run; send it SIGCONT";
+		return "it is stopped, and must not run";
 	struct paused_thread *thread = choose_thread(order, pause);
 	if (!thread)
 		return "none of its threads is on an ordinary stack in its own PID namespace; preload libheapcensus.so";
@@ -212,22 +212,32 @@ static bool reap_in_thread(struct paused_thread *thread, const struct fork_order
 	return result == own_pid || result == -ECHILD;
 }
 
+enum reaping {
+	REAPED,
+	NOT_REAPED,
+	NOT_OUR_TURN,
+};
+
 /* Only its parent can reap it, so one thread is stopped once more, for a moment. */
-static bool reap(const struct fork_order *order, pid_t own_pid)
+static enum reaping reap(const struct fork_order *order, pid_t own_pid)
 {
 	PROC_IDS(threads, order->pid);
 	for (int i = 0; i < MAX_CANDIDATES && !tracer_news()->is_exiting; i++) {
 		struct paused_thread thread = {.tid = proc_ids_next(&threads)};
 		if (!thread.tid)
 			break;
-		if (!pause_one_thread(&thread, clock_now() + STOP_PATIENCE))
+		errno = 0;
+		if (!pause_one_thread(&thread, clock_now() + STOP_PATIENCE)) {
+			if (errno == EPERM && !proc_is_dead(thread.tid))
+				return NOT_OUR_TURN;
 			continue;
+		}
 		bool reaped = reap_in_thread(&thread, order, own_pid);
 		tracer_release(thread.tid, thread.stop);
 		if (reaped)
-			return true;
+			return REAPED;
 	}
-	return false;
+	return NOT_REAPED;
 }
 
 /* The target may have called exec since the survey, so this takes its own look. */
@@ -235,18 +245,20 @@ static bool reap_afresh(pid_t pid, bool is_forced, pid_t own_pid)
 {
 	struct maps maps;
 	struct fork_order order = {pid, &maps, is_forced};
+	uint64_t deadline = clock_now() + PAUSE_TURN_PATIENCE;
 	cpu_prepare();
-	for (int i = 0; i < MAX_REAPING_TRIES; i++) {
+	for (int tries = 0; tries < MAX_REAPING_TRIES; tries++) {
 		pid_t tid = proc_live_thread(pid);
 		if (!tid || tracer_news()->is_exiting || proc_state(tid) == 'T')
 			return false;
-		if (maps_read(tid, false, &maps) && !side_prepare_fork(&order) &&
-		    reap(&order, own_pid))
+		enum reaping result = NOT_REAPED;
+		bool is_ready = maps_read(tid, false, &maps) && !side_prepare_fork(&order);
+		while (is_ready && (result = reap(&order, own_pid)) == NOT_OUR_TURN &&
+		       clock_now() < deadline)
+			pause_stand_back();
+		if (result == REAPED)
 			return true;
-		/* Another stub may be in its pause. Any other cause is not worth more stops. */
-		if (i >= 2 && proc_state(tid) != 't')
-			return false;
-		clock_sleep(2 * MILLISECONDS);
+		pause_stand_back();
 	}
 	return false;
 }
@@ -267,36 +279,14 @@ void side_end_child(const struct fork_order *order, struct child *child)
 		may_have_zombies = true;
 }
 
-/* Its id in the target's PID namespace, which is the last of several; 0 if it is not one of ours.
- */
-static pid_t zombie_of_ours(pid_t candidate, pid_t parent)
+static bool reap_zombie(void *context, pid_t own_pid)
 {
-	char name[PROC_NAME_SIZE], status[PROC_TEXT_SIZE];
-	if (strcmp(proc_name(candidate, name), SIDE_CHILD_NAME) != 0 ||
-	    proc_read(candidate, "status", status, sizeof(status)) <= 0 ||
-	    proc_number(status, "PPid:") != (uint64_t)parent || proc_number(status, "TracerPid:"))
-		return 0;
-	/* One that was killed a moment ago may still be giving back its memory. */
-	uint64_t deadline = clock_now() + SECONDS;
-	while (!proc_sizes(candidate).mapped && !proc_is_dead(candidate) && clock_now() < deadline)
-		clock_sleep(MILLISECONDS);
-	if (proc_state(candidate) != 'Z')
-		return 0;
-	pid_t own_pid = candidate;
-	for (char *at = (char *)proc_field(status, "NSpid:"); at && *at && *at != '\n';)
-		own_pid = (pid_t)strtol(at, &at, 10);
-	return own_pid;
+	const struct fork_order *order = context;
+	return reap_afresh(order->pid, order->is_forced, own_pid);
 }
 
 void child_sweep(pid_t pid, bool is_forced)
 {
-	if (!may_have_zombies)
-		return;
-	may_have_zombies = false;
-	PROC_IDS(processes, 0);
-	for (pid_t candidate; (candidate = proc_ids_next(&processes));) {
-		pid_t own_pid = zombie_of_ours(candidate, pid);
-		if (own_pid > 0 && !reap_afresh(pid, is_forced, own_pid))
-			may_have_zombies = true;
-	}
+	struct fork_order order = {.pid = pid, .is_forced = is_forced};
+	may_have_zombies = may_have_zombies && !zombies_sweep(pid, reap_zombie, &order);
 }

@@ -97,13 +97,16 @@ static void report_exec(void)
 	char byte;
 	if (program_memory >= 0 && pread(program_memory, &byte, 1, 0) != 0)
 		return;
-	int fresh = proc_open(proc_live_thread(session.pid), "mem", O_RDONLY);
-	if (fresh < 0 || pread(fresh, &byte, 1, 0) == 0) {
+	pid_t tid = proc_live_thread(session.pid);
+	int fresh = proc_open(tid, "mem", O_RDONLY);
+	/* The command line is the last thing that an exec sets up. */
+	char command[2];
+	if (fresh < 0 || proc_read(tid, "cmdline", command, sizeof(command)) <= 0) {
 		descriptor_close(&fresh);
 		return;
 	}
 	if (program_memory >= 0)
-		send_event(WIRE__EVENT__KIND__EXEC, &(Wire__Event)WIRE__EVENT__INIT);
+		session_report_exec(&session);
 	descriptor_close(&program_memory);
 	program_memory = fresh;
 }
@@ -193,7 +196,7 @@ static bool attach(pid_t pid, enum serve_mode mode, struct failure *failure)
 	if (!refusal_check(pid, failure))
 		return false;
 	if (mode == SERVE_ATTACHED)
-		return refusal_check_untraced(pid, failure);
+		return refusal_check_untraced(pid, proc_live_thread(pid), failure);
 	if (!tracer_follow(pid))
 		return refusal_explain(pid, pid, EPERM, failure);
 	return mode != SERVE_LAUNCHED || (await_exec(pid, failure) && refusal_check(pid, failure));

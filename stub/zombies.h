@@ -1,0 +1,10 @@
+/* What a killed stub, or an exec in mid-capture, leaves among the target's children. */
+#pragma once
+
+#include "stub/common.h"
+
+/*
+ * Calls `reap` for each, with its id in the target's PID namespace. Returns whether all of those
+ * calls succeeded.
+ */
+bool zombies_sweep(pid_t target, bool (*reap)(void *context, pid_t own_pid), void *context);
