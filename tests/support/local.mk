@@ -9,3 +9,5 @@ tests_libsupport_a_SOURCES += tests/support/run_folder.c tests/support/run_folde
 tests_libsupport_a_SOURCES += tests/support/reach.c tests/support/reach.h
 tests_libsupport_a_SOURCES += tests/support/fixture.h
 tests_libsupport_a_SOURCES += tests/support/made_up_run.c tests/support/made_up_run.h
+tests_libsupport_a_SOURCES += tests/support/subject.c tests/support/subject.h
+tests_libsupport_a_SOURCES += tests/support/talker.c tests/support/talker.h

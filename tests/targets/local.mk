@@ -29,3 +29,29 @@ tests_targets_depot_CPPFLAGS = $(TARGET_CPPFLAGS)
 tests_targets_depot_CFLAGS = $(TARGET_CFLAGS)
 tests_targets_depot_LDFLAGS = -no-install
 tests_targets_depot_LDADD = libheapcensus.la
+PUPPET_FILES = tests/targets/puppet.c tests/targets/puppet.h tests/targets/puppet_memory.c
+PUPPET_FILES += tests/targets/puppet_threads.c tests/targets/puppet_process.c
+check_PROGRAMS += tests/targets/puppet
+tests_targets_puppet_SOURCES = $(PUPPET_FILES)
+tests_targets_puppet_CPPFLAGS = $(TARGET_CPPFLAGS)
+tests_targets_puppet_CFLAGS = $(TARGET_CFLAGS)
+tests_targets_puppet_LDADD = -ldl
+
+check_PROGRAMS += tests/targets/puppet_static
+tests_targets_puppet_static_SOURCES = $(PUPPET_FILES)
+tests_targets_puppet_static_CPPFLAGS = $(TARGET_CPPFLAGS) -DPUPPET_STATIC
+tests_targets_puppet_static_CFLAGS = $(TARGET_CFLAGS)
+tests_targets_puppet_static_LDFLAGS = -all-static
+tests_targets_puppet_static_LDADD =
+
+check_PROGRAMS += tests/targets/puppet_linked
+tests_targets_puppet_linked_SOURCES = $(PUPPET_FILES) tests/targets/puppet_library.c
+tests_targets_puppet_linked_CPPFLAGS = $(TARGET_CPPFLAGS)
+tests_targets_puppet_linked_CFLAGS = $(TARGET_CFLAGS)
+tests_targets_puppet_linked_LDFLAGS = -no-install
+tests_targets_puppet_linked_LDADD = libheapcensus.la -ldl
+
+check_PROGRAMS += tests/targets/witness
+tests_targets_witness_CPPFLAGS = $(TARGET_CPPFLAGS)
+tests_targets_witness_CFLAGS = $(TARGET_CFLAGS)
+tests_targets_witness_LDADD =

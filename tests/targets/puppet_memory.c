@@ -1,0 +1,134 @@
+/* Memory of every kind. Each command returns the address; a filled word holds its own address. */
+#include <fcntl.h>
+#include <linux/userfaultfd.h>
+#include <malloc.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/ioctl.h>
+#include <sys/mman.h>
+#include <sys/syscall.h>
+#include <unistd.h>
+
+#include "tests/targets/puppet.h"
+
+enum {
+	PAGE = 4096
+};
+
+static uintptr_t *last;
+static long last_size;
+
+static long fill(uintptr_t *words, long size, uintptr_t salt)
+{
+	for (long i = 0; i < size / (long)sizeof(*words); i++)
+		words[i] = (uintptr_t)&words[i] + salt;
+	return (long)words;
+}
+
+static void *map(long size, int flags, int fd)
+{
+	last = mmap(NULL, size, PROT_READ | PROT_WRITE, flags | MAP_NORESERVE, fd, 0);
+	last_size = size;
+	REQUIRE(last != MAP_FAILED);
+	return last;
+}
+
+static void *map_private(long size)
+{
+	return map(size, MAP_PRIVATE | MAP_ANONYMOUS, -1);
+}
+
+static long fill_advised(long size, int advice)
+{
+	REQUIRE(madvise(map_private(size), size, advice) == 0);
+	return fill(last, size, 0);
+}
+
+COMMAND(fill)
+{
+	last_size = number * MIB;
+	last = aligned_alloc(PAGE, last_size);
+	return fill(last, last_size, 0);
+}
+
+/* Writes to every page of the last mapping. */
+COMMAND(refill)
+{
+	return fill(last, last_size, (uintptr_t)number);
+}
+
+COMMAND(fill_unforked)
+{
+	return fill_advised(number * MIB, MADV_DONTFORK);
+}
+
+COMMAND(fill_wiped)
+{
+	return fill_advised(number * MIB, MADV_WIPEONFORK);
+}
+
+COMMAND(fill_shared)
+{
+	return fill(map(number * MIB, MAP_SHARED | MAP_ANONYMOUS, -1), number * MIB, 0);
+}
+
+COMMAND(seal)
+{
+	return mprotect(last, last_size, PROT_READ);
+}
+
+/* Only the page in the middle is touched. */
+COMMAND(reserve)
+{
+	char *start = map_private(number * MIB);
+	return fill((uintptr_t *)(start + number * MIB / 2), PAGE, 0);
+}
+
+COMMAND(reserve_shared)
+{
+	char *start = map(number * MIB, MAP_SHARED | MAP_ANONYMOUS, -1);
+	return fill((uintptr_t *)(start + number * MIB / 2), PAGE, 0);
+}
+
+/* Reading maps the kernel's one page of zeros. Only the first page is written. */
+COMMAND(read_zeros)
+{
+	volatile char *bytes = map_private(number * MIB);
+	for (long at = 0; at < number * MIB; at += PAGE)
+		(void)bytes[at];
+	return fill(last, PAGE, 0);
+}
+
+/* A private mapping, untouched, that is two pages longer than its file. */
+COMMAND(map_file)
+{
+	int fd = open(text, O_RDONLY);
+	REQUIRE(fd >= 0);
+	map(lseek(fd, 0, SEEK_END) + 2L * PAGE, MAP_PRIVATE, fd);
+	close(fd);
+	return (long)last;
+}
+
+/* A fork would wait until someone reads its event, and nobody does. -1 without the right to it. */
+COMMAND(userfault)
+{
+	int fd = (int)syscall(SYS_userfaultfd, O_CLOEXEC);
+	struct uffdio_api api = {.api = UFFD_API, .features = UFFD_FEATURE_EVENT_FORK};
+	struct uffdio_register range = {
+		{(uintptr_t)map_private(MIB), MIB}, UFFDIO_REGISTER_MODE_MISSING, 0};
+	return ioctl(fd, UFFDIO_API, &api) < 0 ? -1 : ioctl(fd, UFFDIO_REGISTER, &range);
+}
+
+/* Relocated, and then made read-only. */
+COMMAND(relro)
+{
+	static const void *const itself = &itself;
+	return (long)&itself;
+}
+
+/* It changes if any thread calls malloc, since that thread's first call makes it an arena. */
+COMMAND(heap_signature)
+{
+	struct mallinfo2 info = mallinfo2();
+	return (long)(info.arena + info.uordblks + info.hblkhd);
+}
