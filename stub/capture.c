@@ -6,6 +6,7 @@
 #include "stub/describe.h"
 #include "stub/method.h"
 #include "stub/modules.h"
+#include "stub/moment.h"
 #include "stub/pagemap.h"
 #include "stub/proc.h"
 #include "stub/refusal.h"
@@ -219,7 +220,7 @@ static bool take(struct capture *capture, struct failure *failure)
 {
 	if (!survey(capture, failure))
 		return false;
-	if (!pause_begin(&capture->pause, failure)) {
+	if (!moment_pause(&capture->pause, capture->method.headroom.bytes, failure)) {
 		capture->has_changed = !is_as_surveyed(capture);
 		return false;
 	}

@@ -9,6 +9,7 @@ STUB_CORE += stub/headroom.c stub/headroom.h
 STUB_CORE += stub/link.c stub/link.h
 STUB_CORE += stub/maps.c stub/maps.h
 STUB_CORE += stub/method.c stub/method.h
+STUB_CORE += stub/moment.c stub/moment.h
 STUB_CORE += stub/modules.c stub/modules.h
 STUB_CORE += stub/pagemap.c stub/pagemap.h
 STUB_CORE += stub/pages.c stub/pages.h

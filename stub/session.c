@@ -125,6 +125,20 @@ static bool send_status(struct session *session, struct failure *failure)
 	return true;
 }
 
+static bool send_peeked(struct session *session, const Wire__Peek *peek, struct failure *failure)
+{
+	pid_t tid = proc_live_thread(session->pid);
+	AUTO_CLOSE int memory = proc_open(tid, "mem", O_RDONLY);
+	if (memory < 0)
+		return refusal_explain(session->pid, tid, errno, failure);
+	Wire__Peeked peeked = WIRE__PEEKED__INIT;
+	uint8_t *bytes = peek->size <= FRAME_MAX_BLOCK ? scratch_alloc(peek->size) : NULL;
+	if (bytes && proc_read_memory(memory, peek->address, bytes, peek->size))
+		peeked.bytes = (ProtobufCBinaryData){peek->size, bytes};
+	link_send(&session->link, LINK_REPLY(PEEKED, peeked, &peeked), 0);
+	return true;
+}
+
 static bool answer(struct session *session, const Wire__Request *request, struct failure *failure)
 {
 	switch (request->body_case) {
@@ -137,6 +151,8 @@ static bool answer(struct session *session, const Wire__Request *request, struct
 				  failure);
 	case WIRE__REQUEST__BODY_GET_STATUS:
 		return send_status(session, failure);
+	case WIRE__REQUEST__BODY_PEEK:
+		return send_peeked(session, request->peek, failure);
 	case WIRE__REQUEST__BODY_PROCEED:
 		side_proceed(request->proceed->ticket);
 		return true;

@@ -151,6 +151,18 @@ struct stop tracer_wait(pid_t tid, uint64_t deadline)
 	}
 }
 
+pid_t tracer_wait_for_any(uint64_t duration)
+{
+	sigset_t set = child_signal();
+	struct timespec time = clock_timespec(duration);
+	siginfo_t info = {0};
+	do
+		if (waitid(P_ALL, 0, &info, WEXITED | WNOHANG | WNOWAIT | __WALL) < 0)
+			return -1;
+	while (!info.si_pid && sigtimedwait(&set, NULL, &time) > 0);
+	return info.si_pid;
+}
+
 static long system_call_of(pid_t tid)
 {
 	char text[32], *end;

@@ -49,6 +49,9 @@ MUST_CHECK bool tracer_set_options(pid_t tid, long extra_options);
 /* The thread's stop, or STOP_NONE at the deadline. A dead thread is reaped. */
 struct stop tracer_wait(pid_t tid, uint64_t deadline);
 
+/* A thread that has stopped or ended; 0 if none has within that time, and -1 if none is traced. */
+pid_t tracer_wait_for_any(uint64_t duration);
+
 /* Waits for the stop that was asked for, passing on signals. STOP_EXIT means that it is held. */
 struct stop tracer_wait_for_interrupt(pid_t tid, uint64_t deadline);
 

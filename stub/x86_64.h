@@ -1,6 +1,7 @@
 /* The registers of a stopped x86-64 thread. */
 #pragma once
 
+#include <errno.h>
 #include <sys/user.h>
 
 #include "stub/common.h"
@@ -47,4 +48,23 @@ static inline remote_addr cpu_program_counter(const struct cpu_state *state)
 static inline long cpu_system_call(const struct cpu_state *state)
 {
 	return (long)state->registers.orig_rax;
+}
+
+enum {
+	CPU_CALL_ARGUMENTS = 6
+};
+
+static inline uint64_t cpu_call_argument(const struct cpu_state *state, size_t index)
+{
+	const struct user_regs_struct *at = &state->registers;
+	return (uint64_t[CPU_CALL_ARGUMENTS]){
+		at->rdi, at->rsi, at->rdx, at->r10, at->r8, at->r9}[index];
+}
+
+/* Whether the stop cut a wait short. */
+static inline bool cpu_was_waiting(const struct cpu_state *state)
+{
+	long error = -(long)state->registers.rax;
+	return cpu_system_call(state) >= 0 &&
+	       (error == EINTR || (error >= ERESTARTSYS && error <= ERESTART_RESTARTBLOCK));
 }

@@ -4,8 +4,37 @@
 #include "base/cleanup.h"
 #include "base/ranges.h"
 
+enum {
+	MOMENT_ARGUMENTS = 3,
+	MOMENT_GUARDS = 3,
+};
+
+/* When a runtime's heap is consistent. Moment in heapcensus.proto explains the fields. */
+struct moment {
+	uint64_t patience_ns; /* 0 if any moment will do */
+	struct moment_call {
+		unsigned number;
+		struct range arguments[MOMENT_ARGUMENTS];
+	} opening, closing;
+	bool sleep_will_do;
+	target_addr busy_word, cleared_word;
+	struct moment_guard {
+		target_addr address;
+		uint64_t value;
+	} guards[MOMENT_GUARDS];
+	uint64_t memory_needed;
+};
+
+/* A look at the target before a capture, while it runs. */
+struct peeker {
+	bool (*read)(const struct peeker *peeker, target_addr address, void *into, size_t size);
+	void *context;
+	bool is_retry; /* the last capture was inconsistent */
+};
+
 struct plan {
 	GArray *unsafe_code; /* ranges in which a thread may have the heap half changed */
+	struct moment moment;
 };
 
 struct plan *plan_create(void);

@@ -1,5 +1,6 @@
 #include "source/client.h"
 
+#include <string.h>
 #include <sys/epoll.h>
 #include <unistd.h>
 
@@ -96,6 +97,27 @@ static bool get_status(struct source *source, struct source_status *status, GErr
 					 .monotonic_ns = reply->status->monotonic_ns,
 					 .memory_limit = reply->status->memory_limit,
 					 .headroom = reply->status->headroom};
+	return true;
+}
+
+static bool peek(struct source *source, target_addr address, void *into, size_t size)
+{
+	struct connection *connection = connection_of(source);
+	for (size_t done = 0, step; done < size; done += step) {
+		step = MIN(size - done, FRAME_MAX_BLOCK);
+		if (!is_ready_as_listed((struct client *)source, NULL))
+			return false;
+		GError *cause = NULL;
+		const Wire__Reply *reply =
+			requests_peek(link_of(connection), address + done, step, &cause)
+				? await_turn(connection, WIRE__REPLY__BODY_PEEKED, &cause)
+				: NULL;
+		if (!reply)
+			(void)!connection_recover(connection, cause, NULL);
+		if (!reply || reply->peeked->bytes.len != step)
+			return false;
+		memcpy((uint8_t *)into + done, reply->peeked->bytes.data, step);
+	}
 	return true;
 }
 
@@ -218,6 +240,7 @@ struct source *client_open(struct route *route, const struct source_options *opt
 		.release = release,
 		.can_do_without = can_do_without,
 		.get_status = get_status,
+		.peek = peek,
 		.next_event = next_event,
 		.proceed = proceed,
 		.reconnect = reconnect,

@@ -17,6 +17,7 @@ struct source_kind {
 
 	/* A file has none of the rest. */
 	bool (*get_status)(struct source *source, struct source_status *status, GError **error);
+	bool (*peek)(struct source *source, target_addr address, void *into, size_t size);
 	bool (*next_event)(struct source *source, struct source_event *event, GError **error);
 	void (*proceed)(struct source *source, uint64_t ticket);
 	bool (*reconnect)(struct source *source, GError **error);

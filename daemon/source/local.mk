@@ -26,3 +26,4 @@ daemon_libdaemon_a_SOURCES += daemon/source/core_modules.c daemon/source/core_mo
 daemon_libdaemon_a_SOURCES += daemon/source/core_reader.c daemon/source/core_reader.h
 daemon_libdaemon_a_SOURCES += daemon/source/connection.c daemon/source/connection.h
 daemon_libdaemon_a_SOURCES += daemon/source/events.c daemon/source/events.h
+daemon_libdaemon_a_SOURCES += daemon/source/wire_moment.c daemon/source/wire_moment.h

@@ -2,6 +2,7 @@
 
 #include "config.h"
 #include "source/frames.h"
+#include "source/wire_moment.h"
 
 static bool send_request(struct link *link, const Wire__Request *request, GError **error)
 {
@@ -38,6 +39,14 @@ bool requests_status(struct link *link, GError **error)
 	return send_request(link, &FRAMES_REQUEST(GET_STATUS, get_status, &status), error);
 }
 
+bool requests_peek(struct link *link, target_addr address, uint32_t size, GError **error)
+{
+	Wire__Peek peek = WIRE__PEEK__INIT;
+	peek.address = address;
+	peek.size = size;
+	return send_request(link, &FRAMES_REQUEST(PEEK, peek, &peek), error);
+}
+
 bool requests_capture(struct link *link, const struct plan *plan, uint64_t ticket,
 		      const struct source_options *options, Wire__Encoding encoding, GError **error)
 {
@@ -54,6 +63,8 @@ bool requests_capture(struct link *link, const struct plan *plan, uint64_t ticke
 	Wire__Plan wire_plan = WIRE__PLAN__INIT;
 	wire_plan.n_unsafe_code = unsafe_code->len;
 	wire_plan.unsafe_code = (Wire__Range **)unsafe_code->pdata;
+	struct wire_moment moment;
+	wire_plan.moment = wire_moment_encode(&plan->moment, &moment);
 
 	Wire__Capture capture = WIRE__CAPTURE__INIT;
 	capture.plan = &wire_plan;

@@ -159,6 +159,11 @@ bool source_get_status(struct source *source, struct source_status *status, GErr
 	return !source->kind->get_status || source->kind->get_status(source, status, error);
 }
 
+bool source_peek(struct source *source, target_addr address, void *into, size_t size)
+{
+	return source->kind->peek && source->kind->peek(source, address, into, size);
+}
+
 int source_event_fd(const struct source *source)
 {
 	return source->event_fd;

@@ -78,6 +78,9 @@ MUST_CHECK bool source_capture(struct source *source, const struct plan *plan, u
 MUST_CHECK bool source_get_status(struct source *source, struct source_status *status,
 				  GError **error);
 
+/* Reads a live target's memory while it runs. If the link is at fault, the next call says so. */
+MUST_CHECK bool source_peek(struct source *source, target_addr address, void *into, size_t size);
+
 /*
  * Between calls, this descriptor becomes readable when there may be an event; -1 for a file. Events
  * that came during a call are queued, so ask after each call too.
