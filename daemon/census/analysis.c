@@ -12,6 +12,7 @@ struct analysis *analysis_create(const struct analysis_options *options, GError 
 	analysis->pool = pool_create(options->jobs);
 	analysis->image = image_create();
 	analysis->heap = heap_create(analysis->pool);
+	analysis->heap->keeps_package_versions = options->keeps_package_versions;
 	analysis->graph = graph_create(analysis->pool);
 	analysis->keys = keys_create();
 	analysis->notes = notes_create();
@@ -64,14 +65,20 @@ bool analysis_run(struct analysis *analysis, GError **error)
 	return read_heap(analysis, error) && analyse_heap(analysis, error);
 }
 
+static bool peek(const struct peeker *peeker, target_addr address, void *into, size_t size)
+{
+	return source_peek(peeker->context, address, into, size);
+}
+
 static bool capture(struct analysis *analysis, struct source *source, uint64_t ticket,
-		    GError **error)
+		    bool is_retry, GError **error)
 {
 	pool_enter_phase(analysis->pool, "plan");
 	const GPtrArray *modules = source_modules(source, error);
 	if (!modules)
 		return false;
 	OWNED(plan) plan = heap_plan(modules);
+	heap_plan_moment(modules, &(struct peeker){peek, source, is_retry}, plan);
 	pool_enter_phase(analysis->pool, "capture");
 	return source_capture(source, plan, ticket, analysis->image, error);
 }
@@ -83,7 +90,8 @@ bool analysis_take_image(struct analysis *analysis, struct source *source, uint6
 	int captures = ticket || !source_process(source)->is_live ? 1 : MAX_CAPTURES;
 	g_autofree char *flaw_before = NULL;
 	while (captures--) {
-		if (!capture(analysis, source, ticket, error) || !read_heap(analysis, error)) {
+		if (!capture(analysis, source, ticket, flaw_before != NULL, error) ||
+		    !read_heap(analysis, error)) {
 			pool_enter_phase(analysis->pool, NULL);
 			return false;
 		}

@@ -11,6 +11,7 @@
 
 struct analysis_options {
 	unsigned jobs; /* 0: one for each processor */
+	bool keeps_package_versions;
 	struct names_options names;
 };
 

@@ -67,6 +67,13 @@ struct plan *heap_plan(const GPtrArray *modules)
 	return plan;
 }
 
+void heap_plan_moment(const GPtrArray *modules, const struct peeker *peeker, struct plan *plan)
+{
+	for (unsigned i = 0; i < heap_reader_count; i++)
+		if (heap_readers[i]->plan_moment)
+			heap_readers[i]->plan_moment(modules, peeker, plan);
+}
+
 static void append_ranges(GArray *to, const GArray *from)
 {
 	g_array_append_vals(to, from->data, from->len);

@@ -28,6 +28,9 @@ struct heap {
 	uint64_t returnable_bytes;           /* a part of the free ones */
 	bool has_collected;                  /* whether a reader with `is_collected` found a heap */
 
+	bool keeps_package_versions; /* for the caller to set: in the keys of Haskell constructors
+				      */
+
 	struct heap_store *store;
 };
 
@@ -37,6 +40,7 @@ DEFINE_CLEANUP(heap)
 
 /* What all readers need of a capture of a target with these modules. */
 struct plan *heap_plan(const GPtrArray *modules);
+void heap_plan_moment(const GPtrArray *modules, const struct peeker *peeker, struct plan *plan);
 
 /* Fails only past the limits. A heap that is damaged or unknown gets a note. */
 MUST_CHECK bool heap_read(struct heap *heap, const struct image *image, struct notes *notes,

@@ -77,6 +77,10 @@ struct heap_reader {
 	 */
 	void (*plan)(const GPtrArray *modules, struct plan *plan);
 
+	/* Says in the plan when to stop a live target. Optional. */
+	void (*plan_moment)(const GPtrArray *modules, const struct peeker *peeker,
+			    struct plan *plan);
+
 	/* False if the image has no such heap. Damage goes in the notes. */
 	bool (*read)(struct reading *reading);
 

@@ -1,3 +1,4 @@
+#include "heap/ghc/ghc.h"
 #include "heap/glibc/glibc.h"
 #include "heap/jemalloc/jemalloc.h"
 #include "heap/reader.h"
@@ -8,6 +9,8 @@ const struct heap_reader *const heap_readers[] = {
 	&tcmalloc_reader,
 	/* It searches the memory that those before it leave. */
 	&glibc_reader,
+	/* It looks for pointers into the heaps before it. */
+	&ghc_reader,
 };
 
 const unsigned heap_reader_count = G_N_ELEMENTS(heap_readers);

@@ -47,6 +47,7 @@ struct module_file {
 	/* Kept for debug_info.c, which loads it when first asked. */
 	struct debug_info *debug_info;
 	GDestroyNotify destroy_debug_info;
+	GData *memos; /* what a heap reader has worked out about the file, under its own name */
 };
 
 struct module_store;

@@ -20,6 +20,7 @@ static void close_file(void *data)
 		symbols_destroy(file->symbols);
 	if (file->debug_info)
 		file->destroy_debug_info(file->debug_info);
+	g_datalist_clear(&file->memos);
 	g_free(file->segments);
 	elf_end(file->elf);
 	close(file->fd);

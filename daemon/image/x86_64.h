@@ -36,6 +36,7 @@ enum cpu_register {
 
 	CPU_PROGRAM_COUNTER = CPU_RIP,
 	CPU_STACK_POINTER = CPU_RSP,
+	CPU_HASKELL_STACK_POINTER = CPU_RBP,
 	/* Static TLS lies just below this address, and the C library's thread record at it. */
 	CPU_THREAD_POINTER = CPU_FS_BASE,
 };

@@ -55,3 +55,4 @@ check_PROGRAMS += tests/targets/witness
 tests_targets_witness_CPPFLAGS = $(TARGET_CPPFLAGS)
 tests_targets_witness_CFLAGS = $(TARGET_CFLAGS)
 tests_targets_witness_LDADD =
+EXTRA_DIST += tests/targets/haskell/Zoo.hs

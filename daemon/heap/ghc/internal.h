@@ -1,0 +1,216 @@
+/*
+ * The reader follows the runtime's roots as its collector would, so it needs only that no thread
+ * was running Haskell code or collecting. What it does not reach is free space.
+ */
+#pragma once
+
+#include <pthread.h>
+
+#include "heap/ghc/generations.h"
+#include "heap/reader.h"
+
+/* An info table, decoded. */
+struct info {
+	target_addr address;
+	struct info *next; /* in its bucket */
+	uint64_t size;     /* of a closure, or of its fixed part; 0 if the heap can hold none */
+	uint32_t pointers;
+	uint8_t type;        /* enum closure_type */
+	uint8_t first_field; /* not 0 if it is plain: `pointers` pointers from here, then data */
+	bool is_box;         /* I# or C# */
+	bool holds_address;  /* its data is known to be a C pointer */
+	int8_t least_static; /* of a box */
+	target_addr srt;     /* the static closure that lists what its code refers to, or 0 */
+	const char *constructor;
+	key_id key; /* once asked for */
+};
+
+/* The top of a stack that a thread was running on, which the stack itself does not know. */
+struct running_stack {
+	target_addr stack, top;
+};
+
+struct ghc_root {
+	const char *name; /* NULL for a CAF, which `pointer` is */
+	target_addr pointer;
+};
+
+enum {
+	INFO_BUCKETS = 1 << 15,
+
+	/* A mark is a byte for 16 bytes of heap: a closure's size in words, or one of these. */
+	MARK_LARGE = 126,
+	MARK_UNCOUNTED = 127,
+	MARK_SIZE_MASK = 127,
+	MARK_ODD = 128, /* the closure starts at the second word */
+	MARK_SHIFT = 4,
+};
+
+struct ghc {
+	struct reading *reading;
+	const struct image *image;
+	struct runtime runtime;
+	struct generations generations;
+
+	struct range span; /* the megablocks */
+	bool is_whole;     /* all of them were captured */
+	uint8_t *marks;
+	bool *has_marks;     /* per megablock */
+	GArray *crossing;    /* ranges: closures that reach into another megablock */
+	GHashTable *statics; /* the addresses of the static closures that were reached */
+	bool has_shortcuts;  /* whether any pointer leads through an indirection */
+	GArray *running;     /* struct running_stack */
+	GArray *roots;       /* struct ghc_root */
+	GStringChunk *root_names;
+
+	pthread_mutex_t lock; /* for all that workers add to */
+	bool is_flawed;
+	target_addr first_flaw;
+	struct info *infos[INFO_BUCKETS];
+};
+
+static inline target_addr ghc_untag(uint64_t pointer)
+{
+	return pointer & ~(uint64_t)POINTER_TAG;
+}
+
+/* The heap's bytes, or NULL. */
+static inline const uint8_t *ghc_heap_bytes(const struct ghc *ghc, target_addr address,
+					    uint64_t size)
+{
+	return range_holds(ghc->span, address, size) && (G_LIKELY(ghc->is_whole) ||
+							 image_captured(ghc->image, address, size))
+		       ? image_bytes(ghc->image, address)
+		       : NULL;
+}
+
+static inline uint8_t *ghc_mark_of(const struct ghc *ghc, target_addr address)
+{
+	return &ghc->marks[(address - ghc->span.start) >> MARK_SHIFT];
+}
+
+static inline uint8_t ghc_mark_parity(target_addr address)
+{
+	return address & TARGET_WORD ? MARK_ODD : 0;
+}
+
+/* For an address within the span. */
+static inline bool ghc_is_marked(const struct ghc *ghc, target_addr address)
+{
+	return __atomic_load_n(ghc_mark_of(ghc, address), __ATOMIC_RELAXED);
+}
+
+/* Records a place where the heap is not as it should be. */
+void ghc_flaw(struct ghc *ghc, target_addr address);
+int ghc_compare_addresses(const void *a, const void *b);
+
+/* blocks.c */
+
+struct block_group {
+	struct range used;
+	uint16_t flags;
+};
+
+/* Sets the span. */
+bool blocks_find(struct ghc *ghc);
+/* Whether the image has a heap where the runtime usually puts it. */
+bool blocks_are_in_usual_place(const struct image *image);
+/* The struct block_group that are in use. */
+GArray *blocks_list(const struct ghc *ghc);
+/* The block of a compact region that holds the address, or an empty range. */
+struct range blocks_compact_at(const struct ghc *ghc, target_addr address);
+
+static inline target_addr blocks_descriptor(target_addr address)
+{
+	return align_down(address, MEGABLOCK_SIZE) +
+	       (address % MEGABLOCK_SIZE >> BLOCK_SHIFT) * DESCRIPTOR_SIZE;
+}
+
+/* info.c. Any worker may look a table up; NULL if there is none at that address. */
+
+struct info *info_decode(const struct ghc *ghc, target_addr address);
+const char *info_type_name(enum closure_type type);
+void info_release_all(struct ghc *ghc);
+
+static inline size_t info_bucket(target_addr address)
+{
+	return address / TARGET_WORD % INFO_BUCKETS;
+}
+
+static inline struct info *info_find(const struct ghc *ghc, target_addr address)
+{
+	struct info *info = __atomic_load_n(&ghc->infos[info_bucket(address)], __ATOMIC_ACQUIRE);
+	while (info && info->address != address)
+		info = info->next;
+	return G_LIKELY(info) ? info : info_decode(ghc, address);
+}
+
+/* closure.c */
+
+/* Of a closure anywhere; NULL if there is none. */
+const struct info *closure_info(const struct ghc *ghc, target_addr address);
+bool closure_is(const struct ghc *ghc, target_addr address, enum closure_type type);
+/* Of a closure in the heap; 0 unless all of it is there. */
+uint64_t closure_size(const struct ghc *ghc, target_addr address, const struct info *info);
+/* Where the collector would point in place of this pointer: past any indirections, untagged. */
+target_addr closure_resolve(const struct ghc *ghc, uint64_t pointer);
+/*
+ * The pointers of a closure that has a size, with an SRT as slot 0. Of a weak pointer, only the
+ * one that is always strong. False if it is damaged.
+ */
+bool closure_pointers(const struct ghc *ghc, target_addr address, const struct info *info,
+		      struct pointer_sink *sink);
+
+/* frames.c. These too take captured memory, and return false if it is damaged. */
+
+bool frames_pointers(const struct ghc *ghc, struct range frames, struct pointer_sink *sink);
+/* The function at that slot, and that many arguments after it. */
+bool frames_application(const struct ghc *ghc, target_addr slot, uint64_t count,
+			struct pointer_sink *sink);
+
+/* trace.c */
+
+struct trace;
+struct trace *trace_create(struct ghc *ghc);
+void trace_destroy(struct trace *trace);
+DEFINE_CLEANUP(trace)
+/* Adds a root, which the next trace_run() follows. The name must outlive the reading. */
+void trace_add_root(struct trace *trace, const char *name, uint64_t pointer);
+void trace_run(struct trace *trace);
+/* Follows weak pointers, and adds the roots that turned up on the way. */
+void trace_finish(struct trace *trace);
+/* A static closure always counts as reached. */
+bool trace_has_reached(const struct ghc *ghc, uint64_t pointer);
+
+/* tso.c */
+
+/* Adds the threads, and the weak pointers that are new on their capabilities. Returns how many
+ * live. */
+size_t tso_add_roots(struct ghc *ghc, struct trace *trace);
+
+/* roots.c */
+
+/* Traces all that is alive. False, with a note, if the runtime's roots cannot be found. */
+bool roots_trace(struct ghc *ghc, const GArray *groups);
+void roots_add_weaks(struct ghc *ghc, struct trace *trace, target_addr list);
+void roots_report(const struct reading *reading, struct root_sink *sink);
+
+/* report.c */
+
+/* Reports the marked closures, and accounts for the rest of the span. */
+void report_objects(struct ghc *ghc);
+
+/* The table of one of the reader's objects; NULL for a block of a compact region. */
+static inline struct info *ghc_info_of(const struct reading *reading, object_id id)
+{
+	const struct ghc *ghc = reading->state;
+	target_addr address = heap_address(reading->heap, id);
+	uint64_t header = G_UNLIKELY(reading->heap->flags[id] & OBJECT_UNCOUNTED)
+				  ? image_word(ghc->image, address)
+				  : load_u64(image_bytes(ghc->image, address));
+	return header == address ? NULL : info_find(ghc, header);
+}
+
+/* moment.c */
+
+void moment_plan(const GPtrArray *modules, const struct peeker *peeker, struct plan *plan);
