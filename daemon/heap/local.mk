@@ -55,3 +55,7 @@ daemon_libdaemon_a_SOURCES += daemon/heap/ghc/versions.c
 daemon_libdaemon_a_SOURCES += daemon/heap/ghc/versions.h
 daemon_libdaemon_a_SOURCES += daemon/heap/ghc/z_code.c
 daemon_libdaemon_a_SOURCES += daemon/heap/ghc/z_code.h
+daemon_libdaemon_a_SOURCES += daemon/heap/ghc/provenance.c
+daemon_libdaemon_a_SOURCES += daemon/heap/ghc/provenance.h
+daemon_libdaemon_a_SOURCES += daemon/heap/ghc/origins.c
+daemon_libdaemon_a_SOURCES += daemon/heap/ghc/origins.h

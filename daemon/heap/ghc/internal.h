@@ -22,7 +22,7 @@ struct info {
 	int8_t least_static; /* of a box */
 	target_addr srt;     /* the static closure that lists what its code refers to, or 0 */
 	const char *constructor;
-	key_id key; /* once asked for */
+	key_id key, origin_key; /* once asked for */
 };
 
 /* The top of a stack that a thread was running on, which the stack itself does not know. */
