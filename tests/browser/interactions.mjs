@@ -81,7 +81,7 @@ export const INTERACTIONS = {
       );
     });
     assert.ok((await legendKeys(page)).includes("crate[]"));
-    await press(page, "Type + size");
+    await press(page, "Type + evidence");
     await shows(page, ".legend", /parcel \| /);
   },
 
@@ -140,7 +140,7 @@ export const INTERACTIONS = {
   async "the table sorts, searches, hides bands and downloads"(page) {
     await press(page, "Key");
     await eventually(async () => assert.equal((await tableKeys(page))[0], "address"));
-    await page.getByRole("searchbox").fill("R -rec -untyped -via");
+    await page.getByRole("searchbox").fill("R -par -rec -untyped -via");
     await becomes(() => tableKeys(page), ["address", "crate"]);
     await press(page, "Avg");
     await becomes(() => tableKeys(page), ["crate", "address"]);

@@ -24,7 +24,7 @@ async function watchDepot(name) {
   const target = start(built("tests/targets/depot"), [], environment);
   await target.next(/^ready$/);
   const folder = scratch(name);
-  const options = ["-i", "off", "--http", "0", "--by", "type,size", "--max-pause", "10"];
+  const options = ["-i", "off", "--http", "0", "--by", "type,evidence", "--max-pause", "10"];
   const daemon = await serve(["attach", String(target.child.pid), "-o", folder, ...options]);
   const tell = (line) => (target.child.stdin.write(`${line}\n`), target.next(/^done$/));
   const counted = (count) => becomes(async () => (await daemon.get("api/run")).sample_count, count);
