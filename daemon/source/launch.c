@@ -118,8 +118,23 @@ static G_GNUC_NORETURN void become(char **command, GStrv environment, char *own_
 	_exit(failure == ENOENT ? STATUS_NOT_FOUND : STATUS_CANNOT_EXECUTE);
 }
 
+static bool is_on_path(const char *name)
+{
+	g_auto(GStrv) folders = g_strsplit(g_getenv("PATH") ?: "", ":", -1);
+	for (char **folder = folders; *folder; folder++) {
+		g_autofree char *path = g_build_filename(*folder, name, NULL);
+		if (g_file_test(path, G_FILE_TEST_EXISTS))
+			return true;
+	}
+	return false;
+}
+
 static bool cannot_run(const struct launch *launch, int failure, GError **error)
 {
+	/* execvp() blames the rights if any folder of the PATH is closed to us, and a shell does
+	 * not. */
+	if (failure == EACCES && !strchr(launch->name, '/') && !is_on_path(launch->name))
+		failure = ENOENT;
 	bool missing = failure == ENOENT;
 	g_set_error(error, exec_errors(), missing ? STATUS_NOT_FOUND : STATUS_CANNOT_EXECUTE,
 		    "cannot run %s: %s; check %s", launch->name, g_strerror(failure),
