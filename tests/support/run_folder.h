@@ -6,6 +6,9 @@
 #include "tests/support/process.h"
 #include "tests/support/table.h"
 
+/* So that a loaded machine skips no sample. */
+#define PATIENTLY "--max-pause=1m"
+
 const char *run_folder(void);
 const char *run_folder_file(const char *name);
 const struct table *run_folder_table(const char *name);

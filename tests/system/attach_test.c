@@ -9,7 +9,7 @@
 
 #define attach(target, ...)                                                                        \
 	process_start_heapcensus(                                                                  \
-		ARGS("attach", (target)->pid_text, "-o", run_folder(), __VA_ARGS__))
+		ARGS("attach", PATIENTLY, (target)->pid_text, "-o", run_folder(), __VA_ARGS__))
 
 static struct process *start_grower(void)
 {
@@ -59,8 +59,9 @@ TEST(the_folder_has_every_file_with_its_columns)
 	assert_contains(run_folder_fact("modules"), "libc.so");
 	assert_contains(daemon->out->str, "1,000");
 	assert_null(strchr(daemon->err->str, '\033'));
-	assert_string_equal(heapcensus("census", target->pid_text, "--format", "csv")->out->str,
-			    testing_read_file(run_folder_file("census.csv")));
+	assert_string_equal(
+		heapcensus("census", PATIENTLY, target->pid_text, "--format", "csv")->out->str,
+		testing_read_file(run_folder_file("census.csv")));
 }
 
 TEST(the_history_follows_the_heap_and_adds_up)
@@ -106,7 +107,7 @@ TEST(sigterm_and_the_duration_finish_the_files)
 	process_expect(process_finish(daemon), 0);
 	assert_string_equal(run_folder_fact("ended.cause"), "\"interrupted\"");
 
-	daemon = heapcensus("attach", target->pid_text, "--duration", "50ms", "-o",
+	daemon = heapcensus("attach", PATIENTLY, target->pid_text, "--duration", "50ms", "-o",
 			    testing_scratch("at-%t"));
 	assert_contains(process_expect(daemon, 0)->err->str, "--duration was reached");
 	assert_contains(daemon->err->str, "/at-2");
@@ -120,7 +121,7 @@ TEST(the_default_folder_has_a_safe_name)
 	process_await_line(target, "ready");
 	struct process *daemon =
 		process_start(ARGS("env", "-C", testing_scratch("."), testing_built("heapcensus"),
-				   "attach", "-n1", target->pid_text),
+				   "attach", PATIENTLY, "-n1", target->pid_text),
 			      NULL);
 	process_expect(process_finish(daemon), 0);
 	assert_contains(daemon->err->str, testing_format("in heapcensus-a_b__-%d-2", target->pid));
@@ -180,7 +181,8 @@ TEST(the_program_labels_samples_and_marks_the_timeline)
 TEST(census_prints_json_and_says_when_it_is_partial)
 {
 	struct process *target = start_grower();
-	const char *text = heapcensus("census", target->pid_text, "--format", "json")->out->str;
+	const char *text =
+		heapcensus("census", PATIENTLY, target->pid_text, "--format", "json")->out->str;
 	json_auto_t *result = json_loads(text, 0, NULL);
 	const char *status, *key;
 	int total;
@@ -192,7 +194,8 @@ TEST(census_prints_json_and_says_when_it_is_partial)
 	assert_int_equal(total, 56000);
 
 	grower_do(target, "damage");
-	struct process *census = process_expect(heapcensus("census", target->pid_text), 4);
+	struct process *census =
+		process_expect(heapcensus("census", PATIENTLY, target->pid_text), 4);
 	assert_contains(census->out->str, "(partial)");
 	assert_contains(census->err->str, "partial: ");
 }

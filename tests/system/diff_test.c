@@ -24,7 +24,7 @@ static const char *at(const char *label)
 }
 
 #define record(...)                                                                                \
-	process_expect(heapcensus("run", "-i", "off", "-o", run_folder(),                          \
+	process_expect(heapcensus("run", PATIENTLY, "-i", "off", "-o", run_folder(),               \
 				  testing_built("tests/targets/grower"), __VA_ARGS__),             \
 		       0)
 
@@ -72,7 +72,8 @@ TEST(a_side_may_be_a_live_process)
 {
 	struct process *target = process_start_target("grower", ARGS("grow 10"), NULL);
 	const char *before = write_file(
-		"before", heapcensus("census", target->pid_text, "--format=csv")->out->str);
+		"before",
+		heapcensus("census", PATIENTLY, target->pid_text, "--format=csv")->out->str);
 	grower_do(target, "grow 5");
 	assert_contains(heapcensus("diff", before, target->pid_text, "--format=csv")->out->str,
 			"\nparcel,280,5,840,15\n");
@@ -116,7 +117,7 @@ TEST(a_difference_in_debug_information_is_pointed_out)
 	const char *program = testing_built("tests/targets/grower");
 	process_expect(process_finish(process_start(ARGS("strip", "-o", stripped, program), NULL)),
 		       0);
-	process_expect(heapcensus("run", "-o", other, stripped, "grow 1"), 0);
+	process_expect(heapcensus("run", PATIENTLY, "-o", other, stripped, "grow 1"), 0);
 	record("grow 1");
 	assert_contains(process_expect(heapcensus("diff", at("exit"), other), 0)->err->str,
 			"only the old one had it for stripped");

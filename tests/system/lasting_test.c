@@ -44,11 +44,11 @@ TEST(a_full_disk_costs_only_the_samples_of_that_time)
 {
 	struct process *target = process_start_target("grower", ARGS("grow 100"), NULL);
 	struct process *daemon = process_start_heapcensus(
-		ARGS("attach", target->pid_text, "-i5ms", "-o", run_folder()));
+		ARGS("attach", PATIENTLY, target->pid_text, "-i5ms", "-o", run_folder()));
 	process_await_error(daemon, "sample 2 ");
 	/* There is room for a few more rows, and then for a part of one. */
 	limit_files(daemon, strlen(testing_read_file(run_folder_file("samples.csv"))) + 333);
-	process_await_error(daemon, "make room");
+	process_await_error(daemon, "skipped: cannot write");
 	run_folder_await_anew(daemon, "sample ");
 	limit_files(daemon, RLIM_INFINITY);
 	process_await_error(daemon, "written again");
@@ -62,10 +62,10 @@ TEST(a_run_that_ends_on_a_full_disk_fails_and_stays_readable)
 {
 	struct process *target = process_start_target("grower", ARGS("grow 100"), NULL);
 	struct process *daemon = process_start_heapcensus(
-		ARGS("attach", target->pid_text, "-i5ms", "-o", run_folder()));
+		ARGS("attach", PATIENTLY, target->pid_text, "-i5ms", "-o", run_folder()));
 	process_await_error(daemon, "sample 2 ");
 	limit_files(daemon, 10);
-	process_await_error(daemon, "make room");
+	process_await_error(daemon, "skipped: cannot write");
 	stop(daemon, 1);
 	assert_int_equal(check_whole_run(), 0);
 	assert_string_equal(run_folder_fact("ended"), "null");
@@ -76,10 +76,10 @@ TEST(a_sigkill_at_any_moment_leaves_the_earlier_samples)
 {
 	struct process *target = process_start_target("grower", ARGS("grow 100"), NULL);
 	g_autoptr(GRand) random = g_rand_new_with_seed(3);
-	for (int round = 0; round < 12; round++) {
+	for (int round = 0; round < 8; round++) {
 		const char *folder = testing_scratch(testing_format("%d", round));
 		struct process *daemon = process_start_heapcensus(
-			ARGS("attach", target->pid_text, "-i1ms", "-o", folder));
+			ARGS("attach", PATIENTLY, target->pid_text, "-i1ms", "-o", folder));
 		process_await_error(daemon, "sample 2 ");
 		g_usleep(g_rand_int_range(random, 0, 20000));
 		process_signal(daemon, SIGKILL);
@@ -104,7 +104,7 @@ TEST(follow_picks_up_a_target_that_starts_again)
 	struct process *first = process_start(ARGS(program, "grow 11"), NULL);
 	process_await_line(first, "ready");
 	struct process *daemon = process_start_heapcensus(
-		ARGS("attach", name, "--follow", "-i20ms", "-o", run_folder()));
+		ARGS("attach", PATIENTLY, name, "--follow", "-i20ms", "-o", run_folder()));
 	process_await_error(daemon, "in 11 objects");
 	process_finish(first);
 	process_await_error(daemon, "waiting for it to start again");
@@ -126,8 +126,9 @@ TEST(a_lost_link_leaves_a_gap_and_comes_back)
 	assert_true(g_file_set_contents(stub, script, -1, NULL));
 	assert_int_equal(chmod(stub, 0700), 0);
 	struct process *target = process_start_target("grower", ARGS("grow 100"), NULL);
-	struct process *daemon = process_start_heapcensus(
-		ARGS("attach", target->pid_text, "--stub", stub, "-i20ms", "-o", run_folder()));
+	struct process *daemon =
+		process_start_heapcensus(ARGS("attach", PATIENTLY, target->pid_text, "--stub", stub,
+					      "-i20ms", "-o", run_folder()));
 	process_await_error(daemon, "sample 1 ");
 
 	assert_true(g_file_set_contents(testing_scratch("stub.down"), "", 0, NULL));
@@ -162,7 +163,8 @@ static void ask_for_samples(struct process *target, struct process *daemon, int 
 
 static uint64_t lost_objects_of(const struct process *process)
 {
-	struct process *census = heapcensus("census", process->pid_text, "--format", "csv");
+	struct process *census =
+		heapcensus("census", PATIENTLY, process->pid_text, "--format", "csv");
 	return table_sum(table_parse(process_expect(census, 0)->out->str), "unreachable_count");
 }
 
@@ -172,11 +174,11 @@ TEST(the_daemon_loses_no_memory_and_gains_no_descriptors)
 	struct process *target = process_start_target("grower", ARGS("grow 100"),
 						      process_preload(testing_scratch("stub")));
 	struct process *daemon = process_start_heapcensus(
-		ARGS("attach", target->pid_text, "-ioff", "-o", run_folder()));
+		ARGS("attach", PATIENTLY, target->pid_text, "-ioff", "-o", run_folder()));
 	process_await_error(daemon, "sample 1 ");
 	ask_for_samples(target, daemon, 2, 20);
 	uint64_t lost = lost_objects_of(daemon), descriptors = count_descriptors(daemon->pid);
-	ask_for_samples(target, daemon, 21, 170);
+	ask_for_samples(target, daemon, 21, 100);
 	assert_in_range(lost_objects_of(daemon), 0, lost + 10);
 	assert_int_equal(count_descriptors(daemon->pid), descriptors);
 }

@@ -2,7 +2,7 @@
 
 #include "tests/support/run_folder.h"
 
-#define run(...) process_start_heapcensus(ARGS("run", "-o", run_folder(), __VA_ARGS__))
+#define run(...) process_start_heapcensus(ARGS("run", PATIENTLY, "-o", run_folder(), __VA_ARGS__))
 
 static const char *grower(void)
 {

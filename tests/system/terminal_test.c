@@ -23,8 +23,8 @@ static void attach_in_window(const struct process *target, const char *variable,
 	testing_need_program("tmux");
 	testing_defer(stop_tmux, (void *)testing_scratch("tmux"));
 	tmux("set", "-g", "remain-on-exit", "on", ";", "new", "-d", "-x", width, "-y", height,
-	     "env", variable, testing_built("heapcensus"), "attach", target->pid_text, "-i10ms",
-	     "-o", run_folder());
+	     "env", variable, testing_built("heapcensus"), "attach", PATIENTLY, target->pid_text,
+	     "-i10ms", "-o", run_folder());
 }
 
 /* The screen with all that has scrolled off it, and with its colours as escape sequences. */

@@ -81,7 +81,8 @@ TEST(a_run_that_cannot_start_leaves_no_folder)
 TEST(a_run_is_never_overwritten)
 {
 	struct process *target = process_start_target("grower", NULL, NULL);
-	process_expect(heapcensus("attach", target->pid_text, "-n1", "-o", run_folder()), 0);
+	process_expect(heapcensus("attach", PATIENTLY, target->pid_text, "-n1", "-o", run_folder()),
+		       0);
 	const char *samples = testing_read_file(run_folder_file("samples.csv"));
 	assert_refused(heapcensus("attach", target->pid_text, "-n1", "-o", run_folder()), 1,
 		       "never overwritten");
