@@ -5,7 +5,7 @@
 
 static const struct arena_layout layouts[] = {
 	{.top = 96, .fastbin_count = 10}, /* up to 2.42 */
-	{.top = 8, .fastbin_count = 0},
+	{.top = 8, .fastbin_count = 0, .mapped_tail = CHUNK_MEMORY},
 };
 
 enum {
@@ -81,7 +81,9 @@ static bool are_parameters(const struct glibc *glibc, const struct malloc_parame
 {
 	return found->tcache_bins - 1 < TCACHE_SMALL_BINS && found->tcache_max_bytes < UINT32_MAX &&
 	       found->tcache_max_bytes + CHUNK_MIN_SIZE >= found->tcache_bins * CHUNK_ALIGNMENT &&
-	       (found->mapped_bytes | found->max_mapped_bytes) % TARGET_PAGE == 0 &&
+	       (found->mapped_bytes | found->max_mapped_bytes) %
+			       (glibc->layout.mapped_tail ?: TARGET_PAGE) ==
+		       0 &&
 	       (found->mapped_bytes | found->max_mapped_bytes) < TARGET_ADDRESS_END &&
 	       starts_main_heap(glibc, found->sbrk_base);
 }
@@ -111,8 +113,8 @@ bool arenas_find(struct glibc *glibc, const struct module *module)
 	target_addr likely = 0;
 	if (!find_main_arena(glibc, data, &likely)) {
 		if (likely && !module->is_program)
-			glibc_note_damage(glibc, "its arenas, near %#" PRIx64 ", form no ring",
-					  likely);
+			reading_note_damage(glibc->reading,
+					    "its arenas, near %#" PRIx64 ", form no ring", likely);
 		return false;
 	}
 	target_addr arena = g_array_index(glibc->arenas, struct arena, 0).address;

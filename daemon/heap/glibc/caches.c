@@ -9,9 +9,11 @@ static const struct tcache_layout tcache_layouts[] = {
 	{.bins = 76, .counts_chunks = false},
 };
 
-/* `tcache` and `thread_arena` are both thread-locals of malloc.c, and so this close. */
 enum {
-	TLS_NEIGHBOURHOOD = 32,
+	/* `tcache` and `thread_arena` are both thread-locals of the C library, and so this close.
+	 */
+	TLS_NEIGHBOURHOOD = 64,
+	TLS_SIZE_OF_LIBC = 256,
 	LINK_MASK_SHIFT = 12
 };
 
@@ -36,7 +38,13 @@ static uint64_t chunk_size(const struct glibc *glibc, const struct region *regio
 static uint64_t member_size(const struct glibc *glibc, const struct list *list, target_addr link)
 {
 	target_addr chunk = link - list->link_offset;
-	uint64_t size = chunk_size(glibc, regions_holding(glibc, chunk), chunk);
+	const struct region *region = regions_holding(glibc, chunk);
+	/* The bins for large chunks take mapped ones too. */
+	if (!region && !list->chunk_size && image_captured(glibc->image, chunk, CHUNK_MIN_SIZE)) {
+		uint64_t head = load_u64(image_bytes(glibc->image, chunk + CHUNK_SIZE));
+		return (head & CHUNK_FLAGS) == CHUNK_IS_MAPPED ? head & ~CHUNK_FLAGS : 0;
+	}
+	uint64_t size = chunk_size(glibc, region, chunk);
 	return !list->chunk_size || size == list->chunk_size ? size : 0;
 }
 
@@ -69,19 +77,27 @@ static void learn_links(struct glibc *glibc, const struct list *list)
 		glibc->links = masked ? LINKS_MASKED : LINKS_PLAIN;
 }
 
+/* False if it was set already. */
+static bool set_bit(struct region *region, target_addr address)
+{
+	if (!region->withheld)
+		region->withheld = g_new0(uint64_t, region_bit(region, region->range.end) / 64 + 1);
+	uint64_t *word = &region->withheld[region_bit(region, address) / 64];
+	uint64_t bit = UINT64_C(1) << region_bit(region, address) % 64;
+	bool was_clear = !(*word & bit);
+	*word |= bit;
+	return was_clear;
+}
+
 /* False if it is withheld already. */
 static bool withhold(struct glibc *glibc, target_addr chunk)
 {
 	struct region *region = regions_holding(glibc, chunk);
-	if (!region->withheld)
-		region->withheld = g_new0(uint64_t, region_bit(region, region->range.end) / 64 + 1);
-	uint64_t *word = &region->withheld[region_bit(region, chunk) / 64];
-	uint64_t bit = UINT64_C(1) << region_bit(region, chunk) % 64;
-	if (*word & bit)
-		return false;
-	*word |= bit;
-	region->withheld_count++;
-	return true;
+	if (!region)
+		return g_hash_table_add(glibc->cached_mapped, GSIZE_TO_POINTER(chunk));
+	bool is_new = set_bit(region, chunk);
+	region->withheld_count += is_new;
+	return is_new;
 }
 
 /* Returns the bytes of its chunks. */
@@ -94,14 +110,14 @@ static uint64_t withhold_list(struct glibc *glibc, const struct list *list)
 		uint64_t size = member_size(glibc, list, link);
 		target_addr chunk = link - list->link_offset;
 		if (!size || !withhold(glibc, chunk)) {
-			glibc_note_damage(glibc,
-					  "a list of freed chunks %s at %#" PRIx64 "; look for %s",
-					  size ? "repeats" : "breaks off",
-					  (size || !last ? chunk : last) + CHUNK_MEMORY,
-					  size ? "a double free" : "a write after free");
+			reading_note_damage(glibc->reading,
+					    "a list of freed chunks %s at %#" PRIx64
+					    "; look for %s",
+					    size ? "repeats" : "breaks off",
+					    (size || !last ? chunk : last) + CHUNK_MEMORY,
+					    size ? "a double free" : "a write after free");
 			break;
 		}
-		reading_add_free(glibc->reading, 0, range_at(chunk + CHUNK_SIZE, size));
 		total += size;
 		last = chunk;
 		link = next_link(glibc, list, link, glibc->links != LINKS_PLAIN);
@@ -142,7 +158,7 @@ static bool withhold_tcache(struct glibc *glibc, target_addr tcache)
 	const struct tcache_layout *layout = layout_of_size(size);
 	if (!layout || !withhold(glibc, chunk))
 		return false;
-	glibc_add_header(glibc, 0, range_at(chunk + CHUNK_SIZE, size));
+	set_bit(regions_holding(glibc, chunk), chunk + CHUNK_ALIGNMENT);
 
 	const uint8_t *counts = image_bytes(glibc->image, tcache);
 	const uint8_t *heads = counts + layout->bins * sizeof(uint16_t);
@@ -152,17 +168,40 @@ static bool withhold_tcache(struct glibc *glibc, target_addr tcache)
 		uint64_t bytes = withhold_list(glibc, &list);
 		uint16_t count = load_u32(counts + bin * sizeof(uint16_t));
 		if (layout->counts_chunks && bytes != count * list.chunk_size)
-			glibc_note_damage(glibc,
-					  "the thread cache at %#" PRIx64
-					  " does not hold the chunks that it counts",
-					  tcache);
+			reading_note_damage(glibc->reading,
+					    "the thread cache at %#" PRIx64
+					    " does not hold the chunks that it counts",
+					    tcache);
 		glibc->totals.thread_cached += bytes;
 	}
 	return true;
 }
 
-static void withhold_thread(struct glibc *glibc, struct range tls, GHashTable *arenas)
+/* Whether a word near that address points to a chunk about as large as a thread cache. */
+static bool is_near_likely_cache(const struct glibc *glibc, target_addr address)
 {
+	enum {
+		SMALLEST = TCACHE_SMALL_BINS * TARGET_WORD
+	};
+	for (target_addr at = address - TLS_SIZE_OF_LIBC; at < address + TLS_SIZE_OF_LIBC;
+	     at += TARGET_WORD) {
+		target_addr chunk = image_word(glibc->image, at) - CHUNK_MEMORY;
+		uint64_t size = chunk_size(glibc, regions_holding(glibc, chunk), chunk);
+		if (size > SMALLEST && size < 4 * SMALLEST)
+			return true;
+	}
+	return false;
+}
+
+enum cache_search {
+	CACHE_ABSENT,
+	CACHE_OF_UNKNOWN_KIND,
+	CACHE_FOUND
+};
+
+static enum cache_search withhold_thread(struct glibc *glibc, struct range tls, GHashTable *arenas)
+{
+	enum cache_search result = CACHE_ABSENT;
 	for (target_addr at = tls.end; at > tls.start;) {
 		at -= TARGET_WORD;
 		const uint8_t *word = image_bytes(glibc->image, at);
@@ -172,8 +211,11 @@ static void withhold_thread(struct glibc *glibc, struct range tls, GHashTable *a
 		     distance += TARGET_WORD)
 			if (withhold_tcache(glibc, image_word(glibc->image, at - distance)) ||
 			    withhold_tcache(glibc, image_word(glibc->image, at + distance)))
-				return;
+				return CACHE_FOUND;
+		if (is_near_likely_cache(glibc, at))
+			result = CACHE_OF_UNKNOWN_KIND;
 	}
+	return result;
 }
 
 void caches_withhold(struct glibc *glibc)
@@ -186,7 +228,14 @@ void caches_withhold(struct glibc *glibc)
 		withhold_fastbins(glibc, arena);
 	}
 	uint64_t tls_size = threads_static_tls_size(image);
-	for (guint i = 0; i < image->threads->len; i++)
-		withhold_thread(glibc, threads_static_tls(image, image_thread(image, i), tls_size),
-				arenas);
+	enum cache_search best = CACHE_ABSENT;
+	for (guint i = 0; i < image->threads->len; i++) {
+		struct range tls = threads_static_tls(image, image_thread(image, i), tls_size);
+		enum cache_search result = withhold_thread(glibc, tls, arenas);
+		best = MAX(best, result);
+	}
+	if (best == CACHE_OF_UNKNOWN_KIND)
+		notes_add(
+			glibc->reading->notes, NOTE_PARTIAL,
+			"this glibc's thread caches cannot be read, so some freed objects are counted; heapcensus knows 2.31 to 2.43");
 }

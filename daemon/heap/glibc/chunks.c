@@ -25,6 +25,7 @@ struct walk {
 	unsigned worker;
 	bool has_swapped_pages;
 	uint64_t objects, object_bytes, withheld_seen;
+	struct range free; /* the latest run of free chunks, which is yet to be reported */
 };
 
 /* `chunk` has a whole header within the region, whose bytes at that address are `bytes`. */
@@ -82,11 +83,45 @@ static bool is_withheld(const struct region *region, target_addr chunk)
 	return region->withheld && region->withheld[bit / 64] >> bit % 64 & 1;
 }
 
+/* malloc_trim() joins free neighbours, and gives back the whole pages after their header. */
+static void end_free_run(struct walk *walk)
+{
+	struct reading *reading = walk->glibc->reading;
+	struct range run = walk->free;
+	struct range pages = {align_up(run.start - CHUNK_SIZE + CHUNK_FREE_HEADER, TARGET_PAGE),
+			      align_down(run.end, TARGET_PAGE)};
+	if (pages.start >= pages.end) {
+		reading_add_free(reading, walk->worker, run);
+		return;
+	}
+	reading_add_free(reading, walk->worker, (struct range){run.start, pages.start});
+	reading_add_returnable(reading, walk->worker, pages);
+	reading_add_free(reading, walk->worker, (struct range){pages.end, run.end});
+}
+
+static void take_free(struct walk *walk, struct range range)
+{
+	if (range.start != walk->free.end) {
+		end_free_run(walk);
+		walk->free.start = range.start;
+	}
+	walk->free.end = range.end;
+}
+
+static void take_withheld(struct walk *walk, target_addr chunk, uint64_t size)
+{
+	walk->withheld_seen++;
+	if (is_withheld(walk->region, chunk + CHUNK_ALIGNMENT))
+		glibc_add_header(walk->glibc, walk->worker, range_at(chunk + CHUNK_SIZE, size));
+	else
+		take_free(walk, range_at(chunk + CHUNK_SIZE, size));
+}
+
 static inline void take_in_use(struct walk *walk, target_addr chunk, uint64_t size)
 {
 	struct reading *reading = walk->glibc->reading;
 	if (is_withheld(walk->region, chunk)) {
-		walk->withheld_seen++;
+		take_withheld(walk, chunk, size);
 		return;
 	}
 	reading_add_object(reading, walk->worker, chunk + CHUNK_MEMORY, size - CHUNK_SIZE);
@@ -101,8 +136,7 @@ static inline void take_in_use(struct walk *walk, target_addr chunk, uint64_t si
 static target_addr take_chunks(struct walk *walk, target_addr chunk, enum chunk_kind *last)
 {
 	const struct region region = *walk->region;
-	struct reading *reading = walk->glibc->reading;
-	const uint8_t *bytes = image_bytes(reading->image, chunk);
+	const uint8_t *bytes = image_bytes(walk->glibc->image, chunk);
 	for (uint64_t size;; chunk += size, bytes += size) {
 		__builtin_prefetch(bytes + PREFETCH_DISTANCE);
 		enum chunk_kind kind = classify(&region, chunk, bytes, &size);
@@ -111,7 +145,7 @@ static target_addr take_chunks(struct walk *walk, target_addr chunk, enum chunk_
 			continue;
 		}
 		if (kind == CHUNK_FREE) {
-			reading_add_free(reading, walk->worker, range_at(chunk + CHUNK_SIZE, size));
+			take_free(walk, range_at(chunk + CHUNK_SIZE, size));
 			continue;
 		}
 		*last = kind;
@@ -119,7 +153,7 @@ static target_addr take_chunks(struct walk *walk, target_addr chunk, enum chunk_
 			return chunk + CHUNK_SIZE;
 		struct range rest = {chunk + CHUNK_SIZE, chunk + size};
 		if (kind == CHUNK_TOP)
-			reading_add_free(reading, walk->worker, rest);
+			take_free(walk, rest);
 		else
 			glibc_add_header(walk->glibc, walk->worker, rest);
 		return rest.end;
@@ -163,8 +197,8 @@ static bool take_region(struct walk *walk)
 		reading_claim(walk->glibc->reading, walk->worker, (struct range){start, end});
 		start = find_more_chunks(walk, end, last != CHUNK_BROKEN, &budget);
 		if (last == CHUNK_BROKEN) {
-			glibc_note_damage(
-				walk->glibc,
+			reading_note_damage(
+				walk->glibc->reading,
 				"the chunk at %#" PRIx64
 				" or the next has a bad header, and %" PRIu64
 				" bytes from there are not counted; look for a write past an object's end",
@@ -173,9 +207,9 @@ static bool take_region(struct walk *walk)
 		}
 	}
 	if (is_whole && range_has(region->range, region->top) != (last == CHUNK_TOP))
-		glibc_note_damage(walk->glibc,
-				  "the chunks from %#" PRIx64 " on miss the arena's top",
-				  region->range.start);
+		reading_note_damage(walk->glibc->reading,
+				    "the chunks from %#" PRIx64 " on miss the arena's top",
+				    region->range.start);
 	return is_whole;
 }
 
@@ -187,9 +221,10 @@ static void walk_region(void *context, unsigned worker, size_t task)
 	walk.has_swapped_pages = image_resident_size(glibc->image, region->range) !=
 				 ranges_common_size(glibc->image->pages, region->range);
 	if (take_region(&walk) && walk.withheld_seen != region->withheld_count)
-		glibc_note_damage(glibc,
-				  "a list of freed chunks leads to none in the heap at %#" PRIx64,
-				  region->range.start);
+		reading_note_damage(glibc->reading,
+				    "a list of freed chunks leads to none in the heap at %#" PRIx64,
+				    region->range.start);
+	end_free_run(&walk);
 	if (!walk.has_swapped_pages)
 		reading_add_overhead_bytes(glibc->reading, worker, walk.objects * TARGET_WORD);
 	__atomic_fetch_add(&glibc->totals.headers, walk.objects * TARGET_WORD, __ATOMIC_RELAXED);

@@ -20,15 +20,6 @@ const struct module *glibc_module(const GPtrArray *modules)
 	return program;
 }
 
-void glibc_note_damage(const struct glibc *glibc, const char *format, ...)
-{
-	va_list arguments;
-	va_start(arguments, format);
-	g_autofree char *text = g_strdup_vprintf(format, arguments);
-	va_end(arguments);
-	notes_add(glibc->reading->notes, NOTE_INCONSISTENT, "the malloc heap is damaged: %s", text);
-}
-
 void glibc_add_header(struct glibc *glibc, unsigned worker, struct range range)
 {
 	reading_add_overhead(glibc->reading, worker, range);
@@ -44,9 +35,10 @@ GArray *glibc_loose_pages(const struct glibc *glibc)
 		const struct module *module = modules_find(image->modules, mapping->range.start);
 		if (mapping->contents != MAPPING_SENT || mapping->shared)
 			continue;
-		/* The kernel joins a module's .bss with the anonymous memory that follows. */
-		struct range range = {module ? module->range.end : mapping->range.start,
-				      mapping->range.end};
+		/* The kernel joins .bss with what follows, and fills holes between segments. */
+		struct range range = mapping->range;
+		if (module && module->range.end <= range.end)
+			range.start = module->range.end;
 		ranges_subtract(range, glibc->taken, untaken);
 	}
 	GArray *pages = ranges_create();
@@ -65,7 +57,8 @@ static bool read_glibc(struct reading *reading)
 	glibc->image = reading->image;
 	glibc->arenas = g_array_new(FALSE, FALSE, sizeof(struct arena));
 	glibc->regions = g_array_new(FALSE, FALSE, sizeof(struct region));
-	glibc->taken = ranges_create();
+	glibc->taken = g_array_copy(reading->heap->claimed);
+	glibc->cached_mapped = g_hash_table_new(NULL, NULL);
 	/* Until the first malloc() the arena is blank, and the heap truly empty. */
 	if (!arenas_find(glibc, module))
 		return is_libc(module);
@@ -84,6 +77,7 @@ static void destroy_glibc(void *state)
 	g_array_unref(glibc->arenas);
 	g_array_unref(glibc->regions);
 	g_array_unref(glibc->taken);
+	g_hash_table_unref(glibc->cached_mapped);
 	g_free(glibc);
 }
 

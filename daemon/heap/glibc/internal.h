@@ -16,7 +16,8 @@ struct region {
 	struct range range; /* from the first chunk on */
 	target_addr top;
 	uint64_t arena_flag; /* what its chunks in use have of CHUNK_NON_MAIN_ARENA */
-	uint64_t *withheld;  /* a bit per chunk that looks in use and is malloc's; may be NULL */
+	/* A bit per chunk that looks in use and is malloc's, and a second if it is not free. */
+	uint64_t *withheld; /* may be NULL */
 	uint64_t withheld_count;
 };
 
@@ -27,7 +28,9 @@ struct glibc {
 	struct arena_layout layout;
 	GArray *arenas;  /* the main one first */
 	GArray *regions; /* in address order */
-	GArray *taken;   /* ranges: the regions with their heaps' headers */
+	GArray *taken;   /* ranges: the regions with their heaps' headers, and other readers' memory
+			  */
+	GHashTable *cached_mapped; /* the mapped chunks that are in thread caches */
 	bool has_parameters;
 	struct malloc_parameters parameters;
 	enum {
@@ -39,8 +42,6 @@ struct glibc {
 
 /* The C library, or else the program, which may have it linked in. */
 const struct module *glibc_module(const GPtrArray *modules);
-
-G_GNUC_PRINTF(2, 3) void glibc_note_damage(const struct glibc *glibc, const char *format, ...);
 
 /* For any worker. */
 void glibc_add_header(struct glibc *glibc, unsigned worker, struct range range);

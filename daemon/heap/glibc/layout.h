@@ -11,11 +11,14 @@ enum {
 	CHUNK_ALIGNMENT = 16,
 	CHUNK_MIN_SIZE = 32,
 	CHUNK_FENCE_SIZE = 16,
+	CHUNK_FREE_HEADER = 48,
 
 	CHUNK_PREVIOUS_IN_USE = 1,
 	CHUNK_IS_MAPPED = 2,
 	CHUNK_NON_MAIN_ARENA = 4,
 	CHUNK_FLAGS = 7,
+
+	CHUNK_ON_HUGE_PAGES = 1, /* in a mapped chunk's first word, from 2.43 on */
 };
 
 /* struct malloc_state, counted from its field `top`, as only what comes before that has changed. */
@@ -35,6 +38,7 @@ enum {
 
 struct arena_layout {
 	unsigned top, fastbin_count;
+	unsigned mapped_tail; /* what a mapped chunk's size leaves out at the mapping's end */
 };
 
 /* heap_info, at the start of each heap of an arena other than the main one. */

@@ -64,7 +64,7 @@ static bool add_heaps(struct glibc *glibc, const struct arena *arena)
 		struct range trimmed = {heap + info.size, heap + info.writable_size};
 		glibc_add_header(glibc, 0, header);
 		reading_claim(glibc->reading, 0, header);
-		reading_add_free(glibc->reading, 0, trimmed);
+		reading_add_returnable(glibc->reading, 0, trimmed);
 		reading_claim(glibc->reading, 0, trimmed);
 		total += info.size;
 	}
@@ -136,9 +136,10 @@ void regions_find(struct glibc *glibc)
 	for (guint i = glibc->arenas->len; i-- > 0;) {
 		const struct arena *arena = &g_array_index(glibc->arenas, struct arena, i);
 		if (!(i ? add_heaps : add_main)(glibc, arena))
-			glibc_note_damage(glibc,
-					  "the memory of the arena at %#" PRIx64 " does not add up",
-					  arena->address);
+			reading_note_damage(glibc->reading,
+					    "the memory of the arena at %#" PRIx64
+					    " does not add up",
+					    arena->address);
 	}
 	G_STATIC_ASSERT(offsetof(struct region, range) == 0);
 	g_array_sort(glibc->regions, ranges_compare);
