@@ -102,8 +102,8 @@ static void walk_task(void *context, unsigned worker, size_t task)
 	const uint8_t *entries = image_bytes(jemalloc->image, tree_entry(jemalloc, range.start));
 	target_addr damaged = 0;
 	for (target_addr page = range.start, next; page < range.end; page = next) {
-		uint64_t entry =
-			load_u64(entries + (page - range.start) / TARGET_PAGE * TARGET_WORD);
+		uint64_t entry = load_u64(entries + (page - range.start) / TARGET_PAGE *
+							    jemalloc->shape->entry_size);
 		struct extent extent;
 		next = page + TARGET_PAGE;
 		if (!tree_edata(entry))

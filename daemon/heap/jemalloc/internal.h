@@ -12,7 +12,8 @@ struct jemalloc {
 	const struct module *module;
 	const GArray *metadata; /* ranges: the base blocks of all copies */
 	const GArray *anchors;  /* the addresses of the module's words that point into those */
-	target_addr root;
+	const struct tree_shape *shape;
+	struct range root;
 	const struct version *version;
 	unsigned class_count;
 	uint64_t class_sizes[CLASS_COUNT_QUANTUM_8];
@@ -47,7 +48,7 @@ bool tree_read_extent(const struct jemalloc *jemalloc, uint64_t entry, struct ex
 /* The extent that holds the address, if that is in a slab or in an extent's first or last page. */
 bool tree_find_extent(const struct jemalloc *jemalloc, target_addr address, struct extent *extent);
 
-/* Whether the word at `anchor` points to a leaf. If so, sets the root. */
+/* Whether the word at `anchor` is in the root of a tree. If so, sets the root and the shape. */
 bool tree_find_root(struct jemalloc *jemalloc, target_addr anchor);
 
 /* The ranges of the target for which the tree may have entries, in order. */

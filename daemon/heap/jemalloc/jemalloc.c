@@ -41,7 +41,7 @@ static GArray *find_anchors(const struct image *image, const struct module *modu
 {
 	GArray *anchors = g_array_new(FALSE, FALSE, sizeof(target_addr));
 	g_autoptr(GArray) touched = ranges_create();
-	ranges_intersect(module_zero_filled(module, TREE_NODE_SIZE), image->pages, touched);
+	ranges_intersect(module_zero_filled(module, TREE_SMALLEST_ROOT), image->pages, touched);
 	for (guint i = 0; i < touched->len; i++) {
 		struct range range = ranges_at(touched, i);
 		for (target_addr at = align_up(range.start, TARGET_WORD);
@@ -86,10 +86,10 @@ static unsigned read_module(struct reading *reading, const struct bases *bases,
 	for (guint i = 0; i < anchors->len; i++) {
 		target_addr anchor = g_array_index(anchors, target_addr, i);
 		if (anchor < read_up_to || !find_copy(&jemalloc, bases, anchor) ||
-		    jemalloc.root < read_up_to)
+		    jemalloc.root.start < read_up_to)
 			continue;
 		read_copy(&jemalloc);
-		read_up_to = jemalloc.root + TREE_NODE_SIZE;
+		read_up_to = jemalloc.root.end;
 		copies++;
 	}
 	return copies;

@@ -41,10 +41,13 @@ enum {
  * rtree_t (rtree.h): a root in .bss, and leaves with an entry per page. An extent is entered at its
  * first and last page, and a slab at all of them.
  */
+struct tree_shape {
+	unsigned levels, bits_per_level;
+	unsigned entry_size; /* in a leaf; its first word leads to the edata */
+};
+
 enum {
-	TREE_FANOUT = 1 << 18,
-	TREE_NODE_SIZE = TREE_FANOUT * TARGET_WORD,
-	TREE_LEAF_SHIFT = 30,
+	TREE_SMALLEST_ROOT = TARGET_WORD << 15,
 	TREE_ENTRY_ADDRESS_BITS = 48,
 };
 

@@ -175,10 +175,9 @@ void tcaches_read(struct jemalloc *jemalloc)
 	g_autoptr(GArray) blocks = threads_module_tls(image, jemalloc->module);
 	for (guint i = 0; i < blocks->len; i++)
 		search_block(&search, ranges_at(blocks, i));
-	struct range root = range_at(jemalloc->root, TREE_NODE_SIZE);
 	for (guint i = 0; i < jemalloc->anchors->len; i++) {
 		target_addr anchor = g_array_index(jemalloc->anchors, target_addr, i);
-		if (!range_has(root, anchor))
+		if (!range_has(jemalloc->root, anchor))
 			search_table(&search, image_word(image, anchor));
 	}
 	slab_cached_sort(jemalloc->cached);

@@ -1,26 +1,60 @@
-/* The radix tree, which leads from a page to its extent. */
+/* The radix tree, which leads from a page to its extent. Level 0 is that of the leaves. */
 #include <inttypes.h>
 #include <string.h>
 
 #include "heap/jemalloc/internal.h"
 
-static bool is_leaf(const struct jemalloc *jemalloc, target_addr leaf)
+/* The shape follows from the address bits of the machine that built it: 48 or 57. */
+static const struct tree_shape shapes[] = {
+	{.levels = 2, .bits_per_level = 18, .entry_size = TARGET_WORD},
+	{.levels = 3, .bits_per_level = 15, .entry_size = 2 * TARGET_WORD},
+};
+
+static uint64_t slot_size(const struct tree_shape *shape, unsigned level)
 {
-	return leaf % EDATA_ALIGNMENT == 0 && ranges_hold(jemalloc->metadata, leaf, TREE_NODE_SIZE);
+	return level ? TARGET_WORD : shape->entry_size;
 }
 
-static uint64_t entry_offset(target_addr address)
+static uint64_t node_size(const struct tree_shape *shape, unsigned level)
 {
-	return address / TARGET_PAGE % TREE_FANOUT * TARGET_WORD;
+	return slot_size(shape, level) << shape->bits_per_level;
+}
+
+/* How many of the target's bytes a slot stands for. */
+static uint64_t slot_span(const struct tree_shape *shape, unsigned level)
+{
+	return (uint64_t)TARGET_PAGE << level * shape->bits_per_level;
+}
+
+static uint64_t slot_offset(const struct tree_shape *shape, unsigned level, target_addr address)
+{
+	uint64_t index = address / TARGET_PAGE >> level * shape->bits_per_level;
+	return (index & ((UINT64_C(1) << shape->bits_per_level) - 1)) * slot_size(shape, level);
+}
+
+/* The node of that level which the slot points to, or 0. */
+static target_addr node_in(const struct jemalloc *jemalloc, target_addr slot, unsigned level)
+{
+	target_addr node = load_u64(image_bytes(jemalloc->image, slot));
+	bool fits = ranges_hold(jemalloc->metadata, node, node_size(jemalloc->shape, level));
+	return fits && node % EDATA_ALIGNMENT == 0 ? node : 0;
+}
+
+static GArray *touched_parts(const struct jemalloc *jemalloc, target_addr node, unsigned level)
+{
+	GArray *touched = ranges_create();
+	ranges_intersect(range_at(node, node_size(jemalloc->shape, level)), jemalloc->image->pages,
+			 touched);
+	return touched;
 }
 
 target_addr tree_entry(const struct jemalloc *jemalloc, target_addr address)
 {
-	if (address >= TARGET_ADDRESS_END)
-		return 0;
-	target_addr slot = jemalloc->root + (address >> TREE_LEAF_SHIFT) * TARGET_WORD;
-	target_addr leaf = load_u64(image_bytes(jemalloc->image, slot));
-	return is_leaf(jemalloc, leaf) ? leaf + entry_offset(address) : 0;
+	const struct tree_shape *shape = jemalloc->shape;
+	target_addr node = address < TARGET_ADDRESS_END ? jemalloc->root.start : 0;
+	for (unsigned level = shape->levels - 1; node && level > 0; level--)
+		node = node_in(jemalloc, node + slot_offset(shape, level, address), level - 1);
+	return node ? node + slot_offset(shape, 0, address) : 0;
 }
 
 bool tree_read_extent(const struct jemalloc *jemalloc, uint64_t entry, struct extent *extent)
@@ -52,81 +86,98 @@ bool tree_find_extent(const struct jemalloc *jemalloc, target_addr address, stru
 	       range_has(extent->range, address);
 }
 
-/* The first entry of a leaf is for an extent's first page, or for the last of one from before. */
-static bool find_first_page(const struct jemalloc *jemalloc, target_addr leaf, target_addr *page)
+/* The first slot of the node that points to something, or 0. */
+static target_addr find_used_slot(const struct jemalloc *jemalloc, target_addr node, unsigned level)
 {
-	enum {
-		ATTEMPTS = 8
-	};
-	g_autoptr(GArray) touched = ranges_create();
-	ranges_intersect(range_at(leaf, TREE_NODE_SIZE), jemalloc->image->pages, touched);
-	unsigned attempts = 0;
+	g_autoptr(GArray) touched = touched_parts(jemalloc, node, level);
 	for (guint i = 0; i < touched->len; i++) {
 		struct range range = ranges_at(touched, i);
-		for (target_addr at = range.start; at < range.end; at += TARGET_WORD) {
-			uint64_t entry = load_u64(image_bytes(jemalloc->image, at));
-			struct extent extent;
-			if (!tree_edata(entry))
-				continue;
-
-			if (tree_read_extent(jemalloc, entry, &extent) &&
-			    entry_offset(extent.range.start) == at - leaf &&
-			    image_find_mapping(jemalloc->image, extent.range.start)) {
-				*page = extent.range.start;
-				return true;
-			}
-			if (++attempts == ATTEMPTS)
-				return false;
-		}
+		for (target_addr slot = range.start; slot < range.end;
+		     slot += slot_size(jemalloc->shape, level))
+			if (tree_edata(load_u64(image_bytes(jemalloc->image, slot))))
+				return slot;
 	}
-	return false;
+	return 0;
+}
+
+/* Takes the anchor for a slot of the root, and sees whether an extent below it leads back. */
+static bool leads_back(struct jemalloc *jemalloc, target_addr anchor)
+{
+	const struct tree_shape *shape = jemalloc->shape;
+	unsigned top = shape->levels - 1;
+	target_addr slot = anchor, node = 0;
+	for (unsigned level = top; slot && level-- > 0;) {
+		node = node_in(jemalloc, slot, level);
+		slot = node ? find_used_slot(jemalloc, node, level) : 0;
+	}
+	struct extent extent;
+	if (!slot || !tree_read_extent(jemalloc, image_word(jemalloc->image, slot), &extent))
+		return false;
+	/* The extent may have begun in the leaf before. */
+	target_addr page = slot_offset(shape, 0, extent.range.start) == slot - node
+				   ? extent.range.start
+				   : align_down(extent.range.end - 1, slot_span(shape, 1)) +
+					     (slot - node) / shape->entry_size * TARGET_PAGE;
+	jemalloc->root = range_at(anchor - slot_offset(shape, top, page), node_size(shape, top));
+	return range_has(extent.range, page) &&
+	       range_holds(jemalloc->module->range, jemalloc->root.start, node_size(shape, top)) &&
+	       image_captured(jemalloc->image, jemalloc->root.start, node_size(shape, top)) &&
+	       tree_entry(jemalloc, page) == slot;
 }
 
 bool tree_find_root(struct jemalloc *jemalloc, target_addr anchor)
 {
-	target_addr leaf = load_u64(image_bytes(jemalloc->image, anchor)), page;
-	if (!is_leaf(jemalloc, leaf) || !find_first_page(jemalloc, leaf, &page))
-		return false;
-	jemalloc->root = anchor - (page >> TREE_LEAF_SHIFT) * TARGET_WORD;
-	return range_holds(jemalloc->module->range, jemalloc->root, TREE_NODE_SIZE) &&
-	       image_captured(jemalloc->image, jemalloc->root, TREE_NODE_SIZE);
+	for (size_t i = 0; i < G_N_ELEMENTS(shapes); i++) {
+		jemalloc->shape = &shapes[i];
+		if (leads_back(jemalloc, anchor))
+			return true;
+	}
+	return false;
 }
 
-static void add_leaf(const struct jemalloc *jemalloc, target_addr slot, GArray *leaves,
-		     GArray *coverage)
+struct survey {
+	const struct jemalloc *jemalloc;
+	GArray *nodes; /* ranges: those seen, as a damaged tree may have one many times */
+	GArray *coverage;
+};
+
+/* `first` is the first address that the node stands for. */
+static void survey_node(struct survey *survey, target_addr node, unsigned level, target_addr first)
 {
-	target_addr leaf = load_u64(image_bytes(jemalloc->image, slot));
-	target_addr first = (slot - jemalloc->root) / TARGET_WORD << TREE_LEAF_SHIFT;
-	struct range entries = range_at(leaf, TREE_NODE_SIZE);
-	if (!is_leaf(jemalloc, leaf) || first >= TARGET_ADDRESS_END ||
-	    ranges_common_size(leaves, entries)) {
-		reading_note_damage(jemalloc->reading, "its map of pages breaks off at %#" PRIx64,
-				    slot);
-		return;
-	}
-	ranges_add(leaves, entries);
-	ranges_normalise(leaves);
-	g_autoptr(GArray) touched = ranges_create();
-	ranges_intersect(entries, jemalloc->image->pages, touched);
+	const struct jemalloc *jemalloc = survey->jemalloc;
+	const struct tree_shape *shape = jemalloc->shape;
+	uint64_t size = slot_size(shape, level), span = slot_span(shape, level);
+	g_autoptr(GArray) touched = touched_parts(jemalloc, node, level);
 	for (guint i = 0; i < touched->len; i++) {
 		struct range range = ranges_at(touched, i);
-		ranges_add(coverage,
-			   range_at(first + (range.start - leaf) / TARGET_WORD * TARGET_PAGE,
-				    range_size(range) / TARGET_WORD * TARGET_PAGE));
+		target_addr start = first + (range.start - node) / size * span;
+		if (!level)
+			ranges_add(survey->coverage,
+				   range_at(start, range_size(range) / size * span));
+		for (target_addr slot = range.start; level && slot < range.end;
+		     slot += size, start += span) {
+			if (!load_u64(image_bytes(jemalloc->image, slot)))
+				continue;
+			struct range child = range_at(node_in(jemalloc, slot, level - 1),
+						      node_size(shape, level - 1));
+			if (!child.start || start >= TARGET_ADDRESS_END ||
+			    ranges_common_size(survey->nodes, child)) {
+				reading_note_damage(jemalloc->reading,
+						    "its map of pages breaks off at %#" PRIx64,
+						    slot);
+				continue;
+			}
+			ranges_add(survey->nodes, child);
+			ranges_normalise(survey->nodes);
+			survey_node(survey, child.start, level - 1, start);
+		}
 	}
 }
 
 GArray *tree_coverage(const struct jemalloc *jemalloc)
 {
-	GArray *coverage = ranges_create();
-	g_autoptr(GArray) leaves = ranges_create();
-	g_autoptr(GArray) touched = ranges_create();
-	ranges_intersect(range_at(jemalloc->root, TREE_NODE_SIZE), jemalloc->image->pages, touched);
-	for (guint i = 0; i < touched->len; i++) {
-		struct range range = ranges_at(touched, i);
-		for (target_addr slot = range.start; slot < range.end; slot += TARGET_WORD)
-			if (load_u64(image_bytes(jemalloc->image, slot)))
-				add_leaf(jemalloc, slot, leaves, coverage);
-	}
-	return coverage;
+	g_autoptr(GArray) nodes = ranges_create();
+	struct survey survey = {jemalloc, nodes, ranges_create()};
+	survey_node(&survey, jemalloc->root.start, jemalloc->shape->levels - 1, 0);
+	return survey.coverage;
 }
