@@ -14,3 +14,4 @@ daemon_libdaemon_a_SOURCES += daemon/census/by_size.c
 daemon_libdaemon_a_SOURCES += daemon/census/growth.c daemon/census/growth.h
 daemon_libdaemon_a_SOURCES += daemon/census/selection.c daemon/census/selection.h
 daemon_libdaemon_a_SOURCES += daemon/census/by_source.c
+daemon_libdaemon_a_SOURCES += daemon/census/foreign_heaps.c daemon/census/foreign_heaps.h

@@ -1,5 +1,8 @@
 #include "census/unexplained.h"
 
+#include "census/foreign_heaps.h"
+#include "heap/jemalloc/jemalloc.h"
+#include "heap/tcmalloc/tcmalloc.h"
 #include "image/symbols.h"
 
 /* The dynamic linker's own memory is unexplained too, and stays well below this. */
@@ -7,25 +10,55 @@ enum {
 	NOTEWORTHY = 2 << 20
 };
 
-static bool has_reading(const struct heap *heap)
+/* Whether that reader found a heap; with NULL, any. */
+static bool has_reading(const struct heap *heap, const struct heap_reader *reader)
 {
 	for (unsigned i = 0; i < heap_reader_count; i++)
-		if (heap_reading(heap, i))
+		if ((!reader || heap_readers[i] == reader) && heap_reading(heap, i))
 			return true;
 	return false;
 }
 
-static const struct module *find_other_malloc(const struct image *image)
+/* A module that stands in for glibc's malloc, unless that is one that has been read. */
+static const struct module *find_other_malloc(const struct heap *heap)
 {
+	if (has_reading(heap, &jemalloc_reader) || has_reading(heap, &tcmalloc_reader))
+		return NULL;
 	struct symbol symbol;
-	for (guint i = 0; i < image->modules->len; i++) {
-		const struct module *module = modules_at(image->modules, i);
+	for (guint i = 0; i < heap->image->modules->len; i++) {
+		const struct module *module = modules_at(heap->image->modules, i);
 		if (symbols_find(module, "malloc", &symbol) &&
-		    !symbols_find(module, "__libc_start_main", &symbol) &&
+		    !symbols_find(module, "gnu_get_libc_version", &symbol) &&
+		    !symbols_find(module, "main_arena", &symbol) &&
 		    !symbols_find(module, "_rtld_global", &symbol))
 			return module;
 	}
 	return NULL;
+}
+
+static void note_malloc(struct notes *notes, const char *name)
+{
+	notes_add(
+		notes, NOTE_PARTIAL,
+		"malloc comes from %s, an allocator that heapcensus cannot read, so its objects are missing; to count them, run the program on glibc's malloc, jemalloc or tcmalloc",
+		name);
+}
+
+static void note_cause(const struct heap *heap, bool is_most, struct notes *notes)
+{
+	enum note_kind kind = is_most ? NOTE_PARTIAL : NOTE_ADVICE;
+	const char *share = is_most ? "most" : "much";
+	const struct foreign_heap *cause = foreign_heaps_find(heap->image->modules);
+	if (cause)
+		notes_add(
+			notes, kind,
+			"%s of the anonymous memory is unexplained, and is likely %s's, whose objects heapcensus cannot count; %s",
+			share, cause->name, cause->advice);
+	else
+		notes_add(
+			notes, kind,
+			"%s of the anonymous memory is unexplained: the program maps it for itself, likely for arenas or an allocator of its own; if it can be told to use malloc, those objects will be counted",
+			share);
 }
 
 void unexplained_note(const struct heap *heap, const struct memory_split *split,
@@ -33,21 +66,15 @@ void unexplained_note(const struct heap *heap, const struct memory_split *split,
 {
 	uint64_t explained = split->allocated - split->not_resident + split->allocator_free +
 			     split->allocator_overhead;
-	bool is_noteworthy = split->unexplained >= NOTEWORTHY;
-	bool is_most = is_noteworthy && split->unexplained > explained;
-	const struct module *other =
-		is_most || !heap->count ? find_other_malloc(heap->image) : NULL;
-	if (other)
-		notes_add(
-			notes, NOTE_PARTIAL,
-			"malloc comes from %s, an allocator that heapcensus cannot read, so its objects are missing; to count them, run the program on glibc's malloc",
-			module_name(other));
-	else if (is_most || !has_reading(heap))
-		notes_add(
-			notes, NOTE_PARTIAL,
-			"most of the anonymous memory belongs to an allocator that heapcensus cannot read, and shows as unexplained");
-	else if (is_noteworthy && split->unexplained > explained / 4)
-		notes_add(
-			notes, NOTE_ADVICE,
-			"much of the anonymous memory is unexplained: the program maps it for itself");
+	bool is_much = split->unexplained >= NOTEWORTHY && split->unexplained > explained / 4;
+	bool is_most = (is_much && split->unexplained > explained) || !has_reading(heap, NULL);
+	const struct module *other = find_other_malloc(heap);
+	const struct foreign_heap *known = other ? foreign_heaps_find_in(other) : NULL;
+	/* A module that we do not know may only pass its calls on to glibc. */
+	if (known && known->is_malloc)
+		note_malloc(notes, known->name);
+	else if (other && !known && (is_most || !heap->count))
+		note_malloc(notes, module_name(other));
+	else if (is_much || is_most)
+		note_cause(heap, is_most, notes);
 }

@@ -1,0 +1,96 @@
+#include "census/foreign_heaps.h"
+
+#include <string.h>
+
+#include "image/symbols.h"
+
+#define ANOTHER_MALLOC "to count them, run the program on glibc's malloc, jemalloc or tcmalloc"
+
+/* Runtimes come first: where one runs on top of an allocator, most of the memory is its own. */
+static const struct foreign_heap heaps[] = {
+	{.name = "the JVM",
+	 .advice = "ask it with `jcmd PID GC.class_histogram`",
+	 .file_prefix = "libjvm.so"},
+	{.name = "V8",
+	 .advice = "ask it for a heap snapshot, as with node's --heapsnapshot-signal",
+	 .symbol = "_ZN2v82V810GetVersionEv"},
+	{.name = "the Go runtime",
+	 .advice = "ask it for a heap profile, with net/http/pprof",
+	 .section = ".go.buildinfo"},
+	{.name = "AddressSanitizer",
+	 .advice = "to count them, build the program without it",
+	 .is_malloc = true,
+	 .symbol = "__asan_init"},
+	{.name = "mimalloc",
+	 .advice = ANOTHER_MALLOC,
+	 .is_malloc = true,
+	 .file_prefix = "libmimalloc",
+	 .symbol = "mi_malloc",
+	 .text = "mimalloc: "},
+	{.name = "musl",
+	 .advice = ANOTHER_MALLOC,
+	 .is_malloc = true,
+	 .file_prefix = "ld-musl-",
+	 .symbol = "__libc_malloc_impl",
+	 .text = "No error information"},
+};
+
+static bool has_section(const struct module *module, const char *name)
+{
+	size_t names;
+	if (!module->file || elf_getshdrstrndx(module->file->elf, &names) != 0)
+		return false;
+	for (Elf_Scn *section = NULL; (section = elf_nextscn(module->file->elf, section));) {
+		GElf_Shdr header;
+		if (gelf_getshdr(section, &header) &&
+		    g_strcmp0(elf_strptr(module->file->elf, names, header.sh_name), name) == 0)
+			return true;
+	}
+	return false;
+}
+
+static bool has_sign(const struct module *module, const struct foreign_heap *heap)
+{
+	struct symbol symbol;
+	return (heap->file_prefix && g_str_has_prefix(module_name(module), heap->file_prefix)) ||
+	       (heap->symbol && symbols_find(module, heap->symbol, &symbol)) ||
+	       (heap->section && has_section(module, heap->section));
+}
+
+static bool has_text(const struct module *module, const struct foreign_heap *heap)
+{
+	if (!heap->text || !module->is_program || !module->file)
+		return false;
+	for (size_t i = 0; i < module->file->segment_count; i++) {
+		const GElf_Phdr *segment = &module->file->segments[i];
+		uint64_t size;
+		const uint8_t *bytes = module_bytes(module, module->bias + segment->p_vaddr, &size);
+		if (segment->p_type == PT_LOAD && segment->p_flags == PF_R && bytes &&
+		    memmem(bytes, size, heap->text, strlen(heap->text)))
+			return true;
+	}
+	return false;
+}
+
+const struct foreign_heap *foreign_heaps_find_in(const struct module *module)
+{
+	for (size_t i = 0; i < G_N_ELEMENTS(heaps); i++)
+		if (has_sign(module, &heaps[i]))
+			return &heaps[i];
+	return NULL;
+}
+
+static const struct foreign_heap *
+find_by(const GPtrArray *modules, bool (*shows)(const struct module *, const struct foreign_heap *))
+{
+	for (size_t i = 0; i < G_N_ELEMENTS(heaps); i++)
+		for (guint j = 0; j < modules->len; j++)
+			if (shows(modules_at(modules, j), &heaps[i]))
+				return &heaps[i];
+	return NULL;
+}
+
+const struct foreign_heap *foreign_heaps_find(const GPtrArray *modules)
+{
+	return find_by(modules, has_sign) ?: find_by(modules, has_text);
+}

@@ -1,0 +1,20 @@
+/* Allocators and runtimes that no reader knows, and that an image can still show to be there. */
+#pragma once
+
+#include "image/module.h"
+
+struct foreign_heap {
+	const char *name;
+	const char *advice;
+	bool is_malloc;
+
+	/* Any one of these signs will do. Each may be NULL. */
+	const char *file_prefix, *symbol, *section;
+	const char *text; /* in a program's constants: the sign of last resort */
+};
+
+/* By the signs that are cheap to look for. NULL if the module has none. */
+const struct foreign_heap *foreign_heaps_find_in(const struct module *module);
+
+/* The likeliest one in any of the modules, or NULL. */
+const struct foreign_heap *foreign_heaps_find(const GPtrArray *modules);
