@@ -13,6 +13,7 @@ done
 
 need_packages_for fuzz
 build
+make_in build tests/targets/ledger
 CI='' configure_in build/fuzz CC=clang --with-sanitizer=address,undefined,fuzzer-no-link \
 	CFLAGS='-O1 -g1'
 make_in build/fuzz built-sources

@@ -5,3 +5,6 @@ UNIT_TESTS += tests/fuzz/glibc_test
 UNIT_TESTS += tests/fuzz/snapshot_test
 UNIT_TESTS += tests/fuzz/core_test
 UNIT_TESTS += tests/fuzz/run_folder_test
+# These take their heaps from a live process.
+SYSTEM_TESTS += tests/fuzz/jemalloc_test
+SYSTEM_TESTS += tests/fuzz/tcmalloc_test

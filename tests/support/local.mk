@@ -11,3 +11,5 @@ tests_libsupport_a_SOURCES += tests/support/fixture.h
 tests_libsupport_a_SOURCES += tests/support/made_up_run.c tests/support/made_up_run.h
 tests_libsupport_a_SOURCES += tests/support/subject.c tests/support/subject.h
 tests_libsupport_a_SOURCES += tests/support/talker.c tests/support/talker.h
+tests_libsupport_a_SOURCES += tests/support/ledger.c tests/support/ledger.h
+tests_libsupport_a_SOURCES += tests/support/heap_fuzz.c tests/support/heap_fuzz.h

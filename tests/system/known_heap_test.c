@@ -4,7 +4,7 @@
 
 #include "census/analysis.h"
 #include "heap/glibc/glibc.h"
-#include "tests/support/process.h"
+#include "tests/support/ledger.h"
 #include "tests/support/table.h"
 
 enum {
@@ -35,13 +35,17 @@ static const char *census_text(const struct process *target, const char *by, con
 static void assert_counts_by_type(const struct table *census)
 {
 	assert_int_equal(table_value(census, "order", "count"), ORDERS);
-	assert_int_equal(table_value(census, "order", "total"), ORDERS * ORDER_BYTES);
 	assert_int_equal(table_value(census, "customer", "count"), ORDERS / 2);
-	assert_int_equal(table_value(census, "customer", "avg"), CUSTOMER_BYTES);
 	assert_int_equal(table_value(census, "via order.note", "count"), ORDERS / 10);
-	assert_int_equal(table_value(census, "via order.note", "max"), NOTE_BYTES);
 	assert_int_equal(table_value(census, "page", "count"), KNOWN_THREADS);
 	assert_int_equal(table_value(census, "photo", "count"), 2 * KNOWN_THREADS);
+}
+
+static void assert_sizes_on_glibc(const struct table *census)
+{
+	assert_int_equal(table_value(census, "order", "total"), ORDERS * ORDER_BYTES);
+	assert_int_equal(table_value(census, "customer", "avg"), CUSTOMER_BYTES);
+	assert_int_equal(table_value(census, "via order.note", "max"), NOTE_BYTES);
 }
 
 static void assert_counts_by_type2(const struct table *census)
@@ -62,6 +66,7 @@ static void assert_exact(const struct process *target)
 		const struct table *census =
 			table_parse(census_text(target, "type", "--pause", methods[i]));
 		assert_counts_by_type(census);
+		assert_sizes_on_glibc(census);
 		assert_int_equal(table_sum(census, "unreachable_count"), LOST);
 		assert_int_equal(table_sum(census, "unreachable_total"), LOST * LOST_BYTES);
 		assert_counts_by_type2(
@@ -77,6 +82,23 @@ TEST(counts_and_lost_blocks_are_exact_from_outside)
 TEST(counts_and_lost_blocks_are_exact_from_inside)
 {
 	assert_exact(start_preloaded(NULL));
+}
+
+/* Sizes differ, and the allocator may lose a block of its own. */
+static void assert_same_counts_on(const char *allocator)
+{
+	const struct process *target = process_start_target("known_heap", NULL, ARGS(allocator));
+	const struct table *census = table_parse(census_text(target, "type", NULL, NULL));
+	assert_counts_by_type(census);
+	assert_int_equal(table_value(census, "untyped 192 B", "unreachable_count"), LOST);
+	assert_in_range(table_sum(census, "unreachable_count"), LOST, LOST + 1);
+	assert_counts_by_type2(table_parse(census_text(target, "type2", NULL, NULL)));
+}
+
+TEST(jemalloc_and_tcmalloc_give_the_same_counts_from_outside)
+{
+	assert_same_counts_on(JEMALLOC);
+	assert_same_counts_on(TCMALLOC);
 }
 
 TEST(any_number_of_jobs_gives_the_same_census)

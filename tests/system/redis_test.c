@@ -2,7 +2,9 @@
 
 #include <signal.h>
 #include <stdlib.h>
+#include <string.h>
 
+#include "tests/support/ledger.h"
 #include "tests/support/table.h"
 
 /* Its tables of commands and settings have entries too. */
@@ -46,4 +48,26 @@ TEST(dict_entries_follow_the_keys_while_clients_are_served)
 			->out->str);
 	assert_true(keys > 190000);
 	assert_int_equal(table_value(census, "dictEntry", "count"), keys + first);
+}
+
+static uint64_t number_after(const char *text, const char *label)
+{
+	assert_contains(text, label);
+	return strtoull(strstr(text, label) + strlen(label), NULL, 10);
+}
+
+TEST(debians_redis_on_jemalloc_adds_up_to_its_own_count)
+{
+	const struct process *redis = redis_start(REDIS_SHIPPED, NULL);
+	assert_contains(redis_command("debug", "populate", "1000000"), "OK");
+	uint64_t used = number_after(redis_command("info", "memory"), "used_memory:");
+	uint64_t anonymous =
+		number_after(testing_read_file(testing_format("/proc/%d/status", redis->pid)),
+			     "RssAnon:") *
+		1024;
+	const struct analysis *analysis = ledger_analyse(redis);
+	assert_null(notes_gravest(analysis->notes, NOTE_PARTIAL));
+	assert_in_range(analysis->memory.allocated, used - used / 100, used + used / 100);
+	assert_in_range(analysis->memory.unreachable, 0, used / 100);
+	assert_in_range(analysis->memory.unexplained, 0, anonymous / 20);
 }

@@ -56,3 +56,7 @@ tests_targets_witness_CPPFLAGS = $(TARGET_CPPFLAGS)
 tests_targets_witness_CFLAGS = $(TARGET_CFLAGS)
 tests_targets_witness_LDADD =
 EXTRA_DIST += tests/targets/haskell/Zoo.hs
+check_PROGRAMS += tests/targets/ledger
+tests_targets_ledger_CPPFLAGS = $(TARGET_CPPFLAGS)
+tests_targets_ledger_CFLAGS = $(TARGET_CFLAGS)
+tests_targets_ledger_LDADD =

@@ -1,0 +1,11 @@
+/* The jemalloc reader, on a real heap in which the input overwrites words. */
+#include "tests/support/heap_fuzz.h"
+#include "tests/support/ledger.h"
+
+static void seed(GPtrArray *seeds)
+{
+	heap_fuzz_seed_ledger(JEMALLOC, "explicit", seeds);
+}
+
+FUZZ_TEST(a_damaged_jemalloc_heap_gives_only_objects_that_are_there, .seed = seed,
+	  .feed = heap_fuzz_feed, .rounds = 50)

@@ -1,0 +1,115 @@
+#include "tests/support/heap_fuzz.h"
+
+#include "tests/support/ledger.h"
+
+enum edit_kind {
+	EDIT_SET,
+	EDIT_FLIP,
+	EDIT_ADD,
+	EDIT_COPY,     /* another word's value */
+	EDIT_POINT_AT, /* another word's address */
+	EDIT_KINDS
+};
+
+struct __attribute__((packed)) edit {
+	uint16_t word;
+	uint8_t kind;
+	uint64_t value;
+};
+
+static struct analysis *analysis;
+static GArray
+	*words; /* target_addr: those that differ from a neighbour, unlike zeroes and fillings */
+
+static void list_words(const struct image *image)
+{
+	words = g_array_new(FALSE, FALSE, sizeof(target_addr));
+	for (size_t i = 0; i < image->pages->len; i++) {
+		struct range pages = ranges_at(image->pages, i);
+		for (target_addr at = pages.start; at < pages.end; at += TARGET_WORD)
+			if (image_find_mapping(image, at)->writable &&
+			    (image_word(image, at) != image_word(image, at + TARGET_WORD) ||
+			     image_word(image, at) != image_word(image, at - TARGET_WORD)))
+				g_array_append_val(words, at);
+	}
+}
+
+static target_addr word_at(uint64_t index)
+{
+	return g_array_index(words, target_addr, index % words->len);
+}
+
+void heap_fuzz_seed(struct analysis *captured, GPtrArray *seeds)
+{
+	analysis = captured;
+	list_words(analysis->image);
+	assert_in_range(words->len, 1, UINT16_MAX);
+
+	g_autoptr(GRand) random = g_rand_new_with_seed(1);
+	for (int i = 0; i < 200; i++) {
+		struct edit edits[16];
+		for (size_t k = 0; k < G_N_ELEMENTS(edits); k++)
+			edits[k] = (struct edit){g_rand_int(random), k % EDIT_KINDS,
+						 g_rand_int(random) >>
+							 g_rand_int_range(random, 0, 32)};
+		fuzz_add_seed(seeds, edits, sizeof(edits));
+	}
+}
+
+static uint64_t edited(struct edit edit, uint64_t old)
+{
+	switch (edit.kind % EDIT_KINDS) {
+	case EDIT_FLIP:
+		return old ^ UINT64_C(1) << edit.value % 64;
+	case EDIT_ADD:
+		return old + (uint64_t)(int16_t)edit.value * TARGET_WORD;
+	case EDIT_COPY:
+		return image_word(analysis->image, word_at(edit.value));
+	case EDIT_POINT_AT:
+		return word_at(edit.value);
+	default:
+		return edit.value;
+	}
+}
+
+static uint64_t *place_of(struct edit edit)
+{
+	return (uint64_t *)image_bytes(analysis->image, word_at(edit.word));
+}
+
+static void assert_objects_are_apart_and_there(const struct heap *heap)
+{
+	target_addr end = 0;
+	for (object_id id = 0; id < heap->count; id++) {
+		assert_true(heap_address(heap, id) >= end);
+		assert_true(
+			image_captured(heap->image, heap_address(heap, id), heap_size(heap, id)));
+		end = heap_address(heap, id) + heap_size(heap, id);
+	}
+}
+
+void heap_fuzz_feed(const uint8_t *bytes, size_t size)
+{
+	const struct edit *edits = (const struct edit *)bytes;
+	size_t count = size / sizeof(*edits);
+	uint64_t *old = g_new(uint64_t, count);
+	for (size_t i = 0; i < count; i++) {
+		old[i] = *place_of(edits[i]);
+		*place_of(edits[i]) = edited(edits[i], old[i]);
+	}
+	assert_true(analysis_run(analysis, NULL));
+	assert_objects_are_apart_and_there(analysis->heap);
+	while (count-- > 0)
+		*place_of(edits[count]) = old[count];
+	g_free(old);
+}
+
+void heap_fuzz_seed_ledger(const char *allocator, const char *way, GPtrArray *seeds)
+{
+	struct process *target = ledger_start((struct ledger_options){
+		.count = 200, .way = way, .other_way = "alone", .environment = {allocator}});
+	struct analysis *captured = ledger_analyse(target);
+	process_expect(target, 0);
+	assert_null(notes_gravest(captured->notes, NOTE_PARTIAL));
+	heap_fuzz_seed(captured, seeds);
+}

@@ -1,0 +1,13 @@
+/* For the fuzzers of heap readers: a real heap, in which the input overwrites words. */
+#pragma once
+
+#include "census/analysis.h"
+#include "tests/support/fuzz.h"
+
+/* The analysis holds the image, and must outlive all feeding. */
+void heap_fuzz_seed(struct analysis *captured, GPtrArray *seeds);
+
+/* The same with the heap of a ledger program; see ledger.h. */
+void heap_fuzz_seed_ledger(const char *allocator, const char *way, GPtrArray *seeds);
+
+void heap_fuzz_feed(const uint8_t *bytes, size_t size);

@@ -1,0 +1,31 @@
+/* Runs tests/targets/ledger.c, and reads what it says that it holds. */
+#pragma once
+
+#include "census/analysis.h"
+#include "tests/support/process.h"
+
+#define JEMALLOC "LD_PRELOAD=libjemalloc.so.2"
+#define TCMALLOC "LD_PRELOAD=libtcmalloc_minimal.so.4"
+
+struct ledger_entry {
+	target_addr address;
+	uint64_t size;
+};
+
+struct ledger_options {
+	const char *program; /* if not the plain one, what tests/prepare/allocators.sh has linked */
+	unsigned count;
+	const char *way, *other_way;
+	const char *environment[3];
+};
+
+struct process *ledger_start(struct ledger_options options);
+
+/* Gives it a command, and returns the number in the answer. */
+uint64_t ledger_ask(struct process *ledger, const char *command);
+
+/* The blocks of the one started last. They live until the test ends. */
+const struct ledger_entry *ledger_read(size_t *count);
+
+/* Analyses a process as it is now. The result lives until the test ends. */
+struct analysis *ledger_analyse(const struct process *target);

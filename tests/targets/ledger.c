@@ -1,0 +1,237 @@
+/*
+ * A heap on any allocator, with a ledger of it: ledger FILE COUNT [WAY...]
+ *
+ * Threads allocate, resize and free blocks of all sizes, COUNT of which stay. FILE gets the address
+ * and usable size of each, as two words. The ways are:
+ *
+ *	alone     no threads
+ *	sbrk      moves the break behind malloc's back, which is safe only when alone
+ *	wall      puts a mapping in the way of the break
+ *	explicit  frees through a jemalloc cache of its own
+ *	arena     keeps the only pointers to the blocks in 32 MiB that it maps for itself
+ *	churn     threads go on allocating and freeing other blocks
+ *
+ * Each line of input is a command, and is answered with "done" and a number:
+ *
+ *	keep N    frees blocks at random until N% of them are left
+ *	trim      has the allocator give back what it can
+ *	count     how many bytes tcmalloc says are allocated
+ */
+#include <fcntl.h>
+#include <malloc.h>
+#include <pthread.h>
+#include <stdbool.h>
+#include <stdint.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/mman.h>
+#include <unistd.h>
+
+#define OPTIONAL __attribute__((weak))
+OPTIONAL int malloc_trim(size_t pad);
+OPTIONAL int mallctl(const char *name, void *old, size_t *old_size, void *new, size_t new_size);
+OPTIONAL void dallocx(void *block, int flags);
+OPTIONAL int MallocExtension_GetNumericProperty(const char *name, size_t *value);
+OPTIONAL void MallocExtension_ReleaseFreeMemory(void);
+
+enum {
+	THREADS = 4,
+	PAGE = 4096,
+	OWN_ARENA = 32 << 20,
+};
+
+struct entry {
+	void *block;
+	size_t size;
+};
+
+static struct entry *entries;
+static size_t entry_count, shares;
+static const char *path;
+static char **ways;
+static pthread_barrier_t built;
+
+static bool has_way(const char *name)
+{
+	for (char **way = ways; *way; way++)
+		if (strcmp(*way, name) == 0)
+			return true;
+	return false;
+}
+
+static size_t pick_size(unsigned *seed)
+{
+	int kind = rand_r(seed) % 2000;
+	int limit = kind == 0 ? 600000 : kind < 10 ? 40000 : kind < 100 ? 3000 : 200;
+	return 1 + rand_r(seed) % limit;
+}
+
+static void refill(struct entry *entry, unsigned *seed)
+{
+	size_t size = pick_size(seed);
+	int kind = rand_r(seed) % 16;
+	if (kind > 3) {
+		entry->block = realloc(entry->block, size);
+	} else {
+		free(entry->block);
+		entry->block = kind ? calloc(1, size) : memalign(32 << rand_r(seed) % 10, size);
+	}
+	if (!entry->block)
+		abort();
+	entry->size = malloc_usable_size(entry->block);
+	memset(entry->block, 1, entry->size);
+}
+
+/* Too large for any threshold: each is resized where it is mapped, or read and never written. */
+static void add_giants(struct entry *giants)
+{
+	enum {
+		GIANT = 1 << 20
+	};
+	giants[0].block = realloc(realloc(giants[0].block, GIANT), 3 * GIANT);
+	free(giants[1].block);
+	giants[1].block = calloc(1, GIANT + 1);
+	free(giants[2].block);
+	giants[2].block = memalign(32, GIANT);
+	for (int i = 0; i < 3; i++)
+		giants[i].size = malloc_usable_size(giants[i].block);
+	for (size_t i = 0; i < GIANT; i += PAGE)
+		(void)((volatile char *)giants[1].block)[i];
+}
+
+static void free_through_own_cache(void)
+{
+	enum {
+		COUNT = 100,
+		CACHE_SHIFT = 8,
+		FIRST_EXPLICIT = 2
+	};
+	unsigned cache;
+	size_t size = sizeof(cache);
+	void *blocks[COUNT];
+	if (!mallctl || mallctl("tcache.create", &cache, &size, NULL, 0) != 0)
+		abort();
+	for (int i = 0; i < COUNT; i++)
+		blocks[i] = malloc(100);
+	for (int i = 0; i < COUNT; i++)
+		dallocx(blocks[i], (cache + FIRST_EXPLICIT) << CACHE_SHIFT);
+}
+
+static void build(size_t share)
+{
+	unsigned seed = share;
+	size_t count = entry_count / shares;
+	struct entry *own = entries + share * count;
+	bool moves_break = share == 0 && has_way("sbrk");
+	for (size_t i = 0; i < count; i++) {
+		refill(&own[i], &seed);
+		refill(&own[rand_r(&seed) % (i + 1)], &seed);
+		if (moves_break && i % (count / 5) == 0)
+			memset(sbrk(1001), 2, 1001);
+	}
+	if (share == 0)
+		add_giants(own);
+	/* So that every kind of cache has something in it. */
+	struct entry spare[600] = {0};
+	for (size_t i = 0; i < sizeof(spare) / sizeof(*spare); i++)
+		refill(&spare[i], &seed);
+	for (size_t i = 0; i < sizeof(spare) / sizeof(*spare); i++)
+		free(spare[i].block);
+	if (has_way("explicit"))
+		free_through_own_cache();
+}
+
+static void *work(void *share)
+{
+	build((uintptr_t)share);
+	pthread_barrier_wait(&built);
+	while (!has_way("churn"))
+		pause();
+	struct entry passing[256] = {0};
+	for (unsigned seed = (uintptr_t)share;;)
+		refill(&passing[rand_r(&seed) % (sizeof(passing) / sizeof(*passing))], &seed);
+	return NULL;
+}
+
+static void write_ledger(void)
+{
+	int fd = open(path, O_WRONLY | O_CREAT | O_TRUNC, 0600);
+	if (write(fd, entries, entry_count * sizeof(*entries)) < 0 || close(fd) != 0)
+		abort();
+}
+
+static void keep(size_t percent)
+{
+	unsigned seed = 1;
+	for (size_t left = entry_count * percent / 100; entry_count > left;) {
+		struct entry *entry = &entries[rand_r(&seed) % entry_count];
+		free(entry->block);
+		*entry = entries[--entry_count];
+		entries[entry_count] = (struct entry){0};
+	}
+	write_ledger();
+}
+
+static void trim(void)
+{
+	if (mallctl)
+		mallctl("arena.4096.purge", NULL, NULL, NULL, 0);
+	else if (MallocExtension_ReleaseFreeMemory)
+		MallocExtension_ReleaseFreeMemory();
+	else if (malloc_trim)
+		malloc_trim(0);
+}
+
+/* Not through stdio's streams, whose buffers would not be in the ledger. */
+static void serve(void)
+{
+	char line[64] = "ready\n";
+	while (write(STDOUT_FILENO, line, strlen(line)) > 0) {
+		size_t number = 0;
+		memset(line, 0, sizeof(line));
+		if (read(STDIN_FILENO, line, sizeof(line) - 1) <= 0)
+			return;
+		if (strncmp(line, "keep ", 5) == 0)
+			keep(atoi(line + 5));
+		else if (strncmp(line, "trim", 4) == 0)
+			trim();
+		else if (MallocExtension_GetNumericProperty)
+			MallocExtension_GetNumericProperty("generic.current_allocated_bytes",
+							   &number);
+		snprintf(line, sizeof(line), "done %zu\n", number);
+	}
+}
+
+static void *map(void *address, size_t size)
+{
+	int flags =
+		MAP_PRIVATE | MAP_ANONYMOUS | MAP_POPULATE | (address ? MAP_FIXED_NOREPLACE : 0);
+	void *memory = mmap(address, size, PROT_READ | PROT_WRITE, flags, -1, 0);
+	if (memory == MAP_FAILED)
+		abort();
+	return memory;
+}
+
+int main(int argc, char **argv)
+{
+	if (argc < 3)
+		return 2;
+	path = argv[1];
+	ways = argv + 3;
+	shares = has_way("alone") ? 1 : THREADS;
+	entry_count = strtoul(argv[2], NULL, 10) / shares * shares;
+	entries = map(NULL, has_way("arena") ? OWN_ARENA : entry_count * sizeof(*entries));
+	if (has_way("wall"))
+		map((void *)(((uintptr_t)sbrk(0) + (512 << 10)) & -PAGE), PAGE);
+	pthread_t thread;
+	pthread_barrier_init(&built, NULL, shares);
+	for (uintptr_t share = 1; share < shares; share++)
+		pthread_create(&thread, NULL, work, (void *)share);
+	build(0);
+	pthread_barrier_wait(&built);
+	write_ledger();
+	serve();
+	/* Not by exit(), whose clean-up would race with the threads. */
+	_exit(0);
+}
