@@ -31,6 +31,7 @@ struct capture {
 	struct method method;
 	struct pause pause;
 	struct child child;
+	struct guard guard;
 	uint64_t mapped_at_fork;
 	struct pages copied; /* in the pause, beside a fork */
 	struct pages pages;
@@ -70,7 +71,9 @@ static bool survey(struct capture *capture, struct failure *failure)
 		return refusal_explain(capture->pid, tid, errno, failure);
 	}
 	capture->needs_details = !pagemap_can_scan(capture->target.pagemap);
-	capture->pages = (struct pages){.target = capture->target, .survey = &capture->survey};
+	capture->guard.limits = &capture->method.limits;
+	capture->pages = (struct pages){
+		.target = capture->target, .survey = &capture->survey, .guard = &capture->guard};
 	capture->copied = capture->pages;
 
 	uint64_t ceiling = capture->request->max_pause_ns;
@@ -136,9 +139,12 @@ static bool take_by_fork(struct capture *capture, struct failure *failure)
 		return fail_to_copy(capture, failure);
 	capture->mapped_at_fork = proc_sizes(capture->pause.threads.items[0].tid).mapped -
 				  (side_is_inside ? scratch_mapped_bytes() : 0);
+	uint64_t began = clock_now();
 	const char *obstacle = side_fork(&capture->method.order, &capture->pause, &capture->child);
-	if (!obstacle)
+	if (!obstacle) {
+		method_note_fork(&capture->method, clock_now() - began);
 		return true;
+	}
 	/* A target that is stopped anyway loses nothing by a long pause. */
 	if (capture->pause.job_stopped) {
 		capture->method.ceiling = MAX(capture->method.ceiling, LEAST_EXIT_CEILING);
@@ -204,14 +210,15 @@ static bool list_pages_of_child(struct capture *capture)
 
 static bool read_child(struct capture *capture, struct failure *failure)
 {
-	pid_t pid = capture->child.pid;
+	pid_t pid = capture->guard.child = capture->child.pid;
 	/* If memory does run out, the child is the one to go. */
 	AUTO_CLOSE int score = proc_open(pid, "oom_score_adj", O_WRONLY);
 	(void)!write(score, "1000", 4);
 	if (!open_view(pid, &capture->forked) ||
 	    !maps_read(pid, capture->needs_details, &capture->maps) ||
 	    !list_pages_of_child(capture))
-		return fail_changed(capture, failure);
+		return capture->guard.has_struck ? guard_explain(failure)
+						 : fail_changed(capture, failure);
 	side_open_pipe(&capture->child);
 	return true;
 }
@@ -237,7 +244,7 @@ static bool send(struct capture *capture, struct link *link, struct failure *fai
 		.encoding = capture->request->encoding,
 		.memory = forked ? capture->forked.memory : capture->target.memory,
 		.child = forked ? &capture->child : NULL,
-		.limits = &capture->method.limits,
+		.guard = &capture->guard,
 	};
 	Wire__CaptureStart *start = &capture->start;
 	Wire__ModuleList modules;

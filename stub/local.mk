@@ -5,6 +5,7 @@ STUB_CORE += stub/describe.c stub/describe.h
 STUB_CORE += stub/elf_file.c stub/elf_file.h
 STUB_CORE += stub/failure.c stub/failure.h
 STUB_CORE += stub/files.c stub/files.h
+STUB_CORE += stub/guard.c stub/guard.h
 STUB_CORE += stub/headroom.c stub/headroom.h
 STUB_CORE += stub/link.c stub/link.h
 STUB_CORE += stub/maps.c stub/maps.h

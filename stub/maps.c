@@ -40,6 +40,11 @@ static void parse_detail(const char *line, struct area_details *details)
 	} else if (line[0] == 'A') {
 		details->anonymous += proc_number(line, "Anonymous:") * KIB;
 		details->huge += proc_number(line, "AnonHugePages:") * KIB;
+	} else if (line[0] == 'P') {
+		uint64_t reserved = proc_number(line, "Private_Hugetlb:") * KIB;
+		details->resident += reserved;
+		details->anonymous += reserved;
+		details->huge += reserved;
 	} else if (line[0] == 'S') {
 		details->swapped += proc_number(line, "Swap:") * KIB;
 	}

@@ -1,7 +1,7 @@
 #include "stub/method.h"
 
+#include "stub/guard.h"
 #include "stub/pages.h"
-#include "stub/stream.h"
 
 /* Up to this size a copy is as quick as a fork, and asks less of the target. */
 #define SMALL_HEAP (2 * MIB)
@@ -9,10 +9,35 @@
 
 /* Of a quick machine, so that nothing is refused untried that might fit. */
 #define COPY_BYTES_PER_NS 5
-#define FORK_NS_PER_PAGE 30
+#define FORK_NS_PER_PAGE 15
 
 /* A child's page tables take 8 bytes per page, and as much again is allowed for gaps. */
 #define FORK_BYTES_PER_PAGE 16
+
+/* A fork of fewer pages is mostly fixed costs. */
+#define LEAST_TELLING_PAGES 32768
+#define FORK_MEMORY (600 * SECONDS)
+
+/* The best of late, so that a moment of load does not end all sampling. */
+static struct {
+	uint64_t ns_per_page, expiry;
+} measured;
+
+void method_note_fork(const struct method *method, uint64_t duration)
+{
+	if (method->forked_pages < LEAST_TELLING_PAGES)
+		return;
+	uint64_t ns_per_page = MAX(duration / method->forked_pages, 1);
+	if (clock_now() > measured.expiry || ns_per_page <= measured.ns_per_page) {
+		measured.ns_per_page = ns_per_page;
+		measured.expiry = clock_now() + FORK_MEMORY;
+	}
+}
+
+static uint64_t fork_ns_per_page(void)
+{
+	return clock_now() > measured.expiry ? FORK_NS_PER_PAGE : measured.ns_per_page;
+}
 
 bool method_is_ours(const struct area *area)
 {
@@ -106,23 +131,23 @@ static bool check_copy(const struct method *method, struct failure *failure)
 	if (bytes / COPY_BYTES_PER_NS > method->ceiling)
 		return method_fail_slow_copy(method, failure);
 	uint64_t room = bytes ? room_for_copy(method) : UINT64_MAX;
-	if (room >= bytes + MIN(bytes, STREAM_LEAST_HEADROOM))
+	if (room >= bytes + MIN(bytes, GUARD_LEAST_HEADROOM))
 		return true;
 	return failure_set(failure, FAILURE_SKIPPED,
 			   "a copy needs %lu MiB of memory and only %lu MiB is left; %s",
-			   in_mib(bytes + MIN(bytes, STREAM_LEAST_HEADROOM)), in_mib(room),
+			   in_mib(bytes + MIN(bytes, GUARD_LEAST_HEADROOM)), in_mib(room),
 			   way_out(method, "raise the memory limit"));
 }
 
 static bool check_fork(const struct method *method, struct failure *failure)
 {
-	uint64_t needed = method->forked_pages * FORK_BYTES_PER_PAGE + STREAM_LEAST_HEADROOM;
+	uint64_t needed = method->forked_pages * FORK_BYTES_PER_PAGE + GUARD_LEAST_HEADROOM;
 	if (method->headroom.bytes < needed)
 		return failure_set(
 			failure, FAILURE_SKIPPED,
 			"a fork needs %lu MiB of memory and only %lu MiB is left; raise the target's memory limit, or free some",
 			in_mib(needed), in_mib(method->headroom.bytes));
-	uint64_t duration = method->forked_pages * FORK_NS_PER_PAGE;
+	uint64_t duration = method->forked_pages * fork_ns_per_page();
 	if (duration > method->ceiling)
 		return failure_set(
 			failure, FAILURE_SKIPPED,
@@ -167,14 +192,13 @@ char *method_advice(const struct method *method)
 			in_mib(largest), method->obstacle ? method->obstacle : "of --pause copy");
 	}
 	/* A limit that is far away is not worth a line. */
-	uint64_t margin = STREAM_LEAST_HEADROOM + limit / PAGE_BYTES * FORK_BYTES_PER_PAGE;
+	uint64_t margin = GUARD_LEAST_HEADROOM + limit / PAGE_BYTES * FORK_BYTES_PER_PAGE;
 	if (limit > margin && method->headroom.bytes < limit / 2 && method->copy_bytes > limit / 4)
 		return scratch_format(
 			"the target's memory limit is %lu MiB, so samples will stop above about %lu MiB",
 			in_mib(limit), in_mib(limit - margin));
-	uint64_t most_pages = method->ceiling / FORK_NS_PER_PAGE;
-	if (method->forked_pages > most_pages / 2)
-		return scratch_format("samples will stop above about %lu MiB; raise --max-pause",
-				      in_mib(most_pages * PAGE_BYTES));
+	if (method->forked_pages * fork_ns_per_page() > method->ceiling / 2)
+		return scratch_copy_text(
+			"a fork takes over half of --max-pause, so samples will stop before the heap has doubled; raise it");
 	return NULL;
 }

@@ -27,6 +27,9 @@ MUST_CHECK bool method_choose(struct method *method, struct failure *failure);
 MUST_CHECK bool method_fall_back(struct method *method, const char *obstacle,
 				 struct failure *failure);
 
+/* A fork cannot be cut short, so the next one is judged by those before it. */
+void method_note_fork(const struct method *method, uint64_t duration);
+
 /* Whether this mapping is copied in the pause, although there is a child. */
 bool method_copies_beside_fork(const struct method *method, const struct area *area);
 uint64_t method_bytes_to_copy(const struct method *method);

@@ -22,6 +22,9 @@ enum {
 	SCAN_PRESENT = 1 << 3,
 	SCAN_SWAPPED = 1 << 4,
 	SCAN_ZERO_PAGE = 1 << 5,
+
+	/* About a millisecond's worth, after which the visitor gets a turn. */
+	MAX_PAGES_PER_SCAN = 1 << 15,
 };
 
 /* Documentation/admin-guide/mm/pagemap.rst */
@@ -85,6 +88,7 @@ bool pagemap_walk(int pagemap, struct extent extent, uint64_t deadline, pagemap_
 			.end = extent.end,
 			.regions = (uintptr_t)regions,
 			.region_count = COUNT_OF(regions),
+			.max_pages = MAX_PAGES_PER_SCAN,
 			.inverted = SCAN_ZERO_PAGE,
 			.all_of = SCAN_ZERO_PAGE,
 			.any_of = SCAN_PRESENT | SCAN_SWAPPED,

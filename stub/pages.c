@@ -92,7 +92,8 @@ static bool append_run(struct selector *selector, struct extent extent, bool res
 	run = LIST_APPEND(&pages->runs);
 	if (!run)
 		return false;
-	*run = (struct run){extent, resident, NULL};
+	*run = (struct run){extent, resident, resident && selector->selection == SELECT_TOUCHED,
+			    NULL};
 	selector->region->run_count++;
 	return true;
 }
@@ -139,6 +140,8 @@ static bool select_pages(void *context, struct extent extent, enum page_state st
 {
 	struct selector *selector = context;
 	bool resident = state != PAGE_SWAPPED;
+	if (!guard_allows(selector->pages->guard))
+		return false;
 	switch (selector->selection) {
 	case SELECT_WHOLE: {
 		struct extent gap = {selector->reached, extent.start};

@@ -2,13 +2,15 @@
 #pragma once
 
 #include "proto/frame.h"
+#include "stub/guard.h"
 #include "stub/maps.h"
 
 /* Pages of one mapping that are alike. */
 struct run {
 	struct extent extent;
 	bool resident;
-	const uint8_t *copy; /* NULL: they are read when they are sent */
+	bool is_anonymous_and_resident; /* so it must be readable */
+	const uint8_t *copy;            /* NULL: they are read when they are sent */
 };
 
 /* A mapping, with what is sent of it. */
@@ -33,6 +35,7 @@ struct pages {
 	struct view target;
 	const struct maps *survey;
 	uint64_t deadline;
+	struct guard *guard;
 	Wire__Range **left_out;
 	size_t left_out_count;
 

@@ -1,8 +1,7 @@
 #include "stub/stream.h"
 
 #include <fcntl.h>
-#include <signal.h>
-#include <string.h>
+
 #include <sys/uio.h>
 
 /* What a pipe can hold without privileges. */
@@ -10,38 +9,18 @@
 /* For fewer bytes, copying is faster than waking the child. */
 #define LEAST_LOAN (128 * KIB)
 
-/* The target can hardly dirty its pages faster than this many bytes per nanosecond. */
-#define FASTEST_GROWTH 8
-#define SHORTEST_WATCH (500 * MICROSECONDS)
-#define LONGEST_WATCH (20 * MILLISECONDS)
-
 struct sender {
 	const struct stream *stream;
 	uint8_t *buffer;
 	int pipe[2]; /* for lending our own copies */
-	uint64_t bytes, next_watch;
-	bool out_of_room;
+	uint64_t bytes;
 };
-
-/* Each page that the target writes costs a page more for as long as the child lives. */
-static void watch_headroom(struct sender *sender)
-{
-	const struct stream *stream = sender->stream;
-	if (!stream->child || sender->out_of_room || clock_now() < sender->next_watch)
-		return;
-	uint64_t headroom = headroom_measure(stream->limits).bytes;
-	if (headroom < STREAM_LEAST_HEADROOM && stream->child->pid > 0) {
-		kill(stream->child->pid, SIGKILL);
-		sender->out_of_room = true;
-	}
-	uint64_t interval = MAX(headroom / FASTEST_GROWTH, SHORTEST_WATCH);
-	sender->next_watch = clock_now() + interval;
-	stream->link->wait_slice = MIN(interval, LONGEST_WATCH);
-}
 
 static bool keep_watch(void *context)
 {
-	watch_headroom(context);
+	const struct stream *stream = ((struct sender *)context)->stream;
+	if (stream->child && guard_allows(stream->guard))
+		stream->link->wait_slice = stream->guard->interval;
 	return side_attend();
 }
 
@@ -89,10 +68,11 @@ static size_t send_by_copy(struct sender *sender, const struct run *run, struct 
 		payload = run->copy + (block.start - run->extent.start);
 	else
 		size = pread(stream->memory, sender->buffer, (size_t)size, (off_t)block.start);
-	/* The program could not read that page either: it is a guard, or past the end of its file.
-	 */
+	/* The program could not read that page either: it is a guard, or past its file's end. */
+	if (size < 0 && !run->is_anonymous_and_resident)
+		return PAGE_BYTES;
 	if (size <= 0)
-		return size < 0 ? PAGE_BYTES : 0;
+		return 0;
 	size_t payload_size = (size_t)size;
 	Wire__Encoding encoding = side_encode(stream->encoding, &payload, &payload_size);
 	announce(sender, run, block.start, (size_t)size, encoding, payload_size);
@@ -105,10 +85,8 @@ static bool send_run(struct sender *sender, const struct run *run, struct failur
 	struct link *link = sender->stream->link;
 	for (remote_addr at = run->extent.start; at < run->extent.end && !link->broken;) {
 		link->broken = !keep_watch(sender);
-		if (sender->out_of_room)
-			return failure_set(
-				failure, FAILURE_SKIPPED,
-				"memory ran low while the image was sent, so it was given up; raise the target's memory limit, or free some");
+		if (sender->stream->guard->has_struck)
+			return guard_explain(failure);
 		struct extent block = {at,
 				       MIN(run->extent.end, (at / BLOCK_SIZE + 1) * BLOCK_SIZE)};
 		size_t size = send_on_loan(sender, run, block);
@@ -117,7 +95,7 @@ static bool send_run(struct sender *sender, const struct run *run, struct failur
 		if (!size)
 			return failure_set(
 				failure, FAILURE_SKIPPED,
-				"the target's copy was killed while it was sent; if memory is short, free some");
+				"the target's copy was killed or lost a page while it was sent; if memory or huge pages are short, free some");
 		at += size;
 	}
 	return true;
@@ -126,7 +104,7 @@ static bool send_run(struct sender *sender, const struct run *run, struct failur
 bool stream_send(const struct stream *stream, const struct pages *pages, struct failure *failure)
 {
 	struct link *link = stream->link;
-	struct sender sender = {stream, scratch_alloc_pages(BLOCK_SIZE), {-1, -1}, 0, 0, false};
+	struct sender sender = {stream, scratch_alloc_pages(BLOCK_SIZE), {-1, -1}, 0};
 	if (!sender.buffer)
 		return failure_no_memory(failure);
 	if (!stream->child && pipe2(sender.pipe, O_CLOEXEC) == 0)

@@ -1,6 +1,7 @@
 /* The copy-on-write child, forked by the helper. It lends its pages on request. */
 #include <errno.h>
 #include <fcntl.h>
+#include <poll.h>
 #include <sched.h>
 #include <signal.h>
 #include <sys/prctl.h>
@@ -71,11 +72,15 @@ void side_open_pipe(struct child *child)
 
 size_t side_lend(const struct child *child, struct extent extent)
 {
-	(void)child;
 	struct iovec wanted = {(void *)extent.start, extent_size(extent)};
 	ssize_t size = 0;
-	if (write(orders[1], &wanted, sizeof(wanted)) != sizeof(wanted) ||
-	    read(answers[0], &size, sizeof(size)) != sizeof(size))
+	if (write(orders[1], &wanted, sizeof(wanted)) != sizeof(wanted))
+		return 0;
+	/* Someone has stopped it. */
+	if (poll(&(struct pollfd){answers[0], POLLIN, 0}, 1, LINK_PATIENCE / MILLISECONDS) == 0 &&
+	    child->pid > 0)
+		kill(child->pid, SIGKILL);
+	if (read(answers[0], &size, sizeof(size)) != sizeof(size))
 		return 0;
 	return (size_t)MAX(size, 0);
 }

@@ -218,6 +218,11 @@ pid_t server_peer(void)
 	return clients[current].peer;
 }
 
+bool server_is_exiting(void)
+{
+	return exit_status >= 0;
+}
+
 bool server_has_daemon(void)
 {
 	return connected != 0;

@@ -7,6 +7,7 @@
 /* These are for the stub's thread. Opening returns 0 or an errno. */
 MUST_CHECK int server_open(const char *path);
 void server_run(void);
+bool server_is_exiting(void);
 
 /* About the daemon whose request is being served. */
 void server_note(uint64_t ticket, enum ticket_news news);

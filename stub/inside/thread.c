@@ -43,6 +43,9 @@ static void *run(void *path)
 	if (error)
 		return NULL;
 	server_run();
+	/* If the last counted thread has called exit(), glibc would have this one call it again. */
+	if (server_is_exiting())
+		syscall(SYS_exit, 0);
 	if (thread_count)
 		++*thread_count;
 	return NULL;
