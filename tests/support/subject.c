@@ -31,7 +31,7 @@ void subject_finish(struct subject subject)
 	subject_ask(subject, "pid");
 	struct children children;
 	AWAIT((children = subject_children(subject.pid), !children.living && !children.zombies));
-	AWAIT(!subject_number(subject.pid, "status", "TracerPid:"));
+	AWAIT(!subject_figure(subject.pid, "status", "TracerPid:"));
 	process_expect(subject.process, 0);
 }
 
@@ -45,7 +45,7 @@ static char *read_field(pid_t pid, const char *file, const char *field)
 	return g_strchug(g_strdup(line ? line + strlen(start) : ""));
 }
 
-uint64_t subject_number(pid_t pid, const char *file, const char *field)
+uint64_t subject_figure(pid_t pid, const char *file, const char *field)
 {
 	g_autofree char *value = read_field(pid, file, field);
 	return strtoull(value, NULL, 10);
@@ -63,7 +63,7 @@ struct children subject_children(pid_t pid)
 	g_autoptr(GDir) processes = g_dir_open("/proc", 0, NULL);
 	for (const char *name; (name = g_dir_read_name(processes));) {
 		pid_t other = (pid_t)strtol(name, NULL, 10);
-		if (other <= 0 || subject_number(other, "status", "PPid:") != (uint64_t)pid)
+		if (other <= 0 || subject_figure(other, "status", "PPid:") != (uint64_t)pid)
 			continue;
 		if (subject_state(other) == 'Z') {
 			children.zombies++;

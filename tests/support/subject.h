@@ -44,7 +44,7 @@ long subject_answer(struct subject subject);
 void subject_finish(struct subject subject);
 
 /* The value in /proc/PID/FILE of the line that starts with `field`, or 0. */
-uint64_t subject_number(pid_t pid, const char *file, const char *field);
+uint64_t subject_figure(pid_t pid, const char *file, const char *field);
 /* The letter that ps shows, or 0. */
 char subject_state(pid_t pid);
 

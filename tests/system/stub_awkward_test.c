@@ -54,7 +54,7 @@ TEST_BOTH_STUBS(blocked_signals_stay_blocked_and_pending)
 	struct subject puppet = puppet_start(kind, "block_signals", "threads 2");
 	process_signal(puppet.process, SIGTERM);
 	capture_often(talker_open(puppet), 4);
-	assert_int_equal(subject_number(puppet.pid, "status", "ShdPnd:"), 4000); /* in hex */
+	assert_int_equal(subject_figure(puppet.pid, "status", "ShdPnd:"), 4000); /* in hex */
 	subject_finish(puppet);
 }
 

@@ -38,7 +38,7 @@ static int expect_unharmed(struct subject witness)
 	struct children children;
 	subject_ask(witness, "check");
 	AWAIT((children = subject_children(witness.pid), !children.living));
-	AWAIT(!subject_number(witness.pid, "status", "TracerPid:"));
+	AWAIT(!subject_figure(witness.pid, "status", "TracerPid:"));
 	return children.zombies;
 }
 
@@ -158,9 +158,9 @@ TEST(the_inside_helper_is_killed_at_random)
 		 * itself. */
 		pid_t victim;
 		AWAIT((victim = subject_children(witness.pid).last_living) > 0);
-		pid_t parent = (pid_t)subject_number(victim, "status", "PPid:");
+		pid_t parent = (pid_t)subject_figure(victim, "status", "PPid:");
 		if (i % 2 && parent != witness.pid &&
-		    subject_number(parent, "status", "PPid:") == (uint64_t)witness.pid)
+		    subject_figure(parent, "status", "PPid:") == (uint64_t)witness.pid)
 			victim = parent;
 		assert_true(victim > 0);
 		kill(victim, SIGKILL);

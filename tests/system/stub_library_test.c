@@ -63,7 +63,7 @@ TEST(its_one_allocation_is_no_leak)
 TEST(it_starts_and_stops_and_leaves_nothing_behind)
 {
 	struct subject puppet = start_linked();
-	assert_int_equal(subject_number(puppet.pid, "status", "Threads:"), 1);
+	assert_int_equal(subject_figure(puppet.pid, "status", "Threads:"), 1);
 	for (int round = 0; round < 3; round++) {
 		struct stat file;
 		assert_int_equal(start_at(&puppet, testing_scratch("stub")), 0);
@@ -76,7 +76,7 @@ TEST(it_starts_and_stops_and_leaves_nothing_behind)
 		subject_ask(puppet, "stop");
 		assert_false(talker_read_on(talker, picture)->is_whole);
 		assert_int_equal(access(puppet.socket, F_OK), -1);
-		AWAIT(subject_number(puppet.pid, "status", "Threads:") == 1);
+		AWAIT(subject_figure(puppet.pid, "status", "Threads:") == 1);
 	}
 	subject_finish(puppet);
 }

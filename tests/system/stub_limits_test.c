@@ -78,7 +78,7 @@ TEST_BOTH_STUBS(a_filter_that_kills_for_a_call_of_ours_is_never_tripped)
 TEST_BOTH_STUBS(a_filter_that_is_read_to_allow_it_gets_the_fork)
 {
 	subject_need_root();
-	if (subject_number(getpid(), "status", "Seccomp:"))
+	if (subject_figure(getpid(), "status", "Seccomp:"))
 		testing_skip("a process under a filter cannot read filters");
 	const long calls[] = {SYS_reboot, SYS_vmsplice, SYS_close_range, SYS_pipe2};
 	for (size_t i = 0; i < G_N_ELEMENTS(calls); i++) {

@@ -12,7 +12,7 @@ static const Wire__Method methods[] = {METHOD(FORK), METHOD(COPY)};
 
 static void assert_rss_is_the_kernels(const struct picture *picture, pid_t pid)
 {
-	uint64_t rss = subject_number(pid, "smaps_rollup", "Rss:") * 1024;
+	uint64_t rss = subject_figure(pid, "smaps_rollup", "Rss:") * 1024;
 	assert_in_range(picture->start->rss, rss - rss / 100, rss + rss / 100);
 }
 
@@ -70,7 +70,7 @@ static void check_untouched_memory(struct subject puppet, struct talker *talker,
 	long shared = subject_ask(puppet, "reserve_shared 1024");
 	long zeros = subject_ask(puppet, "read_zeros 16");
 	talker_capture(talker, METHOD(FORK));
-	uint64_t tables = subject_number(puppet.pid, "status", "VmPTE:");
+	uint64_t tables = subject_figure(puppet.pid, "status", "VmPTE:");
 	for (size_t way = 0; way < G_N_ELEMENTS(methods); way++) {
 		struct picture *picture = talker_capture(talker, methods[way]);
 		talker_assert_filled(picture, middle, PAGE);
@@ -80,7 +80,7 @@ static void check_untouched_memory(struct subject puppet, struct talker *talker,
 		talker_settle(talker);
 		assert_rss_is_the_kernels(picture, puppet.pid);
 	}
-	assert_in_range(subject_number(puppet.pid, "status", "VmPTE:"), 0, tables + 64);
+	assert_in_range(subject_figure(puppet.pid, "status", "VmPTE:"), 0, tables + 64);
 	subject_finish(puppet);
 }
 
