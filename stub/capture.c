@@ -94,6 +94,11 @@ static bool survey(struct capture *capture, struct failure *failure)
 		return true;
 	if (!method_choose(method, failure))
 		return false;
+	if (capture->request->max_bytes && method->copy_bytes > capture->request->max_bytes)
+		return failure_set(
+			failure, FAILURE_SKIPPED,
+			"the image would take %lu MiB, and heapcensus has room for %lu MiB; give it more memory, or run it on another machine with --via",
+			method->copy_bytes / MIB, capture->request->max_bytes / MIB);
 	uint64_t bytes = method_bytes_to_copy(method);
 	return pages_reserve(method->forks ? &capture->copied : &capture->pages,
 			     bytes + bytes / 64) ||

@@ -1,6 +1,6 @@
 #!/usr/bin/env bash
 # Checks that each of the daemon's folders includes only from those before it, and that the daemon
-# and the stub share nothing but proto/.
+# and the stub share nothing but proto/ and the reading of memory limits.
 set -euo pipefail
 
 layers=(base image source heap graph names holders census report cli)
@@ -8,7 +8,7 @@ status=0
 
 forbid() {
 	local folder=$1 pattern=$2
-	if grep -rnE "^#include \"($pattern)/" "$folder"; then
+	if grep -rnE "^#include \"($pattern)/" "$folder" | grep -v '^daemon/base/room.c:.*stub/headroom.h'; then
 		echo "$folder may not include from there" >&2
 		status=1
 	fi

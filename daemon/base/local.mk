@@ -11,3 +11,4 @@ daemon_libdaemon_a_SOURCES += daemon/base/notes.c daemon/base/notes.h
 daemon_libdaemon_a_SOURCES += daemon/base/pool.c daemon/base/pool.h
 daemon_libdaemon_a_SOURCES += daemon/base/ranges.c daemon/base/ranges.h
 daemon_libdaemon_a_SOURCES += daemon/base/nearest.c daemon/base/nearest.h
+daemon_libdaemon_a_SOURCES += daemon/base/room.c daemon/base/room.h stub/headroom.c stub/proc.c

@@ -1,9 +1,14 @@
 #include "census/analysis.h"
 
+#include <inttypes.h>
+
+#include "base/room.h"
 #include "census/unexplained.h"
 
 enum {
-	MAX_CAPTURES = 4
+	MAX_CAPTURES = 4,
+	/* In all big arrays of a census, with two edges. */
+	BYTES_PER_OBJECT = 40,
 };
 
 struct analysis *analysis_create(const struct analysis_options *options, GError **error)
@@ -43,8 +48,22 @@ static bool read_heap(struct analysis *analysis, GError **error)
 	return heap_read(analysis->heap, image, analysis->notes, error);
 }
 
+static bool check_room(const struct heap *heap, GError **error)
+{
+	uint64_t needed = (uint64_t)heap->count * BYTES_PER_OBJECT, held = big_array_total();
+	uint64_t room = needed > held ? room_left() : 0;
+	return needed <= held + room ||
+	       error_set(error, ERROR_SKIPPED,
+			 "counting %u objects takes %" PRIu64
+			 " MiB more, and heapcensus has room for %" PRIu64
+			 " MiB; give it more memory, or run it on another machine with --via",
+			 heap->count, (needed - held) >> 20, room >> 20);
+}
+
 static bool analyse_heap(struct analysis *analysis, GError **error)
 {
+	if (!check_room(analysis->heap, error))
+		return false;
 	analysis->has_forest = analysis->has_dominators = false;
 	graph_build(analysis->graph, analysis->heap, analysis->notes);
 	pool_enter_phase(analysis->pool, "sum");
@@ -79,6 +98,13 @@ static bool capture(struct analysis *analysis, struct source *source, uint64_t t
 		return false;
 	OWNED(plan) plan = heap_plan(modules);
 	heap_plan_moment(modules, &(struct peeker){peek, source, is_retry}, plan);
+	/* The rest is for finding the objects, whose number then tells what more is needed. */
+	uint64_t max_bytes = (room_left() + image_held_size(analysis->image)) / 4 * 3 + 1;
+	/* A stub refuses before it pauses the target. */
+	if (source_process(source)->is_live)
+		plan->max_bytes = max_bytes;
+	else
+		analysis->image->max_bytes = max_bytes;
 	pool_enter_phase(analysis->pool, "capture");
 	return source_capture(source, plan, ticket, analysis->image, error);
 }

@@ -81,6 +81,7 @@ bool image_lay_out(struct image *image, GError **error)
 	g_autoptr(GArray) sent = ranges_create();
 	g_autoptr(GArray) dense = ranges_create();
 	target_addr end = 0;
+	uint64_t resident = 0;
 	for (guint i = 0; i < image->mappings->len; i++) {
 		const struct mapping *mapping = image_mapping(image, i);
 		struct range range = mapping->range;
@@ -93,12 +94,20 @@ bool image_lay_out(struct image *image, GError **error)
 				"-%#" PRIx64 " there",
 				range.start, range.end);
 		end = range.end;
+		if (mapping->contents == MAPPING_SENT)
+			resident += MIN(mapping->resident, range_size(range));
 		if (has_blocks(mapping))
 			ranges_add(sent, range);
 		if (mapping->contents == MAPPING_SENT &&
 		    mapping->resident >= range_size(range) / 8 * 7)
 			ranges_add(dense, range);
 	}
+	if (image->max_bytes && resident > image->max_bytes)
+		return error_set(error, ERROR_SKIPPED,
+				 "the image takes %" PRIu64
+				 " MiB, and heapcensus has room for %" PRIu64
+				 " MiB; give it more memory",
+				 resident >> 20, image->max_bytes >> 20);
 	ranges_normalise(image->stub_memory);
 	if (!mirror_cover(&image->mirror, sent, error))
 		return false;
@@ -232,6 +241,15 @@ const char *image_string(const struct image *image, target_addr address, size_t 
 	const uint8_t *bytes = image_view_from(image, address, &available);
 	return bytes && memchr(bytes, 0, MIN(available - 1, max_length) + 1) ? (const char *)bytes
 									     : NULL;
+}
+
+uint64_t image_held_size(const struct image *image)
+{
+	uint64_t size = 0;
+	ranges_normalise(image->mirror.written);
+	for (guint i = 0; i < image->mirror.written->len; i++)
+		size += range_size(ranges_at(image->mirror.written, i));
+	return size;
 }
 
 uint64_t image_resident_size(const struct image *image, struct range range)

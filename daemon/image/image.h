@@ -58,7 +58,8 @@ struct image {
 	uint64_t pause_ns, monotonic_ns, realtime_ns;
 	uint64_t rss;
 
-	GArray *mirrored; /* ranges: the mappings whose bytes are in the mirror */
+	uint64_t max_bytes; /* laying out a larger one is an ERROR_SKIPPED; 0 for any */
+	GArray *mirrored;   /* ranges: the mappings whose bytes are in the mirror */
 	struct mirror mirror;
 };
 
@@ -111,5 +112,8 @@ uint64_t image_word(const struct image *image, target_addr address);
 
 /* The string at that address, if it ends within `max_length` bytes; else NULL. */
 const char *image_string(const struct image *image, target_addr address, size_t max_length);
+
+/* The memory that it has now, which the next capture can use again. */
+uint64_t image_held_size(const struct image *image);
 
 uint64_t image_resident_size(const struct image *image, struct range range);

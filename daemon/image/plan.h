@@ -35,6 +35,7 @@ struct peeker {
 struct plan {
 	GArray *unsafe_code; /* ranges in which a thread may have the heap half changed */
 	struct moment moment;
+	uint64_t max_bytes; /* of the image; 0 for any */
 };
 
 struct plan *plan_create(void);

@@ -72,6 +72,7 @@ bool requests_capture(struct link *link, const struct plan *plan, uint64_t ticke
 	capture.max_pause_ns = options->max_pause_ns;
 	capture.encoding = encoding;
 	capture.ticket = ticket;
+	capture.max_bytes = plan->max_bytes;
 	return send_request(link, &FRAMES_REQUEST(CAPTURE, capture, &capture), error);
 }
 

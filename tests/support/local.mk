@@ -13,3 +13,4 @@ tests_libsupport_a_SOURCES += tests/support/subject.c tests/support/subject.h
 tests_libsupport_a_SOURCES += tests/support/talker.c tests/support/talker.h
 tests_libsupport_a_SOURCES += tests/support/ledger.c tests/support/ledger.h
 tests_libsupport_a_SOURCES += tests/support/heap_fuzz.c tests/support/heap_fuzz.h
+tests_libsupport_a_SOURCES += tests/support/cgroup.c tests/support/cgroup.h

@@ -20,3 +20,4 @@ SYSTEM_TESTS += tests/system/stub_limits_test
 SYSTEM_TESTS += tests/system/stub_library_test
 SYSTEM_TESTS += tests/system/stub_protocol_test
 SYSTEM_TESTS += tests/system/allocators_test
+SYSTEM_TESTS += tests/system/room_test

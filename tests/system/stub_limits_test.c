@@ -7,6 +7,7 @@
 #include <sys/syscall.h>
 #include <unistd.h>
 
+#include "tests/support/cgroup.h"
 #include "tests/support/table.h"
 #include "tests/support/talker.h"
 
@@ -126,29 +127,10 @@ TEST(under_a_filter_the_inside_stub_pauses_only_on_request)
 	subject_finish(puppet);
 }
 
-static void remove_cgroup(void *folder)
-{
-	for (int i = 0; i < 2000 && rmdir(folder) < 0 && errno == EBUSY; i++)
-		g_usleep(1000);
-}
-
-/* Below the test's own cgroup. Version 2 has no room there, and is left to the unit tests. */
 static struct subject start_limited(enum stub_kind kind, long limit_mib, const char *fill)
 {
-	const char *own = strstr(testing_read_file("/proc/self/cgroup"), ":memory:");
-	own = own ? own + strlen(":memory:") : "";
-	const char *folder = testing_format("/sys/fs/cgroup/memory%.*s/heapcensus-test-%d",
-					    (int)strcspn(own, "\n"), own, getpid());
-	if (!*own || mkdir(folder, 0700) < 0)
-		testing_skip("it needs root, and version 1 of the memory controller");
-	testing_defer(remove_cgroup, (void *)folder);
-	const char *const names[] = {"limit_in_bytes", "swappiness"};
-	for (int i = 0; i < 2; i++) {
-		FILE *file = fopen(testing_format("%s/memory.%s", folder, names[i]), "w");
-		assert_true(file && fprintf(file, "%ld", i ? 0 : limit_mib * MIB) > 0 &&
-			    fclose(file) == 0);
-	}
-	return puppet_start(kind, testing_format("join_cgroup %s/cgroup.procs", folder), fill);
+	return puppet_start(kind, testing_format("join_cgroup %s", cgroup_with_limit(limit_mib)),
+			    fill);
 }
 
 TEST_BOTH_STUBS(near_its_limit_a_target_is_still_forked_and_warned_of)
