@@ -7,4 +7,4 @@ set -euo pipefail
 need_packages_for check
 # A tarball has none of the programs that tests/prepare/ fetches, so their tests must be let skip.
 unset CI
-make_in build distcheck
+VERBOSE=1 make_in build distcheck

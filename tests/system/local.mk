@@ -21,3 +21,5 @@ SYSTEM_TESTS += tests/system/stub_library_test
 SYSTEM_TESTS += tests/system/stub_protocol_test
 SYSTEM_TESTS += tests/system/allocators_test
 SYSTEM_TESTS += tests/system/room_test
+SYSTEM_TESTS += tests/system/old_run_test
+EXTRA_DIST += tests/fixtures/0.1.0.run
