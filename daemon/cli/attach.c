@@ -2,6 +2,7 @@
 #include <unistd.h>
 
 #include "cli/command.h"
+#include "cli/conclusion.h"
 #include "cli/loop.h"
 #include "report/census_table.h"
 
@@ -33,7 +34,7 @@ static int attach(const struct options *options, GError **error)
 	sampler_start(sampler, g_steal_pointer(&source), recorder);
 
 	struct ending ending = loop_run(sampler, view, 0);
-	if (!loop_conclude(recorder, view, &ending, STDOUT_FILENO, error))
+	if (!conclusion_write(recorder, view, &ending, STDOUT_FILENO, error))
 		return STATUS_FAILED;
 	if (ending.cause == ENDING_ERROR) {
 		g_propagate_error(error, g_error_copy(ending.error));

@@ -35,3 +35,4 @@ daemon_libdaemon_a_SOURCES += daemon/cli/export.c
 daemon_libdaemon_a_SOURCES += daemon/cli/view.c
 daemon_libdaemon_a_SOURCES += daemon/cli/suspects.c daemon/cli/suspects.h
 daemon_libdaemon_a_SOURCES += daemon/cli/why.c
+daemon_libdaemon_a_SOURCES += daemon/cli/conclusion.c daemon/cli/conclusion.h

@@ -14,7 +14,3 @@
  * is otherwise 0, it leaves signals to the caller and goes on until the child can be waited for.
  */
 struct ending loop_run(struct sampler *sampler, struct live_view *view, pid_t child);
-
-/* Finishes the folder, prints the last table on that stream, and says how the run ended. */
-MUST_CHECK bool loop_conclude(struct recorder *recorder, struct live_view *view,
-			      const struct ending *ending, int fd, GError **error);

@@ -4,6 +4,7 @@
 #include <unistd.h>
 
 #include "cli/command.h"
+#include "cli/conclusion.h"
 #include "cli/loop.h"
 #include "report/census_table.h"
 #include "report/message.h"
@@ -78,7 +79,7 @@ static int watch(struct launch *launch, struct sampler *sampler, const char *nam
 
 	struct ending ending = loop_run(sampler, view, pid);
 	int status = reap(pid, &ending.target);
-	bool is_written = loop_conclude(recorder, view, &ending, STDERR_FILENO, error);
+	bool is_written = conclusion_write(recorder, view, &ending, STDERR_FILENO, error);
 	return is_written && ending.cause != ENDING_ERROR ? status : STATUS_RUN_FAILED;
 }
 

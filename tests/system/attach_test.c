@@ -141,6 +141,16 @@ TEST(a_skipped_sample_has_its_reason_and_rss)
 	assert_true(table_number(samples, 1, "rss") > 200000 * 56);
 }
 
+TEST(a_size_above_which_samples_will_stop_is_said_once_at_the_start)
+{
+	struct process *daemon = process_expect(
+		process_finish(attach(start_grower(), "-n3", "-i1ms", "--pause=copy")), 0);
+	const char *said = strstr(daemon->err->str, "samples will stop above");
+	assert_non_null(said);
+	assert_contains(said, "sample 1 ");
+	assert_null(strstr(said + 1, "samples will stop above"));
+}
+
 TEST(an_overrun_delays_the_next_sample_and_is_said_once)
 {
 	struct process *target = process_start_target("grower", ARGS("grow 200000"), NULL);

@@ -16,3 +16,4 @@ tests_unit_headroom_test_SOURCES = tests/unit/headroom_test.c stub/headroom.c st
 UNIT_TESTS += tests/unit/seccomp_filter_test
 tests_unit_seccomp_filter_test_SOURCES = tests/unit/seccomp_filter_test.c stub/outside/filter.c
 tests_unit_seccomp_filter_test_SOURCES += stub/proc.c stub/scratch.c stub/seccomp.c
+UNIT_TESTS += tests/unit/ending_test
