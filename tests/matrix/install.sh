@@ -36,12 +36,12 @@ without_generators() {
 }
 
 unpack_tarball() {
-	[ -e "$work/tarball" ] || {
+	[ -e "$work/release.tar.gz" ] || {
 		quietly make_in build dist
-		cp build/heapcensus-*.tar.gz "$work/tarball"
+		cp build/heapcensus-*.tar.gz "$work/release.tar.gz"
 	}
 	mkdir "$work/source"
-	tar -xf "$work/tarball" --strip-components=1 -C "$work/source"
+	tar -xf "$work/release.tar.gz" --strip-components=1 -C "$work/source"
 }
 
 configure_and_install() (
