@@ -75,6 +75,8 @@ static bool analyse_heap(struct analysis *analysis, GError **error)
 	analysis->keys = keys_create();
 	bool named = names_assign(analysis->names, analysis->graph, analysis->keys, analysis->notes,
 				  error);
+	analysis->memory.typed = analysis->names->typed_bytes;
+	analysis->memory.owned = analysis->names->owned_bytes;
 	pool_enter_phase(analysis->pool, NULL);
 	return named;
 }

@@ -18,6 +18,9 @@ struct walk {
 	struct dwarf_index *index;
 	GHashTable *seen; /* struct definition, by identity */
 	const uint8_t *unit_end;
+	GHashTable *imported;    /* the units that this module's units import */
+	GArray *imports;         /* the same, as struct entry */
+	bool is_of_other_module; /* a supplement serves several */
 };
 
 bool entry_follow(Dwarf_Die *die, unsigned attribute, Dwarf_Die *target)
@@ -127,6 +130,17 @@ static void add_function(struct dwarf_index *index, Dwarf_Die *die)
 	}
 }
 
+static void add_import(struct walk *walk, Dwarf_Die *die)
+{
+	Dwarf_Die unit;
+	if (walk->is_of_other_module || !entry_follow(die, DW_AT_import, &unit) ||
+	    dwarf_cu_getdwarf(unit.cu) != debug_info_supplement(walk->index->info) ||
+	    !g_hash_table_add(walk->imported, unit.addr))
+		return;
+	struct entry entry = entry_of(&unit);
+	g_array_append_val(walk->imports, entry);
+}
+
 static bool is_scope(int tag)
 {
 	return entry_is_record(tag) || tag == DW_TAG_namespace || tag == DW_TAG_subprogram;
@@ -135,8 +149,11 @@ static bool is_scope(int tag)
 /* Enters the entry in the index. Returns whether anyone may ask for the scope around it. */
 static bool add_entry(struct walk *walk, Dwarf_Die *die, int tag, uint64_t *scope_hash)
 {
+	if (tag == DW_TAG_imported_unit)
+		add_import(walk, die);
 	if (tag == DW_TAG_variable) {
-		add_variable(walk->index, die);
+		if (!walk->is_of_other_module)
+			add_variable(walk->index, die);
 		return dwarf_hasattr(die, DW_AT_declaration) || dwarf_hasattr(die, DW_AT_location);
 	}
 	if (tag == DW_TAG_subprogram) {
@@ -222,7 +239,7 @@ static void walk_units(struct walk *walk, Dwarf *dwarf)
 	while (dwarf && dwarf_get_units(dwarf, unit, &unit, NULL, &type, &top, &split) == 0) {
 		if (type == DW_UT_skeleton && !split.addr)
 			walk->index->missing_units++;
-		else if (top.addr)
+		else if (top.addr && !g_hash_table_contains(walk->imported, top.addr))
 			walk_unit(walk, type == DW_UT_skeleton ? &split : &top);
 	}
 }
@@ -275,8 +292,15 @@ struct dwarf_index *dwarf_index_create(struct debug_info *info)
 		.functions = g_array_new(FALSE, FALSE, sizeof(struct placed_entry)),
 	};
 	g_autoptr(GHashTable) seen = g_hash_table_new(g_int64_hash, g_int64_equal);
-	struct walk walk = {index, seen, NULL};
+	g_autoptr(GHashTable) imported = g_hash_table_new(NULL, NULL);
+	g_autoptr(GArray) imports = g_array_new(FALSE, FALSE, sizeof(struct entry));
+	struct walk walk = {index, seen, .imported = imported, .imports = imports};
 	walk_units(&walk, debug_info_dwarf(info));
+	for (guint i = 0; i < imports->len; i++) {
+		Dwarf_Die unit = entry_die(g_array_index(imports, struct entry, i));
+		walk_unit(&walk, &unit);
+	}
+	walk.is_of_other_module = true;
 	walk_units(&walk, debug_info_supplement(info));
 	link_scopes(index->scopes);
 	g_ptr_array_sort(index->by_size, compare_sizes);

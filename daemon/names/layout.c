@@ -246,24 +246,34 @@ static bool has_pointers(const GArray *slots, guint first)
 	return false;
 }
 
-/* Keeps one slot for each place that members disagree on, and it has no type. */
-static void merge_members(GArray *slots, GArray *into)
+static struct slot *find_same_place(GArray *slots, guint first, const struct slot *slot)
 {
+	for (guint i = first; i < slots->len; i++) {
+		struct slot *other = &g_array_index(slots, struct slot, i);
+		if (other->offset == slot->offset && other->size == slot->size)
+			return other;
+	}
+	return NULL;
+}
+
+/* Where members disagree there is no type. The place is named for a void *, or for the union. */
+static void merge_members(struct builder *builder, GArray *slots, GArray *into)
+{
+	const char *whole = catalog_text(builder->catalog, "%s", builder->path->str);
 	guint first = into->len;
 	for (guint i = 0; i < slots->len; i++) {
-		struct slot slot = g_array_index(slots, struct slot, i), *known = NULL;
+		struct slot slot = g_array_index(slots, struct slot, i);
 		if (slot.kind == SLOT_DATA || slot.kind == SLOT_CODE)
 			continue;
-		for (guint k = first; k < into->len && !known; k++)
-			if (g_array_index(into, struct slot, k).offset == slot.offset &&
-			    g_array_index(into, struct slot, k).size == slot.size)
-				known = &g_array_index(into, struct slot, k);
-		if (slot.kind != SLOT_POINTER || slot.lead)
-			slot.kind = SLOT_OPAQUE;
+		struct slot *known = find_same_place(into, first, &slot);
+		if (slot.kind != SLOT_OPAQUE && (slot.kind != SLOT_POINTER || slot.lead ||
+						 (known && slot.shape != known->shape)))
+			slot = (struct slot){SLOT_OPAQUE, true, slot.offset, slot.size,
+					     .path = whole};
 		if (!known)
 			g_array_append_val(into, slot);
-		else if (slot.kind == SLOT_OPAQUE || slot.shape != known->shape)
-			known->kind = SLOT_OPAQUE;
+		else if (known->kind != SLOT_OPAQUE || known->path == whole)
+			*known = slot;
 	}
 }
 
@@ -291,7 +301,7 @@ static void flatten_union(struct builder *builder, const struct type *type, stru
 	guint first = outer->len;
 	bool is_hinted = builder->hints_used != hints_before;
 	if (rivals > 1 || is_hinted)
-		merge_members(plain, outer);
+		merge_members(builder, plain, outer);
 	else
 		g_array_append_vals(outer, plain->data, plain->len);
 	for (guint i = first; is_hinted && i < outer->len; i++)

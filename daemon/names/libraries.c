@@ -92,7 +92,7 @@ struct catalog *libraries_catalog(struct libraries *libraries, const struct imag
 static void reach(const struct spread *spread, GHashTable *seen, GArray *queue, edge to)
 {
 	object_id id = edge_target(to);
-	if (queue->len < WORTH_OBJECTS && !spread->states[id] &&
+	if (queue->len < WORTH_OBJECTS && !state_shape(spread->states[id]) &&
 	    g_hash_table_add(seen, GUINT_TO_POINTER(id)))
 		g_array_append_val(queue, id);
 }

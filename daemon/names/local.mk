@@ -60,3 +60,6 @@ daemon_libdaemon_a_SOURCES += daemon/names/variables.c
 daemon_libdaemon_a_SOURCES += daemon/names/variables.h
 daemon_libdaemon_a_SOURCES += daemon/names/vtables.c
 daemon_libdaemon_a_SOURCES += daemon/names/vtables.h
+
+hintsdir = $(pkgdatadir)/hints
+dist_hints_DATA = hints/redis.hints

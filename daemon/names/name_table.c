@@ -79,8 +79,8 @@ static uint32_t name_of(const struct building *building, unsigned worker, object
 			uint32_t state, bool *is_general)
 {
 	struct spread *spread = building->spread;
-	*is_general = state != 0;
-	if (!state)
+	*is_general = state_shape(state) != 0;
+	if (!state_shape(state))
 		return size_class(heap_size(spread->graph->heap, id));
 	if (state_rank(state) == RANK_RUNTIME)
 		return SIZE_CLASSES + state_shape(state);
@@ -235,16 +235,18 @@ void name_table_build(struct names *names, struct keys *keys, struct notes *note
 	g_free(store->table);
 	names->table = store->table = g_new0(struct name, tallies->len + 1);
 	names->of_object = spread->states;
-	memset(names->bytes, 0, sizeof(names->bytes));
+	names->typed_bytes = names->owned_bytes = 0;
 	uint64_t all_bytes = 0;
 	for (uint32_t i = 0; i < tallies->len; i++) {
 		struct tally tally = g_array_index(tallies, struct tally, i);
 		if (!tally.is_used)
 			continue;
 		store->table[i] = name_at(&building, i, keys);
-		names->bytes[store->table[i].evidence] += tally.bytes;
+		enum evidence evidence = store->table[i].evidence;
+		names->typed_bytes += evidence < EVIDENCE_OWNER ? tally.bytes : 0;
+		names->owned_bytes += evidence == EVIDENCE_OWNER ? tally.bytes : 0;
 		all_bytes += tally.bytes;
-		if (store->table[i].evidence == EVIDENCE_OWNER)
+		if (evidence == EVIDENCE_OWNER)
 			add_gain(gains,
 				 spread->catalog
 					 ->shapes[(i - store->first_of_shapes) / NAME_VARIANTS],

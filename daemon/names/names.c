@@ -106,16 +106,6 @@ bool names_assign(struct names *names, const struct graph *graph, struct keys *k
 	return true;
 }
 
-double names_share(const struct names *names, enum evidence at_least)
-{
-	uint64_t all = 0, named = 0;
-	for (enum evidence evidence = 0; evidence < EVIDENCE_COUNT; evidence++) {
-		all += names->bytes[evidence];
-		named += evidence <= at_least ? names->bytes[evidence] : 0;
-	}
-	return all ? (double)named / (double)all : 1;
-}
-
 const char *names_evidence_text(enum evidence evidence)
 {
 	static const char *const texts[EVIDENCE_COUNT] = {

@@ -28,7 +28,8 @@ struct name {
 struct names {
 	const uint32_t *of_object; /* an index into the table */
 	const struct name *table;
-	uint64_t bytes[EVIDENCE_COUNT]; /* of the objects that a census counts */
+	/* Of the objects that a census counts: those with a type, and those with an owner only. */
+	uint64_t typed_bytes, owned_bytes;
 	struct names_store *store;
 };
 
@@ -59,9 +60,6 @@ bool names_may_point(const struct names *names, object_id id, uint64_t offset);
  * text, and all elements of an array have the same. It is no offset. For any worker.
  */
 uint64_t names_fold_offset(const struct names *names, object_id id, uint64_t offset);
-
-/* The share of the bytes, from 0 to 1, that is named by this evidence or by better. */
-double names_share(const struct names *names, enum evidence at_least);
 
 const char *names_evidence_text(enum evidence evidence);
 

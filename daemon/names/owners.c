@@ -1,11 +1,13 @@
 #include "names/owners.h"
 
 #include <inttypes.h>
+#include <stdatomic.h>
 
 /* An owned object's state has its tier in place of a rank. Higher ones choose first. */
 enum tier {
 	TIER_LOST = 1, /* the owner is itself unreachable */
-	TIER_DATA,     /* the field is not declared to be a pointer */
+	TIER_DATA,     /* the field is not known to be a pointer, and may hold a stale one */
+	TIER_NOBODY,   /* a root with no type: no owner is better than a doubtful one */
 	TIER_STACK,    /* a local variable, which mostly just looks at what others own */
 	TIER_FIELD,
 };
@@ -22,6 +24,7 @@ struct owning {
 	GArray **held; /* per worker, by shape: how many pointers lead from it to unnamed objects */
 	uint32_t *order; /* by shape: the owner that holds the most comes first */
 	enum tier tier;
+	atomic_uint tiers_used; /* a bit for each */
 };
 
 bool owners_is_direct(uint32_t state)
@@ -60,6 +63,8 @@ static void offer(struct owning *owning, struct spread_lane *lane, object_id id,
 	if (owner->id >= held->len)
 		g_array_set_size(held, owner->id + 1);
 	g_array_index(held, uint64_t, owner->id)++;
+	if (!(atomic_load_explicit(&owning->tiers_used, memory_order_relaxed) >> tier & 1))
+		owning->tiers_used |= 1u << tier;
 
 	struct claim claim = {id, state_make(owner->id, STATUS_OWNED, (enum rank)tier, DIRECT), 0};
 	uint32_t *place = &owning->spread->states[id];
@@ -108,7 +113,7 @@ static bool offer_edge(void *context, target_addr place, edge to)
 		offer(holder->owning, lane, edge_target(to),
 		      catalog_ask(lane->catalog, lane->worker, ask_offset, holder->shape,
 				  shape_is_array(holder->shape) ? 0 : offset),
-		      tier);
+		      MIN(tier, TIER_DATA));
 	return true;
 }
 
@@ -175,7 +180,7 @@ static int compare_holdings(const void *left, const void *right)
 }
 
 /* So that a table's field is preferred to a pointer that happens to be at one of its items. */
-static bool order_owners(struct owning *owning)
+static void order_owners(struct owning *owning)
 {
 	const struct catalog *catalog = owning->spread->catalog;
 	g_autoptr(GArray) holdings = g_array_new(FALSE, FALSE, sizeof(struct holding));
@@ -192,7 +197,6 @@ static bool order_owners(struct owning *owning)
 	owning->order = g_new0(uint32_t, catalog->shape_count);
 	for (guint i = 0; i < holdings->len; i++)
 		owning->order[g_array_index(holdings, struct holding, i).owner->id] = i;
-	return holdings->len > 0;
 }
 
 static bool comes_before(const struct owning *owning, uint32_t state, uint32_t other)
@@ -253,6 +257,24 @@ static void offer_under(const struct owning *owning, unsigned worker, object_id 
 			return frontier_push(owning->spread->frontier, worker, id);
 }
 
+static void push_unowned(const struct owning *owning, const struct variables *variables)
+{
+	struct spread *spread = owning->spread;
+	const struct roots *roots = &spread->graph->roots;
+	for (const struct root *root = roots->at; root < roots->at + roots->count; root++) {
+		enum root_kind kind = roots_area(roots, root)->kind;
+		struct variable_place place;
+		/* Where frames have debug information, what is in none of their variables is stale.
+		 */
+		bool is_stale = (kind == ROOT_STACK || kind == ROOT_REGISTER) &&
+				spread->catalog->modules->len;
+		if (!is_stale && spread_is_unnamed(spread, edge_target(root->to)) &&
+		    !variables_locate(variables, root, &place))
+			offer_under(owning, 0, edge_target(root->to),
+				    state_make(0, STATUS_OWNED, (enum rank)TIER_NOBODY, OFFERED));
+	}
+}
+
 static void descend(void *context, unsigned worker, const uint32_t *ids, size_t count)
 {
 	enum {
@@ -289,10 +311,13 @@ void owners_assign(struct spread *spread, const struct variables *variables)
 		pool_run(spread->pool, pool_tasks_for(spread->graph->heap->count, EDGES_BATCH),
 			 offer_batch, &owning);
 	offer_roots(&owning, variables);
-	bool has_owners = order_owners(&owning);
+	order_owners(&owning);
 	settle_offers(&owning);
-	for (owning.tier = TIER_FIELD; has_owners && owning.tier >= TIER_LOST; owning.tier--) {
-		spread_each_unnamed(spread, push_direct, &owning);
+	for (owning.tier = TIER_FIELD; owning.tier >= TIER_LOST; owning.tier--) {
+		if (owning.tier == TIER_NOBODY && owning.tiers_used >> TIER_DATA & 1)
+			push_unowned(&owning, variables);
+		else if (owning.tiers_used >> owning.tier & 1)
+			spread_each_unnamed(spread, push_direct, &owning);
 		while (frontier_advance(spread->frontier)) {
 			frontier_visit(spread->frontier, close_offers, &owning);
 			frontier_visit(spread->frontier, descend, &owning);

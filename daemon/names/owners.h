@@ -3,7 +3,7 @@
 
 #include "names/variables.h"
 
-/* Leaves each unnamed object in STATUS_OWNED with a SHAPE_OWNED, or in state 0. */
+/* Leaves each unnamed object in STATUS_OWNED with a SHAPE_OWNED, or in a state with no shape. */
 void owners_assign(struct spread *spread, const struct variables *variables);
 
 /* For an object in STATUS_OWNED. */

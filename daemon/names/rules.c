@@ -83,6 +83,10 @@ const char *rules_class_key(struct catalog *catalog, const struct type *type)
 		{"std::_Sp_counted_ptr", "count"},         {"std::_Sp_counted_deleter", "count"},
 		{"std::__shared_ptr_pointer", "count"},
 	};
+	if (type_name_is(type->name, "std::__function::__func")) {
+		g_autofree char *callable = type_name_argument(type->name, 0);
+		return catalog_text(catalog, "std::function holding %s", callable ?: "");
+	}
 	for (size_t i = 0; i < G_N_ELEMENTS(keys); i++) {
 		g_autofree char *held = type_name_is(type->name, keys[i].stem)
 						? type_name_argument(type->name, 0)

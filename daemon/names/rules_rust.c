@@ -184,7 +184,7 @@ enum {
 static bool is_counted_box(const struct type *type)
 {
 	const char *name = type->name ?: "";
-	return g_str_has_prefix(name, "alloc::rc::Rc") ||
+	return g_str_has_prefix(name, "alloc::rc::RcInner<") ||
 	       g_str_has_prefix(name, "alloc::sync::ArcInner<");
 }
 
@@ -291,7 +291,6 @@ const struct rule rules_rust[] = {
 	{"hashbrown::map::HashMap", hash_rule},
 	{"hashbrown::raw::RawTable", hash_rule},
 	{"alloc::collections::btree::map::BTreeMap", tree_rule},
-	{"alloc::rc::RcBox", counted_box_rule},
 	{"alloc::rc::RcInner", counted_box_rule},
 	{"alloc::sync::ArcInner", counted_box_rule},
 	{0},

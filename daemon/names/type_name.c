@@ -22,6 +22,7 @@ static const struct respelling {
 	{"short unsigned int", "unsigned short"},
 	{"short int", "short"},
 	{"__int128 unsigned", "unsigned __int128"},
+	{"alloc::rc::RcBox", "alloc::rc::RcInner"}, /* its name in later releases */
 	{"{anonymous}", "(anonymous namespace)"},
 };
 

@@ -1,5 +1,7 @@
 #include "report/census_table.h"
 
+#include <math.h>
+
 #include "report/grid.h"
 
 struct layout {
@@ -96,10 +98,21 @@ static void append_terms(GString *out, const struct terminal *terminal, const GS
 	g_string_append(out, g_strdelimit(wrapped->str, GLUE, ' '));
 }
 
+/* Rounded down, so that 100% means all. */
+static double percent(uint64_t part, uint64_t whole)
+{
+	return whole ? floor(1000.0 * (double)part / (double)whole) / 10 : 0;
+}
+
 void census_table_append_memory(GString *out, const struct terminal *terminal,
 				const struct memory_split *memory)
 {
 	g_autoptr(GString) text = g_string_new(NULL);
+	g_string_printf(text, "%.1f%% of the bytes have a type, %.1f%% a type or an owner",
+			percent(memory->typed, memory->allocated),
+			percent(memory->typed + memory->owned, memory->allocated));
+	if (memory->allocated)
+		append_terms(out, terminal, text);
 	g_string_printf(text, "RSS %s", text_size(memory->rss).text);
 	add_term(text, "=", memory->allocated, "objects");
 	add_term(text, "-", memory->not_resident, "not resident");

@@ -19,7 +19,8 @@ static const struct {
 	{PART(objects)},         {PART(allocated)},      {PART(unreachable)},
 	{PART(not_resident)},    {PART(allocator_free)}, {PART(allocator_overhead)},
 	{PART(unexplained)},     {PART(other)},          {PART(rss)},
-	{PART(free_returnable)}, {PART(free_pinned)},
+	{PART(free_returnable)}, {PART(free_pinned)},    {PART(typed)},
+	{PART(owned)},
 };
 
 static uint64_t part_of(const struct sample *sample, size_t index)

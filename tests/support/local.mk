@@ -14,3 +14,5 @@ tests_libsupport_a_SOURCES += tests/support/talker.c tests/support/talker.h
 tests_libsupport_a_SOURCES += tests/support/ledger.c tests/support/ledger.h
 tests_libsupport_a_SOURCES += tests/support/heap_fuzz.c tests/support/heap_fuzz.h
 tests_libsupport_a_SOURCES += tests/support/cgroup.c tests/support/cgroup.h
+tests_libsupport_a_SOURCES += tests/support/truth.c tests/support/truth.h
+tests_libsupport_a_SOURCES += tests/support/typed.c tests/support/typed.h

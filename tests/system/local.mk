@@ -23,3 +23,6 @@ SYSTEM_TESTS += tests/system/allocators_test
 SYSTEM_TESTS += tests/system/room_test
 SYSTEM_TESTS += tests/system/old_run_test
 EXTRA_DIST += tests/fixtures/0.1.0.run
+SYSTEM_TESTS += tests/system/names_test
+SYSTEM_TESTS += tests/system/debug_files_test
+SYSTEM_TESTS += tests/system/hints_test

@@ -60,3 +60,6 @@ check_PROGRAMS += tests/targets/ledger
 tests_targets_ledger_CPPFLAGS = $(TARGET_CPPFLAGS)
 tests_targets_ledger_CFLAGS = $(TARGET_CFLAGS)
 tests_targets_ledger_LDADD =
+
+# tests/prepare/typed.sh builds these.
+EXTRA_DIST += tests/targets/typed

@@ -17,3 +17,5 @@ UNIT_TESTS += tests/unit/seccomp_filter_test
 tests_unit_seccomp_filter_test_SOURCES = tests/unit/seccomp_filter_test.c stub/outside/filter.c
 tests_unit_seccomp_filter_test_SOURCES += stub/proc.c stub/scratch.c stub/seccomp.c
 UNIT_TESTS += tests/unit/ending_test
+UNIT_TESTS += tests/unit/type_name_test
+THREADED_TESTS += tests/unit/spread_test

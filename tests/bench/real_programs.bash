@@ -1,0 +1,39 @@
+# shellcheck shell=bash
+# Debian's Ceph monitor and ripgrep, with debug information, under build/real/. Nothing is installed.
+
+# Unpacks into a folder what apt would install, of the packages that match a pattern.
+# unpack_missing FOLDER PATTERN APT-ARGUMENT...
+unpack_missing() {
+	local into=$1 pattern=$2 packages package
+	shift 2
+	mapfile -t packages < <(private_apt "$into/debs" -s -o Dir::State::status=/dev/null \
+		--no-install-recommends "$@" | awk '/^Inst/ { print $2 }' | grep -E "$pattern")
+	private_apt "$into/debs" download "${packages[@]}"
+	for package in "$into"/debs/*.deb; do dpkg-deb -x "$package" "$into"; done
+	rm -r "$into/debs"
+}
+
+prepare_ceph() {
+	[ ! -e build/real/ceph/ready ] || return 0
+	unpack_missing build/real/ceph \
+		'^(ceph-(mon|base|common)|librados2)(-dbg)?$|^lib(boost|nl-|ibverbs|rdmacm|snappy|leveldb|fmt|google-perf|tcmalloc|unwind|lz4|aio)' \
+		install ceph-mon ceph-mon-dbg librados2-dbg
+	touch build/real/ceph/ready
+}
+
+prepare_ripgrep() {
+	local top=$PWD/build/real/ripgrep
+	[ ! -x "$top/rg" ] || return 0
+	need_packages rustc:rustc cargo:cargo dpkg-dev:dpkg-source
+	rm -rf "$top"
+	unpack_missing "$top" '^librust-' build-dep rust-ripgrep
+	private_apt "$top" source --download-only rust-ripgrep
+	dpkg-source --no-check -x "$top"/rust-ripgrep_*.dsc "$top/source" >/dev/null 2>&1
+	mkdir "$top/source/.cargo" 2>/dev/null || true
+	printf '[source.crates-io]\nreplace-with = "debian"\n[source.debian]\ndirectory = "%s"\n' \
+		"$top/usr/share/cargo/registry" >"$top/source/.cargo/config.toml"
+	rm -f "$top/source/Cargo.lock"
+	(cd "$top/source" && CARGO_PROFILE_RELEASE_DEBUG=true cargo build -q --offline --release) \
+		2>"$top/log" || die "ripgrep did not build; see $top/log"
+	mv "$top/source/target/release/rg" "$top/"
+}

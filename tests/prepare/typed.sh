@@ -1,0 +1,71 @@
+#!/usr/bin/env bash
+# Builds the programs of tests/targets/typed/ under build/typed/, with each compiler and each kind of
+# debug information that names are tested on.
+set -euo pipefail
+# shellcheck source=tools/common.sh
+. tools/common.sh
+
+need_packages_for check
+from=$PWD/tests/targets/typed
+if [ -e build/typed/ready ] && [ -z "$(find "$from" "$0" -newer build/typed/ready)" ]; then
+	exit 0
+fi
+echo "dev: building the typed programs" >&2
+rm -rf build/typed
+mkdir -p build/typed
+cd build/typed
+
+# server FOLDER COMPILER FLAG...
+server() (
+	mkdir "$1"
+	cd "$1"
+	shift
+	"$@" -O2 -fPIC -c "$from/ledger.c" "$from/server.c"
+	"$@" -O2 -shared -Wl,--build-id ledger.o -o libledger.so
+	# shellcheck disable=SC2016 # the loader expands it
+	"$@" -O2 -pthread -Wl,--build-id server.o -L. -lledger -Wl,-rpath,'$ORIGIN' -o server
+)
+
+# Moves the debug information of the programs in a folder to FILE.debug, in another folder.
+separate() {
+	local file
+	mkdir -p "$2"
+	for file in server libledger.so; do
+		objcopy --only-keep-debug "$1/$file" "$2/$file.debug"
+		objcopy --strip-all --add-gnu-debuglink="$2/$file.debug" "$1/$file"
+	done
+}
+
+c_programs() {
+	server gcc gcc -g
+	server clang clang -g
+	server gcc-dwarf4 gcc -gdwarf-4
+	server clang-dwarf4 clang -gdwarf-4
+	server lto gcc -g -flto
+	server compressed gcc -g -gz
+	server split gcc -g -gsplit-dwarf
+	server type-units gcc -g -fdebug-types-section
+
+	cp -r gcc linked
+	separate linked linked
+	cp -r gcc stripped
+	separate stripped debug-files/nested
+	cp -r gcc dwz
+	cp dwz/server dwz/twin
+	cp dwz/libledger.so dwz/twin.so
+	(cd dwz && dwz -m shared.debug server twin libledger.so twin.so)
+	separate dwz dwz
+}
+
+shop() {
+	local name=$1
+	shift
+	"$@" -std=c++17 -O2 -g "$from/shop.cc" -o "$name"
+	strip "$name" -o "$name-stripped"
+}
+
+(c_programs && rustc --edition 2021 -O -g "$from/depot.rs" -o depot) &
+shop shop-gcc g++
+shop shop-libc++ clang++ -stdlib=libc++
+wait $!
+touch ready

@@ -1,0 +1,115 @@
+/* Where debug information is found, and which is refused. */
+#include <fcntl.h>
+#include <string.h>
+#include <unistd.h>
+
+#include "image/module.h"
+#include "tests/support/table.h"
+#include "tests/support/typed.h"
+
+static const char *build_id_of(const char *path)
+{
+	int fd = open(path, O_RDONLY | O_CLOEXEC);
+	elf_version(EV_CURRENT);
+	Elf *elf = elf_begin(fd, ELF_C_READ, NULL);
+	char *build_id = testing_defer(g_free, module_read_build_id(elf));
+	elf_end(elf);
+	close(fd);
+	return build_id;
+}
+
+static const char *copy_to(const char *from, const char *name)
+{
+	const char *path = testing_scratch(name);
+	process_expect(process_start(ARGS("install", "-D", from, path), NULL), 0);
+	return path;
+}
+
+static bool has_types(const struct table *census)
+{
+	return table_find(census, "key", "tree") >= 0;
+}
+
+TEST(a_stripped_program_gets_sizes_and_one_line_that_names_its_build_id)
+{
+	const char *program = typed_path("stripped/server");
+	struct process *run = process_expect(
+		heapcensus("census", typed_start(program)->pid_text, "--format", "csv"), 0);
+	assert_in_range(table_value(table_parse(run->out->str), "untyped 40 B", "count"), 4000,
+			20000);
+	assert_contains(run->err->str,
+			testing_format("no debug information for server (build-id %s)",
+				       build_id_of(program)));
+	assert_contains(run->err->str, "--debug-dir");
+	assert_ptr_equal(strchr(run->err->str, '\n'), run->err->str + run->err->len - 1);
+}
+
+TEST(debug_dir_takes_a_file_or_a_folder_with_any_names_in_it)
+{
+	struct process *target = typed_start(typed_path("stripped/server"));
+	const char *file =
+		copy_to(typed_path("debug-files/nested/server.debug"), "deep/er/any name");
+	assert_true(has_types(typed_census(target, "--debug-dir", file)));
+	assert_true(has_types(typed_census(target, "--debug-dir", testing_scratch("deep"))));
+	const struct table *both = typed_census(target, "--debug-dir", typed_path("debug-files"));
+	assert_int_equal(table_value(both, "posting", "count"), 4130);
+}
+
+TEST(a_debug_file_of_another_build_is_never_used)
+{
+	const char *program = copy_to(typed_path("stripped/server"), "server");
+	copy_to(typed_path("stripped/libledger.so"), "libledger.so");
+	const char *other = copy_to(typed_path("gcc-dwarf4/server"), "server.debug");
+	const char *build_id = build_id_of(program);
+	copy_to(other, testing_format(".build-id/%.2s/%s.debug", build_id, build_id + 2));
+	assert_false(has_types(typed_census(typed_start(program), "--debug-dir", other,
+					    "--debug-dir", testing_scratch("."))));
+}
+
+TEST(a_debug_file_without_its_dwz_supplement_is_not_used)
+{
+	for (const char *const *name = ARGS("server", "server.debug", "libledger.so"); *name;
+	     name++)
+		copy_to(typed_path(testing_format("dwz/%s", *name)), *name);
+	struct process *target = typed_start(testing_scratch("server"));
+	assert_false(has_types(typed_census(target)));
+	assert_true(has_types(typed_census(target, "--debug-dir", typed_path("dwz/shared.debug"))));
+}
+
+TEST(debuginfod_is_asked_where_it_is_set)
+{
+	const char *program = typed_path("stripped/server");
+	copy_to(typed_path("debug-files/nested/server.debug"),
+		testing_format("served/buildid/%s/debuginfo", build_id_of(program)));
+	struct process *run = process_start(
+		ARGS(testing_built("heapcensus"), "census", typed_start(program)->pid_text,
+		     "--format", "csv"),
+		ARGS(testing_format("DEBUGINFOD_URLS=file://%s", testing_scratch("served")),
+		     testing_format("DEBUGINFOD_CACHE_PATH=%s", testing_scratch("downloads"))));
+	assert_true(has_types(table_parse(process_expect(run, 0)->out->str)));
+}
+
+TEST(damaged_debug_information_costs_only_names)
+{
+	enum {
+		ROUNDS = 12,
+		CHANGES = 40
+	};
+	struct process *target = typed_start(typed_path("stripped/server"));
+	uint64_t objects = table_sum(typed_census(target), "count");
+	g_autoptr(GRand) random = g_rand_new_with_seed(4);
+	const char *damaged = testing_scratch("damaged.debug");
+	for (unsigned round = 0; round < ROUNDS; round++) {
+		g_autofree char *bytes = NULL;
+		gsize size;
+		assert_true(g_file_get_contents(typed_path("debug-files/nested/server.debug"),
+						&bytes, &size, NULL));
+		for (unsigned i = 0; i < CHANGES * round / 2; i++)
+			bytes[g_rand_int_range(random, size / 16, size * 3 / 4)] =
+				(char)g_rand_int(random);
+		assert_true(g_file_set_contents(damaged, bytes, (gssize)(round ? size : size / 2),
+						NULL));
+		assert_int_equal(table_sum(typed_census(target, "--debug-dir", damaged), "count"),
+				 objects);
+	}
+}

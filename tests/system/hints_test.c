@@ -1,0 +1,119 @@
+/* Hints as users write them, and those that ship for Redis. */
+#include <string.h>
+
+#include "tests/support/redis.h"
+#include "tests/support/table.h"
+#include "tests/support/typed.h"
+
+static const char *write_hints(const char *text, gssize size)
+{
+	assert_true(g_file_set_contents(testing_scratch("my.hints"), text, size, NULL));
+	return testing_scratch("my.hints");
+}
+
+static void assert_refused(const struct process *target, const char *text, const char *message)
+{
+	struct process *run = process_expect(
+		heapcensus("census", target->pid_text, "--hints", write_hints(text, -1)), 2);
+	assert_contains(run->err->str, message);
+	assert_ptr_equal(strchr(run->err->str, '\n'), run->err->str + run->err->len - 1);
+}
+
+TEST(an_unknown_name_gets_its_line_and_the_nearest_match)
+{
+	struct process *target = typed_start(typed_path("gcc/server"));
+	assert_refused(
+		target, "# cells\n\ncel.payload = session *",
+		"my.hints:3: the target has no type or global \"cel\"; did you mean \"cell\"");
+	assert_refused(target, "cell.paylod = session *",
+		       "my.hints:1: cell has no field \"paylod\"; did you mean \"payload\"");
+	assert_refused(target, "cell.payload = sesion *", "did you mean \"session\"");
+	assert_refused(target, "value[kind == VALUE_PONT].as.point",
+		       "did you mean \"VALUE_POINT\"");
+	assert_refused(target, "server.extras = session ** length extra_cuont",
+		       "did you mean \"extra_count\"");
+}
+
+TEST(a_hint_that_cannot_be_meant_says_what_to_write)
+{
+	struct process *target = typed_start(typed_path("gcc/server"));
+	assert_refused(target, "cell.payload = session",
+		       "my.hints:1: that is a pointer, so write \"session *\"");
+	assert_refused(target, "cell = session *", "name a field of cell");
+	assert_refused(target, "cell.payload: session *",
+		       "my.hints:1: expected = or -> before \": session *\"");
+	assert_refused(target, "value[kind = 1].as.point", "expected == or !=");
+	assert_refused(target, "cell.payload = point *\ncell.payload = slot *",
+		       "my.hints:2: line 1 has a hint for the same place");
+	assert_contains(process_expect(heapcensus("census", target->pid_text, "--hints",
+						  testing_scratch("none")),
+				       1)
+				->err->str,
+			"cannot read the hints");
+	assert_refused(typed_start(typed_path("stripped/server")), "cell.payload = point *",
+		       "need the target's debug information");
+}
+
+TEST(a_file_from_another_editor_means_the_same)
+{
+	static const char text[] =
+		"\xef\xbb\xbf# caf\xc3\xa9\r\n\r\n\tserver.sessions\t->\tstruct cell.payload=struct session*\t# users\r\n";
+	struct process *target = typed_start(typed_path("gcc/server"));
+	gsize size;
+	g_autofree char *wide = g_convert(text, -1, "UTF-16LE", "UTF-8", NULL, &size, NULL);
+	assert_int_equal(table_value(typed_census(target, "--hints", write_hints(text, -1)),
+				     "session", "count"),
+			 100);
+	assert_int_equal(
+		table_value(typed_census(target, "--hints", write_hints(wide, (gssize)size)),
+			    "session", "count"),
+		100);
+}
+
+TEST(a_hint_that_the_objects_refute_names_nothing)
+{
+	const struct table *census = typed_census(typed_start(typed_path("gcc/server")), "--hints",
+						  write_hints("cell.payload = journal *", -1));
+	assert_int_equal(table_value(census, "journal", "count"), 3);
+	assert_int_equal(table_value(census, "via cell.payload", "count"), 200);
+}
+
+TEST(the_name_of_an_owner_is_a_place_for_a_hint)
+{
+	const struct table *census = typed_census(
+		typed_start(typed_path("gcc/server")), "--hints",
+		write_hints("server.extras[] as extra\nlast_touched = session * as touched", -1));
+	assert_int_equal(table_value(census, "extra", "count"), 4);
+	assert_int_equal(table_value(census, "touched", "count"), 1);
+}
+
+TEST(redis_has_an_entry_for_each_key_and_its_hints_name_the_rest)
+{
+	enum {
+		KEYS = 50000,
+		OWN_ENTRIES = 2000,    /* commands and settings */
+		SHARED_OBJECTS = 10500 /* the small integers, and common replies */
+	};
+	struct process *redis = redis_start(REDIS_BUILT, NULL);
+	(void)redis_command(
+		"eval",
+		testing_format("for i = 1, %d do redis.call('set', 'key:' .. i, 'value' .. i) end "
+			       "for i = 1, 300 do redis.call('zadd', 'ranks', i, 'member' .. i) "
+			       "redis.call('hset', 'hash' .. i, 'field', 'value') end",
+			       KEYS),
+		"0");
+	struct process *run =
+		process_expect(heapcensus("census", redis->pid_text, "--format", "csv"), 0);
+	const struct table *plain = table_parse(run->out->str);
+	assert_in_range(table_value(plain, "dictEntry", "count"), KEYS, KEYS + OWN_ENTRIES);
+	assert_in_range(table_value(plain, "via dictEntry.key", "count"), KEYS, KEYS + OWN_ENTRIES);
+	assert_contains(run->err->str, "hangs off dictEntry.key and dictEntry.v.val");
+
+	const char *hints = testing_source("hints/redis.hints");
+	const struct table *hinted = typed_census(redis, "--hints", hints);
+	assert_in_range(table_value(hinted, "redisObject", "count"), KEYS,
+			KEYS + SHARED_OBJECTS + 301);
+	assert_in_range(table_value(hinted, "sds", "count"), KEYS, KEYS + OWN_ENTRIES);
+	assert_int_equal(table_value(hinted, "listpack", "count"), 300);
+	assert_int_equal(table_value(hinted, "zskiplistNode", "count"), 300 + 1);
+}
