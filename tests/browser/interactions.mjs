@@ -40,7 +40,7 @@ export const INTERACTIONS = {
     assert.deepEqual(parcel, { total, count: SAMPLES * PARCELS, ...sizes, change });
     near(rate, (change * 3600) / (samples.at(-1).seconds - samples[0].seconds), 1);
     assert.equal((await table(page)).get("crate").change, 0);
-    const trend = await row(page, "parcel").locator(".spark path").getAttribute("d");
+    const trend = await row(page, "parcel").locator(".spark .edge").getAttribute("d");
     assert.equal(trend.match(/[ML]/g).length, SAMPLES);
   },
 

@@ -98,6 +98,8 @@ export interface RetainedNode {
 export interface Holders {
   sample: number;
   seconds: number;
+  /** Why that sample is partial. */
+  partial?: string | null;
   keys?: HeldKey[];
   tree?: RetainedNode | null;
 }

@@ -19,7 +19,9 @@ import { OTHER, type Census } from "./history";
 import { themeColour } from "./palette";
 import { canRequest, type Actions, type Panel, type Scene } from "./scene";
 
-const MAX_PATHS = 5;
+/** Smaller paths are shown on request. */
+const MIN_PATH_SHARE = 0.02;
+const MAX_PATHS = 3;
 const MAX_SHAPES = 6;
 
 /** Without a choice, the key that the user most likely came for. */
@@ -73,6 +75,7 @@ export class Details implements Panel {
   private readonly chart: Chart;
   readonly element: HTMLElement;
   private readonly chosen = watcher();
+  private expanded: string | null = null;
   private asked: { key: string; sample: number | undefined } | null = null;
 
   constructor(private readonly actions: Actions) {
@@ -97,19 +100,26 @@ export class Details implements Panel {
         : "The run has recorded no paths.";
       return section("What holds it", "", make("p", "quiet", text), action);
     }
-    const paths = (held.paths ?? []).slice(0, MAX_PATHS);
+    const all = held.paths ?? [];
+    const large = all.filter(
+      ({ total }, index) => index === 0 || total >= held.total * MIN_PATH_SHARE,
+    );
+    const paths = this.expanded === type ? all : large.slice(0, MAX_PATHS);
+    const expand = () => {
+      this.expanded = type;
+      this.actions.change({});
+    };
+    const more = paths.length < all.length && button("link", expand, "Show more");
     const rest = held.total - paths.reduce((sum, path) => sum + path.total, 0);
     return section(
       "What holds it",
       `at ${roughly(holders.seconds)}`,
+      holders.partial &&
+        make("p", "quiet", `That sample is partial: ${printable(holders.partial, 300)}`),
       ...paths.map((path) => pathItem(path, held)),
-      rest > 0 && make("p", "quiet", `${size(rest)} more is on other paths.`),
+      rest > 0 && make("p", "quiet", `${size(rest)} is on other paths. `, more),
       held.retained !== undefined &&
-        make(
-          "p",
-          "quiet",
-          `With all that only they hold, these objects retain ${size(held.retained)}.`,
-        ),
+        make("p", "quiet", `Freeing them all would free ${size(held.retained)}.`),
       action,
     );
   }

@@ -41,7 +41,7 @@ export function plural(number: number, noun: string): string {
 /** A time since the run began, or a length of time: 1.5 s, 2m 30s, 1d 4h. */
 export function elapsed(seconds: number, decimals = seconds < 10 ? 2 : 1): string {
   const rounded = Number(seconds.toFixed(decimals));
-  if (rounded < 120) return `${rounded} s`;
+  if (rounded < 60) return `${rounded} s`;
   const parts: [number, string][] = [
     [Math.floor(rounded / 86400), "d"],
     [Math.floor(rounded / 3600) % 24, "h"],
@@ -54,7 +54,7 @@ export function elapsed(seconds: number, decimals = seconds < 10 ? 2 : 1): strin
 /** The same with no more digits than a sentence needs. */
 export function roughly(seconds: number): string {
   if (seconds >= 3600) return elapsed(Math.round(seconds / 60) * 60);
-  return seconds >= 120 ? elapsed(seconds, 0) : elapsed(seconds);
+  return seconds >= 60 ? elapsed(seconds, 0) : elapsed(seconds);
 }
 
 export function clockTime(iso: string | undefined): string {

@@ -92,8 +92,8 @@ export class Header implements Panel {
     const theme = labelled(button("square", flip, moon), "Light or dark");
     const identity = make("div", "identity", logo(), make("div", "", this.title, this.about));
     const tools = make("div", "tools", this.status, this.censusNow, theme);
-    const top = make("div", "top", identity, tools);
-    this.element = make("header", "masthead", top, this.totals, this.notices);
+    const top = make("div", "top", identity, this.totals, tools);
+    this.element = make("header", "masthead", top, this.notices);
   }
 
   render(scene: Scene): void {
@@ -109,7 +109,7 @@ export class Header implements Panel {
       clockTime(started),
       plural(about.sample_count, "sample") + length,
     ];
-    this.about.textContent = facts.filter(Boolean).join(" · ");
+    fill(this.about, ...facts.map((fact) => (fact ? make("span", "", fact) : null)));
 
     const [tone, text] = status(scene);
     this.status.className = `status ${tone}`;

@@ -52,6 +52,7 @@ function emptyText({ run, moments, state }: Scene): string {
   if (run.samples.length === 0) return "Waiting for the first sample.";
   if (moments.length === 0) return "No sample has a census so far.";
   if (state.search) return "No key that was ever among the largest matches the search.";
+  if (moments.at(-1)?.status === "partial") return "The census is partial, and found no objects.";
   return state.hidden.some(Boolean) ? "All keys are hidden." : "The heap is empty.";
 }
 

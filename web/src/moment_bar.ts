@@ -4,6 +4,8 @@ import { count, elapsed } from "./format";
 import type { Actions, Panel, Scene } from "./scene";
 import { stepMoment } from "./timeline";
 
+const TOUCH = matchMedia("(hover: none)");
+
 export class MomentBar implements Panel {
   readonly element = make("div", "moments");
 
@@ -18,12 +20,16 @@ export class MomentBar implements Panel {
   }
 
   private hint({ run, moments, state }: Scene): string {
-    if (run.samples.length === 1) return "The first sample. With more, the bar becomes a chart.";
+    if (run.samples.length === 1)
+      return run.about.run.ended ? "" : "The first sample. The chart grows with the next.";
     const counted = run.about.sample_count;
     const thinned = moments.length < run.samples.filter((s) => s.status !== "skipped").length;
     if (thinned)
       return `Thinned to the peaks: ${count(moments.length)} of ${count(counted)} samples`;
-    return state.zoom ? "" : "Drag to zoom · click a band · shift-click to compare";
+    if (state.zoom) return "";
+    return TOUCH.matches
+      ? "Drag sideways to zoom · tap a band"
+      : "Drag to zoom · click a band · shift-click to compare";
   }
 
   render(scene: Scene): void {

@@ -5,7 +5,7 @@ import { elapsed, TIME_STEPS, UNITS, type Unit } from "./format";
 import { themeColour } from "./palette";
 import type { Span } from "./state";
 
-export const MARGIN = { left: 62, right: 14, top: 22, bottom: 26 };
+export const MARGIN = { left: 62, right: 20, top: 22, bottom: 26 };
 
 export interface Band {
   label: string;

@@ -5,8 +5,8 @@ import { percent, plural, printable, roughly, size } from "./format";
 import { canRequest, type Actions, type Panel, type Scene } from "./scene";
 
 const LEVELS = 12;
-const LEVEL_PIXELS = 28;
-const MIN_PIXELS = 3;
+const LEVEL_PIXELS = 32;
+const MIN_PIXELS = 4;
 const LABEL_PIXELS = 36;
 
 interface Box {
@@ -103,9 +103,11 @@ export class RetainedTab implements Panel {
     fill(this.trail, ...crumbs);
     const top = { node: nodes.at(-1) ?? tree, branch: names, level: 0, left: 0, width: 1 };
     const boxes = layOut(top, MIN_PIXELS / pixels);
+    this.icicle.style.height = `${Math.max(...boxes.map(({ level }) => level + 1)) * LEVEL_PIXELS}px`;
     fill(this.icicle, ...boxes.map((box) => this.box(scene, tree, box, pixels)));
     this.readout.textContent =
       `As of sample ${holders.sample}, at ${roughly(holders.seconds)}. ` +
+      (holders.partial ? "That sample is partial. " : "") +
       "Each box is as wide as what would be freed with it. Click one to look closer.";
   }
 }

@@ -11,13 +11,19 @@ export function sparkline({ history, moments, state, span }: Scene, key: string)
     .filter(({ seconds }) => seconds >= from && seconds <= to)
     .map(({ sample, seconds }) => ({ seconds, value: history.value(sample, key, state.measure) }));
   const peak = Math.max(1, ...points.map(({ value }) => value ?? 0));
-  let path = "";
-  let drawn = false;
-  for (const { seconds, value } of points) {
+  // A stretch ends where the key is not listed.
+  const stretches: [x: string, y: string][][] = [[]];
+  for (const { seconds, value } of points.length > 1 ? points : []) {
     const x = (((seconds - from) / (to - from)) * WIDTH).toFixed(1);
-    const y = (HEIGHT * (1 - (value ?? 0) / peak)).toFixed(1);
-    if (value !== null) path += drawn ? `L${x} ${y}` : `M${x} ${y}h0`;
-    drawn = value !== null;
+    if (value === null) stretches.push([]);
+    else stretches.at(-1)?.push([x, (HEIGHT * (1 - value / peak)).toFixed(1)]);
   }
-  return drawing(`-1 -1 ${WIDTH + 2} ${HEIGHT + 2}`, "spark", { d: path });
+  const drawn = stretches.filter((stretch) => stretch.length > 0);
+  const line = (stretch: string[][]) => `M${stretch.join("L")}h0`;
+  const areas = drawn.map((stretch) => `${line(stretch)}V${HEIGHT}H${stretch[0]?.[0] ?? 0}`);
+  const paths = [
+    { class: "area", d: areas.join("") },
+    { class: "edge", d: drawn.map(line).join("") },
+  ];
+  return drawing(`-1 -1 ${WIDTH + 2} ${HEIGHT + 2}`, "spark", ...paths);
 }

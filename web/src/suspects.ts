@@ -6,6 +6,12 @@ import type { Actions, Panel, Scene } from "./scene";
 
 const SHOWN_AT_FIRST = 3;
 
+/** The path's last step is the key itself, which the sentence has named already. */
+function pathTo(key: string, holder: string): string {
+  const steps = holder.endsWith(` ${key}`) ? holder.slice(0, -key.length) : holder;
+  return printable(steps.replace(/ (→|~>) $/, ""), 600);
+}
+
 export class Suspects implements Panel {
   readonly element = set(make("section", "card suspects"), { "aria-label": "Suspects" });
   private expanded = false;
@@ -23,7 +29,7 @@ export class Suspects implements Panel {
       () => this.actions.change({ by: "type", key }),
       make("span", "who", swatch(colour), keyName(key)),
       make("span", "rate", "grows by ", rate, soFar),
-      holder && make("span", "holder", "held by ", keyName(printable(holder))),
+      holder && make("span", "holder", "held by ", make("code", "", pathTo(key, holder))),
     );
     item.addEventListener("pointerenter", () => this.actions.highlight(key));
     item.addEventListener("pointerleave", () => this.actions.highlight(null));
