@@ -21,8 +21,9 @@ enum {
 	BACKLOG = 4096,
 	HANDSHAKE_US = 10 * G_USEC_PER_SEC,
 	TICK_US = G_USEC_PER_SEC / 4,
-	/* After the target's end, for the daemons to hear of it. */
-	FAREWELL_US = 2 * G_USEC_PER_SEC,
+	/* After the target's end, for the daemons to hear of it, even those that are reconnecting.
+	 */
+	FAREWELL_US = G_USEC_PER_SEC,
 };
 
 struct relay {
@@ -191,8 +192,7 @@ static void tick(evutil_socket_t fd G_GNUC_UNUSED, short events G_GNUC_UNUSED, v
 	struct process_id target = relay->route->process;
 	if (!relay->target_ended_at && target.pid && processes_has_ended(target))
 		relay->target_ended_at = now;
-	if (relay->target_ended_at &&
-	    (relay->sessions->len == 0 || now - relay->target_ended_at > FAREWELL_US)) {
+	if (relay->target_ended_at && now - relay->target_ended_at > FAREWELL_US) {
 		message_say("the target has ended");
 		event_base_loopbreak(relay->base);
 	}

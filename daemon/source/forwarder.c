@@ -9,7 +9,8 @@
 #include "source/replies.h"
 
 enum {
-	LINGER_MS = 1000
+	LINGER_MS = 1000,
+	ENDING_MS = 250,
 };
 
 G_LOCK_DEFINE_STATIC(routes);
@@ -132,11 +133,21 @@ static void pass_all(struct forwarder *forwarder)
 	}
 }
 
+/* An inside stub's thread may close the socket before the other threads have begun to exit. */
+static bool ends_soon(struct process_id process)
+{
+	for (int waited_ms = 0; process.pid && waited_ms < ENDING_MS; waited_ms++) {
+		if (processes_has_ended(process))
+			return true;
+		g_usleep(1000);
+	}
+	return false;
+}
+
 static void tell_of_failure(struct forwarder *forwarder, const GError *error)
 {
-	struct process_id process = forwarder->route->process;
 	Wire__Failure failure = WIRE__FAILURE__INIT;
-	if (process.pid && processes_has_ended(process)) {
+	if (ends_soon(forwarder->route->process)) {
 		failure.cause = WIRE__FAILURE__CAUSE__TARGET_GONE;
 		failure.message = (char *)"the target has ended";
 	} else if (error) {
