@@ -30,12 +30,20 @@ static bool take_hello(struct connection *connection, const Wire__Hello *hello, 
 	return true;
 }
 
+static void hear(void *context, const Wire__Event *told)
+{
+	struct connection *connection = context;
+	if (told->kind == WIRE__EVENT__KIND__EXEC && told->process)
+		decoder_take_program(told->process, connection->process);
+	events_listen(&connection->events, told);
+}
+
 static bool greet_once(struct connection *connection, GError **error)
 {
 	struct link *link = route_connect(connection->route, connection->cancel_fd, error);
 	if (!link)
 		return false;
-	connection->stub = replies_create(link, events_listen, &connection->events);
+	connection->stub = replies_create(link, hear, connection);
 	epoll_ctl(connection->event_fd, EPOLL_CTL_ADD, link->read_fd,
 		  &(struct epoll_event){.events = EPOLLIN});
 	/* A stub that cannot serve says why and leaves, so what it said counts for more than this.

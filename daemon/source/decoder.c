@@ -26,17 +26,21 @@ bool decoder_check_hello(const Wire__Hello *hello, GError **error)
 
 void decoder_take_process(const Wire__Hello *hello, struct source_process *process)
 {
-	const Wire__Process *told = hello->process;
+	decoder_take_program(hello->process, process);
+	process->pid = hello->process->pid;
+	process->stub_inside = hello->inside;
+}
+
+void decoder_take_program(const Wire__Process *told, struct source_process *process)
+{
 	g_free(process->name);
 	g_free(process->host);
 	g_strfreev(process->command);
-	process->pid = told->pid;
 	process->name = g_strdup(told->name);
 	process->host = g_strdup(told->host);
 	process->command = g_new0(char *, told->n_command + 1);
 	for (size_t i = 0; i < told->n_command; i++)
 		process->command[i] = g_strdup(told->command[i]);
-	process->stub_inside = hello->inside;
 }
 
 static bool check_count(size_t count, size_t limit, const char *what, GError **error)

@@ -23,6 +23,8 @@ MUST_CHECK bool decoder_check_hello(const Wire__Hello *hello, GError **error);
 
 /* Replaces what the description holds. */
 void decoder_take_process(const Wire__Hello *hello, struct source_process *process);
+/* The same for only what an exec changes. */
+void decoder_take_program(const Wire__Process *told, struct source_process *process);
 
 MUST_CHECK bool decoder_take_modules(Wire__Module *const *listed, size_t count, GPtrArray *modules,
 				     GError **error);

@@ -17,9 +17,8 @@ void events_add(struct events *events, struct source_event event)
 	g_queue_push_tail(&events->queue, g_memdup2(&event, sizeof(event)));
 }
 
-void events_listen(void *context, const Wire__Event *told)
+void events_listen(struct events *events, const Wire__Event *told)
 {
-	struct events *events = context;
 	struct source_event event = {.monotonic_ns = told->monotonic_ns, .ticket = told->ticket};
 	if (told->kind == WIRE__EVENT__KIND__MARK)
 		event.kind = SOURCE_MARK;

@@ -13,8 +13,8 @@ struct events {
 /* Only the first end is kept. */
 void events_add(struct events *events, struct source_event event);
 
-/* A replies_listener for a struct events. Past a limit, all but the end is dropped. */
-void events_listen(void *context, const Wire__Event *told);
+/* Past a limit, all but the end is dropped. */
+void events_listen(struct events *events, const Wire__Event *told);
 
 MUST_CHECK bool events_take(struct events *events, struct source_event *event);
 void events_release(struct events *events);

@@ -280,3 +280,16 @@ TEST(a_program_with_no_build_id_is_cached_by_its_content)
 	reach_shell("LC_ALL=C sed -i s/parcel/packet/g \"$1\"", ARGS(path));
 	assert_contains(census_with_cache(start_copy(path), cache), "\npacket,");
 }
+
+TEST(a_run_names_the_program_that_its_wrapper_became)
+{
+	const char *sides[] = {"--outside", "--pause=auto"};
+	for (size_t i = 0; i < G_N_ELEMENTS(sides); i++) {
+		const char *folder = testing_scratch(sides[i]);
+		process_expect(heapcensus("run", sides[i], "-o", folder, "--", "env",
+					  testing_built("tests/targets/grower")),
+			       0);
+		assert_contains(testing_read_file(testing_format("%s/run.json", folder)),
+				"\"grower\"");
+	}
+}
