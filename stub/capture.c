@@ -219,12 +219,11 @@ static bool read_child(struct capture *capture, struct failure *failure)
 	/* If memory does run out, the child is the one to go. */
 	AUTO_CLOSE int score = proc_open(pid, "oom_score_adj", O_WRONLY);
 	(void)!write(score, "1000", 4);
-	if (!open_view(pid, &capture->forked) ||
+	if (!side_set_up_child(&capture->child) || !open_view(pid, &capture->forked) ||
 	    !maps_read(pid, capture->needs_details, &capture->maps) ||
 	    !list_pages_of_child(capture))
 		return capture->guard.has_struck ? guard_explain(failure)
 						 : fail_changed(capture, failure);
-	side_open_pipe(&capture->child);
 	return true;
 }
 

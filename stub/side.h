@@ -34,8 +34,8 @@ MUST_CHECK bool side_capture(struct link *link, pid_t pid, const Wire__Capture *
 const char *side_prepare_fork(const struct fork_order *order);
 const char *side_fork(const struct fork_order *order, struct pause *pause, struct child *child);
 
-/* Once the target runs again: sets up the child's pipe, if it can. */
-void side_open_pipe(struct child *child);
+/* As soon as the target runs again. False if the child is gone. */
+MUST_CHECK bool side_set_up_child(struct child *child);
 
 /* Has the child put its pages in the pipe. Returns how many bytes of them it did. */
 size_t side_lend(const struct child *child, struct extent pages);

@@ -1,18 +1,24 @@
 #include "stub/zombies.h"
 
 #include <stdlib.h>
+#include <sys/wait.h>
 
 #include "stub/clock.h"
 #include "stub/proc.h"
 #include "stub/refusal.h"
 
-/* Returns 0 if it is not one. No child of the program's own has both our name and no exit signal.
- */
+static bool has_our_mark(pid_t zombie)
+{
+	return refusal_is_stub(zombie) ||
+	       proc_stat_field(zombie, PROC_STAT_EXIT_CODE) == W_EXITCODE(ZOMBIES_EXIT_CODE, 0);
+}
+
+/* Returns 0 if it is not one. No child of the program's has both our mark and no exit signal. */
 static pid_t own_pid_of_zombie(pid_t candidate, pid_t target)
 {
 	char status[PROC_TEXT_SIZE];
 	if (proc_stat_field(candidate, PROC_STAT_PARENT) != (uint64_t)target ||
-	    proc_stat_field(candidate, PROC_STAT_EXIT_SIGNAL) != 0 || !refusal_is_stub(candidate) ||
+	    proc_stat_field(candidate, PROC_STAT_EXIT_SIGNAL) != 0 ||
 	    proc_read(candidate, "status", status, sizeof(status)) <= 0 ||
 	    proc_number(status, "TracerPid:"))
 		return 0;
@@ -20,7 +26,7 @@ static pid_t own_pid_of_zombie(pid_t candidate, pid_t target)
 	uint64_t deadline = clock_now() + SECONDS;
 	while (!proc_sizes(candidate).mapped && !proc_is_dead(candidate) && clock_now() < deadline)
 		clock_sleep(MILLISECONDS);
-	if (proc_state(candidate) != 'Z')
+	if (proc_state(candidate) != 'Z' || !has_our_mark(candidate))
 		return 0;
 	pid_t own_pid = candidate;
 	for (char *at = (char *)proc_field(status, "NSpid:"); at && *at && *at != '\n';)

@@ -3,6 +3,11 @@
 
 #include "stub/common.h"
 
+/* Of a child whose stub died before it could give it a name. */
+enum {
+	ZOMBIES_EXIT_CODE = 0xa7
+};
+
 /*
  * Calls `reap` for each, with its id in the target's PID namespace. Returns whether all of those
  * calls succeeded.

@@ -62,12 +62,13 @@ const char *side_fork(const struct fork_order *order, struct pause *pause, struc
 	return child->pid < 0 ? obstacle_of(errno) : NULL;
 }
 
-void side_open_pipe(struct child *child)
+bool side_set_up_child(struct child *child)
 {
 	/* So that the child's death ends a read. */
 	descriptor_close(&answers[1]);
 	fcntl(pages[0], F_SETPIPE_SZ, PIPE_SIZE);
 	child->pipe = pages[0];
+	return true;
 }
 
 size_t side_lend(const struct child *child, struct extent extent)

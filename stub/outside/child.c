@@ -36,7 +36,6 @@ static struct {
 	struct paused_thread parent;
 	struct filters filters;
 	pid_t own_pid; /* as the target knows it */
-	bool has_own_files;
 	int memory, pipe_number;
 } current;
 
@@ -65,7 +64,7 @@ static const char *seccomp_obstacle(const struct injection *injection,
 			       ? NULL
 			       : "its seccomp filter cannot be read; attach as root from the host, or use --pause fork if the filter allows clone and wait4";
 	if (allows(filters, inject_clone_call(injection)) && allows_reaping(filters) &&
-	    allows(filters, (struct system_call){SYS_exit_group, {0}}))
+	    allows(filters, (struct system_call){SYS_exit_group, {ZOMBIES_EXIT_CODE}}))
 		return NULL;
 	return "its seccomp filter forbids one; allow clone, wait4 and rt_sigreturn in it";
 }
@@ -101,23 +100,6 @@ static long call_in_child(const struct child *child, struct system_call call)
 	if (!allows(&current.filters, call))
 		return -EPERM;
 	return inject_call_in_child(&current.injection, child->pid, call);
-}
-
-/*
- * Until the thread is restored, it would reap the child by itself. From then on the child needs its
- * name, by which a sweep knows it. It must not keep the target's locks and sockets alive either.
- */
-static bool set_up_child(const struct child *child)
-{
-	tracer_set_aside(child->pid);
-	if (tracer_wait(child->pid, clock_now() + DEATH_PATIENCE).kind <= STOP_GONE ||
-	    ptrace(PTRACE_SETOPTIONS, child->pid, 0, PTRACE_O_TRACESYSGOOD | PTRACE_O_EXITKILL) < 0)
-		return false;
-	struct system_call name = {SYS_prctl, {PR_SET_NAME, current.injection.spare}};
-	struct system_call unshare = {SYS_close_range, {0, UINT32_MAX, CLOSE_RANGE_UNSHARE}};
-	call_in_child(child, name);
-	current.has_own_files = call_in_child(child, unshare) == 0;
-	return true;
 }
 
 static const char *clone_obstacle(long result)
@@ -156,20 +138,20 @@ const char *side_fork(const struct fork_order *order, struct pause *pause, struc
 		return "its stack could not be written to; preload libheapcensus.so";
 	long result = inject_clone(injection, &child->pid);
 	current.own_pid = (pid_t)MAX(result, 0);
-	if (result > 0 && (child->pid <= 0 || !set_up_child(child)))
+	if (result > 0 && child->pid <= 0)
 		result = -ESRCH;
+	tracer_set_aside(child->pid);
 	inject_end(injection);
 	current.parent = *thread;
 	injection->thread = &current.parent;
 	return result > 0 ? NULL : clone_obstacle(result);
 }
 
-void side_open_pipe(struct child *child)
+static void open_pipe(struct child *child)
 {
 	remote_addr spare = current.injection.spare;
 	int ends[2];
-	if (!current.has_own_files ||
-	    call_in_child(child, (struct system_call){SYS_pipe2, {spare, 0}}) != 0)
+	if (call_in_child(child, (struct system_call){SYS_pipe2, {spare, 0}}) != 0)
 		return;
 	current.memory = proc_open(child->pid, "mem", O_RDWR);
 	if (!proc_read_memory(current.memory, spare, ends, sizeof(ends)))
@@ -179,6 +161,28 @@ void side_open_pipe(struct child *child)
 	current.pipe_number = ends[1];
 	child->pipe = proc_open(child->pid, name, O_RDONLY | O_NONBLOCK);
 	fcntl(child->pipe, F_SETPIPE_SZ, PIPE_SIZE);
+}
+
+static bool set_options(const struct child *child, long more)
+{
+	return ptrace(PTRACE_SETOPTIONS, child->pid, 0, PTRACE_O_TRACESYSGOOD | more) == 0;
+}
+
+bool side_set_up_child(struct child *child)
+{
+	if (tracer_wait(child->pid, clock_now() + DEATH_PATIENCE).kind <= STOP_GONE ||
+	    !set_options(child, 0))
+		return false;
+	/* It must not keep the target's locks and sockets alive. */
+	struct system_call unshare = {SYS_close_range, {0, UINT32_MAX, CLOSE_RANGE_UNSHARE}};
+	bool has_own_files = call_in_child(child, unshare) == 0;
+	/* A sweep knows it by its exit code or, if it is killed, by its name. */
+	struct system_call name = {SYS_prctl, {PR_SET_NAME, current.injection.spare}};
+	if (call_in_child(child, name) == 0 && !set_options(child, PTRACE_O_EXITKILL))
+		return false;
+	if (has_own_files)
+		open_pipe(child);
+	return true;
 }
 
 size_t side_lend(const struct child *child, struct extent pages)

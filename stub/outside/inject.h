@@ -48,7 +48,7 @@ struct system_call inject_clone_call(const struct injection *injection);
  * it. */
 long inject_clone(struct injection *injection, pid_t *child);
 
-/* These return the call's result or -errno, and -ESRCH if the task is gone. */
+/* For calls that never wait. These return the result or -errno, and -ESRCH if the task is gone. */
 long inject_call(struct injection *injection, struct system_call call);
 long inject_call_in_child(const struct injection *injection, pid_t child, struct system_call call);
 

@@ -12,6 +12,7 @@
 
 #include "stub/clock.h"
 #include "stub/proc.h"
+#include "stub/zombies.h"
 
 enum {
 	RED_ZONE = 128,
@@ -202,7 +203,7 @@ static bool write_frames(const struct injection *injection, int memory, const ch
 	const struct cpu_state *cpu = &injection->thread->cpu;
 	/* No process has this id. clone replaces it with the child's. */
 	struct system_call wait = {SYS_wait4, {INT32_MAX, 0, __WALL}};
-	struct system_call exit = {SYS_exit_group, {0}};
+	struct system_call exit = {SYS_exit_group, {ZOMBIES_EXIT_CODE}};
 	frames->home = frame_for(injection, rewound(cpu->registers), injection->signal_mask);
 	frames->wait = frame_for(injection, calling(injection, wait, injection->home), UINT64_MAX);
 	frames->exit = frame_for(injection, calling(injection, exit, injection->exit), UINT64_MAX);
@@ -234,34 +235,43 @@ bool inject_begin(struct injection *injection, int memory, const char *text)
 	       set_signal_mask(tid, UINT64_MAX);
 }
 
-/* Runs the task up to the return of the call that its registers describe. `stop` is where it is. */
-static long run(pid_t tid, const struct user_regs_struct *registers, struct stop *stop,
-		pid_t *child)
+static bool is_lost(struct stop stop)
+{
+	return stop.kind <= STOP_GONE || stop.kind == STOP_EXIT;
+}
+
+/* Lets the task run to its next stop in a system call. `stop` is where it is. */
+static bool step(pid_t tid, struct stop *stop)
 {
 	uint64_t deadline = clock_now() + CALL_PATIENCE;
-	if (stop->kind <= STOP_GONE || stop->kind == STOP_EXIT ||
-	    !cpu_write_registers(tid, registers))
-		return -ESRCH;
-	for (bool entered = false;;) {
+	do {
 		tracer_continue(tid, PTRACE_SYSCALL, *stop);
 		*stop = tracer_wait(tid, deadline);
-		if (stop->kind <= STOP_GONE || stop->kind == STOP_EXIT)
-			return -ESRCH;
-		unsigned long message;
-		if (stop->kind == STOP_CLONE && child &&
-		    ptrace(PTRACE_GETEVENTMSG, tid, 0, &message) == 0)
-			*child = (pid_t)message;
-		if (stop->kind != STOP_SYSTEM_CALL)
-			continue;
-		entered = !entered;
-		struct cpu_state after;
-		if (entered)
-			continue;
-		if (!cpu_read_registers(tid, &after))
-			return -ESRCH;
-		if ((long)after.registers.rax != -ERESTARTNOINTR)
-			return (long)after.registers.rax;
-	}
+	} while (!is_lost(*stop) && stop->kind != STOP_SYSTEM_CALL && stop->kind != STOP_CLONE);
+	return !is_lost(*stop);
+}
+
+static bool enter(pid_t tid, struct user_regs_struct registers, struct stop *stop)
+{
+	return !is_lost(*stop) && cpu_write_registers(tid, &registers) && step(tid, stop);
+}
+
+/*
+ * Lets the call finish, and stops the thread before its next instruction. Only from this kind of
+ * stop does the kernel restart the call that the thread was first found in.
+ */
+static bool leave(struct paused_thread *thread)
+{
+	tracer_interrupt(thread->tid);
+	tracer_continue(thread->tid, PTRACE_CONT, thread->stop);
+	thread->stop = tracer_wait_for_interrupt(thread->tid, clock_now() + CALL_PATIENCE);
+	return !is_lost(thread->stop);
+}
+
+static long result_of(pid_t tid)
+{
+	struct cpu_state after;
+	return cpu_read_registers(tid, &after) ? (long)after.registers.rax : -ESRCH;
 }
 
 struct system_call inject_clone_call(const struct injection *injection)
@@ -276,36 +286,39 @@ struct system_call inject_clone_call(const struct injection *injection)
 long inject_clone(struct injection *injection, pid_t *child)
 {
 	struct paused_thread *thread = injection->thread;
+	pid_t tid = thread->tid;
+	struct system_call call = inject_clone_call(injection);
 	*child = 0;
-	if (!tracer_set_options(thread->tid, PTRACE_O_TRACECLONE))
-		return -ESRCH;
-	struct user_regs_struct registers =
-		calling(injection, inject_clone_call(injection), injection->wait);
-	long result = run(thread->tid, &registers, &thread->stop, child);
-	return tracer_set_options(thread->tid, 0) ? result : -ESRCH;
+	bool lives = tracer_set_options(tid, PTRACE_O_TRACECLONE) &&
+		     enter(tid, calling(injection, call, injection->wait), &thread->stop) &&
+		     step(tid, &thread->stop);
+	/* The kernel starts it again after a signal that cannot be blocked. */
+	while (lives && thread->stop.kind != STOP_CLONE && result_of(tid) == -ERESTARTNOINTR)
+		for (int stops = 0; lives && stops < 2; stops++)
+			lives = step(tid, &thread->stop);
+	unsigned long message;
+	if (thread->stop.kind == STOP_CLONE && ptrace(PTRACE_GETEVENTMSG, tid, 0, &message) == 0)
+		*child = (pid_t)message;
+	return lives && leave(thread) && tracer_set_options(tid, 0) ? result_of(tid) : -ESRCH;
 }
 
 long inject_call(struct injection *injection, struct system_call call)
 {
-	struct user_regs_struct registers = calling(injection, call, injection->home);
-	return run(injection->thread->tid, &registers, &injection->thread->stop, NULL);
+	struct paused_thread *thread = injection->thread;
+	bool lives = enter(thread->tid, calling(injection, call, injection->home), &thread->stop);
+	return lives && leave(thread) ? result_of(thread->tid) : -ESRCH;
 }
 
 long inject_call_in_child(const struct injection *injection, pid_t child, struct system_call call)
 {
-	struct user_regs_struct registers = calling(injection, call, injection->exit);
-	return run(child, &registers, &(struct stop){STOP_SYSTEM_CALL, 0}, NULL);
+	struct stop stop = {STOP_SYSTEM_CALL, 0};
+	bool lives = enter(child, calling(injection, call, injection->exit), &stop);
+	return lives && step(child, &stop) ? result_of(child) : -ESRCH;
 }
 
 void inject_end(struct injection *injection)
 {
 	struct paused_thread *thread = injection->thread;
-	/* Only from this kind of stop does the kernel restart the call that the thread was in. */
-	if (thread->stop.kind == STOP_SYSTEM_CALL) {
-		tracer_interrupt(thread->tid);
-		tracer_continue(thread->tid, PTRACE_CONT, thread->stop);
-		thread->stop = tracer_wait_for_interrupt(thread->tid, clock_now() + CALL_PATIENCE);
-	}
 	if (thread->stop.kind > STOP_GONE && set_signal_mask(thread->tid, injection->signal_mask))
 		(void)!cpu_write_registers(thread->tid, &thread->cpu.registers);
 }

@@ -48,9 +48,12 @@ static void sweep_and_finish(struct subject witness)
 	subject_finish(witness);
 }
 
-/* Keeps a stub capturing for that long. */
-static void keep_busy(struct talker *talker, gint64 microseconds)
+/* Keeps a stub capturing, up to a random moment. A first capture shows how long one takes. */
+static void keep_busy(struct talker *talker, GRand *random)
 {
+	gint64 began = g_get_monotonic_time();
+	talker_capture(talker, METHOD(FORK));
+	gint64 microseconds = (gint64)(g_rand_double(random) * (double)(g_get_monotonic_time() - began));
 	static char bytes[1 << 20];
 	Wire__Capture capture = talker_usual_capture(METHOD(FORK));
 	for (int i = 0; i < 100; i++)
@@ -58,7 +61,7 @@ static void keep_busy(struct talker *talker, gint64 microseconds)
 	gint64 end = g_get_monotonic_time() + microseconds;
 	for (gint64 left; (left = end - g_get_monotonic_time()) > 0;)
 		if (ppoll(&(struct pollfd){talker->from, POLLIN, 0}, 1,
-			  &(struct timespec){0, left * 1000}, NULL) > 0)
+			  &(struct timespec){left / G_USEC_PER_SEC, left % G_USEC_PER_SEC * 1000}, NULL) > 0)
 			assert_true(read(talker->from, bytes, sizeof(bytes)) > 0);
 }
 
@@ -81,7 +84,7 @@ TEST(the_outside_stub_is_killed_at_random)
 	long with_child = 0;
 	for (long i = 0; i < kill_count(); i++) {
 		struct talker *talker = talker_open(witness);
-		keep_busy(talker, g_rand_int_range(random, 0, 15000));
+		keep_busy(talker, random);
 		process_signal(talker->stub, SIGKILL);
 		put_away(talker->stub);
 		with_child += expect_unharmed(witness) > 0;
@@ -153,7 +156,7 @@ TEST(the_inside_helper_is_killed_at_random)
 	GRand *random = seeded();
 	for (long i = 0; i < kill_count(); i++) {
 		struct talker *talker = talker_open(witness);
-		keep_busy(talker, g_rand_int_range(random, 0, 8000));
+		keep_busy(talker, random);
 		/* It is the helper or its child, and with nothing being read neither ends by
 		 * itself. */
 		pid_t victim;
@@ -217,13 +220,16 @@ TEST(the_outside_stub_ignores_the_terminal_and_ends_cleanly_on_sigterm)
 {
 	struct subject witness = subject_start(OUTSIDE, "witness", NULL);
 	GRand *random = seeded();
-	const int signals[] = {SIGTSTP, SIGINT, SIGQUIT, SIGHUP, SIGTTIN, SIGTTOU, SIGTERM};
+	const int signals[] = {SIGTSTP, SIGINT, SIGQUIT, SIGHUP, SIGTTIN, SIGTTOU};
 	for (int round = 0; round < 5; round++) {
 		struct talker *talker = talker_open(witness);
 		for (size_t i = 0; i < G_N_ELEMENTS(signals); i++) {
-			keep_busy(talker, g_rand_int_range(random, 0, 5000));
+			struct picture *picture = talker_begin(talker, talker_usual_capture(METHOD(FORK)));
 			process_signal(talker->stub, signals[i]);
+			assert_true(talker_read_on(talker, picture)->is_whole);
 		}
+		keep_busy(talker, random);
+		process_signal(talker->stub, SIGTERM);
 		AWAIT(subject_state(talker->stub->pid) == 'Z');
 		assert_in_range(process_finish(talker->stub)->status, 0, 1);
 		assert_int_equal(expect_unharmed(witness), 0);
