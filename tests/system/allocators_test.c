@@ -92,6 +92,8 @@ EXACT(glibc_is_exact_when_asked_for_huge_pages, .count = 100000,
       .environment = {"GLIBC_TUNABLES=glibc.malloc.hugetlb=2"})
 EXACT(glibc_is_exact_around_a_foreign_sbrk, .way = "sbrk", .other_way = "alone")
 EXACT(glibc_is_exact_after_brk_has_failed, .way = "wall")
+EXACT(glibc_is_exact_beside_what_looks_like_a_mapped_chunk, .way = "lookalike",
+      .environment = {"MALLOC_MMAP_THRESHOLD_=131072"})
 EXACT(glibc_is_exact_in_a_static_program, .program = "glibc")
 
 EXACT(jemalloc_is_exact, .environment = {JEMALLOC})
@@ -178,6 +180,24 @@ TEST(tcmalloc_is_whole_under_churn)
 static void assert_partial_for(const struct process *target, const char *cause)
 {
 	assert_contains(process_expect(heapcensus("census", target->pid_text), 4)->err->str, cause);
+}
+
+static void assert_notices_double_free(const char *allocator)
+{
+	struct process *target = ledger_start(
+		(struct ledger_options){.count = 100, .way = "alone", .environment = {allocator}});
+	ledger_ask(target, "twice");
+	assert_partial_for(target, "look for a double free");
+}
+
+TEST(jemalloc_with_a_double_free_gives_a_partial_census)
+{
+	assert_notices_double_free(JEMALLOC);
+}
+
+TEST(tcmalloc_with_a_double_free_gives_a_partial_census)
+{
+	assert_notices_double_free(TCMALLOC);
 }
 
 TEST(unexplained_memory_names_mimalloc)

@@ -9,12 +9,14 @@
  *	wall      puts a mapping in the way of the break
  *	explicit  frees through a jemalloc cache of its own
  *	arena     keeps the only pointers to the blocks in 32 MiB that it maps for itself
+ *	lookalike copies the header of a mapped chunk into memory of its own
  *	churn     threads go on allocating and freeing other blocks
  *
  * Each line of input is a command, and is answered with "done" and a number:
  *
  *	keep N    frees blocks at random until N% of them are left
  *	trim      has the allocator give back what it can
+ *	twice     frees a block twice
  *	count     how many bytes tcmalloc says are allocated
  */
 #include <fcntl.h>
@@ -183,6 +185,13 @@ static void trim(void)
 		malloc_trim(0);
 }
 
+static void free_twice(void)
+{
+	void *volatile blocks[] = {malloc(1), malloc(1)};
+	for (int i = 0; i < 3; i++)
+		free(blocks[i % 2]);
+}
+
 /* Not through stdio's streams, whose buffers would not be in the ledger. */
 static void serve(void)
 {
@@ -196,6 +205,8 @@ static void serve(void)
 			keep(atoi(line + 5));
 		else if (strncmp(line, "trim", 4) == 0)
 			trim();
+		else if (strncmp(line, "twice", 5) == 0)
+			free_twice();
 		else if (MallocExtension_GetNumericProperty)
 			MallocExtension_GetNumericProperty("generic.current_allocated_bytes",
 							   &number);
@@ -211,6 +222,16 @@ static void *map(void *address, size_t size)
 	if (memory == MAP_FAILED)
 		abort();
 	return memory;
+}
+
+static void copy_header(const void *block)
+{
+	enum {
+		HEADER = 16,
+		ROOM = 4 << 20
+	};
+	char *memory = mmap(NULL, ROOM, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+	memcpy(memory + PAGE, (const char *)block - HEADER, HEADER);
 }
 
 int main(int argc, char **argv)
@@ -230,6 +251,8 @@ int main(int argc, char **argv)
 		pthread_create(&thread, NULL, work, (void *)share);
 	build(0);
 	pthread_barrier_wait(&built);
+	if (has_way("lookalike"))
+		copy_header(entries[1].block);
 	write_ledger();
 	serve();
 	/* Not by exit(), whose clean-up would race with the threads. */
