@@ -30,8 +30,7 @@ static const struct foreign_heap heaps[] = {
 	{.name = "musl",
 	 .advice = ANOTHER_MALLOC,
 	 .is_malloc = true,
-	 .file_prefix = "ld-musl-",
-	 .symbol = "__libc_malloc_impl",
+	 .symbol = "__dls3",
 	 .text = "No error information"},
 };
 
@@ -72,25 +71,24 @@ static bool has_text(const struct module *module, const struct foreign_heap *hea
 	return false;
 }
 
-const struct foreign_heap *foreign_heaps_find_in(const struct module *module)
+static const struct foreign_heap *find_among(const struct module *const *modules, size_t count)
 {
-	for (size_t i = 0; i < G_N_ELEMENTS(heaps); i++)
-		if (has_sign(module, &heaps[i]))
-			return &heaps[i];
+	static bool (*const tests[])(const struct module *,
+				     const struct foreign_heap *) = {has_sign, has_text};
+	for (size_t test = 0; test < G_N_ELEMENTS(tests); test++)
+		for (size_t i = 0; i < G_N_ELEMENTS(heaps); i++)
+			for (size_t j = 0; j < count; j++)
+				if (tests[test](modules[j], &heaps[i]))
+					return &heaps[i];
 	return NULL;
 }
 
-static const struct foreign_heap *
-find_by(const GPtrArray *modules, bool (*shows)(const struct module *, const struct foreign_heap *))
+const struct foreign_heap *foreign_heaps_find_in(const struct module *module)
 {
-	for (size_t i = 0; i < G_N_ELEMENTS(heaps); i++)
-		for (guint j = 0; j < modules->len; j++)
-			if (shows(modules_at(modules, j), &heaps[i]))
-				return &heaps[i];
-	return NULL;
+	return find_among(&module, 1);
 }
 
 const struct foreign_heap *foreign_heaps_find(const GPtrArray *modules)
 {
-	return find_by(modules, has_sign) ?: find_by(modules, has_text);
+	return find_among((const struct module *const *)modules->pdata, modules->len);
 }

@@ -13,8 +13,6 @@ struct foreign_heap {
 	const char *text; /* in a program's constants: the sign of last resort */
 };
 
-/* By the signs that are cheap to look for. NULL if the module has none. */
+/* The likeliest one in a module, or in any of them; else NULL. */
 const struct foreign_heap *foreign_heaps_find_in(const struct module *module);
-
-/* The likeliest one in any of the modules, or NULL. */
 const struct foreign_heap *foreign_heaps_find(const GPtrArray *modules);
