@@ -1,0 +1,37 @@
+#!/usr/bin/env bash
+# The time that each malloc reader takes per object, on one worker, beside glibc's reader.
+set -euo pipefail
+# shellcheck source=tests/bench/common.bash
+. tests/bench/common.bash
+
+need_packages libjemalloc2 libtcmalloc-minimal4
+make_in build tests/targets/shuffled_tree tests/targets/ledger tests/bench/analysis >/dev/null
+BLOCKS=$((NODES / 5))
+
+reading_ns() {
+	build/tests/bench/analysis build/heapcensus-stub "$target_pid" 1 "$ROUNDS" |
+		sed -E 's/.*objects ([0-9.]+),.*/\1/' | median | awk -v count="$1" '{ print $1 * 1e6 / count }'
+}
+
+tree() {
+	start_target env LD_PRELOAD="$1" build/tests/targets/shuffled_tree "$NODES"
+	ns=$(reading_ns "$NODES")
+}
+
+# Blocks of all sizes, of which every second is freed, at random.
+fragmented() {
+	start_target env LD_PRELOAD="$1" build/tests/targets/ledger "$scratch/ledger" "$BLOCKS"
+	ask_target "keep 50" >/dev/null
+	ns=$(reading_ns $((BLOCKS / 2)))
+}
+
+for heap in ${HEAPS:-tree fragmented}; do
+	$heap ""
+	glibc_ns=$ns
+	show "$heap: glibc's reader, per object" "$glibc_ns" ns
+	for library in libjemalloc.so.2 libtcmalloc_minimal.so.4; do
+		$heap $library
+		judge "$heap: $library" "$(calculate "$ns / $glibc_ns")" x "x <= 2" "at most 2 x that"
+	done
+done
+finish
