@@ -11,6 +11,7 @@ enum {
 	/* Growth must be this many times the largest fall nearby, or it may be one more tooth. */
 	ABOVE_FALLS = 3,
 	MIN_LOOK_BACK = 16,
+	SHORT_STRETCH = 8, /* of fewer periods more is asked, as they often rise by chance */
 };
 
 #define NS_PER_HOUR (3600.0 * NS_PER_SECOND)
@@ -134,7 +135,8 @@ static bool is_steady_from(const struct envelope *envelope, unsigned start)
 {
 	double end = envelope->last, length = end - start, third = length / 3;
 	double tail = MAX(2, length / 5), middle = start + length / 2;
-	double least = LEAST_PACE * rise(envelope, start, end) / length;
+	double least =
+		(length < SHORT_STRETCH ? 2 : 1) * LEAST_PACE * rise(envelope, start, end) / length;
 	return rise(envelope, start, start + 1) > 0 &&
 	       rise(envelope, start, start + third) >= least * third &&
 	       rise(envelope, start + third, end - third) >= least * third &&
@@ -160,11 +162,11 @@ static bool is_convincing(const struct series *series, const struct envelope *en
 {
 	unsigned length = envelope->last - start;
 	double growth = rise(envelope, start, envelope->last);
-	/* A few rises in a row also come by chance, so the fewer, the larger they must be. */
-	double least_share = length < 6 ? 0.1 : length < 12 ? 0.01 : 0;
+	double least_share = length < SHORT_STRETCH ? 0.05 : length < 2 * SHORT_STRETCH ? 0.005 : 0;
+	double above_falls = length < SHORT_STRETCH ? ABOVE_FALLS * ABOVE_FALLS : ABOVE_FALLS;
 	bool follows_faster_growth = rise(envelope, start - MIN(start, length), start) > growth;
 	return growth >= MAX(MIN_GROWTH, least_share * envelope->kept[envelope->last]) &&
-	       growth >= ABOVE_FALLS * largest_fall(series, envelope, start) &&
+	       growth >= above_falls * largest_fall(series, envelope, start) &&
 	       (!follows_faster_growth || length >= start);
 }
 

@@ -12,6 +12,7 @@ enum {
 	LARGEST_KEYS = 30,
 	MAX_WISHES = 16,
 	KEPT_PATHS = 10,
+	SAMPLES_BETWEEN_LOOKS = 2,
 	/* Unless there is news, paths wait this many times as long as they took to find. */
 	REST_FACTOR = 20,
 };
@@ -24,8 +25,8 @@ struct suspects {
 	unsigned pid;
 	struct growth *growth;
 	bool has_judged;
-	GPtrArray *keys;       /* the suspects', as the census has them */
-	GHashTable *explained; /* keys whose paths were found while they were suspects */
+	GPtrArray *keys;   /* the suspects', as the census has them */
+	GHashTable *looks; /* by key: how often its paths were found while it was a suspect */
 	GQueue wishes;
 	bool has_news;
 
@@ -39,7 +40,7 @@ struct suspects *suspects_create(const struct selection_options *filters, struct
 	suspects->filters = filters;
 	suspects->writer = writer;
 	suspects->keys = g_ptr_array_new_with_free_func(g_free);
-	suspects->explained = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
+	suspects->looks = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
 	return suspects;
 }
 
@@ -47,7 +48,7 @@ void suspects_destroy(struct suspects *suspects)
 {
 	g_clear_pointer(&suspects->growth, growth_destroy);
 	g_ptr_array_unref(suspects->keys);
-	g_hash_table_unref(suspects->explained);
+	g_hash_table_unref(suspects->looks);
 	g_queue_clear_full(&suspects->wishes, g_free);
 	json_decref(suspects->holders);
 	json_decref(suspects->earlier_holders);
@@ -83,7 +84,32 @@ static json_t *rate_to_json(double rate)
 	return json_integer((json_int_t)CLAMP(rate, -1e18, 1e18));
 }
 
-static void judge(struct suspects *suspects)
+static const json_t *kept_paths(const json_t *holders, const char *key)
+{
+	return json_object_get(holders_file_find(json_object_get(holders, "keys"), "key", key),
+			       "paths");
+}
+
+static size_t looks_at(const struct suspects *suspects, const char *key)
+{
+	return GPOINTER_TO_SIZE(g_hash_table_lookup(suspects->looks, key));
+}
+
+/* Which of several paths grows shows only in two looks that were both taken while it did. */
+static bool needs_look(const struct suspects *suspects, const struct suspect *suspect,
+		       const struct sample *sample)
+{
+	size_t looks = looks_at(suspects, suspect->key);
+	if (looks != 1)
+		return !looks;
+	double earlier = json_number_value(json_object_get(suspects->earlier_holders, "seconds"));
+	return json_array_size(kept_paths(suspects->holders, suspect->key)) > 1 &&
+	       (earlier * NS_PER_SECOND + NS_PER_MS < (double)suspect->since_ns ||
+		!kept_paths(suspects->earlier_holders, suspect->key)) &&
+	       sample->number >= suspects->holders_sample + SAMPLES_BETWEEN_LOOKS;
+}
+
+static void judge(struct suspects *suspects, const struct sample *sample)
 {
 	g_autoptr(GArray) found = growth_find_suspects(suspects->growth);
 	if (!found)
@@ -94,7 +120,7 @@ static void judge(struct suspects *suspects)
 	for (guint i = 0; i < MIN(found->len, MAX_SUSPECTS); i++) {
 		const struct suspect *suspect = &g_array_index(found, struct suspect, i);
 		g_ptr_array_add(suspects->keys, g_strdup(suspect->key));
-		suspects->has_news |= !g_hash_table_contains(suspects->explained, suspect->key);
+		suspects->has_news |= needs_look(suspects, suspect, sample);
 		json_array_append_new(
 			listed(suspects),
 			json_pack("{so so so so sI sI sI sn}", "key", text_to_json(suspect->key),
@@ -104,12 +130,6 @@ static void judge(struct suspects *suspects)
 				  (json_int_t)suspect->growth, "total", (json_int_t)suspect->total,
 				  "count", (json_int_t)suspect->count, "holder"));
 	}
-}
-
-static const json_t *kept_paths(const json_t *holders, const char *key)
-{
-	return json_object_get(holders_file_find(json_object_get(holders, "keys"), "key", key),
-			       "paths");
 }
 
 /* A key may be large on one path and leak on another, so this is the path that has grown most. */
@@ -205,8 +225,11 @@ static void refresh(struct suspects *suspects, const struct sample *sample,
 	if (!is_routine)
 		analysis_release_holders(analysis);
 
-	for (guint i = 0; i < suspects->keys->len; i++)
-		g_hash_table_add(suspects->explained, g_strdup(suspects->keys->pdata[i]));
+	for (guint i = 0; i < suspects->keys->len; i++) {
+		const char *key = suspects->keys->pdata[i];
+		g_hash_table_insert(suspects->looks, g_strdup(key),
+				    GSIZE_TO_POINTER(looks_at(suspects, key) + 1));
+	}
 	suspects->has_news = false;
 	suspects->holders_sample = sample->number;
 	suspects->due_ns = sample->elapsed_ns +
@@ -231,7 +254,7 @@ void suspects_add_sample(struct suspects *suspects, const struct sample *sample,
 		suspects->pid = pid;
 	}
 	growth_add(suspects->growth, latest_census(suspects), sample->elapsed_ns);
-	judge(suspects);
+	judge(suspects, sample);
 	if (suspects->has_news || sample->elapsed_ns >= suspects->due_ns)
 		refresh(suspects, sample, analysis);
 	name_holders(suspects);

@@ -12,7 +12,7 @@
 #include "base/key_cache.h"
 #include "graph/scan.h"
 #include "holders/lost.h"
-#include "holders/places.h"
+#include "holders/trust.h"
 
 /* A link is 0, or these, the parent, and a step or a trail. */
 #define LINK_SETTLED (UINT64_C(1) << 63)
@@ -47,7 +47,7 @@ struct forest_store {
 	struct frontier *frontier;
 	struct big_array links, order;
 	struct lane *lanes;
-	GMutex lock; /* guards the trails, and asking names for words */
+	GMutex lock; /* guards the trails */
 	enum trust admitted;
 	uint64_t level; /* LINK_ODD_LEVEL or 0 */
 };
@@ -140,9 +140,9 @@ static inline uint32_t native_step(struct lane *lane, object_id id, trail_id fro
 		const struct heap *heap = forest->graph->heap;
 		g_mutex_lock(&forest->store->lock);
 		*known = add_step(lane, from,
-				  places_append_field(forest->names, heap, id,
-						      heap_address(heap, id) + offset,
-						      g_string_truncate(lane->text, 0)));
+				  trust_of_field(forest->names, heap, id,
+						 heap_address(heap, id) + offset,
+						 g_string_truncate(lane->text, 0)));
 		g_mutex_unlock(&forest->store->lock);
 	}
 	return *known;
@@ -190,7 +190,7 @@ static void claim_scanned(struct scan *scan, const struct found_pointer *found, 
 			found->kind == POINTER_EXACT
 				? runtime_step(lane, id, from, found->slot)
 				: native_step(lane, id, from, offset,
-					      places_fold_offset(forest->names, heap, id, offset)));
+					      trust_fold_offset(forest->names, heap, id, offset)));
 	}
 }
 
@@ -207,8 +207,8 @@ static inline void claim_children(struct lane *lane, object_id id, trail_id from
 		uint64_t offset = __builtin_ctz(words) * TARGET_WORD;
 		queue_claim(lane, id, *to++,
 			    native_step(lane, id, from, offset,
-					places_fold_offset(forest->names, forest->graph->heap, id,
-							   offset)));
+					trust_fold_offset(forest->names, forest->graph->heap, id,
+							  offset)));
 	}
 }
 
@@ -262,8 +262,7 @@ static void visit(void *context, unsigned worker, const uint32_t *ids, size_t co
 		}
 		claim_children(lane, ids[i], settle(lane, ids[i]));
 	}
-	if (lane->scan.queued)
-		scan_flush(&lane->scan);
+	scan_flush(&lane->scan);
 	flush_claims(lane);
 	flush_settled(lane);
 	pool_count_objects(forest->store->pool, worker, count);
@@ -299,8 +298,8 @@ static void start_at_roots(struct forest *forest, enum root_kind kind, enum trus
 		const struct root *root = &roots->at[i];
 		if (roots_area(roots, root)->kind != kind || forest->links[edge_target(root->to)])
 			continue;
-		enum trust trust = places_append_root(forest->names, forest->graph, root,
-						      g_string_truncate(text, 0));
+		enum trust trust = trust_of_root(forest->names, forest->graph, root,
+						 g_string_truncate(text, 0));
 		struct step step = {NO_TRAIL, text->str, trust != TRUST_TYPED, kind};
 		if (trust <= admitted)
 			start_at(forest, edge_target(root->to),
@@ -333,20 +332,20 @@ static void walk_from_roots(struct forest *forest)
 
 static void walk_from_lost_heads(struct forest *forest)
 {
-	const struct keys *keys = forest->keys;
-	g_autoptr(GArray) heads = lost_find_heads(forest->graph, forest->names, keys);
-	g_autofree step_id *steps = g_new0(step_id, 2 * (size_t)keys_end(keys));
+	g_autoptr(GArray) heads = lost_find_heads(forest->graph, forest->names, forest->keys);
+	g_autofree step_id *of_key = g_new0(step_id, keys_end(forest->keys));
+	GString *text = forest->store->lanes->text;
 	for (guint i = 0; i < heads->len; i++) {
 		struct lost_head head = g_array_index(heads, struct lost_head, i);
-		key_id key = names_of(forest->names, head.id)->key;
-		step_id *step = &steps[2 * (size_t)key + head.is_in_cycle];
+		step_id of_cycle = 0;
+		step_id *step = head.is_in_cycle ? &of_cycle
+						 : &of_key[names_of(forest->names, head.id)->key];
 		if (!*step) {
-			g_autofree char *text =
-				g_strconcat(head.is_in_cycle ? "lost cycle of " : "lost ",
-					    keys_text(keys, key), NULL);
+			lost_append_head(forest->graph, forest->names, forest->keys, head,
+					 g_string_truncate(text, 0));
 			*step = trails_add_step(
 				forest->trails,
-				(struct step){.text = text, .root_kind = ROOT_LOST});
+				(struct step){.text = text->str, .root_kind = ROOT_LOST});
 		}
 		start_at(forest, head.id, *step);
 	}

@@ -2,6 +2,13 @@
 
 #include <string.h>
 
+#include "holders/trust.h"
+
+enum {
+	CYCLE_SEARCH = 64, /* objects */
+	CYCLE_FIELDS = 4
+};
+
 enum state {
 	NOT_LOST,
 	LOST,
@@ -127,4 +134,75 @@ GArray *lost_find_heads(const struct graph *graph, const struct names *names,
 	find_plain_heads(&search, (const object_id *)lost->data, lost->len);
 	find_cycle_heads(&search, (const object_id *)lost->data, lost->len);
 	return search.heads;
+}
+
+struct visited {
+	object_id id;
+	unsigned from;
+};
+
+/* Fills in the shortest cycle through the head, from its last object back; 0 if none is short. */
+static unsigned find_cycle(const struct graph *graph, object_id head, object_id cycle[CYCLE_FIELDS])
+{
+	struct visited queue[CYCLE_SEARCH];
+	queue[0] = (struct visited){head, 0};
+	for (unsigned next = 0, count = 1; next < count; next++) {
+		struct edge_list list = edges_of(&graph->edges, queue[next].id);
+		for (uint32_t i = 0; i < list.count; i++) {
+			object_id to = edge_target(list.at[i]);
+			if (to != head && !graph->reached[to] && count < CYCLE_SEARCH)
+				queue[count++] = (struct visited){to, next};
+			if (to != head || queue[next].id == head)
+				continue;
+			for (unsigned length = 0, at = next; length < CYCLE_FIELDS;
+			     at = queue[at].from) {
+				cycle[length++] = queue[at].id;
+				if (!at)
+					return length;
+			}
+			return 0;
+		}
+	}
+	return 0;
+}
+
+struct pointer_search {
+	object_id to;
+	target_addr slot;
+};
+
+static bool find_slot(void *context, target_addr slot, edge to)
+{
+	struct pointer_search *search = context;
+	search->slot = slot;
+	return edge_target(to) != search->to;
+}
+
+static void append_field(const struct graph *graph, const struct names *names, object_id from,
+			 object_id to, GString *text)
+{
+	struct pointer_search search = {.to = to};
+	edges_visit(graph->heap, from, find_slot, &search);
+	size_t start = text->len;
+	if (!search.slot || names_of(names, from)->evidence == EVIDENCE_RUNTIME)
+		names_append_field(names, from, search.slot, text);
+	else
+		trust_of_field(names, graph->heap, from, search.slot, text);
+	if (text->str[start] == '+')
+		g_string_insert_c(text, (gssize)start, ' ');
+}
+
+void lost_append_head(const struct graph *graph, const struct names *names, const struct keys *keys,
+		      struct lost_head head, GString *text)
+{
+	object_id cycle[CYCLE_FIELDS];
+	unsigned length = head.is_in_cycle ? find_cycle(graph, head.id, cycle) : 0;
+	g_string_append(text, head.is_in_cycle ? "lost cycle of " : "lost ");
+	if (!length)
+		g_string_append(text, keys_text(keys, names_of(names, head.id)->key));
+	for (unsigned i = length; i--;) {
+		g_string_append(text, keys_text(keys, names_of(names, cycle[i])->key));
+		append_field(graph, names, cycle[i], i ? cycle[i - 1] : head.id, text);
+		g_string_append(text, i > 1 ? ", " : i ? " and " : "");
+	}
 }

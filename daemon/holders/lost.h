@@ -15,3 +15,7 @@ struct lost_head {
  */
 GArray *lost_find_heads(const struct graph *graph, const struct names *names,
 			const struct keys *keys);
+
+/* "lost packet", or with the fields that close a short cycle, "lost cycle of a.b and b.a". */
+void lost_append_head(const struct graph *graph, const struct names *names, const struct keys *keys,
+		      struct lost_head head, GString *text);

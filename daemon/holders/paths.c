@@ -215,6 +215,16 @@ static GArray *elide_steps(const struct step *root)
 	return steps;
 }
 
+/* With no symbol to join them, each element of a global array is a root by itself. */
+static void elide_offset(struct path_step *root)
+{
+	char *offset = root->is_conservative ? strstr(root->text, "+0x") : NULL;
+	if (!offset)
+		return;
+	g_autofree char *whole = root->text;
+	root->text = g_strdup_printf("%.*s+" TRAILS_ELLIPSIS, (int)(offset - whole), whole);
+}
+
 static int compare_paths(const void *left, const void *right)
 {
 	const struct path *a = *(struct path *const *)left, *b = *(struct path *const *)right;
@@ -251,6 +261,8 @@ struct paths *paths_create(const struct tally *tally, const char *type, unsigned
 		bool is_elided = found->amount.total < slight &&
 				 GPOINTER_TO_SIZE(g_hash_table_lookup(slight_counts, root)) > 1;
 		GArray *steps = is_elided ? elide_steps(root) : list_steps(forest, found->trail);
+		if (found->amount.total < slight)
+			elide_offset(step_at(steps, 0));
 		add_path(by_text, (struct path){root->root_kind, steps, .amount = found->amount},
 			 key_of(forest, found->trail));
 	}

@@ -4,7 +4,7 @@
 #include <string.h>
 
 #include "base/nearest.h"
-#include "holders/places.h"
+#include "holders/trust.h"
 #include "image/symbols.h"
 
 struct search {
@@ -73,9 +73,13 @@ static bool find_threads(const struct search *search)
 	return is_known;
 }
 
+/* A local variable is found with or without its thread and its function. */
 static bool begins_with_root(const char *text, const char *word)
 {
-	return g_str_has_prefix(text, word) && strchr(".[+, ", text[strlen(word)]);
+	for (; text; text = strstr(text, ": ") ? strstr(text, ": ") + strlen(": ") : NULL)
+		if (g_str_has_prefix(text, word) && strchr(".[+(", text[strlen(word)]))
+			return true;
+	return false;
 }
 
 /* Puts the words of the other roots in `others`. */
@@ -85,8 +89,8 @@ static bool find_by_words(const struct search *search, GHashTable *others)
 	g_autoptr(GString) text = g_string_new(NULL);
 	guint before = search->starts->len;
 	for (size_t i = 0; i < roots->count; i++) {
-		places_append_root(search->names, search->graph, &roots->at[i],
-				   g_string_truncate(text, 0));
+		trust_of_root(search->names, search->graph, &roots->at[i],
+			      g_string_truncate(text, 0));
 		if (begins_with_root(text->str, search->word))
 			add_start(search, edge_target(roots->at[i].to));
 		else if (!g_hash_table_contains(others, text->str))

@@ -4,7 +4,7 @@
 
 enum {
 	MAX_DEPTH = 24,
-	MAX_TRAILS = 1 << 17
+	MAX_TRAILS = 1 << 16
 };
 
 struct trails {

@@ -1,4 +1,4 @@
-#include "holders/places.h"
+#include "holders/trust.h"
 
 #include <inttypes.h>
 
@@ -12,16 +12,16 @@ static bool is_untyped_array(const struct names *names, const struct heap *heap,
 	return !names_of(names, id)->has_layout && heap_size(heap, id) > LARGEST_STRUCT;
 }
 
-uint64_t places_fold_offset(const struct names *names, const struct heap *heap, object_id id,
-			    uint64_t offset)
+uint64_t trust_fold_offset(const struct names *names, const struct heap *heap, object_id id,
+			   uint64_t offset)
 {
-	if (is_untyped_array(names, heap, id))
-		return UINT64_MAX;
-	return offset;
+	if (names_of(names, id)->has_layout)
+		return names_fold_offset(names, id, offset);
+	return is_untyped_array(names, heap, id) ? UINT64_MAX : offset;
 }
 
-enum trust places_append_field(const struct names *names, const struct heap *heap, object_id id,
-			       target_addr slot, GString *text)
+enum trust trust_of_field(const struct names *names, const struct heap *heap, object_id id,
+			  target_addr slot, GString *text)
 {
 	uint64_t offset = slot - heap_address(heap, id);
 	if (is_untyped_array(names, heap, id))
@@ -35,8 +35,8 @@ enum trust places_append_field(const struct names *names, const struct heap *hea
 	return TRUST_CONSERVATIVE;
 }
 
-enum trust places_append_root(const struct names *names, const struct graph *graph,
-			      const struct root *root, GString *text)
+enum trust trust_of_root(const struct names *names, const struct graph *graph,
+			 const struct root *root, GString *text)
 {
 	const struct root_area *area = roots_area(&graph->roots, root);
 	if (area->kind == ROOT_NAMED || area->kind == ROOT_RUNTIME) {
