@@ -26,3 +26,5 @@ EXTRA_DIST += tests/fixtures/0.1.0.run
 SYSTEM_TESTS += tests/system/names_test
 SYSTEM_TESTS += tests/system/debug_files_test
 SYSTEM_TESTS += tests/system/hints_test
+SYSTEM_TESTS += tests/system/why_test
+SYSTEM_TESTS += tests/system/suspects_test

@@ -63,3 +63,14 @@ tests_targets_ledger_LDADD =
 
 # tests/prepare/typed.sh builds these.
 EXTRA_DIST += tests/targets/typed
+
+check_PROGRAMS += tests/targets/leaks
+tests_targets_leaks_CPPFLAGS = $(TARGET_CPPFLAGS)
+tests_targets_leaks_CFLAGS = $(TARGET_CFLAGS)
+tests_targets_leaks_LDADD =
+
+check_PROGRAMS += tests/targets/leaky_cycle
+tests_targets_leaky_cycle_SOURCES = tests/targets/leaky_cycle.cc
+tests_targets_leaky_cycle_CPPFLAGS = $(TARGET_CPPFLAGS)
+tests_targets_leaky_cycle_CXXFLAGS = $(TARGET_CXXFLAGS)
+tests_targets_leaky_cycle_LDADD =

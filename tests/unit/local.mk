@@ -19,3 +19,4 @@ tests_unit_seccomp_filter_test_SOURCES += stub/proc.c stub/scratch.c stub/seccom
 UNIT_TESTS += tests/unit/ending_test
 UNIT_TESTS += tests/unit/type_name_test
 THREADED_TESTS += tests/unit/spread_test
+THREADED_TESTS += tests/unit/paths_test

@@ -1,0 +1,104 @@
+/* Planted leaks come out on top of a run's suspects, with what holds them. */
+#include <signal.h>
+#include <stdlib.h>
+#include <string.h>
+
+#include "tests/support/run_folder.h"
+
+#define ROUNDS "12"
+
+static struct process *start_run(const char *const *command)
+{
+	struct process *daemon = process_start_heapcensus(ARGS("run", "-i", "off", "--max-pause",
+							       "10", "-o", run_folder(), "--",
+							       command[0], command[1], command[2]));
+	process_await_line(daemon, "ready");
+	return daemon;
+}
+
+static struct process *start_leaks(const char *kind)
+{
+	return start_run(ARGS(testing_built("tests/targets/leaks"), kind, ROUNDS));
+}
+
+static json_t *load(const char *name)
+{
+	json_t *file = json_load_file(run_folder_file(name), 0, NULL);
+	assert_non_null(file);
+	return testing_defer((GDestroyNotify)json_delete, file);
+}
+
+static const char *text_of(const json_t *object, const char *name)
+{
+	return json_string_value(json_object_get(object, name)) ?: "";
+}
+
+/* Ends the run, and returns the top suspect's holder. */
+static const char *expect_top_suspect(struct process *daemon, int status, const char *key)
+{
+	process_expect(process_finish(daemon), status);
+	const json_t *top = json_array_get(json_object_get(load("run.json"), "suspects"), 0);
+	assert_string_equal(text_of(top, "key"), key);
+	assert_true(json_integer_value(json_object_get(top, "bytes_per_hour")) > 0);
+	assert_contains(daemon->err->str, testing_format("\n  %s: +", key));
+	assert_contains(daemon->err->str, text_of(top, "holder"));
+	return text_of(top, "holder");
+}
+
+TEST(a_growing_cache_is_blamed_and_not_the_larger_list_of_its_type)
+{
+	assert_string_equal(expect_top_suspect(start_leaks("cache"), 0, "session"),
+			    "server.sessions[] → session.next (repeated) → session");
+}
+
+TEST(lost_blocks_are_blamed_with_their_head)
+{
+	assert_string_equal(expect_top_suspect(start_leaks("lost"), 0, "packet"),
+			    "lost packet → packet.rest (repeated) → packet");
+}
+
+TEST(a_shared_ptr_cycle_is_blamed_with_the_fields_that_close_it)
+{
+	struct process *daemon =
+		start_run(ARGS(testing_built("tests/targets/leaky_cycle"), ROUNDS));
+	assert_contains(expect_top_suspect(daemon, 0, "std::shared_ptr<shop::Order> block"),
+			"lost cycle of std::shared_ptr<shop::Invoice> block.order and "
+			"std::shared_ptr<shop::Order> block.invoice");
+}
+
+TEST(churn_a_full_cache_and_a_sawtooth_are_no_suspects)
+{
+	struct process *daemon = process_expect(process_finish(start_leaks("none")), 0);
+	assert_string_equal(run_folder_fact("suspects"), "[]");
+	assert_contains(daemon->err->str, "No suspects");
+	assert_contains(heapcensus("why", run_folder(), "page")->out->str,
+			"server.recent[] → page");
+}
+
+TEST(the_folder_blames_an_untrimmed_list_after_the_target_was_killed)
+{
+	static const char path[] = "audit_log → event.next (repeated) → event";
+	struct process *daemon = start_leaks("list");
+	process_await_error(daemon, "sample " ROUNDS " ");
+	int pid = atoi(run_folder_fact("target.pid"));
+	assert_true(pid > 0);
+	kill(pid, SIGKILL);
+	assert_string_equal(expect_top_suspect(daemon, 128 + SIGKILL, "event"), path);
+
+	assert_contains(process_expect(heapcensus("why", run_folder()), 0)->out->str, path);
+	const struct table *paths = table_parse(
+		process_expect(heapcensus("why", run_folder(), "even", "--format", "csv"), 0)
+			->out->str);
+	assert_int_equal(paths->rows->len, 1);
+	assert_string_equal(table_cell(paths, 0, "path"), path);
+	const json_t *holders = load("holders.json");
+	/* The first sample is before main(), and each round is 300 requests. */
+	assert_int_equal(table_number(paths, 0, "count"),
+			 300 * (json_integer_value(json_object_get(holders, "sample")) - 1));
+	assert_string_equal(text_of(json_object_get(holders, "tree"), "name"), "all");
+
+	assert_refused(heapcensus("why", run_folder(), "evnet"), 1, "try \"event\"");
+	assert_refused(heapcensus("why", run_folder(), "event", "--by", "size"), 2, "drop --by");
+	assert_true(g_file_set_contents(run_folder_file("holders.json"), "{\"keys\": [", -1, NULL));
+	assert_refused(heapcensus("why", run_folder(), "event"), 1, "holders.json is damaged");
+}
