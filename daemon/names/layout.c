@@ -381,7 +381,8 @@ const struct layout *layout_prepare(struct catalog *catalog, const struct shape 
 		layout = layout_compile(catalog, shape->type, shape->owner, shape->path);
 	if (plain)
 		plain->layout = layout;
-	return ((struct shape *)shape)->layout = layout;
+	((struct shape *)shape)->layout = layout;
+	return layout;
 }
 
 static const void *ask_layout(struct catalog *catalog, const void *shape,
