@@ -87,7 +87,7 @@ static bool read_ghc(struct reading *reading)
 	g_autoptr(GArray) groups = blocks_list(ghc);
 	if (!is_readable(ghc, groups))
 		return false;
-	ghc->has_marks = g_new0(bool, range_size(ghc->span) / MEGABLOCK_SIZE);
+	ghc->megablocks = g_new0(uint8_t, range_size(ghc->span) / MEGABLOCK_SIZE);
 	ghc->marks = big_array_map(marks_size(ghc));
 	if (!ghc->marks)
 		notes_add(reading->notes, NOTE_PARTIAL,
@@ -104,7 +104,7 @@ static void destroy_ghc(void *state)
 	struct ghc *ghc = state;
 	if (ghc->marks)
 		munmap(ghc->marks, marks_size(ghc));
-	g_free(ghc->has_marks);
+	g_free(ghc->megablocks);
 	g_array_unref(ghc->crossing);
 	g_hash_table_unref(ghc->statics);
 	g_array_unref(ghc->running);
@@ -113,6 +113,14 @@ static void destroy_ghc(void *state)
 	pthread_mutex_destroy(&ghc->lock);
 	info_release_all(ghc);
 	g_free(ghc);
+}
+
+static inline target_addr target_of(const struct ghc *ghc, uint64_t pointer)
+{
+	return range_has(ghc->span, pointer) &&
+			       *ghc_megablock_of(ghc, pointer) & MEGABLOCK_HAS_INDIRECTIONS
+		       ? closure_resolve(ghc, pointer)
+		       : ghc_untag(pointer);
 }
 
 struct forwarder {
@@ -127,9 +135,7 @@ static void forward(struct pointer_sink *sink, target_addr slot, target_addr poi
 	const struct forwarder *forwarder = (struct forwarder *)sink;
 	const struct ghc *ghc = forwarder->ghc;
 	if (slot)
-		forwarder->to->add(forwarder->to, slot,
-				   ghc->has_shortcuts ? closure_resolve(ghc, pointer)
-						      : ghc_untag(pointer));
+		forwarder->to->add(forwarder->to, slot, target_of(ghc, pointer));
 }
 
 /* It does not hold its key, nor a value that has died with the key. */
@@ -173,11 +179,11 @@ static bool add_pointers(const struct reading *reading, object_id id, struct poi
 		add_compact_block(ghc, address, sink);
 		return true;
 	}
-	if (G_LIKELY(info->first_field && !ghc->has_shortcuts)) {
+	if (G_LIKELY(info->first_field)) {
 		const uint8_t *bytes = image_bytes(ghc->image, address);
 		uint64_t end = info->first_field + (uint64_t)info->pointers * TARGET_WORD;
 		for (uint64_t at = info->first_field; at < end; at += TARGET_WORD)
-			sink->add(sink, address + at, ghc_untag(load_u64(bytes + at)));
+			sink->add(sink, address + at, target_of(ghc, load_u64(bytes + at)));
 	} else {
 		closure_pointers(ghc, address, info,
 				 &(struct forwarder){{forward}, ghc, sink}.sink);
@@ -207,6 +213,15 @@ static key_id key_of(const struct reading *reading, unsigned worker G_GNUC_UNUSE
 	return key;
 }
 
+/* This runs for each edge, where printf() would take most of the time. */
+static void append_number(GString *text, uint64_t number)
+{
+	if (number < 10)
+		g_string_append_c(text, '0' + number);
+	else
+		g_string_append_printf(text, "%" PRIu64, number);
+}
+
 /* The heap has no names for fields, so a pointer goes by its number among the closure's. */
 static void append_field(const struct reading *reading, object_id id, target_addr slot,
 			 GString *text)
@@ -214,8 +229,8 @@ static void append_field(const struct reading *reading, object_id id, target_add
 	const struct info *info = ghc_info_of(reading, id);
 	uint64_t offset = slot - heap_address(reading->heap, id);
 	if (info && info->first_field)
-		g_string_append_printf(text, ".%" PRIu64,
-				       (offset - info->first_field) / TARGET_WORD + 1);
+		append_number(g_string_append_c(text, '.'),
+			      (offset - info->first_field) / TARGET_WORD + 1);
 	else if (info && info->type == TYPE_TSO)
 		g_string_append(text, offset == TSO_STACK ? ".stack" : ".queue");
 	else if (info && info->type == TYPE_WEAK)

@@ -46,6 +46,11 @@ enum {
 	MARK_SHIFT = 4,
 };
 
+enum megablock_flags {
+	MEGABLOCK_HAS_MARKS = 1,
+	MEGABLOCK_HAS_INDIRECTIONS = 2, /* that a live pointer leads through */
+};
+
 struct ghc {
 	struct reading *reading;
 	const struct image *image;
@@ -55,12 +60,12 @@ struct ghc {
 	struct range span; /* the megablocks */
 	bool is_whole;     /* all of them were captured */
 	uint8_t *marks;
-	bool *has_marks;     /* per megablock */
+	uint8_t *megablocks; /* enum megablock_flags */
 	GArray *crossing;    /* ranges: closures that reach into another megablock */
 	GHashTable *statics; /* the addresses of the static closures that were reached */
-	bool has_shortcuts;  /* whether any pointer leads through an indirection */
-	GArray *running;     /* struct running_stack */
-	GArray *roots;       /* struct ghc_root */
+
+	GArray *running; /* struct running_stack */
+	GArray *roots;   /* struct ghc_root */
 	GStringChunk *root_names;
 
 	pthread_mutex_t lock; /* for all that workers add to */
@@ -87,6 +92,11 @@ static inline const uint8_t *ghc_heap_bytes(const struct ghc *ghc, target_addr a
 static inline uint8_t *ghc_mark_of(const struct ghc *ghc, target_addr address)
 {
 	return &ghc->marks[(address - ghc->span.start) >> MARK_SHIFT];
+}
+
+static inline uint8_t *ghc_megablock_of(const struct ghc *ghc, target_addr address)
+{
+	return &ghc->megablocks[(address - ghc->span.start) >> MEGABLOCK_SHIFT];
 }
 
 static inline uint8_t ghc_mark_parity(target_addr address)

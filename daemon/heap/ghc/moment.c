@@ -30,7 +30,9 @@ static void ask_for_major(const struct generations *generations, struct moment *
 	target_addr address = generations_place(generations, oldest, 0);
 	/* One generation is always collected whole, and the non-moving collector's has no blocks.
 	 */
-	if (!oldest || !generations_word(generations, oldest, GENERATION_BLOCKS))
+	if (!oldest ||
+	    !(generations_word(generations, oldest, GENERATION_BLOCKS) ||
+	      generations_word(generations, oldest, generations_busy_field(generations))))
 		return;
 	moment->cleared_word = address + GENERATION_MAX_BLOCKS;
 	moment->guards[0] = (struct moment_guard){generations->oldest_variable, address};
@@ -40,7 +42,11 @@ static void ask_for_major(const struct generations *generations, struct moment *
 		generations->address, generations_word(generations, 0, GENERATION_NUMBER)};
 	for (unsigned i = 0; i <= oldest; i++)
 		moment->memory_needed +=
-			generations_word(generations, i, GENERATION_BLOCK_COUNT) * BLOCK_SIZE;
+			BLOCK_SIZE *
+			MAX(generations_word(generations, i, GENERATION_BLOCK_COUNT),
+			    generations_word(generations, i,
+					     generations->size -
+						     GENERATION_OLD_BLOCK_COUNT_FROM_END));
 }
 
 void moment_plan(const GPtrArray *modules, const struct peeker *peeker, struct plan *plan)

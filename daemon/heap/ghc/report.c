@@ -53,7 +53,8 @@ static void report_megablock(void *context, unsigned worker, size_t task)
 		reached = ranges_at(ghc->crossing, index).end;
 
 	const uint8_t *marks = ghc_mark_of(ghc, megablock.start);
-	size_t count = ghc->has_marks[task] ? MEGABLOCK_SIZE >> MARK_SHIFT : 0;
+	size_t count =
+		ghc->megablocks[task] & MEGABLOCK_HAS_MARKS ? MEGABLOCK_SIZE >> MARK_SHIFT : 0;
 	for (size_t first = 0; first < count; first += sizeof(uint64_t))
 		for (uint64_t eight = load_u64(marks + first); eight;) {
 			unsigned bit = __builtin_ctzll(eight) & ~7;

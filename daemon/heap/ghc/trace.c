@@ -126,14 +126,19 @@ static void visit_static(struct lane *lane, target_addr address)
 		ghc_flaw(ghc, address);
 }
 
+static inline void flag_megablock(struct ghc *ghc, target_addr address, enum megablock_flags flag)
+{
+	uint8_t *flags = ghc_megablock_of(ghc, address);
+	if (G_UNLIKELY(!(__atomic_load_n(flags, __ATOMIC_RELAXED) & flag)))
+		__atomic_fetch_or(flags, flag, __ATOMIC_RELAXED);
+}
+
 static inline void set_mark(struct lane *lane, target_addr address, uint64_t size, uint8_t mark)
 {
 	struct ghc *ghc = lane->ghc;
 	__atomic_store_n(ghc_mark_of(ghc, address), mark | ghc_mark_parity(address),
 			 __ATOMIC_RELAXED);
-	bool *has_marks = &ghc->has_marks[(address - ghc->span.start) >> MEGABLOCK_SHIFT];
-	if (G_UNLIKELY(!__atomic_load_n(has_marks, __ATOMIC_RELAXED)))
-		__atomic_store_n(has_marks, true, __ATOMIC_RELAXED);
+	flag_megablock(ghc, address, MEGABLOCK_HAS_MARKS);
 	lane->bytes += size;
 	if (G_UNLIKELY(address % MEGABLOCK_SIZE + size > MEGABLOCK_SIZE)) {
 		pthread_mutex_lock(&ghc->lock);
@@ -166,8 +171,7 @@ static bool visit_irregular(struct lane *lane, target_addr address, const struct
 	struct ghc *ghc = lane->ghc;
 	target_addr target = closure_resolve(ghc, address);
 	if (target != address) {
-		if (!__atomic_load_n(&ghc->has_shortcuts, __ATOMIC_RELAXED))
-			__atomic_store_n(&ghc->has_shortcuts, true, __ATOMIC_RELAXED);
+		flag_megablock(ghc, address, MEGABLOCK_HAS_INDIRECTIONS);
 		push(lane, target);
 		return true;
 	}
