@@ -1,25 +1,32 @@
 #!/usr/bin/env bash
-# Builds the Haskell test program in each way that it can be linked, into build/haskell/.
-# With arguments, uses that compiler and that folder.
+# Builds the Haskell test programs, one of them in each way that it can be linked,
+# into build/haskell/. With arguments, uses that compiler and that folder.
 set -euo pipefail
 # shellcheck source=tools/common.sh
 . tools/common.sh
 
 ghc=${1:-ghc}
 into=${2:-build/haskell}
-source=tests/targets/haskell/Zoo.hs
+sources=tests/targets/haskell
 
 [ $# -gt 0 ] || need_packages ghc pandoc
-[ ! "$into/zoo-dynamic" -nt "$source" ] || exit 0
+[ ! "$into/leak" -nt "$sources/Zoo.hs" ] || [ ! "$into/leak" -nt "$sources/Leak.hs" ] || exit 0
 
-link() {
+link_zoo() {
 	local name=$1
 	shift
-	"$ghc" -v0 -O -rtsopts -with-rtsopts=-T -outputdir "$into/objects" "$@" "$source" -o "$into/$name"
+	"$ghc" -v0 -O -rtsopts -with-rtsopts=-T -outputdir "$into/zoo.objects" "$@" "$sources/Zoo.hs" \
+		-o "$into/$name"
 	strip "$into/$name"
 }
 
-mkdir -p "$into/objects"
-link zoo -dynamic-too
-link zoo-threaded -threaded
-link zoo-dynamic -threaded -dynamic -osuf dyn_o -hisuf dyn_hi
+mkdir -p "$into"
+link_zoo zoo -dynamic-too
+link_zoo zoo-threaded -threaded
+link_zoo zoo-dynamic -threaded -dynamic -osuf dyn_o -hisuf dyn_hi
+
+# GHC 9.0 has no info-table map.
+places=-g
+[[ $("$ghc" --numeric-version) == 9.0.* ]] || places=-finfo-table-map
+"$ghc" -v0 -O "$places" -outputdir "$into/leak.objects" "$sources/Leak.hs" -o "$into/leak"
+touch "$into/leak"

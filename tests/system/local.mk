@@ -28,3 +28,6 @@ SYSTEM_TESTS += tests/system/debug_files_test
 SYSTEM_TESTS += tests/system/hints_test
 SYSTEM_TESTS += tests/system/why_test
 SYSTEM_TESTS += tests/system/suspects_test
+SYSTEM_TESTS += tests/system/haskell_test
+SYSTEM_TESTS += tests/system/haskell_moment_test
+SYSTEM_TESTS += tests/system/haskell_programs_test

@@ -74,3 +74,5 @@ tests_targets_leaky_cycle_SOURCES = tests/targets/leaky_cycle.cc
 tests_targets_leaky_cycle_CPPFLAGS = $(TARGET_CPPFLAGS)
 tests_targets_leaky_cycle_CXXFLAGS = $(TARGET_CXXFLAGS)
 tests_targets_leaky_cycle_LDADD =
+EXTRA_DIST += tests/targets/haskell/Leak.hs
+EXTRA_DIST += tests/targets/haskell/Ledger.hs

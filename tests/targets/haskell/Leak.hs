@@ -20,6 +20,7 @@ main :: IO ()
 main = do
   stats <- newIORef (Stats 0 0)
   _ <- forkIO (serve stats)
+  threadDelay 20000
   putStrLn "ready" >> hFlush stdout
   _ <- isEOF
   Stats count bytes <- readIORef stats

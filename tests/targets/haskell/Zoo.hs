@@ -94,7 +94,7 @@ park gate action = do
 descend :: IO () -> Int -> IO ()
 descend wait 0 = wait
 descend wait depth = do
-  item <- evaluate (InFrame depth)
+  item <- evaluate (noinline InFrame depth)
   descend wait (depth - 1)
   touch item
 
@@ -141,10 +141,11 @@ populate gate = do
     wait `catch` \e -> touch (held, e :: SomeException)
   written <- newTVarIO []
   never <- newTVarIO False
-  -- Only the log of a transaction that waits has this list.
-  waiter <- forkIO $ atomically $ do
+  -- Only the log of an unfinished transaction has this list.
+  _ <- park gate $ \wait -> atomically $ do
     unsafeIOToSTM (many 1017 InTransaction) >>= writeTVar written
-    readTVar never >>= check
+    unsafeIOToSTM wait
+  waiter <- forkIO (atomically (readTVar never >>= check))
   let awaitBlocked = threadStatus waiter >>= \status ->
         unless (status == ThreadBlocked BlockedOnSTM) (yield >> awaitBlocked)
   awaitBlocked
@@ -195,7 +196,7 @@ main = do
           _ <- forkOn worker (churn stop >>= putMVar result)
           modifyIORef results (result :)
         return "done"
-      answer ["nap"] = putStrLn "done" >> forever (unsafeSleep 1000000)
+      answer ["nap"] = putStrLn "done" >> replicateM_ 100000 (unsafeSleep 1000000) >> return "awake"
       answer _ = return (show (length caf))
   serve
   writeIORef stop True
