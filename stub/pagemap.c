@@ -52,15 +52,15 @@ static enum page_state state_of_entry(uint64_t entry)
 			entry & ENTRY_FILE);
 }
 
-static bool read_entries(int pagemap, struct extent extent, uint64_t deadline,
-			 pagemap_visitor *visit, void *context)
+static bool read_entries(int pagemap, struct extent extent, struct pagemap_visitor visitor)
 {
 	uint64_t entries[4096];
 	while (extent.start < extent.end) {
 		size_t count = MIN(COUNT_OF(entries), extent_size(extent) / PAGE_BYTES);
 		ssize_t size = (ssize_t)(count * sizeof(*entries));
 		off_t offset = (off_t)(extent.start / PAGE_BYTES * sizeof(*entries));
-		if (pread(pagemap, entries, (size_t)size, offset) != size || clock_now() > deadline)
+		if (pread(pagemap, entries, (size_t)size, offset) != size ||
+		    clock_now() > visitor.deadline)
 			return false;
 		for (size_t first = 0, next; first < count; first = next) {
 			enum page_state state = state_of_entry(entries[first]);
@@ -69,7 +69,7 @@ static bool read_entries(int pagemap, struct extent extent, uint64_t deadline,
 				next++;
 			struct extent pages = {extent.start + first * PAGE_BYTES,
 					       extent.start + next * PAGE_BYTES};
-			if (state != PAGE_ABSENT && !visit(context, pages, state))
+			if (state != PAGE_ABSENT && !visitor.visit(visitor.context, pages, state))
 				return false;
 		}
 		extent.start += count * PAGE_BYTES;
@@ -77,8 +77,7 @@ static bool read_entries(int pagemap, struct extent extent, uint64_t deadline,
 	return true;
 }
 
-bool pagemap_walk(int pagemap, struct extent extent, uint64_t deadline, pagemap_visitor *visit,
-		  void *context)
+bool pagemap_walk(int pagemap, struct extent extent, struct pagemap_visitor visitor)
 {
 	struct scan_region regions[256];
 	while (extent.start < extent.end) {
@@ -92,18 +91,21 @@ bool pagemap_walk(int pagemap, struct extent extent, uint64_t deadline, pagemap_
 			.inverted = SCAN_ZERO_PAGE,
 			.all_of = SCAN_ZERO_PAGE,
 			.any_of = SCAN_PRESENT | SCAN_SWAPPED,
-			.returned = SCAN_PRESENT | SCAN_SWAPPED | SCAN_FILE,
+			.returned =
+				SCAN_PRESENT | SCAN_SWAPPED | (visitor.tells_files ? SCAN_FILE : 0),
 		};
 		int count = ioctl(pagemap, SCAN_IOCTL, &request);
 		if (count < 0)
-			return read_entries(pagemap, extent, deadline, visit, context);
+			return read_entries(pagemap, extent, visitor);
 		for (int i = 0; i < count; i++) {
 			uint64_t is = regions[i].categories;
-			if (!visit(context, (struct extent){regions[i].start, regions[i].end},
-				   state_of(is & SCAN_PRESENT, is & SCAN_SWAPPED, is & SCAN_FILE)))
+			if (!visitor.visit(
+				    visitor.context,
+				    (struct extent){regions[i].start, regions[i].end},
+				    state_of(is & SCAN_PRESENT, is & SCAN_SWAPPED, is & SCAN_FILE)))
 				return false;
 		}
-		if (clock_now() > deadline)
+		if (clock_now() > visitor.deadline)
 			return false;
 		extent.start = request.walk_end;
 	}

@@ -16,8 +16,13 @@ enum page_state {
  */
 bool pagemap_can_scan(int pagemap);
 
-typedef bool pagemap_visitor(void *context, struct extent pages, enum page_state state);
+struct pagemap_visitor {
+	bool (*visit)(void *context, struct extent pages, enum page_state state);
+	void *context;
+	uint64_t deadline;
+	/* Without this a file's page may pass for a private one, which is faster. */
+	bool tells_files;
+};
 
 /* Visits the runs of pages that are not absent, in order. False if it or the visitor fails. */
-MUST_CHECK bool pagemap_walk(int pagemap, struct extent extent, uint64_t deadline,
-			     pagemap_visitor *visit, void *context);
+MUST_CHECK bool pagemap_walk(int pagemap, struct extent extent, struct pagemap_visitor visitor);

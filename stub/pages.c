@@ -158,6 +158,13 @@ static bool select_pages(void *context, struct extent extent, enum page_state st
 	}
 }
 
+static bool select_from(struct selector *selector, int pagemap)
+{
+	struct pagemap_visitor visitor = {select_pages, selector, selector->pages->deadline,
+					  selector->selection == SELECT_CHANGED};
+	return pagemap_walk(pagemap, selector->region->area.extent, visitor);
+}
+
 static bool count_present(void *context, struct extent extent, enum page_state state)
 {
 	if (state != PAGE_SWAPPED)
@@ -174,11 +181,13 @@ static bool select_touched(struct selector *selector, const struct area *area, i
 	    !area->inode)
 		return true;
 	if (area->details.known && !area->inode) {
-		if (!pagemap_walk(pagemap, area->extent, deadline, count_present, &present))
+		if (!pagemap_walk(
+			    pagemap, area->extent,
+			    (struct pagemap_visitor){count_present, &present, deadline, false}))
 			return false;
 		selector->zero_bytes = present - MIN(present, area->details.resident);
 	}
-	return pagemap_walk(pagemap, area->extent, deadline, select_pages, selector);
+	return select_from(selector, pagemap);
 }
 
 /* A child has none of the file pages that the target has mapped in, so those are as surveyed. */
@@ -216,22 +225,18 @@ bool pages_add(struct pages *pages, const struct area *area, struct view holder)
 	case SELECT_CHANGED:
 		region->contents = WIRE__MAPPING__CONTENTS__CHANGES_SENT;
 		region->resident = details->resident - details->anonymous;
-		return pagemap_walk(holder.pagemap, area->extent, pages->deadline, select_pages,
-				    &selector);
+		return select_from(&selector, holder.pagemap);
 	case SELECT_WHOLE:
 		region->contents = WIRE__MAPPING__CONTENTS__SENT;
 		/* Which pages are sent does not depend on the walk, which fails if the target ends.
 		 */
-		if (!pagemap_walk(pages->target.pagemap, area->extent, pages->deadline,
-				  select_pages, &selector) &&
-		    clock_now() > pages->deadline)
+		if (!select_from(&selector, pages->target.pagemap) && clock_now() > pages->deadline)
 			return false;
 		return add_run(&selector, (struct extent){selector.reached, area->extent.end},
 			       false);
 	default:
 		region->contents = WIRE__MAPPING__CONTENTS__CHANGES_SENT;
-		return pagemap_walk(pages->target.pagemap, area->extent, pages->deadline,
-				    select_pages, &selector);
+		return select_from(&selector, pages->target.pagemap);
 	}
 }
 

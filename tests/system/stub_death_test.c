@@ -53,7 +53,8 @@ static void keep_busy(struct talker *talker, GRand *random)
 {
 	gint64 began = g_get_monotonic_time();
 	talker_capture(talker, METHOD(FORK));
-	gint64 microseconds = (gint64)(g_rand_double(random) * (double)(g_get_monotonic_time() - began));
+	gint64 microseconds =
+		(gint64)(g_rand_double(random) * (double)(g_get_monotonic_time() - began));
 	static char bytes[1 << 20];
 	Wire__Capture capture = talker_usual_capture(METHOD(FORK));
 	for (int i = 0; i < 100; i++)
@@ -61,7 +62,8 @@ static void keep_busy(struct talker *talker, GRand *random)
 	gint64 end = g_get_monotonic_time() + microseconds;
 	for (gint64 left; (left = end - g_get_monotonic_time()) > 0;)
 		if (ppoll(&(struct pollfd){talker->from, POLLIN, 0}, 1,
-			  &(struct timespec){left / G_USEC_PER_SEC, left % G_USEC_PER_SEC * 1000}, NULL) > 0)
+			  &(struct timespec){left / G_USEC_PER_SEC, left % G_USEC_PER_SEC * 1000},
+			  NULL) > 0)
 			assert_true(read(talker->from, bytes, sizeof(bytes)) > 0);
 }
 
@@ -224,7 +226,8 @@ TEST(the_outside_stub_ignores_the_terminal_and_ends_cleanly_on_sigterm)
 	for (int round = 0; round < 5; round++) {
 		struct talker *talker = talker_open(witness);
 		for (size_t i = 0; i < G_N_ELEMENTS(signals); i++) {
-			struct picture *picture = talker_begin(talker, talker_usual_capture(METHOD(FORK)));
+			struct picture *picture =
+				talker_begin(talker, talker_usual_capture(METHOD(FORK)));
 			process_signal(talker->stub, signals[i]);
 			assert_true(talker_read_on(talker, picture)->is_whole);
 		}
