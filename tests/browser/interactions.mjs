@@ -41,7 +41,8 @@ export const INTERACTIONS = {
     near(rate, (change * 3600) / (samples.at(-1).seconds - samples[0].seconds), 1);
     assert.equal((await table(page)).get("crate").change, 0);
     const trend = await row(page, "parcel").locator(".spark .edge").getAttribute("d");
-    assert.equal(trend.match(/[ML]/g).length, SAMPLES);
+    const heights = [...trend.matchAll(/,([\d.]+)/g)].map(([, y]) => -y);
+    assert.ok(heights.length > 2 && heights.slice(1).every((height, i) => height > heights[i]));
   },
 
   async "bands are as thick as their keys are large, below the RSS line"(page) {

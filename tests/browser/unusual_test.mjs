@@ -101,6 +101,19 @@ test("time is in real seconds, with skipped and partial samples shown", async ()
   await page.done();
 });
 
+test("a run whose heap was torn down at exit opens at its peak", async () => {
+  const folder = new Folder("tidy");
+  for (const total of [5000, 9000, 8000]) folder.add({ rows: [["node", total, 1]] });
+  folder.add({ rows: [["node", 100, 1]], label: "exit" });
+  const page = await open(pageOf(folder.finish()));
+  await shows(page, ".moments", /^Sample 2 of 4/);
+  await press(page, "Latest");
+  await shows(page, ".moments", /^Sample 4 of 4/);
+  await press(page, "Peak");
+  await becomes(async () => (await table(page)).get("node").total, 9000);
+  await page.done();
+});
+
 test("no sample, an empty heap and a first sample each look intended", async () => {
   const folder = new Folder("young");
   const server = await serve(["view", folder.path]);

@@ -42,7 +42,7 @@ export class App implements Actions {
     addEventListener("hashchange", () => this.change(parseState(location.hash)));
     addEventListener("keydown", (event) => this.type(event));
     DARK.addEventListener("change", () => this.render());
-    new ResizeObserver(() => requestAnimationFrame(() => this.render())).observe(document.body);
+    addEventListener("resize", () => this.render());
     // A click is lost if its element is replaced between press and release, so news must wait.
     addEventListener("pointerdown", () => (this.pressed = true));
     for (const name of ["pointerup", "pointercancel", "contextmenu", "blur"]) {
@@ -121,7 +121,8 @@ export class App implements Actions {
     this.palettes.set(by, palette);
     // The whole run's largest keys choose first, so that the colours do not depend on the address.
     if (palette.empty) {
-      palette.assign(history.rank(history.censuses.keys(), "total").slice(0, COLOURS.length));
+      const largest = history.rank(history.censuses.keys(), "total").slice(0, COLOURS.length);
+      palette.assign(largest.map(([key]) => key));
     }
     return { run, state, connection, problem, history, palette, ...chooseMoments(run, state) };
   }

@@ -1,6 +1,6 @@
 // A plot that answers the pointer: it names the band under it, and a click opens that band's key.
 import type { Sample } from "./api";
-import { fill, make, set, swatch, watcher, type Child } from "./dom";
+import { fill, fullName, make, set, swatch, watcher, type Child } from "./dom";
 import { clockTime, count, elapsed, percent, printable, size } from "./format";
 import { heights, MARGIN, Plot, type Band, type Figure } from "./plot";
 import { nearest, type Actions, type Scene } from "./scene";
@@ -99,7 +99,7 @@ export class Chart {
   private describeKey(scene: Scene, sample: Sample, band: Band, key: string): Child[] {
     const census = scene.history.best(sample.sample);
     const row = census?.find(key);
-    const name = make("div", "name", swatch(band.colour), make("code", "", printable(key, 1200)));
+    const name = make("div", "name", swatch(band.colour), fullName(key, 1200));
     if (!census || !row) return [name, make("div", "", "Not among this sample's largest keys")];
     return [
       name,

@@ -5,6 +5,7 @@ import { averageOf } from "./comparison";
 import {
   button,
   fill,
+  fullName,
   icon,
   keyName,
   labelled,
@@ -17,6 +18,7 @@ import {
 import { count, percent, plural, printable, roughly, size, UNITS } from "./format";
 import { OTHER, type Census } from "./history";
 import { themeColour } from "./palette";
+import type { Figure } from "./plot";
 import { canRequest, type Actions, type Panel, type Scene } from "./scene";
 
 /** Smaller paths are shown on request. */
@@ -39,6 +41,15 @@ function typeOf(shape: string, types: Census | undefined): string | undefined {
   return undefined;
 }
 
+function historyOf({ history, moments, state }: Scene, key: string, colour: string): Figure {
+  const values = moments.map(({ sample }) => history.value(sample, key, state.measure));
+  const blank = values.some(Boolean) ? {} : { emptyText: "Too small for the run's history." };
+  const bands = [{ label: key, key, colour, values }];
+  // An area would run through zero where the key is merely not listed; a line has a gap there.
+  const stacked = !values.includes(null);
+  return { samples: moments, bands, stacked, unit: UNITS[state.measure], ...blank };
+}
+
 function section(title: string, aside: string, ...children: Child[]): HTMLElement {
   return make("section", "", make("h3", "", title, make("span", "", aside)), ...children);
 }
@@ -58,7 +69,7 @@ function pathItem(path: HolderPath, held: HeldKey): HTMLElement {
     const guess = set(make("em", "", "untyped"), {
       title: "A word that looks like a pointer; no type says that it is one",
     });
-    const name = make("code", "", printable(text, 400));
+    const name = fullName(text, 400);
     return make("li", "", name, repeated && make("em", "", "repeated"), conservative && guess);
   });
   const part = percent(path.total / (held.total || 1));
@@ -75,6 +86,8 @@ export class Details implements Panel {
   private readonly chart: Chart;
   readonly element: HTMLElement;
   private readonly chosen = watcher();
+  private readonly historyChanged = watcher();
+  private figure?: Figure;
   private expanded: string | null = null;
   private asked: { key: string; sample: number | undefined } | null = null;
 
@@ -167,13 +180,11 @@ export class Details implements Panel {
   }
 
   private renderHistory(scene: Scene, key: string, colour: string): void {
-    const { history, moments: samples, state } = scene;
-    const values = samples.map(({ sample }) => history.value(sample, key, state.measure));
-    const blank = values.some(Boolean) ? {} : { emptyText: "Too small for the run's history." };
-    const bands = [{ label: key, key, colour, values }];
-    // An area would run through zero where the key is merely not listed; a line has a gap there.
-    const stacked = !values.includes(null);
-    this.chart.render({ samples, bands, stacked, unit: UNITS[state.measure], ...blank }, scene);
+    const { history, run, state } = scene;
+    if (this.historyChanged(run.revision, history, history.last, key, colour, state.measure)) {
+      this.figure = historyOf(scene, key, colour);
+    }
+    if (this.figure) this.chart.render(this.figure, scene);
   }
 
   /** Takes or gives up its place, before any chart measures its own. */
@@ -198,7 +209,7 @@ export class Details implements Panel {
       () => this.actions.change({ key: null }),
       icon("m4 4 8 8m0-8-8 8"),
     );
-    const name = make("h2", "", make("code", "", printable(key)));
+    const name = make("h2", "", fullName(key));
     if (this.chosen(key, state.key, colour)) {
       fill(this.heading, swatch(colour), name, state.key !== null && labelled(close, "Close"));
     }

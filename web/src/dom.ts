@@ -66,6 +66,13 @@ export function keyName(key: string): HTMLElement {
   return set(name, { title: printable(key, 1000) });
 }
 
+/** A name in full, which wraps after its punctuation sooner than within a word. */
+export function fullName(text: string, limit = Infinity): HTMLElement {
+  const shown = printable(text, limit);
+  const pieces = shown.length > 2000 ? [shown] : shown.split(/(?<=[.:,<[{/])(?=\w)/);
+  return make("code", "", ...pieces.flatMap((piece) => [piece, make("wbr")]));
+}
+
 /** A row of buttons of which one is pressed. */
 export class Choice<Value extends string> {
   readonly element: HTMLElement;

@@ -11,14 +11,18 @@ import { matcher, toggled, type Mode } from "./state";
 /** In `hidden`, where no key can be mistaken for it: keys are never empty. */
 const RSS = "";
 const MAX_SUSPECT_BANDS = 3;
+/** As a share of the thickest. A thinner one could not be seen, and would only fill the legend. */
+const THINNEST_BAND = 0.002;
 
 /** The largest keys in sight, and with them the suspects and the open key, however small. */
-function chooseKeys(scene: Scene, candidates: string[]): string[] {
-  const { state, run } = scene;
+function chooseKeys({ state, run }: Scene, ranked: [key: string, peak: number][]): string[] {
+  const keys = ranked.map(([key]) => key);
   const suspects = (run.about.run.suspects ?? []).slice(0, MAX_SUSPECT_BANDS).map(({ key }) => key);
-  const wanted = [...suspects.filter((key) => candidates.includes(key)), ...candidates];
-  const chosen = new Set([...new Set(wanted)].slice(0, COLOURS.length));
-  return candidates.filter((key) => chosen.has(key) || key === state.key);
+  const least = state.search ? 0 : (ranked[0]?.[1] ?? 0) * THINNEST_BAND;
+  const large = ranked.filter(([, peak]) => peak >= least).map(([key]) => key);
+  const wanted = new Set([...suspects.filter((key) => keys.includes(key)), ...large]);
+  const chosen = new Set([...wanted].slice(0, COLOURS.length));
+  return keys.filter((key) => chosen.has(key) || key === state.key);
 }
 
 function restBand(
@@ -68,7 +72,10 @@ function heapFigure(scene: Scene): Figure {
   const counts = (key: string) =>
     !state.hidden.includes(key) && (key === OTHER ? !state.search : matches(key));
   const inSight = numbers.slice(...visibleRange(samples, scene.span));
-  const keys = chooseKeys(scene, history.rank(inSight, measure).filter(counts));
+  const keys = chooseKeys(
+    scene,
+    history.rank(inSight, measure).filter(([key]) => counts(key)),
+  );
   palette.assign(keys);
   let bands: Band[] = keys.map((key) => ({
     key,

@@ -78,8 +78,8 @@ export class History {
     return this.censuses.get(sample)?.find(key)?.[measure] ?? null;
   }
 
-  /** The keys of these samples, the highest peak first. */
-  rank(samples: Iterable<number>, measure: Measure): string[] {
+  /** The keys of these samples with their peaks, the highest first. */
+  rank(samples: Iterable<number>, measure: Measure): [key: string, peak: number][] {
     const peaks = new Map<string, number>();
     for (const sample of samples) {
       for (const row of this.censuses.get(sample)?.rows ?? []) {
@@ -87,6 +87,6 @@ export class History {
       }
     }
     peaks.delete(OTHER);
-    return [...peaks].sort((a, b) => b[1] - a[1]).map(([key]) => key);
+    return [...peaks].sort((a, b) => b[1] - a[1]);
   }
 }

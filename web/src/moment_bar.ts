@@ -1,7 +1,7 @@
 // Below the chart: which sample is selected, what it is compared with, and how far it is zoomed.
 import { button, fill, icon, labelled, make } from "./dom";
 import { count, elapsed } from "./format";
-import type { Actions, Panel, Scene } from "./scene";
+import { peakOf, selecting, type Actions, type Panel, type Scene } from "./scene";
 import { stepMoment } from "./timeline";
 
 const TOUCH = matchMedia("(hover: none)");
@@ -40,16 +40,18 @@ export class MomentBar implements Panel {
       button("link", () => this.actions.change(patch), text);
     const compare =
       state.since === null
-        ? link("Compare from here", { since: at.sample, at: null })
+        ? link("Compare from here", { since: at.sample, ...selecting(scene, moments.at(-1)) })
         : link("Stop comparing", { since: null });
     compare.dataset.focus = "compare";
+    const [latest, peak] = [moments.at(-1), peakOf(moments)];
     const name = `Sample ${count(at.sample)} of ${count(run.samples.at(-1)?.sample ?? 0)}`;
     fill(
       this.element,
       this.step(scene, -1, "Previous sample", "M10 3 5 8l5 5"),
       this.step(scene, 1, "Next sample", "m6 3 5 5-5 5"),
       make("span", "which", make("b", "", name), ` at ${elapsed(at.seconds)}`),
-      state.at !== null && link("Latest", { at: null }),
+      (at !== latest || state.at !== null) && link("Latest", selecting(scene, latest)),
+      peak !== at && peak !== latest && link("Peak", selecting(scene, peak)),
       moments.length > 1 && compare,
       state.zoom && link("Reset zoom", { zoom: null }),
       make("span", "hint", this.hint(scene)),

@@ -20,6 +20,8 @@ export interface Scene {
   moments: Sample[];
   at: Sample | undefined;
   since: Sample | undefined;
+  /** The sample that is selected until the user chooses another. */
+  home: Sample | undefined;
   /** The seconds of the whole run, and those that the time axis shows. */
   extent: Span;
   span: Span;
@@ -55,7 +57,19 @@ export function canRequest(scene: Scene): boolean {
 
 /** Selecting the latest sample means following it. */
 export function selecting(scene: Scene, sample: Sample | undefined): Partial<State> {
-  return { at: !sample || sample === scene.moments.at(-1) ? null : sample.sample };
+  return { at: !sample || sample === scene.home ? null : sample.sample };
+}
+
+export function peakOf(moments: Sample[]): Sample | undefined {
+  const highest = Math.max(...moments.map(({ allocated }) => allocated ?? 0));
+  return moments.find(({ allocated }) => allocated === highest);
+}
+
+/** The latest; but a program that tears its heap down as it exits has little to show there. */
+function homeOf(moments: Sample[]): Sample | undefined {
+  const [last, peak] = [moments.at(-1), peakOf(moments)];
+  const tornDown = last?.label === "exit" && (last.allocated ?? 0) < (peak?.allocated ?? 0) / 2;
+  return tornDown ? peak : last;
 }
 
 /** An address may name samples that were thinned away, so the nearest stand in. */
@@ -63,7 +77,8 @@ export function chooseMoments(run: Run, state: State) {
   const moments = run.moments(state.by);
   const find = (number: number | null) =>
     number === null ? undefined : nearest(moments, (sample) => sample.sample - number);
-  const at = find(state.at) ?? moments.at(-1);
+  const home = homeOf(moments);
+  const at = find(state.at) ?? home;
   const first = run.samples[0]?.seconds ?? 0;
   const last = run.samples.at(-1)?.seconds ?? 0;
   const extent: Span =
@@ -71,6 +86,7 @@ export function chooseMoments(run: Run, state: State) {
   return {
     moments,
     at,
+    home,
     since: find(state.since) ?? moments[0],
     extent,
     span: state.zoom ?? extent,

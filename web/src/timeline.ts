@@ -214,7 +214,7 @@ export class Timeline {
       ...(withMarks ? [...this.marks(scene), ...this.troubles(scene.run.samples)] : []),
       ends && this.stretch(make("div", "between"), [ends[0] ?? 0, ends[1] ?? 0]),
       comparing && this.rule("since", since.seconds),
-      at && (comparing || state.at !== null) && this.rule("at", at.seconds),
+      at && (comparing || at !== scene.moments.at(-1)) && this.rule("at", at.seconds),
     );
   }
 }
