@@ -2,6 +2,7 @@
 
 #include <string.h>
 
+#include "names/claims.h"
 #include "names/fit.h"
 #include "names/judge.h"
 
@@ -126,7 +127,7 @@ static void admit(struct dispute *dispute, uint32_t state, uint32_t extent)
 		return;
 	if (spread_has_extent(added.verdict.shape)) {
 		added.extent = extent;
-		added.elements = spread_unpack_extent(lane->spread, extent);
+		added.elements = claims_unpack_extent(lane->spread, extent);
 	}
 	g_array_append_val(dispute->candidates, added);
 }

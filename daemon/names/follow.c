@@ -1,5 +1,6 @@
 #include "names/follow.h"
 
+#include "names/claims.h"
 #include "names/fit.h"
 
 enum {
@@ -13,7 +14,7 @@ void follow_claim(struct subject *subject, const struct slot *slot, object_id id
 	if (slot->lead && slot->lead->is_hint)
 		rank = RANK_HINT;
 	if (id != NO_OBJECT && id != subject->id)
-		spread_claim(subject->lane, id, shape, rank, extent);
+		claims_make(subject->lane, id, shape, rank, extent);
 }
 
 object_id follow_buffer(const struct subject *subject, target_addr start, uint64_t size)
@@ -52,12 +53,12 @@ static void follow_interior(struct subject *subject, const struct slot *slot, ui
 	/* No struct with pointers is that badly aligned, so the low bits are a tag. */
 	if (offset == 0 ||
 	    (offset < TARGET_WORD && layout_of(lane->catalog, lane->worker, shape)->pointer_words))
-		spread_claim(lane, id, shape, RANK_LOOSE, (struct extent){0});
+		claims_make(lane, id, shape, RANK_LOOSE, (struct extent){0});
 	else if (offset + MAX(shape->type->size, 1) <= heap_size(subject->heap, id))
-		spread_claim(lane, id,
-			     shape_as(lane->catalog, lane->worker, shape, SHAPE_INSIDE,
-				      MIN(offset, SHAPE_FAR_INSIDE)),
-			     RANK_INSIDE, (struct extent){0});
+		claims_make(lane, id,
+			    shape_as(lane->catalog, lane->worker, shape, SHAPE_INSIDE,
+				     MIN(offset, SHAPE_FAR_INSIDE)),
+			    RANK_INSIDE, (struct extent){0});
 }
 
 /* A pointer that a hint says is tagged, or points past a header. */

@@ -1,5 +1,6 @@
 #include "names/guess.h"
 
+#include "names/claims.h"
 #include "names/dwarf_types.h"
 #include "names/fit.h"
 #include "names/rules.h"
@@ -78,7 +79,7 @@ static void guess_object(void *context, struct spread_lane *lane, object_id id)
 	for (; *candidates && !poll.is_ambiguous; candidates++)
 		consider(&poll, *candidates, false);
 	if (!poll.is_ambiguous)
-		spread_claim(lane, id, poll.fitting, RANK_GUESS, (struct extent){0});
+		claims_make(lane, id, poll.fitting, RANK_GUESS, (struct extent){0});
 }
 
 static void find_orphan(void *context, struct spread_lane *lane, object_id id)

@@ -196,14 +196,11 @@ static struct verdict judge_static(const struct trial *trial)
 	const struct layout *layout = trial->layout;
 	if (subject->size < layout->size || !layout->size)
 		return refuted;
-	/* With an edge from each of its pointers, the object's bytes need not be read. */
-	bool is_evident = layout->is_plain && !(layout->typed_words & ~subject->words);
-	struct fit fit = is_evident ? (struct fit){.good = layout->slots.count}
-				    : fit_glance(subject, layout, 0);
+	struct fit fit = fit_glance(subject, layout, 0);
 	if (!fit_is_plausible(fit))
 		return refuted;
 	bool fills =
-		subject->size - layout->size < 2 * (uint64_t)TARGET_WORD ||
+		subject->size - layout->size < JUDGE_SURE_SLACK ||
 		range_has(fit_requests(subject->heap, subject->id, subject->size), layout->size);
 	/* A rule or a hint that gives a key knows what the object is. */
 	if (layout->is_flexible || trial->shape->key || (fills && !layout->is_link))

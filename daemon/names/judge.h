@@ -3,6 +3,11 @@
 
 #include "names/spread.h"
 
+enum {
+	/* With less than this to spare, a type fills an object of any allocator. */
+	JUDGE_SURE_SLACK = 16
+};
+
 struct verdict {
 	const struct shape *shape; /* NULL if the claim does not hold */
 	enum rank rank;

@@ -1,6 +1,7 @@
 /* A type flattened to the places that can hold a pointer. It is all that workers need of a type. */
 #pragma once
 
+#include "graph/edges.h"
 #include "names/shape.h"
 
 enum slot_kind {
@@ -50,7 +51,10 @@ struct layout {
 	/* Of the first EDGE_WORDS words, those that can hold a pointer, and that hold typed ones.
 	 */
 	uint16_t pointer_words, typed_words;
-	bool is_plain;    /* there is nothing to check but `typed_words` */
+	/* All that follows from it are plain pointers in those words, to the shapes of these ids.
+	 */
+	bool is_simple;
+	uint32_t target_of_word[EDGE_WORDS];
 	bool is_variable; /* its fields decide which others are pointers */
 	bool is_flexible;
 	bool is_polymorphic;
@@ -74,6 +78,13 @@ static inline const struct layout *layout_of(struct catalog *catalog, unsigned w
 {
 	const struct layout *layout = shape->layout;
 	return G_LIKELY(layout) ? layout : layout_ask(catalog, worker, shape);
+}
+
+/* For a simple one: with edges from these words, it is plausible whatever the others hold. */
+static inline bool layout_is_evident(const struct layout *layout, unsigned words)
+{
+	return __builtin_popcount(layout->typed_words & words) >=
+	       __builtin_popcount(layout->typed_words & ~words);
 }
 
 /* Sets the masks and the traits that the slots imply. */

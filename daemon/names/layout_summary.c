@@ -1,5 +1,4 @@
 /* What a layout's slots imply: layout_summarise(). */
-#include "graph/edges.h"
 #include "names/layout.h"
 
 enum {
@@ -61,16 +60,28 @@ static bool leads_to(const struct slot *slot, const struct type *type)
 	return type_same(target->kind == TYPE_POINTER ? target->target : target, type);
 }
 
+static bool is_plain_pointer(const struct slot *slot)
+{
+	const struct lead *lead = slot->lead;
+	return slot->kind == SLOT_POINTER && !slot->is_loose && words_of(slot->offset, 1) &&
+	       !(lead && (lead->follow || lead->is_hint)) &&
+	       (slot->shape->form != SHAPE_SPAN || slot->shape->type->kind == TYPE_SCALAR);
+}
+
 void layout_summarise(struct layout *layout, const struct type *type)
 {
 	add_slots(layout, layout->slots, 0);
 	uint64_t links = 0;
-	layout->is_plain = true;
+	bool is_plain = true;
 	for (const struct slot *slot = layout->slots.at;
 	     slot < layout->slots.at + layout->slots.count; slot++) {
-		layout->is_plain &= slot->kind == SLOT_POINTER && words_of(slot->offset, 1);
+		if (is_plain_pointer(slot))
+			layout->target_of_word[slot->offset / TARGET_WORD] = slot->shape->id;
+		else
+			is_plain = false;
 		links += leads_to(slot, type);
 	}
 	layout->links_itself = links > 0;
 	layout->is_link = links > 0 && links * TARGET_WORD == layout->size;
+	layout->is_simple = is_plain && layout->size && !layout->is_link && !layout->is_polymorphic;
 }

@@ -1,5 +1,7 @@
 daemon_libdaemon_a_SOURCES += daemon/names/catalog.c
 daemon_libdaemon_a_SOURCES += daemon/names/catalog.h
+daemon_libdaemon_a_SOURCES += daemon/names/claims.c
+daemon_libdaemon_a_SOURCES += daemon/names/claims.h
 daemon_libdaemon_a_SOURCES += daemon/names/declarations.c
 daemon_libdaemon_a_SOURCES += daemon/names/declarations.h
 daemon_libdaemon_a_SOURCES += daemon/names/disputes.c
@@ -58,6 +60,8 @@ daemon_libdaemon_a_SOURCES += daemon/names/unwind.c
 daemon_libdaemon_a_SOURCES += daemon/names/unwind.h
 daemon_libdaemon_a_SOURCES += daemon/names/variables.c
 daemon_libdaemon_a_SOURCES += daemon/names/variables.h
+daemon_libdaemon_a_SOURCES += daemon/names/visit.c
+daemon_libdaemon_a_SOURCES += daemon/names/visit.h
 daemon_libdaemon_a_SOURCES += daemon/names/vtables.c
 daemon_libdaemon_a_SOURCES += daemon/names/vtables.h
 

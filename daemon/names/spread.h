@@ -56,11 +56,18 @@ static inline uint32_t state_shape(uint32_t state)
 struct claim {
 	object_id id;
 	uint32_t state;
-	uint32_t extent; /* see spread_pack_extent() */
+	uint32_t extent; /* see claims_pack_extent() */
 };
 
 enum {
-	SPREAD_QUEUE = 32
+	SPREAD_QUEUE = 32,
+	SPREAD_CHANNELS = 4
+};
+
+/* One worker's end of a channel; see claims.h. */
+struct spread_channel {
+	uint32_t state, count;
+	uint32_t ids[254];
 };
 
 struct spread_lane {
@@ -68,6 +75,8 @@ struct spread_lane {
 	struct catalog *catalog;
 	unsigned worker;
 	unsigned queued;
+	bool uses_channels;
+	struct spread_channel channels[SPREAD_CHANNELS];
 	struct claim queue[SPREAD_QUEUE]; /* their states are on the way into the cache */
 	GArray *set_aside;                /* struct claim */
 	GArray *large;                    /* object_id: arrays that all workers will share */
@@ -75,7 +84,9 @@ struct spread_lane {
 
 struct spread {
 	struct pool *pool;
-	struct frontier *frontier;
+	struct frontier *frontier, *channels[SPREAD_CHANNELS];
+	uint32_t channel_states[SPREAD_CHANNELS];
+	bool has_channels;
 	struct spread_lane *lanes;
 	struct catalog *catalog;
 	const struct graph *graph;
@@ -95,16 +106,8 @@ void spread_destroy(struct spread *spread);
 /* The caller then gives each object its first state. */
 void spread_reset(struct spread *spread, struct catalog *catalog, const struct graph *graph);
 
-/* `extent` counts for shapes that have one. The claim takes effect by the next spread_flush(). */
-void spread_claim(struct spread_lane *lane, object_id id, const struct shape *shape, enum rank rank,
-		  struct extent extent);
-void spread_flush(struct spread_lane *lane);
-
 /* Follows the claims made so far to their end. */
 void spread_run(struct spread *spread);
-
-uint32_t spread_pack_extent(struct spread *spread, struct extent extent);
-struct extent spread_unpack_extent(struct spread *spread, uint32_t packed);
 
 /* Whether objects of this shape keep an extent. */
 static inline bool spread_has_extent(const struct shape *shape)

@@ -3,6 +3,7 @@
 #include <string.h>
 
 #include "image/symbols.h"
+#include "names/claims.h"
 #include "names/dwarf_types.h"
 #include "names/rules.h"
 #include "names/type_name.h"
@@ -130,8 +131,8 @@ static void claim_class(void *context, struct spread_lane *lane, object_id id)
 	    heap_size(graph->heap, id) < TARGET_WORD)
 		return;
 	target_addr first_word = load_u64(heap_bytes(graph->heap, id));
-	spread_claim(lane, id, vtables_class(lane->catalog, lane->worker, first_word, NULL),
-		     RANK_VTABLE, (struct extent){0});
+	claims_make(lane, id, vtables_class(lane->catalog, lane->worker, first_word, NULL),
+		    RANK_VTABLE, (struct extent){0});
 }
 
 void vtables_claim_unnamed(struct spread *spread, bool reachable)

@@ -32,6 +32,7 @@ prepare_ripgrep() {
 	mkdir "$top/source/.cargo" 2>/dev/null || true
 	printf '[source.crates-io]\nreplace-with = "debian"\n[source.debian]\ndirectory = "%s"\n' \
 		"$top/usr/share/cargo/registry" >"$top/source/.cargo/config.toml"
+	sed -i "/^simd-accel/d" "$top/source/Cargo.toml" # Debian's libraries lack that feature
 	rm -f "$top/source/Cargo.lock"
 	(cd "$top/source" && CARGO_PROFILE_RELEASE_DEBUG=true cargo build -q --offline --release) \
 		2>"$top/log" || die "ripgrep did not build; see $top/log"

@@ -12,9 +12,12 @@ struct process *typed_start(const char *path);
 /* Where it keeps its record, for truth.h. */
 const char *typed_record(void);
 
-/* Runs `heapcensus census --format csv` with further options, and expects it to succeed. */
-#define typed_census(process, ...)                                                                 \
-	table_parse(process_expect(heapcensus("census", (process)->pid_text, "--format", "csv",    \
-					      ##__VA_ARGS__),                                      \
-				   0)                                                              \
-			    ->out->str)
+/* Runs `heapcensus census` with further options. A busy machine may take long to stop the program.
+ */
+#define typed_run(process, ...)                                                                    \
+	heapcensus("census", (process)->pid_text, "--max-pause", "10", ##__VA_ARGS__)
+
+/* The same as CSV, which must succeed. */
+#define typed_csv(process, ...)                                                                    \
+	process_expect(typed_run(process, "--format", "csv", ##__VA_ARGS__), 0)
+#define typed_census(process, ...) table_parse(typed_csv(process, ##__VA_ARGS__)->out->str)

@@ -33,8 +33,7 @@ static bool has_types(const struct table *census)
 TEST(a_stripped_program_gets_sizes_and_one_line_that_names_its_build_id)
 {
 	const char *program = typed_path("stripped/server");
-	struct process *run = process_expect(
-		heapcensus("census", typed_start(program)->pid_text, "--format", "csv"), 0);
+	struct process *run = typed_csv(typed_start(program));
 	assert_in_range(table_value(table_parse(run->out->str), "untyped 40 B", "count"), 4000,
 			20000);
 	assert_contains(run->err->str,
@@ -83,7 +82,7 @@ TEST(debuginfod_is_asked_where_it_is_set)
 		testing_format("served/buildid/%s/debuginfo", build_id_of(program)));
 	struct process *run = process_start(
 		ARGS(testing_built("heapcensus"), "census", typed_start(program)->pid_text,
-		     "--format", "csv"),
+		     "--max-pause", "10", "--format", "csv"),
 		ARGS(testing_format("DEBUGINFOD_URLS=file://%s", testing_scratch("served")),
 		     testing_format("DEBUGINFOD_CACHE_PATH=%s", testing_scratch("downloads"))));
 	assert_true(has_types(table_parse(process_expect(run, 0)->out->str)));

@@ -13,8 +13,8 @@ static const char *write_hints(const char *text, gssize size)
 
 static void assert_refused(const struct process *target, const char *text, const char *message)
 {
-	struct process *run = process_expect(
-		heapcensus("census", target->pid_text, "--hints", write_hints(text, -1)), 2);
+	struct process *run =
+		process_expect(typed_run(target, "--hints", write_hints(text, -1)), 2);
 	assert_contains(run->err->str, message);
 	assert_ptr_equal(strchr(run->err->str, '\n'), run->err->str + run->err->len - 1);
 }
@@ -45,11 +45,9 @@ TEST(a_hint_that_cannot_be_meant_says_what_to_write)
 	assert_refused(target, "value[kind = 1].as.point", "expected == or !=");
 	assert_refused(target, "cell.payload = point *\ncell.payload = slot *",
 		       "my.hints:2: line 1 has a hint for the same place");
-	assert_contains(process_expect(heapcensus("census", target->pid_text, "--hints",
-						  testing_scratch("none")),
-				       1)
-				->err->str,
-			"cannot read the hints");
+	assert_contains(
+		process_expect(typed_run(target, "--hints", testing_scratch("none")), 1)->err->str,
+		"cannot read the hints");
 	assert_refused(typed_start(typed_path("stripped/server")), "cell.payload = point *",
 		       "need the target's debug information");
 }
@@ -102,8 +100,7 @@ TEST(redis_has_an_entry_for_each_key_and_its_hints_name_the_rest)
 			       "redis.call('hset', 'hash' .. i, 'field', 'value') end",
 			       KEYS),
 		"0");
-	struct process *run =
-		process_expect(heapcensus("census", redis->pid_text, "--format", "csv"), 0);
+	struct process *run = typed_csv(redis);
 	const struct table *plain = table_parse(run->out->str);
 	assert_in_range(table_value(plain, "dictEntry", "count"), KEYS, KEYS + OWN_ENTRIES);
 	assert_in_range(table_value(plain, "via dictEntry.key", "count"), KEYS, KEYS + OWN_ENTRIES);

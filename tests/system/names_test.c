@@ -141,7 +141,7 @@ TEST(the_census_states_the_share_that_has_a_type)
 	uint64_t known = all - table_value(census, "size", "total");
 	uint64_t typed = 1000 * (known - table_value(census, "owner", "total")) / all;
 	known = 1000 * known / all;
-	assert_contains(heapcensus("census", target->pid_text)->out->str,
+	assert_contains(typed_run(target)->out->str,
 			testing_format("%.1f%% of the bytes have a type, %.1f%% a type or an owner",
 				       (double)typed / 10, (double)known / 10));
 }
@@ -164,12 +164,9 @@ TEST(any_number_of_workers_gives_the_same_names)
 {
 	for (const char *const *program = ARGS("gcc/server", "shop-gcc", "depot"); *program;
 	     program++) {
-		const char *pid = typed_start(typed_path(*program))->pid_text;
-		assert_string_equal(heapcensus("census", pid, "--by", "type2,evidence", "--format",
-					       "csv", "-j", "1")
-					    ->out->str,
-				    heapcensus("census", pid, "--by", "type2,evidence", "--format",
-					       "csv", "-j", "5")
-					    ->out->str);
+		const struct process *target = typed_start(typed_path(*program));
+		assert_string_equal(
+			typed_csv(target, "--by", "type2,evidence", "-j", "1")->out->str,
+			typed_csv(target, "--by", "type2,evidence", "-j", "5")->out->str);
 	}
 }

@@ -1,4 +1,5 @@
 /* Spreading over heaps made by hand, with made-up types. */
+#include "names/claims.h"
 #include "names/spread.h"
 #include "tests/support/toy_heap.h"
 
@@ -43,9 +44,9 @@ static struct bench *set_up(struct toy_heap *toy, unsigned jobs)
 
 static void claim(struct bench *bench, target_addr address, unsigned type, enum rank rank)
 {
-	spread_claim(&bench->spread->lanes[0], heap_find(bench->analysis->heap, address),
-		     shape_intern(bench->catalog, (struct shape){.type = bench->types[type]}), rank,
-		     (struct extent){0});
+	claims_make(&bench->spread->lanes[0], heap_find(bench->analysis->heap, address),
+		    shape_intern(bench->catalog, (struct shape){.type = bench->types[type]}), rank,
+		    (struct extent){0});
 }
 
 static const char *name_at(const struct bench *bench, target_addr address)
