@@ -36,7 +36,8 @@ static const char *key_of(const struct forest *forest, trail_id trail)
 
 static char *name_field(const char *key, const char *field)
 {
-	return g_strconcat(key, field[0] == '+' ? " " : "", field, NULL);
+	bool needs_space = field[0] == '+' || (field[0] && g_str_has_suffix(key, ":"));
+	return g_strconcat(key, needs_space ? " " : "", field, NULL);
 }
 
 static int compare_fields(const void *left, const void *right)

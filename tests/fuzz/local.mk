@@ -13,3 +13,4 @@ tests_fuzz_requests_test_SOURCES = tests/fuzz/requests_test.c stub/link.c stub/s
 UNIT_TESTS += tests/fuzz/stub_elf_test
 tests_fuzz_stub_elf_test_SOURCES = tests/fuzz/stub_elf_test.c stub/elf_file.c
 UNIT_TESTS += tests/fuzz/hints_test
+UNIT_TESTS += tests/fuzz/holders_file_test
