@@ -192,11 +192,13 @@ static bool list_pages_of_child(struct capture *capture)
 	size_t next = 0;
 	remote_addr reached = 0;
 	uint64_t mapped = 0;
-	for (size_t i = 0; i < capture->maps.areas.count || next < copied->regions.count;) {
+	for (size_t i = 0;;) {
 		const struct area *area =
 			i < capture->maps.areas.count ? &capture->maps.areas.items[i] : NULL;
 		const struct region *region =
 			next < copied->regions.count ? &copied->regions.items[next] : NULL;
+		if (!area && !region)
+			break;
 		bool takes_copy =
 			region && (!area || region->area.extent.start <= area->extent.start);
 		struct extent extent = takes_copy ? region->area.extent : area->extent;
