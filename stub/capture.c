@@ -242,11 +242,11 @@ static bool take(struct capture *capture, struct failure *failure)
 	return taken && (!capture->method.forks || read_child(capture, failure));
 }
 
-static bool send(struct capture *capture, struct link *link, struct failure *failure)
+static bool send(struct capture *capture, struct channel *channel, struct failure *failure)
 {
 	bool forked = capture->method.forks;
 	struct stream stream = {
-		.link = link,
+		.channel = channel,
 		.encoding = capture->request->encoding,
 		.memory = forked ? capture->forked.memory : capture->target.memory,
 		.child = forked ? &capture->child : NULL,
@@ -270,12 +270,12 @@ static bool send(struct capture *capture, struct link *link, struct failure *fai
 	char *advice = capture->is_exit ? NULL : method_advice(&capture->method);
 	start->advice = &advice;
 	start->n_advice = advice ? 1 : 0;
-	link_send(link, LINK_REPLY(CAPTURE_START, capture_start, start), 0);
+	channel_send(channel, CHANNEL_REPLY(CAPTURE_START, capture_start, start), 0);
 	start->advice = NULL;
 	return stream_send(&stream, &capture->pages, failure);
 }
 
-bool capture_serve(struct link *link, pid_t pid, const Wire__Capture *request,
+bool capture_serve(struct channel *channel, pid_t pid, const Wire__Capture *request,
 		   struct failure *failure)
 {
 	for (int tries = 1;; tries++) {
@@ -285,7 +285,7 @@ bool capture_serve(struct link *link, pid_t pid, const Wire__Capture *request,
 					  .forked = {-1, -1},
 					  .child = {0, -1},
 					  .start = WIRE__CAPTURE_START__INIT};
-		bool sent = take(&capture, failure) && send(&capture, link, failure);
+		bool sent = take(&capture, failure) && send(&capture, channel, failure);
 		close_view(&capture.target);
 		close_view(&capture.forked);
 		if (capture.child.pid > 0)

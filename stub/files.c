@@ -141,13 +141,13 @@ static int open_module(struct search *search)
 }
 
 /* A link section holds a name, a NUL and more. Returns the size of all that, or 0. */
-static size_t read_link(int fd, const char *section, char link[PATH_MAX])
+static size_t read_link(int fd, const char *section, char contents[PATH_MAX])
 {
 	struct elf_file elf;
 	if (fd < 0 || !elf_file_open(&elf, fd, 0))
 		return 0;
-	size_t size = elf_file_read_section(&elf, section, link, PATH_MAX);
-	return memchr(link, '\0', size) ? size : 0;
+	size_t size = elf_file_read_section(&elf, section, contents, PATH_MAX);
+	return memchr(contents, '\0', size) ? size : 0;
 }
 
 static int open_debug(struct search *search)
@@ -235,7 +235,7 @@ static bool find_module(struct search *search, remote_addr start)
 	return true;
 }
 
-static bool send_if_cached(struct link *link, int fd, const struct search *search,
+static bool send_if_cached(struct channel *channel, int fd, const struct search *search,
 			   const Wire__GetFile *request)
 {
 	if (!request->cached_size || (uint64_t)lseek(fd, 0, SEEK_END) != request->cached_size ||
@@ -247,11 +247,11 @@ static bool send_if_cached(struct link *link, int fd, const struct search *searc
 	part.kind = request->kind;
 	part.file_size = request->cached_size;
 	part.is_cached = true;
-	link_send(link, LINK_REPLY(FILE_PART, file_part, &part), 0);
+	channel_send(channel, CHANNEL_REPLY(FILE_PART, file_part, &part), 0);
 	return true;
 }
 
-static bool send_parts(struct link *link, int fd, const Wire__GetFile *request,
+static bool send_parts(struct channel *channel, int fd, const Wire__GetFile *request,
 		       struct failure *failure)
 {
 	uint8_t *bytes = scratch_alloc(PART_SIZE);
@@ -261,7 +261,7 @@ static bool send_parts(struct link *link, int fd, const Wire__GetFile *request,
 	part.module_start = request->module_start;
 	part.kind = request->kind;
 	part.file_size = (uint64_t)lseek(fd, 0, SEEK_END);
-	for (; part.offset < part.file_size && !link->broken; part.offset += part.size) {
+	for (; part.offset < part.file_size && !channel->broken; part.offset += part.size) {
 		ssize_t got = pread(fd, bytes, MIN(PART_SIZE, part.file_size - part.offset),
 				    (off_t)part.offset);
 		if (got <= 0)
@@ -270,14 +270,15 @@ static bool send_parts(struct link *link, int fd, const Wire__GetFile *request,
 		const void *payload = bytes;
 		size_t size = part.size = (uint32_t)got;
 		part.encoding = side_encode(request->encoding, &payload, &size);
-		link_send(link, LINK_REPLY(FILE_PART, file_part, &part), size);
-		link_send_bytes(link, payload, size);
+		channel_send(channel, CHANNEL_REPLY(FILE_PART, file_part, &part), size);
+		channel_send_bytes(channel, payload, size);
 		side_attend();
 	}
 	return true;
 }
 
-bool files_send(struct link *link, pid_t pid, const Wire__GetFile *request, struct failure *failure)
+bool files_send(struct channel *channel, pid_t pid, const Wire__GetFile *request,
+		struct failure *failure)
 {
 	AUTO_CLOSE int root = proc_open(pid, "root", O_PATH);
 	struct search search = {.pid = pid, .root = root};
@@ -287,8 +288,8 @@ bool files_send(struct link *link, pid_t pid, const Wire__GetFile *request, stru
 				   request->module_start);
 	AUTO_CLOSE int fd = open_file(&search, request->kind);
 	if (fd >= 0)
-		return send_if_cached(link, fd, &search, request) ||
-		       send_parts(link, fd, request, failure);
+		return send_if_cached(channel, fd, &search, request) ||
+		       send_parts(channel, fd, request, failure);
 	if (request->kind == WIRE__GET_FILE__KIND__MODULE)
 		return failure_set(
 			failure, FAILURE_NO_SUCH_FILE,

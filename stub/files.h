@@ -4,7 +4,7 @@
  */
 #pragma once
 
-#include "stub/link.h"
+#include "stub/channel.h"
 
-MUST_CHECK bool files_send(struct link *link, pid_t pid, const Wire__GetFile *request,
+MUST_CHECK bool files_send(struct channel *channel, pid_t pid, const Wire__GetFile *request,
 			   struct failure *failure);

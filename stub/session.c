@@ -50,7 +50,7 @@ void session_report_exec(struct session *session)
 	Wire__Event event = WIRE__EVENT__INIT;
 	event.kind = WIRE__EVENT__KIND__EXEC;
 	event.process = describe(session->pid, &description);
-	link_send_event(&session->link, &event);
+	channel_send_event(&session->channel, &event);
 }
 
 static void send_hello(struct session *session)
@@ -62,8 +62,8 @@ static void send_hello(struct session *session)
 	hello.release = PACKAGE_VERSION;
 	hello.process = describe(session->pid, &description);
 	hello.inside = side_is_inside;
-	link_send(&session->link, LINK_REPLY(HELLO, hello, &hello), 0);
-	link_flush(&session->link);
+	channel_send(&session->channel, CHANNEL_REPLY(HELLO, hello, &hello), 0);
+	channel_flush(&session->channel);
 }
 
 static bool attend(void *context)
@@ -76,8 +76,8 @@ void session_open(struct session *session, pid_t pid, int input, int output)
 {
 	session->pid = pid;
 	session->greeted = false;
-	link_open(&session->link, input, output);
-	session->link.while_waiting = attend;
+	channel_open(&session->channel, input, output);
+	session->channel.while_waiting = attend;
 	send_hello(session);
 }
 
@@ -104,7 +104,7 @@ static bool send_modules(struct session *session, struct failure *failure)
 	AUTO_CLOSE int memory = proc_open(tid, "mem", O_RDONLY);
 	if (memory < 0 || !maps_read(tid, false, &maps) || !modules_list(tid, memory, &maps, &list))
 		return refusal_explain(session->pid, tid, errno, failure);
-	link_send(&session->link, LINK_REPLY(MODULE_LIST, module_list, &list), 0);
+	channel_send(&session->channel, CHANNEL_REPLY(MODULE_LIST, module_list, &list), 0);
 	return true;
 }
 
@@ -121,7 +121,7 @@ static bool send_status(struct session *session, struct failure *failure)
 	status.monotonic_ns = clock_now();
 	status.memory_limit = headroom.limit;
 	status.headroom = headroom.bytes;
-	link_send(&session->link, LINK_REPLY(STATUS, status, &status), 0);
+	channel_send(&session->channel, CHANNEL_REPLY(STATUS, status, &status), 0);
 	return true;
 }
 
@@ -135,7 +135,7 @@ static bool send_peeked(struct session *session, const Wire__Peek *peek, struct 
 	uint8_t *bytes = peek->size <= FRAME_MAX_BLOCK ? scratch_alloc(peek->size) : NULL;
 	if (bytes && proc_read_memory(memory, peek->address, bytes, peek->size))
 		peeked.bytes = (ProtobufCBinaryData){peek->size, bytes};
-	link_send(&session->link, LINK_REPLY(PEEKED, peeked, &peeked), 0);
+	channel_send(&session->channel, CHANNEL_REPLY(PEEKED, peeked, &peeked), 0);
 	return true;
 }
 
@@ -145,10 +145,10 @@ static bool answer(struct session *session, const Wire__Request *request, struct
 	case WIRE__REQUEST__BODY_LIST_MODULES:
 		return send_modules(session, failure);
 	case WIRE__REQUEST__BODY_CAPTURE:
-		return side_capture(&session->link, session->pid, request->capture, failure);
+		return side_capture(&session->channel, session->pid, request->capture, failure);
 	case WIRE__REQUEST__BODY_GET_FILE:
-		return files_send(&session->link, proc_live_thread(session->pid), request->get_file,
-				  failure);
+		return files_send(&session->channel, proc_live_thread(session->pid),
+				  request->get_file, failure);
 	case WIRE__REQUEST__BODY_GET_STATUS:
 		return send_status(session, failure);
 	case WIRE__REQUEST__BODY_PEEK:
@@ -167,20 +167,21 @@ static bool answer(struct session *session, const Wire__Request *request, struct
 
 bool session_serve(struct session *session)
 {
-	struct link *link = &session->link;
+	struct channel *channel = &session->channel;
 	struct failure failure;
 	Wire__Request *request;
-	enum link_result result = link_receive(link, &request, &failure);
-	bool goes_on = result == LINK_NOTHING_YET;
-	if (result == LINK_REQUEST) {
+	enum channel_result result = channel_receive(channel, &request, &failure);
+	bool goes_on = result == CHANNEL_NOTHING_YET;
+	if (result == CHANNEL_REQUEST) {
 		bool served = session->greeted ? answer(session, request, &failure)
 					       : accept_hello(session, request, &failure);
 		if (!served && failure.cause == FAILURE_TARGET_GONE)
 			side_target_gone(&failure);
-		goes_on = (served ? link_flush(link) : link_send_failure(link, &failure)) &&
+		goes_on = (served ? channel_flush(channel)
+				  : channel_send_failure(channel, &failure)) &&
 			  session->greeted;
-	} else if (result == LINK_REFUSED) {
-		link_send_failure(link, &failure);
+	} else if (result == CHANNEL_REFUSED) {
+		channel_send_failure(channel, &failure);
 	}
 	scratch_release();
 	return goes_on;

@@ -1,7 +1,7 @@
 /* One daemon's connection: the greeting, and an answer to each request. */
 #pragma once
 
-#include "stub/link.h"
+#include "stub/channel.h"
 
 /* How long a program that waits at its exit does so after the daemon's last word. */
 #define SESSION_EXIT_PATIENCE (30 * SECONDS)
@@ -9,7 +9,7 @@
 struct session {
 	pid_t pid;
 	bool greeted;
-	struct link link;
+	struct channel channel;
 };
 
 /* Sends the Hello. */

@@ -1,7 +1,7 @@
 /* What differs between the two stubs. inside/ and outside/ each define all of this. */
 #pragma once
 
-#include "stub/link.h"
+#include "stub/channel.h"
 #include "stub/maps.h"
 #include "stub/pause.h"
 
@@ -24,7 +24,7 @@ struct fork_order {
 extern const bool side_is_inside;
 
 /* Answers the request, by having capture_serve() called. */
-MUST_CHECK bool side_capture(struct link *link, pid_t pid, const Wire__Capture *request,
+MUST_CHECK bool side_capture(struct channel *channel, pid_t pid, const Wire__Capture *request,
 			     struct failure *failure);
 
 /*

@@ -20,7 +20,7 @@ static bool keep_watch(void *context)
 {
 	const struct stream *stream = ((struct sender *)context)->stream;
 	if (stream->child && guard_allows(stream->guard))
-		stream->link->wait_slice = stream->guard->interval;
+		stream->channel->wait_slice = stream->guard->interval;
 	return side_attend();
 }
 
@@ -32,7 +32,7 @@ static void announce(struct sender *sender, const struct run *run, remote_addr a
 	block.size = (uint32_t)size;
 	block.encoding = encoding;
 	block.not_resident = !run->resident;
-	link_send(sender->stream->link, LINK_REPLY(BLOCK, block, &block), payload_size);
+	channel_send(sender->stream->channel, CHANNEL_REPLY(BLOCK, block, &block), payload_size);
 	sender->bytes += size;
 }
 
@@ -54,7 +54,7 @@ static size_t send_on_loan(struct sender *sender, const struct run *run, struct 
 	if (size <= 0)
 		return 0;
 	announce(sender, run, block.start, (size_t)size, WIRE__ENCODING__RAW, (size_t)size);
-	link_send_from_pipe(stream->link, pipe, (size_t)size);
+	channel_send_from_pipe(stream->channel, pipe, (size_t)size);
 	return (size_t)size;
 }
 
@@ -76,15 +76,15 @@ static size_t send_by_copy(struct sender *sender, const struct run *run, struct 
 	size_t payload_size = (size_t)size;
 	Wire__Encoding encoding = side_encode(stream->encoding, &payload, &payload_size);
 	announce(sender, run, block.start, (size_t)size, encoding, payload_size);
-	link_send_bytes(stream->link, payload, payload_size);
+	channel_send_bytes(stream->channel, payload, payload_size);
 	return (size_t)size;
 }
 
 static bool send_run(struct sender *sender, const struct run *run, struct failure *failure)
 {
-	struct link *link = sender->stream->link;
-	for (remote_addr at = run->extent.start; at < run->extent.end && !link->broken;) {
-		link->broken = !keep_watch(sender);
+	struct channel *channel = sender->stream->channel;
+	for (remote_addr at = run->extent.start; at < run->extent.end && !channel->broken;) {
+		channel->broken = !keep_watch(sender);
 		if (sender->stream->guard->has_struck)
 			return guard_explain(failure);
 		struct extent block = {at,
@@ -103,27 +103,27 @@ static bool send_run(struct sender *sender, const struct run *run, struct failur
 
 bool stream_send(const struct stream *stream, const struct pages *pages, struct failure *failure)
 {
-	struct link *link = stream->link;
+	struct channel *channel = stream->channel;
 	struct sender sender = {stream, scratch_alloc_pages(BLOCK_SIZE), {-1, -1}, 0};
 	if (!sender.buffer)
 		return failure_no_memory(failure);
 	if (!stream->child && pipe2(sender.pipe, O_CLOEXEC) == 0)
 		fcntl(sender.pipe[1], F_SETPIPE_SZ, BLOCK_SIZE);
 
-	bool (*usual)(void *) = link->while_waiting;
-	link->while_waiting = keep_watch;
-	link->context = &sender;
+	bool (*usual)(void *) = channel->while_waiting;
+	channel->while_waiting = keep_watch;
+	channel->context = &sender;
 	bool fine = true;
 	for (size_t i = 0; fine && i < pages->runs.count; i++)
 		fine = send_run(&sender, &pages->runs.items[i], failure);
 	if (fine) {
 		Wire__CaptureEnd end = WIRE__CAPTURE_END__INIT;
 		end.bytes = sender.bytes;
-		link_send(link, LINK_REPLY(CAPTURE_END, capture_end, &end), 0);
-		link_flush(link);
+		channel_send(channel, CHANNEL_REPLY(CAPTURE_END, capture_end, &end), 0);
+		channel_flush(channel);
 	}
-	link->while_waiting = usual;
-	link->context = NULL;
+	channel->while_waiting = usual;
+	channel->context = NULL;
 	descriptor_close(&sender.pipe[0]);
 	descriptor_close(&sender.pipe[1]);
 	return fine;

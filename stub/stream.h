@@ -6,7 +6,7 @@
 #include "stub/side.h"
 
 struct stream {
-	struct link *link;
+	struct channel *channel;
 	Wire__Encoding encoding;
 	int memory;          /* where the runs that have no copy are read */
 	struct child *child; /* whose memory that is, or NULL */

@@ -17,7 +17,7 @@ enum {
 };
 
 /* Scratch memory is not forked, so all that the child uses is here. */
-static int orders[2], answers[2], pages[2];
+static int orders[2], answers[2], loans[2];
 static pid_t helper;
 static char stack[STACK_SIZE] __attribute__((aligned(16)));
 
@@ -28,7 +28,7 @@ static int lend_pages(void *unused)
 	prctl(PR_SET_NAME, SIDE_CHILD_NAME);
 	struct iovec wanted;
 	while (getppid() == helper && read(orders[0], &wanted, sizeof(wanted)) == sizeof(wanted)) {
-		ssize_t size = vmsplice(pages[1], &wanted, 1, SPLICE_F_NONBLOCK);
+		ssize_t size = vmsplice(loans[1], &wanted, 1, SPLICE_F_NONBLOCK);
 		if (write(answers[1], &size, sizeof(size)) != sizeof(size))
 			break;
 	}
@@ -47,7 +47,7 @@ const char *side_prepare_fork(const struct fork_order *order)
 {
 	(void)order;
 	if (pipe2(orders, O_CLOEXEC) < 0 || pipe2(answers, O_CLOEXEC) < 0 ||
-	    pipe2(pages, O_CLOEXEC) < 0)
+	    pipe2(loans, O_CLOEXEC) < 0)
 		return obstacle_of(errno);
 	helper = getpid();
 	return NULL;
@@ -66,19 +66,20 @@ bool side_set_up_child(struct child *child)
 {
 	/* So that the child's death ends a read. */
 	descriptor_close(&answers[1]);
-	fcntl(pages[0], F_SETPIPE_SZ, PIPE_SIZE);
-	child->pipe = pages[0];
+	fcntl(loans[0], F_SETPIPE_SZ, PIPE_SIZE);
+	child->pipe = loans[0];
 	return true;
 }
 
-size_t side_lend(const struct child *child, struct extent extent)
+size_t side_lend(const struct child *child, struct extent pages)
 {
-	struct iovec wanted = {(void *)extent.start, extent_size(extent)};
+	struct iovec wanted = {(void *)pages.start, extent_size(pages)};
 	ssize_t size = 0;
 	if (write(orders[1], &wanted, sizeof(wanted)) != sizeof(wanted))
 		return 0;
 	/* Someone has stopped it. */
-	if (poll(&(struct pollfd){answers[0], POLLIN, 0}, 1, LINK_PATIENCE / MILLISECONDS) == 0 &&
+	if (poll(&(struct pollfd){answers[0], POLLIN, 0}, 1, CHANNEL_PATIENCE / MILLISECONDS) ==
+		    0 &&
 	    child->pid > 0)
 		kill(child->pid, SIGKILL);
 	if (read(answers[0], &size, sizeof(size)) != sizeof(size))

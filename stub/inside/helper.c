@@ -26,7 +26,7 @@ enum {
 };
 
 struct errand {
-	struct link *link;
+	struct channel *channel;
 	pid_t pid;
 	const Wire__Capture *request;
 	struct failure *failure;
@@ -62,7 +62,7 @@ static int run_errand(void *argument)
 		return 0;
 	tracer_prepare();
 	bool done = refusal_check(errand->pid, errand->failure) &&
-		    capture_serve(errand->link, errand->pid, errand->request, errand->failure);
+		    capture_serve(errand->channel, errand->pid, errand->request, errand->failure);
 	errand->result = done ? ERRAND_DONE : ERRAND_FAILED;
 	return 0;
 }
@@ -89,7 +89,7 @@ static bool send_helper(struct errand errand, bool declares_tracer)
 	if (errand.result != ERRAND_CUT_SHORT)
 		return errand.result == ERRAND_DONE;
 	/* It may have been in mid-frame. */
-	errand.link->broken = true;
+	errand.channel->broken = true;
 	return failure_set(errand.failure, FAILURE_OTHER, "the stub's helper was killed");
 }
 
@@ -124,18 +124,19 @@ static bool capture(struct errand errand)
 	return send_helper(errand, true);
 }
 
-bool side_capture(struct link *link, pid_t pid, const Wire__Capture *request,
+bool side_capture(struct channel *channel, pid_t pid, const Wire__Capture *request,
 		  struct failure *failure)
 {
 	own_thread.tid = gettid();
 	cpu_describe_self(&own_thread.cpu);
-	bool done = capture((struct errand){link, pid, request, failure, false, ERRAND_CUT_SHORT});
+	bool done =
+		capture((struct errand){channel, pid, request, failure, false, ERRAND_CUT_SHORT});
 	/* A daemon that is not permitted here will try from outside, and the program waits for
 	 * that. */
 	if (done || failure->cause != FAILURE_NOT_PERMITTED)
 		server_note(request->ticket, done ? TICKET_IMAGE_SENT : TICKET_SKIPPED);
 	/* To the outside stub, the copies of small blocks in there would be roots. */
-	link_flush(link);
-	explicit_bzero(link->outgoing, sizeof(link->outgoing));
+	channel_flush(channel);
+	explicit_bzero(channel->outgoing, sizeof(channel->outgoing));
 	return done;
 }

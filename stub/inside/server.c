@@ -83,7 +83,7 @@ static void drop(size_t index)
 {
 	clients[index].is_open = false;
 	connected &= ~(1U << index);
-	close(sessions[index].link.input);
+	close(sessions[index].channel.input);
 	/* One that never spoke may have been another process, testing whether the socket is free.
 	 */
 	if (sessions[index].greeted)
@@ -93,12 +93,12 @@ static void drop(size_t index)
 static void turn_away(int fd)
 {
 	struct failure failure;
-	struct link *link = scratch_alloc(sizeof(*link));
+	struct channel *channel = scratch_alloc(sizeof(*channel));
 	failure_set(&failure, FAILURE_NOT_PERMITTED,
 		    "the target's stub already serves %d daemons; end one of them", MAX_DAEMONS);
-	if (link) {
-		link_open(link, fd, fd);
-		link_send_failure(link, &failure);
+	if (channel) {
+		channel_open(channel, fd, fd);
+		channel_send_failure(channel, &failure);
 	}
 	scratch_release();
 	close(fd);
@@ -115,7 +115,7 @@ static void accept_client(void)
 	}
 	for (size_t i = 0; i < MAX_DAEMONS; i++) {
 		if (clients[i].is_open && !sessions[i].greeted &&
-		    clock_now() > clients[i].opened + LINK_PATIENCE)
+		    clock_now() > clients[i].opened + CHANNEL_PATIENCE)
 			drop(i);
 		if (clients[i].is_open)
 			continue;
@@ -132,7 +132,7 @@ static void broadcast(Wire__Event__Kind kind, Wire__Event *event)
 {
 	event->kind = kind;
 	for (size_t i = 0; i < MAX_DAEMONS; i++) {
-		if (clients[i].is_open && !link_send_event(&sessions[i].link, event))
+		if (clients[i].is_open && !channel_send_event(&sessions[i].channel, event))
 			drop(i);
 	}
 }
@@ -189,8 +189,8 @@ void server_run(void)
 		struct pollfd fds[MAX_DAEMONS + 2] = {[MAX_DAEMONS] = {listener.fd, POLLIN, 0},
 						      {bell, POLLIN, 0}};
 		for (size_t i = 0; i < MAX_DAEMONS; i++)
-			fds[i] = (struct pollfd){clients[i].is_open ? sessions[i].link.input : -1,
-						 POLLIN, 0};
+			fds[i] = (struct pollfd){
+				clients[i].is_open ? sessions[i].channel.input : -1, POLLIN, 0};
 		/* It fails for good if the program has lowered its limit of descriptors that far.
 		 */
 		if (poll(fds, COUNT_OF(fds), stop_deadline ? 0 : -1) < 0 && errno != EINTR)

@@ -76,20 +76,20 @@ void side_proceed(uint64_t ticket)
 		tracer_unfollow();
 }
 
-bool side_capture(struct link *link, pid_t pid, const Wire__Capture *request,
+bool side_capture(struct channel *channel, pid_t pid, const Wire__Capture *request,
 		  struct failure *failure)
 {
 	/* Its id may be another process's by now. */
 	if (ending_has_come(&watch))
 		return failure_set(failure, FAILURE_TARGET_GONE, "process %d has ended", pid);
 	child_sweep(pid, request->method == WIRE__METHOD__FORK);
-	return capture_serve(link, pid, request, failure);
+	return capture_serve(channel, pid, request, failure);
 }
 
 static void send_event(Wire__Event__Kind kind, Wire__Event *event)
 {
 	event->kind = kind;
-	link_send_event(&session.link, event);
+	channel_send_event(&session.channel, event);
 }
 
 static void report_exec(void)
@@ -143,7 +143,7 @@ static void report_end(void)
 void side_target_gone(struct failure *failure)
 {
 	(void)failure;
-	uint64_t deadline = clock_now() + LINK_PATIENCE;
+	uint64_t deadline = clock_now() + CHANNEL_PATIENCE;
 	while (side_attend() && !ending_has_come(&watch) && clock_now() < deadline)
 		clock_sleep(MILLISECONDS);
 	report_end();
@@ -151,7 +151,7 @@ void side_target_gone(struct failure *failure)
 
 static void serve_requests(void)
 {
-	while (side_attend() && !session.link.broken) {
+	while (side_attend() && !session.channel.broken) {
 		if (ending_has_come(&watch)) {
 			report_end();
 			return;
@@ -209,11 +209,11 @@ int serve(pid_t pid, enum serve_mode mode)
 	take_over_signals();
 	struct failure failure;
 	if (!attach(pid, mode, &failure)) {
-		link_open(&session.link, STDIN_FILENO, STDOUT_FILENO);
-		link_send_failure(&session.link, &failure);
+		channel_open(&session.channel, STDIN_FILENO, STDOUT_FILENO);
+		channel_send_failure(&session.channel, &failure);
 		return EXIT_FAILURE;
 	}
 	session_open(&session, pid, STDIN_FILENO, STDOUT_FILENO);
 	serve_requests();
-	return session.link.broken ? EXIT_FAILURE : EXIT_SUCCESS;
+	return session.channel.broken ? EXIT_FAILURE : EXIT_SUCCESS;
 }

@@ -59,10 +59,11 @@ TEST_BOTH_STUBS(no_client_sees_an_error_and_no_image_is_inconsistent)
 	const char *statistics = redis_command("info", "stats");
 	assert_contains(statistics, "total_error_replies:0\r");
 	qsort(pauses, count, sizeof(*pauses), compare_pauses);
+	uint64_t median_pause = pauses[count / 2];
 	printf("%zu censuses, %zu flawed, during %lu commands; the median pause was %.1f ms at %lu MiB\n",
 	       count, flawed,
 	       strtoul(strstr(statistics, "commands_processed:") + strlen("commands_processed:"),
 		       NULL, 10),
-	       (double)pauses[count / 2] / NS_PER_MS, analysis->image->rss >> 20);
+	       (double)median_pause / NS_PER_MS, analysis->image->rss >> 20);
 	assert_int_equal(flawed, 0);
 }

@@ -3,7 +3,7 @@
 #include <string.h>
 
 #include "source/frames.h"
-#include "stub/link.h"
+#include "stub/channel.h"
 #include "stub/scratch.h"
 #include "tests/support/fuzz.h"
 
@@ -42,14 +42,14 @@ static void record(GByteArray *record, const Wire__Request *request)
 /* What a stub makes of the bytes when they come in pieces of that size. */
 static GByteArray *read_as_stub(const uint8_t *bytes, size_t size, size_t piece)
 {
-	static struct link link;
+	static struct channel channel;
 	GByteArray *heard = g_byte_array_new();
 	int ends[2];
 	assert_int_equal(pipe(ends), 0);
-	link_open(&link, ends[0], -1);
-	enum link_result result = LINK_NOTHING_YET;
-	for (size_t at = 0; result != LINK_CLOSED && result != LINK_REFUSED;) {
-		size_t count = result == LINK_NOTHING_YET ? MIN(piece, size - at) : 0;
+	channel_open(&channel, ends[0], -1);
+	enum channel_result result = CHANNEL_NOTHING_YET;
+	for (size_t at = 0; result != CHANNEL_CLOSED && result != CHANNEL_REFUSED;) {
+		size_t count = result == CHANNEL_NOTHING_YET ? MIN(piece, size - at) : 0;
 		if (count)
 			assert_int_equal(write(ends[1], bytes + at, count), count);
 		at += count;
@@ -57,10 +57,10 @@ static GByteArray *read_as_stub(const uint8_t *bytes, size_t size, size_t piece)
 			descriptor_close(&ends[1]);
 		Wire__Request *request;
 		struct failure failure;
-		result = link_receive(&link, &request, &failure);
-		if (result == LINK_REQUEST)
+		result = channel_receive(&channel, &request, &failure);
+		if (result == CHANNEL_REQUEST)
 			record(heard, request);
-		if (result == LINK_REFUSED)
+		if (result == CHANNEL_REFUSED)
 			g_byte_array_append(heard, (uint8_t *)failure.message,
 					    strlen(failure.message));
 		assert_true(scratch_mapped_bytes() <= MOST_SCRATCH);

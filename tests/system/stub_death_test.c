@@ -18,7 +18,8 @@
 
 static long setting(const char *name, long otherwise)
 {
-	return getenv(name) ? strtol(getenv(name), NULL, 10) : otherwise;
+	const char *value = getenv(name);
+	return value ? strtol(value, NULL, 10) : otherwise;
 }
 
 static long kill_count(void)
