@@ -40,6 +40,27 @@ static bool is_guarded(const struct image *image, const struct mapping *mapping)
 }
 
 /*
+ * Where the stack below a thread's record starts, if the C library made it; else 0. From glibc 2.42
+ * on its guard may be no mapping of its own, and then neighbouring stacks share one.
+ */
+static target_addr find_stack_start(const struct image *image, const struct mapping *mapping,
+				    target_addr record)
+{
+	target_addr end = align_up(record + 1, TARGET_PAGE);
+	/* In struct pthread (nptl/descr.h), at a place that varies. */
+	struct {
+		target_addr start;
+		uint64_t size, guard_size;
+	} block;
+	for (target_addr at = record; at + sizeof(block) <= end; at += TARGET_WORD)
+		if (image_read(image, at, &block, sizeof(block)) && block.start < end &&
+		    end - block.start == block.size && block.start % TARGET_PAGE == 0 &&
+		    block.guard_size && block.guard_size < block.size)
+			return MAX(block.start, mapping->range.start);
+	return is_guarded(image, mapping) ? mapping->range.start : 0;
+}
+
+/*
  * The thread's own stack, if it is running on that. A coroutine's may lie anywhere, with live data
  * below it, so there nothing is taken for dead.
  */
@@ -52,9 +73,10 @@ static struct range find_stack(const struct image *image, const struct thread *t
 		return mapping->range;
 	if (!mapping || record < pointer || record >= mapping->range.end)
 		return (struct range){0};
-	target_addr start = is_guarded(image, mapping)
-				    ? mapping->range.start
-				    : align_down(pointer - CPU_RED_ZONE, TARGET_WORD);
+	target_addr start = find_stack_start(image, mapping, record);
+	if (pointer < start)
+		return (struct range){0};
+	start = start ?: align_down(pointer - CPU_RED_ZONE, TARGET_WORD);
 	return range_common((struct range){start, align_up(record + 1, TARGET_PAGE)},
 			    mapping->range);
 }
@@ -94,14 +116,13 @@ static void add_stacks(struct dividing *dividing)
 }
 
 /* glibc's record of a thread starts with its own address, and has it again two words on. */
-static target_addr find_thread_record(const struct image *image, const struct mapping *mapping)
+static target_addr find_thread_record(const struct image *image, target_addr end)
 {
 	enum {
 		ALIGNMENT = 64,
 		SELF = 2 * TARGET_WORD
 	};
-	for (target_addr at = mapping->range.end - TARGET_PAGE; at < mapping->range.end;
-	     at += ALIGNMENT)
+	for (target_addr at = end - TARGET_PAGE; at < end; at += ALIGNMENT)
 		if (load_u64(image_bytes(image, at)) == at &&
 		    load_u64(image_bytes(image, at + SELF)) == at)
 			return at;
@@ -118,13 +139,17 @@ static void add_spare_stacks(struct dividing *dividing)
 				 (void *)&image_thread(image, i)->registers[CPU_THREAD_POINTER]);
 	for (guint i = 0; i < image->mappings->len; i++) {
 		const struct mapping *mapping = image_mapping(image, i);
-		target_addr record =
-			is_guarded(image, mapping) ? find_thread_record(image, mapping) : 0;
-		if (!record)
-			continue;
-		ranges_add(dividing->roots->stacks, mapping->range);
-		if (!g_hash_table_contains(live, &record))
-			ranges_add(dividing->fresh, (struct range){mapping->range.start, record});
+		bool may_be_stacks = mapping->contents == MAPPING_SENT && !mapping->path[0];
+		for (target_addr end = mapping->range.end, start;
+		     may_be_stacks && end > mapping->range.start; end = start) {
+			target_addr record = find_thread_record(image, end);
+			start = record ? find_stack_start(image, mapping, record) : 0;
+			if (!start)
+				break;
+			ranges_add(dividing->roots->stacks, (struct range){start, end});
+			if (!g_hash_table_contains(live, &record))
+				ranges_add(dividing->fresh, (struct range){start, record});
+		}
 	}
 }
 
