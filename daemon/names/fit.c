@@ -1,6 +1,7 @@
 #include "names/fit.h"
 
 #include "heap/glibc/glibc.h"
+#include "heap/jemalloc/jemalloc.h"
 #include "heap/reader.h"
 
 enum {
@@ -25,11 +26,14 @@ static bool is_glibc(const struct heap *heap, object_id id)
 struct range fit_requests(const struct heap *heap, object_id id, uint64_t size)
 {
 	if (!is_glibc(heap, id)) {
+		/* Before 5.3, jemalloc aligns to a page by giving at least four. */
+		if (size == 4 * TARGET_PAGE && heap_reader_of(heap, id) == &jemalloc_reader &&
+		    heap_address(heap, id) % TARGET_PAGE == 0)
+			return up_to(size, size - TARGET_PAGE + 1);
 		uint64_t doubling = UINT64_C(1) << g_bit_storage(MAX(size, 2) - 1) >> 1;
 		return up_to(size, MAX(doubling / CLASSES_PER_DOUBLING, QUANTUM));
 	}
-	/* Only a mapped chunk cannot borrow a word from the next. */
-	if (size % QUANTUM == 0) {
+	if (glibc_is_mapped(heap, id)) {
 		/* memalign() keeps all that it mapped to be sure of the alignment. */
 		target_addr address = heap_address(heap, id);
 		uint64_t alignment = address & -address;

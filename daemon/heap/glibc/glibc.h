@@ -5,6 +5,9 @@
 
 extern const struct heap_reader glibc_reader;
 
+/* Whether one of its objects has a mapping to itself. */
+bool glibc_is_mapped(const struct heap *heap, object_id id);
+
 /* The reading's state begins with these. They count untouched pages too, as mallinfo2() does. */
 struct glibc_totals {
 	uint64_t objects;       /* the bytes that the program may use */

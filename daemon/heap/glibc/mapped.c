@@ -166,3 +166,11 @@ void mapped_find(struct glibc *glibc)
 		if (!all[i].is_dropped)
 			take_chunk(glibc, all[i].mapping, all[i].chunk);
 }
+
+bool glibc_is_mapped(const struct heap *heap, object_id id)
+{
+	/* Few others end where a mapped one does, which saves a look at their headers. */
+	target_addr end = heap_address(heap, id) + heap_size(heap, id);
+	return (end + TARGET_WORD) % TARGET_PAGE <= TARGET_WORD &&
+	       load_u64(heap_bytes(heap, id) - CHUNK_MEMORY + CHUNK_SIZE) & CHUNK_IS_MAPPED;
+}
