@@ -54,7 +54,7 @@ static void note_cause(const struct heap *heap, bool is_most, struct notes *note
 			notes, kind,
 			"%s of the anonymous memory is unexplained, and is likely %s's, whose objects heapcensus cannot count; %s",
 			share, cause->name, cause->advice);
-	else
+	else if (!notes_gravest(notes, NOTE_PARTIAL))
 		notes_add(
 			notes, kind,
 			"%s of the anonymous memory is unexplained: the program maps it for itself, likely for arenas or an allocator of its own; if it can be told to use malloc, those objects will be counted",
@@ -70,10 +70,12 @@ void unexplained_note(const struct heap *heap, const struct memory_split *split,
 	bool is_most = (is_much && split->unexplained > explained) || !has_reading(heap, NULL);
 	const struct module *other = find_other_malloc(heap);
 	const struct foreign_heap *known = other ? foreign_heaps_find_in(other) : NULL;
+	/* A reader that has said what it could not read knows better than a guess. */
+	bool is_open = !notes_gravest(notes, NOTE_PARTIAL);
 	/* A module that we do not know may only pass its calls on to glibc. */
 	if (known && known->is_malloc)
 		note_malloc(notes, known->name);
-	else if (other && !known && (is_most || !heap->count))
+	else if (other && !known && is_open && (is_most || !heap->count))
 		note_malloc(notes, module_name(other));
 	else if (is_much || is_most)
 		note_cause(heap, is_most, notes);
