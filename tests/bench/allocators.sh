@@ -1,5 +1,6 @@
 #!/usr/bin/env bash
 # The time that each malloc reader takes per object, on one worker, beside glibc's reader.
+# shellcheck disable=SC2317 # the heaps are called by name
 set -euo pipefail
 # shellcheck source=tests/bench/common.bash
 . tests/bench/common.bash

@@ -179,7 +179,10 @@ TEST(tcmalloc_is_whole_under_churn)
 
 static void assert_partial_for(const struct process *target, const char *cause)
 {
-	assert_contains(process_expect(heapcensus("census", target->pid_text), 4)->err->str, cause);
+	assert_contains(
+		process_expect(heapcensus("census", target->pid_text, "--max-pause", "10"), 4)
+			->err->str,
+		cause);
 }
 
 static void assert_notices_double_free(const char *allocator)

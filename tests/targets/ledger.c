@@ -31,7 +31,7 @@
 #include <unistd.h>
 
 #define OPTIONAL __attribute__((weak))
-OPTIONAL int malloc_trim(size_t pad);
+OPTIONAL int malloc_trim(size_t pad); /* NOLINT(readability-redundant-declaration): musl has none */
 OPTIONAL int mallctl(const char *name, void *old, size_t *old_size, void *new, size_t new_size);
 OPTIONAL void dallocx(void *block, int flags);
 OPTIONAL int MallocExtension_GetNumericProperty(const char *name, size_t *value);
@@ -189,7 +189,7 @@ static void free_twice(void)
 {
 	void *volatile blocks[] = {malloc(1), malloc(1)};
 	for (int i = 0; i < 3; i++)
-		free(blocks[i % 2]);
+		free(blocks[i % 2]); /* NOLINT(clang-analyzer-unix.Malloc) */
 }
 
 /* Not through stdio's streams, whose buffers would not be in the ledger. */
