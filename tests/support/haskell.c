@@ -2,10 +2,8 @@
 
 const char *haskell_program(const char *name)
 {
-	const char *folder = g_getenv("HEAPCENSUS_HASKELL") ?: testing_built("haskell");
-	const char *path = testing_format("%s/%s", folder, name);
-	testing_need_program(path);
-	return path;
+	return testing_prepared(
+		testing_format("%s/%s", g_getenv("HEAPCENSUS_HASKELL") ?: "haskell", name));
 }
 
 struct process *haskell_start(const char *const *command, const char *const *environment)

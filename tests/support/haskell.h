@@ -1,6 +1,6 @@
 /*
  * The programs of tests/targets/haskell/, as tests/prepare/ghc.sh builds them. HEAPCENSUS_HASKELL
- * may name the folder of another compiler's.
+ * may name another compiler's folder, within the build folder.
  */
 #pragma once
 

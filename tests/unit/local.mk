@@ -20,3 +20,4 @@ UNIT_TESTS += tests/unit/ending_test
 UNIT_TESTS += tests/unit/type_name_test
 THREADED_TESTS += tests/unit/spread_test
 THREADED_TESTS += tests/unit/paths_test
+THREADED_TESTS += tests/unit/ghc_test

@@ -7,6 +7,8 @@ import Control.Exception
 import Control.Monad
 import Data.IORef
 import qualified Data.Map.Strict as Map
+import Foreign
+import Foreign.C.Types
 import GHC.Clock
 import System.Environment
 import System.IO
@@ -15,6 +17,20 @@ import System.Mem
 data Entry = Entry !Int !(Maybe Int) !Note
 data Note = Note !Int !Int !Int
 data Posting = Posting !Int !Entry
+
+foreign import ccall unsafe "fork" fork :: IO CInt
+foreign import ccall unsafe "_exit" exitAtOnce :: CInt -> IO ()
+foreign import ccall unsafe "waitpid" waitpid :: CInt -> Ptr CInt -> CInt -> IO CInt
+
+milliseconds :: Double -> IO ()
+milliseconds = print . (* 1000)
+
+timed :: IO a -> IO a
+timed action = do
+  before <- getMonotonicTime
+  result <- action
+  getMonotonicTime >>= milliseconds . subtract before
+  return result
 
 main :: IO ()
 main = do
@@ -33,13 +49,12 @@ main = do
         now <- getMonotonicTime
         modifyIORef' longest (max (now - before))
         work now
-      milliseconds = print . (* 1000)
       answer "work" = getMonotonicTime >>= forkIO . work >> putStrLn "done"
       answer "stall" = yield >> readIORef longest >>= milliseconds >> writeIORef longest 0
-      answer _ = do
-        before <- getMonotonicTime
-        performMajorGC
-        getMonotonicTime >>= milliseconds . subtract before
+      answer "fork" = do
+        child <- timed (fork >>= \pid -> when (pid == 0) (exitAtOnce 0) >> return pid)
+        when (child > 0) (void (waitpid child nullPtr 0))
+      answer _ = timed performMajorGC
   performMajorGC
   putStrLn "ready"
   let serve = isEOF >>= \ended -> unless ended (getLine >>= answer >> serve)

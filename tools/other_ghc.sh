@@ -1,10 +1,9 @@
 #!/usr/bin/env bash
-# other_ghc.sh ROOT ARGUMENT...: runs the GHC of a later Debian suite that is unpacked under ROOT.
-# It and the programs that it links use that suite's C library.
+# Runs the GHC of a later Debian suite, which is unpacked under GHC_ROOT. It and the programs that it
+# links use that suite's C library.
 set -euo pipefail
 
-root=$(realpath "$1")
-shift
+root=$(realpath "$GHC_ROOT")
 libraries=$root/usr/lib/x86_64-linux-gnu
 loader=$libraries/ld-linux-x86-64.so.2
 top=$root/usr/lib/ghc/lib
