@@ -66,6 +66,21 @@ static inline target_addr cpu_branch_target(const uint8_t *code, target_addr add
 	return address + CPU_BRANCH_SIZE + (int32_t)load_u32(code + 1);
 }
 
+enum {
+	CPU_OPERAND_SIZE = 4
+};
+
+/* The address that an instruction which ends in these bytes would load, in either kind of code. */
+static inline target_addr cpu_absolute_operand(const uint8_t *operand)
+{
+	return load_u32(operand);
+}
+
+static inline target_addr cpu_relative_operand(const uint8_t *operand, target_addr address)
+{
+	return address + CPU_OPERAND_SIZE + (int32_t)load_u32(operand);
+}
+
 static inline bool cpu_is_in_system_call(const uint64_t registers[CPU_REGISTER_COUNT])
 {
 	/* The instruction leaves its return address in RCX. */

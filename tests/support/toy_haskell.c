@@ -9,6 +9,7 @@
 enum {
 	CODE = 0x400000,
 	DATA = 0x401000,
+	FILE_START = 0x500000,
 	MALLOCED = 0x600000,
 
 	NIL = DATA,
@@ -28,11 +29,15 @@ enum {
 	ONE_POINTER = 5, /* ARG_P */
 };
 
-static const char strings[] = "\0009.6.6\0(GHC version %s for %s)\n\0rts_v";
+/* The program's file: the two addresses that its code would pass to printf(), and strings. */
+static const char file[] = "\x10\x00\x50\x00\x0a\x00\x50\x00\0\0"
+			   "9.6.6\0"
+			   "    (GHC version %s for %s)\n\0"
+			   "rts_v";
 
 struct toy_haskell {
 	struct module_file file;
-	GElf_Phdr segment;
+	GElf_Phdr segments[2];
 	uint8_t code[TARGET_PAGE], data[TARGET_PAGE], malloced[TARGET_PAGE], *heap;
 	size_t heap_size;
 	target_addr next_table, next_closure;
@@ -93,15 +98,19 @@ static void lay_out_runtime(struct toy_haskell *toy)
 struct toy_haskell *toy_haskell_create(unsigned megablocks)
 {
 	struct toy_haskell *toy = g_new0(struct toy_haskell, 1);
-	toy->segment = (GElf_Phdr){.p_type = PT_LOAD,
-				   .p_flags = PF_W,
-				   .p_vaddr = VARIABLES,
-				   .p_memsz = VARIABLES_SIZE};
+	toy->segments[0] = (GElf_Phdr){.p_type = PT_LOAD,
+				       .p_flags = PF_X,
+				       .p_vaddr = FILE_START,
+				       .p_filesz = sizeof(file)};
+	toy->segments[1] = (GElf_Phdr){.p_type = PT_LOAD,
+				       .p_flags = PF_W,
+				       .p_vaddr = VARIABLES,
+				       .p_memsz = VARIABLES_SIZE};
 	toy->file = (struct module_file){.fd = -1,
-					 .bytes = (const uint8_t *)strings,
-					 .size = sizeof(strings),
-					 .segments = &toy->segment,
-					 .segment_count = 1,
+					 .bytes = (const uint8_t *)file,
+					 .size = sizeof(file),
+					 .segments = toy->segments,
+					 .segment_count = 2,
 					 .symbols = symbols_create(NULL)};
 	toy->heap_size = (size_t)megablocks * MEGABLOCK;
 	toy->heap = g_malloc0(toy->heap_size);

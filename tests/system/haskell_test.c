@@ -180,8 +180,10 @@ static struct process *start_disguised(const char *pattern, const char *replacem
 	g_autoptr(GMatchInfo) match = NULL;
 	int start;
 	assert_true(g_regex_match_full(regex, bytes, size, 0, 0, &match, NULL));
-	g_match_info_fetch_pos(match, 1, &start, NULL);
-	memcpy(bytes + start, replacement, strlen(replacement) + 1);
+	do {
+		g_match_info_fetch_pos(match, 1, &start, NULL);
+		memcpy(bytes + start, replacement, strlen(replacement) + 1);
+	} while (g_match_info_next(match, NULL));
 	const char *path = testing_scratch("disguised");
 	assert_true(g_file_set_contents_full(path, bytes, size, 0, 0700, NULL));
 	return haskell_start(ARGS(path), NULL);
@@ -189,7 +191,7 @@ static struct process *start_disguised(const char *pattern, const char *replacem
 
 TEST(an_unknown_version_is_refused_by_name)
 {
-	assert_refused(start_disguised("\\x00(9\\.\\d+\\.\\d)\\x00", "9.3.1"), "GHC 9.3.1");
+	assert_refused(start_disguised("(9\\.(?:0|6|10)\\.\\d)\\x00", "9.3.1"), "GHC 9.3.1");
 }
 
 TEST(a_profiled_runtime_is_refused_by_name)

@@ -137,10 +137,14 @@ static bool peek_in_image(const struct peeker *peeker, target_addr address, void
 	return image_read(peeker->context, address, into, size);
 }
 
-static bool is_collecting(const struct generations *generations)
+static bool is_collecting(const struct ghc *ghc)
 {
+	const struct generations *generations = &ghc->generations;
 	for (unsigned i = 0; i < generations->count; i++)
-		if (generations_word(generations, i, generations_busy_field(generations)))
+		if (generations_word(generations, i, generations_busy_field(generations)) ||
+		    range_has(ghc->span, generations_word(generations, i,
+							  generations->size -
+								  GENERATION_OLD_THREADS_FROM_END)))
 			return true;
 	return false;
 }
@@ -164,7 +168,7 @@ bool roots_trace(struct ghc *ghc, const GArray *groups)
 	struct peeker peeker = {.read = peek_in_image, .context = (void *)ghc->image};
 	if (!generations_find(&ghc->runtime, &peeker, &ghc->generations))
 		ghc->generations.count = 0;
-	if (is_collecting(&ghc->generations)) {
+	if (is_collecting(ghc)) {
 		notes_add(
 			ghc->reading->notes, NOTE_INCONSISTENT,
 			"GHC's runtime was in the middle of a collection, so Haskell closures are not counted; take another census, and do not use +RTS --install-signal-handlers=no");

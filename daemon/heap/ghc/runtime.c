@@ -2,10 +2,12 @@
 
 #include <string.h>
 
+#include "image/x86_64.h"
+
 #define MEMO_NAME "ghc runtime"
 
 /* Of rts/RtsMessages.c, which passes the version to it. */
-static const char marker[] = "(GHC version %s for %s)\n";
+static const char marker[] = "    (GHC version %s for %s)\n";
 
 struct strings {
 	const char *start, *end;
@@ -33,29 +35,59 @@ static struct strings constants_of(const struct module_file *file)
 	return (struct strings){bytes, bytes + file->size};
 }
 
-/* Whether a whole string such as "9.6.6" starts here. */
-static bool read_release(struct strings strings, const char *at, struct runtime *runtime)
+/* Whether a string such as "9.6.6" starts there. */
+static bool read_release(const struct module *module, target_addr address, struct runtime *runtime)
 {
-	if (at <= strings.start || at >= strings.end || at[-1] || !g_ascii_isdigit(*at))
+	uint64_t available;
+	const char *text = (const char *)module_bytes(module, address, &available);
+	if (!text || !g_ascii_isdigit(*text) ||
+	    !memchr(text, 0, MIN(available, sizeof(runtime->release))) ||
+	    !g_regex_match_simple("^[0-9]+(\\.[0-9]+){1,3}$", text, G_REGEX_RAW, 0))
 		return false;
-	size_t room = MIN((size_t)(strings.end - at), sizeof(runtime->release));
-	if (!memchr(at, 0, room) ||
-	    !g_regex_match_simple("^([7-9]|1[0-9])(\\.[0-9]+){2,3}$", at, G_REGEX_RAW, 0))
-		return false;
-	g_strlcpy(runtime->release, at, sizeof(runtime->release));
+	g_strlcpy(runtime->release, text, sizeof(runtime->release));
 	char *rest;
-	unsigned major = g_ascii_strtoull(at, &rest, 10);
+	unsigned major = g_ascii_strtoull(text, &rest, 10);
 	runtime->version = versions_find(major, g_ascii_strtoull(rest + 1, NULL, 10));
 	return true;
 }
 
-/* A program may hold the versions of other things. The runtime's is the nearest to its marker. */
-static void find_release(struct strings strings, const char *mark, struct runtime *runtime)
+/* The runtime is linked after the Haskell code, so the search starts at the end. */
+static bool find_release_in(const struct module *module, target_addr code, uint64_t size,
+			    target_addr mark, struct runtime *runtime)
 {
-	size_t before = mark - strings.start, after = strings.end - mark;
-	for (size_t distance = 1; distance < MAX(before, after); distance++)
-		if ((distance < before && read_release(strings, mark - distance, runtime)) ||
-		    (distance < after && read_release(strings, mark + distance, runtime)))
+	enum {
+		ARGUMENTS_SPAN = 48
+	};
+	uint64_t available = 0;
+	const uint8_t *bytes = module_bytes(module, code, &available);
+	uint64_t end = MIN(size, available) - MIN(MIN(size, available), CPU_OPERAND_SIZE);
+	for (uint64_t at = end; at--;) {
+		if (cpu_absolute_operand(bytes + at) != mark &&
+		    cpu_relative_operand(bytes + at, code + at) != mark)
+			continue;
+		for (uint64_t near = at - MIN(at, ARGUMENTS_SPAN);
+		     near < MIN(at + ARGUMENTS_SPAN, end); near++)
+			if (read_release(module, cpu_absolute_operand(bytes + near), runtime) ||
+			    read_release(module, cpu_relative_operand(bytes + near, code + near),
+					 runtime))
+				return true;
+	}
+	return false;
+}
+
+/* A program holds other versions too, so this takes the one that is printed with the marker. */
+static void find_release(const struct module *module, uint64_t mark_offset, struct runtime *runtime)
+{
+	const GElf_Phdr *first = module->file->segments, *end = first + module->file->segment_count;
+	target_addr mark = 0;
+	for (const GElf_Phdr *at = first; at < end; at++)
+		if (at->p_type == PT_LOAD &&
+		    range_has(range_at(at->p_offset, at->p_filesz), mark_offset))
+			mark = module->bias + at->p_vaddr + (mark_offset - at->p_offset);
+	for (const GElf_Phdr *at = first; at < end; at++)
+		if (at->p_type == PT_LOAD && at->p_flags & PF_X &&
+		    find_release_in(module, module->bias + at->p_vaddr, at->p_filesz, mark,
+				    runtime))
 			return;
 }
 
@@ -90,15 +122,16 @@ static struct range find_variables(const struct module_file *file)
 	return variables;
 }
 
-static struct memo *search(const struct module_file *file)
+static struct memo *search(const struct module *module)
 {
+	const struct module_file *file = module->file;
 	struct memo *memo = g_new0(struct memo, 1);
 	struct strings strings = constants_of(file);
 	const char *mark =
 		memmem(strings.start, strings.end - strings.start, marker, sizeof(marker));
 	memo->is_runtime = mark && find_way(strings, &memo->runtime);
 	if (memo->is_runtime) {
-		find_release(strings, mark, &memo->runtime);
+		find_release(module, (const uint8_t *)mark - file->bytes, &memo->runtime);
 		memo->runtime.variables = find_variables(file);
 	}
 	return memo;
@@ -113,7 +146,7 @@ bool runtime_find(const GPtrArray *modules, bool everywhere, struct runtime *run
 		struct memo *memo = g_datalist_get_data(&module->file->memos, MEMO_NAME);
 		if (!memo && (everywhere || module->is_program ||
 			      g_str_has_prefix(module_name(module), "libHSrts"))) {
-			memo = search(module->file);
+			memo = search(module);
 			g_datalist_set_data_full(&module->file->memos, MEMO_NAME, memo, g_free);
 		}
 		if (memo && memo->is_runtime) {
