@@ -15,6 +15,7 @@ struct analysis *analysis_create(const struct analysis_options *options, GError 
 {
 	OWNED(analysis) analysis = g_new0(struct analysis, 1);
 	analysis->pool = pool_create(options->jobs);
+	analysis->spares_collections = options->spares_collections;
 	analysis->image = image_create();
 	analysis->heap = heap_create(analysis->pool);
 	analysis->heap->keeps_package_versions = options->keeps_package_versions;
@@ -100,6 +101,8 @@ static bool capture(struct analysis *analysis, struct source *source, uint64_t t
 		return false;
 	OWNED(plan) plan = heap_plan(modules);
 	heap_plan_moment(modules, &(struct peeker){peek, source, is_retry}, plan);
+	if (analysis->spares_collections)
+		plan->moment.cleared_word = 0;
 	/* The rest is for finding the objects, whose number then tells what more is needed. */
 	uint64_t max_bytes = (room_left() + image_held_size(analysis->image)) / 4 * 3 + 1;
 	/* A stub refuses before it pauses the target. */

@@ -10,7 +10,8 @@
 #include "source/source.h"
 
 struct analysis_options {
-	unsigned jobs; /* 0: one for each processor */
+	unsigned jobs;           /* 0: one for each processor */
+	bool spares_collections; /* ask no runtime for one */
 	bool keeps_package_versions;
 	struct names_options names;
 };
@@ -24,6 +25,7 @@ struct analysis {
 	struct keys *keys;
 	struct notes *notes;
 	struct memory_split memory;
+	bool spares_collections;
 
 	/* These are found when first asked for. */
 	struct forest *forest;

@@ -192,6 +192,7 @@ struct analysis_options options_for_analysis(const struct options *options)
 {
 	return (struct analysis_options){
 		.jobs = options->jobs == OPTION_UNSET ? 0 : (unsigned)options->jobs,
+		.spares_collections = options->no_major_gc,
 		.keeps_package_versions = options->format == FORMAT_GHC_DEBUG,
 		.names.hints_path = options->hints,
 	};

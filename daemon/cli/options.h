@@ -58,6 +58,7 @@ struct options {
 
 	unsigned pause; /* enum pause_method */
 	uint64_t max_pause_ns;
+	bool no_major_gc;
 	bool outside;
 	const char *via, *stub, *psk_file;
 

@@ -71,6 +71,8 @@ const struct option_row options_table[] = {
 	 .help = "how the image is taken: from a copy-on-write child, or by copying while the target is stopped"},
 	{"max-pause", 0, FOR_CAPTURING, OPTION_TIME, FIELD(max_pause_ns), "TIME", "250ms", "1us", "1h",
 	 .help = "the longest that the target may be stopped; a sample that needs longer is skipped"},
+	{"no-major-gc", 0, FOR_CAPTURING, OPTION_FLAG, FIELD(no_major_gc),
+	 .help = "stop a Haskell program at its next collection of any kind, and ask for no major one"},
 	{"outside", 0, FOR_CAPTURING | FOR_RELAY, OPTION_FLAG, FIELD(outside),
 	 .help = "work from outside the target, and neither preload a stub nor use one that is there"},
 	{"via", 0, FOR_REACHING, OPTION_TEXT, FIELD(via), "COMMAND",

@@ -71,6 +71,20 @@ TEST(a_program_that_sleeps_is_spared_a_collection)
 	}
 }
 
+TEST(a_busy_program_may_be_spared_a_major_collection_too)
+{
+	/* With this, no major collection comes by itself. */
+	struct process *zoo = haskell_start(ARGS(haskell_program("zoo"), "+RTS", "-o4g"), NULL);
+	haskell_ask(zoo, "churn 1");
+	uint64_t majors = major_collections(zoo);
+	struct process *census = heapcensus("census", zoo->pid_text, "--no-major-gc", "--format",
+					    "csv", "--max-pause", "10");
+	haskell_assert_zoo(table_parse(process_expect(census, 0)->out->str));
+	assert_int_equal(major_collections(zoo), majors);
+	haskell_assert_zoo(haskell_census(zoo->pid_text, "type"));
+	assert_int_equal(major_collections(zoo), majors + 1);
+}
+
 TEST(a_thread_in_an_unsafe_call_makes_the_census_partial)
 {
 	struct process *zoo = haskell_start(ARGS(haskell_program("zoo")), NULL);
