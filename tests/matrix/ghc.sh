@@ -19,20 +19,29 @@ build_programs() {
 	tests/prepare/ghc.sh tools/other_ghc.sh "build/haskell-$version"
 }
 
-# The chart's fastest grower is a thunk, and the census by source gives its line.
-walk_through() {
-	local leak=build/haskell-$1/leak
+# record COUNT PROGRAM: its input ends, and so does it, once that many samples are taken.
+record() {
+	local waited
 	rm -rf "$work/run"
-	sleep 8 | build/heapcensus run -i 0.25 -n 24 --by source -o "$work/run" -- "$leak" >/dev/null 2>"$work/log"
-	grep -A 3 '"suspects"' "$work/run/run.json" | grep -q '"key": "THUNK' || die "no thunk is the suspect"
-	grep -q 'THUNK.* in Main.record :: Int at .*Leak.hs:12:48-69' "$work/run/history-source.csv" ||
-		die "the thunk's line is not in the history"
-	grep -q 'Leak.hs:12:48-69' "$work/run/index.html" || die "the thunk's line is not in the chart"
+	for ((waited = 0; waited < 600; waited++)); do
+		! grep -qs "^$1," "$work/run/samples.csv" || break
+		sleep 0.2
+	done | build/heapcensus run -i 0.25 -n "$1" --by source -o "$work/run" -- "$2" >"$work/log" 2>&1 ||
+		die "the run failed: $(tail -n 3 "$work/log")"
+}
 
-	sed 's/traffic :: Int/traffic :: !Int/' tests/targets/haskell/Leak.hs >"$work/Leak.hs"
-	tools/other_ghc.sh -v0 -O -finfo-table-map "$work/Leak.hs" -o "$work/mended"
-	rm -rf "$work/run"
-	sleep 3 | build/heapcensus run -i 0.25 -n 8 --by source -o "$work/run" -- "$work/mended" >/dev/null 2>"$work/log"
+# The chart's suspect is a thunk, the census by source gives its line, and the mend works.
+walk_through() {
+	local place='THUNK_1_1 in Main.record :: Int at [^,]*Leak.hs:12:48-69'
+	record 24 "build/haskell-$1/leak"
+	grep -q '^ *THUNK_1_1: +.* an hour' "$work/log" || die "no thunk is the suspect"
+	grep -q 'main:Main:Stats.1 → THUNK_1_1.1 (repeated)' "$work/log" || die "the thunks' holder is not shown"
+	grep -q "$place" "$work/run/history-source.csv" || die "the thunk's line is not in the history"
+	grep -q "$place" "$work/run/index.html" || die "the thunk's line is not in the chart"
+
+	sed 's/traffic :: Int/traffic :: !Int/' tests/targets/haskell/Leak.hs >"$work/Mended$1.hs"
+	tools/other_ghc.sh -v0 -O -finfo-table-map "$work/Mended$1.hs" -o "$work/mended"
+	record 6 "$work/mended"
 	grep -q main:Main:Stats "$work/run/history-source.csv" || die "the mended program was not counted"
 	! grep -q 'in Main.record' "$work/run/history-source.csv" || die "the mended program still leaks"
 	echo "the walk-through finds the leak's line: ok"
