@@ -85,13 +85,13 @@ static bool select_by_roots(struct selection *selection, GError **error)
 struct selection *selection_create(const struct selection_options *options,
 				   struct analysis *analysis, GError **error)
 {
-	OWNED(selection) selection = g_new0(struct selection, 1);
+	struct selection *selection = g_new0(struct selection, 1);
 	selection->options = options;
 	selection->analysis = analysis;
 	if (!compile_patterns(options, &selection->patterns, error) ||
 	    ((options->from || options->unreachable) && !select_by_roots(selection, error)))
-		return NULL;
-	return g_steal_pointer(&selection);
+		g_clear_pointer(&selection, selection_destroy);
+	return selection;
 }
 
 void selection_destroy(struct selection *selection)
@@ -126,7 +126,7 @@ static const uint8_t *select_for(struct selection *selection, const struct group
 	census_destroy(count_noting_keys(selection, by, selection->by_roots.data));
 	const key_id *key_of = selection->key_of.data;
 	uint8_t *marks = big_array_zeroed(&selection->marks, analysis->heap->count);
-	g_autofree uint8_t *verdicts = g_malloc0(keys_end(analysis->keys));
+	uint8_t *verdicts = g_malloc0(keys_end(analysis->keys));
 	for (object_id id = 0; id < analysis->heap->count; id++) {
 		if (!key_of[id])
 			continue;
@@ -137,6 +137,7 @@ static const uint8_t *select_for(struct selection *selection, const struct group
 							  keys_text(analysis->keys, both[i]));
 		marks[id] = passes(verdicts[both[0]] | verdicts[both[1]]);
 	}
+	g_free(verdicts);
 	return marks;
 }
 

@@ -184,7 +184,7 @@ uint64_t *dominators_sum_groups(const struct dominators *dominators, const uint3
 {
 	uint64_t *sums = g_new0(uint64_t, group_count + 1);
 	/* Up to this place in the preorder, an object of the group has counted everything. */
-	g_autofree uint32_t *counted_until = g_new0(uint32_t, group_count + 1);
+	uint32_t *counted_until = g_new0(uint32_t, group_count + 1);
 	counted_until[0] = UINT32_MAX;
 	const object_id *preorder = dominators->preorder;
 	for (size_t i = 0, count = dominators->forest->count; i < count; i++) {
@@ -199,5 +199,6 @@ uint64_t *dominators_sum_groups(const struct dominators *dominators, const uint3
 			counted_until[group] = i + dominators->retained[preorder[i]].count;
 		}
 	}
+	g_free(counted_until);
 	return sums;
 }

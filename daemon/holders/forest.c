@@ -83,7 +83,8 @@ static inline trail_id settled_trail(const struct forest *forest, object_id id)
 	return __atomic_load_n(link_of(forest, id), __ATOMIC_RELAXED) & NO_OBJECT;
 }
 
-static inline void make_claim(struct lane *lane, struct claim claim)
+/* Returns whether it is the first claim to the child. */
+static inline bool make_claim(struct lane *lane, struct claim claim)
 {
 	const struct forest_store *store = lane->forest->store;
 	uint64_t *link = link_of(lane->forest, claim.child);
@@ -93,7 +94,7 @@ static inline void make_claim(struct lane *lane, struct claim claim)
 		if (!old && (!waiting->len ||
 			     g_array_index(waiting, object_id, waiting->len - 1) != claim.parent))
 			g_array_append_val(waiting, claim.parent);
-		return;
+		return false;
 	}
 	uint64_t new = store->level | (uint64_t)claim.parent << FOREST_TRAIL_BITS |
 		       claim.trusted_step >> TRUST_BITS;
@@ -101,17 +102,22 @@ static inline void make_claim(struct lane *lane, struct claim claim)
 		bool is_of_this_level = (old & (LINK_SETTLED | LINK_ODD_LEVEL)) == store->level;
 		if (old &&
 		    !(is_of_this_level && new >> FOREST_TRAIL_BITS < old >> FOREST_TRAIL_BITS))
-			return;
+			return false;
 	} while (!__atomic_compare_exchange_n(link, &old, new, false, __ATOMIC_RELAXED,
 					      __ATOMIC_RELAXED));
-	if (!old)
-		frontier_push(store->frontier, lane->worker, claim.child);
+	return !old;
 }
 
 static void flush_claims(struct lane *lane)
 {
+	/* A locked instruction waits for all stores before it, so the pushes come afterwards. */
+	object_id children[CLAIM_QUEUE];
+	size_t count = 0;
 	for (size_t i = 0; i < lane->queued; i++)
-		make_claim(lane, lane->claims[i]);
+		if (make_claim(lane, lane->claims[i]))
+			children[count++] = lane->claims[i].child;
+	if (count)
+		frontier_push_all(lane->forest->store->frontier, lane->worker, children, count);
 	lane->queued = 0;
 }
 
@@ -287,7 +293,8 @@ static void walk(struct forest *forest, enum trust admitted)
 
 static void start_at(struct forest *forest, object_id id, step_id step)
 {
-	make_claim(forest->store->lanes, (struct claim){NO_OBJECT, id, step << TRUST_BITS});
+	if (make_claim(forest->store->lanes, (struct claim){NO_OBJECT, id, step << TRUST_BITS}))
+		frontier_push(forest->store->frontier, 0, id);
 }
 
 static void start_at_roots(struct forest *forest, enum root_kind kind, enum trust admitted)
@@ -333,7 +340,7 @@ static void walk_from_roots(struct forest *forest)
 static void walk_from_lost_heads(struct forest *forest)
 {
 	g_autoptr(GArray) heads = lost_find_heads(forest->graph, forest->names, forest->keys);
-	g_autofree step_id *of_key = g_new0(step_id, keys_end(forest->keys));
+	step_id *of_key = g_new0(step_id, keys_end(forest->keys));
 	GString *text = forest->store->lanes->text;
 	for (guint i = 0; i < heads->len; i++) {
 		struct lost_head head = g_array_index(heads, struct lost_head, i);
@@ -349,6 +356,7 @@ static void walk_from_lost_heads(struct forest *forest)
 		}
 		start_at(forest, head.id, *step);
 	}
+	g_free(of_key);
 	forest->store->admitted = TRUST_TYPED;
 	for (enum trust admitted = TRUST_TYPED; admitted <= TRUST_UNLIKELY; admitted++)
 		walk(forest, admitted);

@@ -85,7 +85,7 @@ static int compare_nodes(const void *left, const void *right, void *nodes)
 static GArray *keep_largest(GArray *nodes, unsigned limit)
 {
 	g_autofree uint32_t *ranked = g_new(uint32_t, nodes->len);
-	g_autofree uint32_t *rank_of = g_new(uint32_t, nodes->len);
+	uint32_t *rank_of = g_new(uint32_t, nodes->len);
 	for (uint32_t i = 0; i < nodes->len; i++)
 		ranked[i] = i;
 	qsort_r(ranked, nodes->len, sizeof(*ranked), compare_nodes, nodes);
@@ -98,6 +98,7 @@ static GArray *keep_largest(GArray *nodes, unsigned limit)
 		node.parent = rank_of[node.parent];
 		g_array_append_val(kept, node);
 	}
+	g_free(rank_of);
 	return kept;
 }
 

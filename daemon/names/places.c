@@ -37,6 +37,13 @@ uint64_t names_fold_offset(const struct names *names, object_id id, uint64_t off
 	const struct shape *shape = laid_out_shape(names, id);
 	if (!shape)
 		return offset;
+	/* These two are nearly all pointers, and need no look at the object. */
+	if (shape->form == SHAPE_ARRAY && shape->type->kind == TYPE_POINTER &&
+	    !shape->layout->is_variable)
+		return offset % TARGET_WORD;
+	if (!shape_is_array(shape) && !shape->layout->is_variable &&
+	    offset < EDGE_WORDS * TARGET_WORD)
+		return offset;
 	const struct slot *slot = slot_at(names, id, shape, offset);
 	/* A slot has one path, and no offset comes near an address of ours. */
 	return slot ? (uintptr_t)slot : shape_is_array(shape) ? UINT64_MAX : offset;

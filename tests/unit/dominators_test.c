@@ -152,7 +152,7 @@ static void check_outline(const struct model *model)
 	const struct outline_node *nodes = (const struct outline_node *)outline->data;
 	assert_int_equal(nodes[0].retained, bytes_of(model, NODE(model->count) - 1));
 	assert_int_equal(nodes[0].count, model->count);
-	g_autofree uint64_t *below = g_new0(uint64_t, outline->len);
+	uint64_t *below = testing_defer(g_free, g_new0(uint64_t, outline->len));
 	for (guint i = 1; i < outline->len; i++) {
 		assert_true(nodes[i].parent < i);
 		below[nodes[i].parent] += nodes[i].retained;
