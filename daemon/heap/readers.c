@@ -1,6 +1,7 @@
 #include "heap/ghc/ghc.h"
 #include "heap/glibc/glibc.h"
 #include "heap/jemalloc/jemalloc.h"
+#include "heap/python/python.h"
 #include "heap/reader.h"
 #include "heap/tcmalloc/tcmalloc.h"
 
@@ -11,6 +12,7 @@ const struct heap_reader *const heap_readers[] = {
 	&glibc_reader,
 	/* It looks for pointers into the heaps before it. */
 	&ghc_reader,
+	&python_reader,
 };
 
 const unsigned heap_reader_count = G_N_ELEMENTS(heap_readers);

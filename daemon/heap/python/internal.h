@@ -38,7 +38,9 @@ enum base {
 	BASE_DEQUE,
 };
 
-enum { NAMED_SLOTS = 32 };
+enum {
+	NAMED_SLOTS = 32
+};
 
 struct python_type {
 	target_addr address;
@@ -97,7 +99,9 @@ static inline uint64_t python_word(const struct python *python, const struct ins
 				   int64_t offset)
 {
 	target_addr at = instance->address + offset;
-	return range_holds(instance->block, at, TARGET_WORD) ? load_u64(image_bytes(python->image, at)) : 0;
+	return range_holds(instance->block, at, TARGET_WORD)
+		       ? load_u64(image_bytes(python->image, at))
+		       : 0;
 }
 
 void pools_read(struct python *python);
@@ -114,7 +118,8 @@ static inline size_t types_slot(const struct python *python, target_addr address
 static inline const struct python_type *types_at(const struct python *python, target_addr address)
 {
 	size_t mask = ((size_t)1 << python->type_slot_bits) - 1;
-	for (size_t slot = types_slot(python, address); python->type_slots[slot]; slot = (slot + 1) & mask)
+	for (size_t slot = types_slot(python, address); python->type_slots[slot];
+	     slot = (slot + 1) & mask)
 		if (python_type_at(python, python->type_slots[slot] - 1)->address == address)
 			return python_type_at(python, python->type_slots[slot] - 1);
 	return NULL;
@@ -128,7 +133,8 @@ void roles_assign(struct python *python);
 
 struct reference_sink {
 	/* `role` is that of the buffer that it leads to, ROLE_OBJECT, or ROLE_NONE if unknown. */
-	void (*add)(struct reference_sink *sink, target_addr slot, target_addr pointer, enum role role);
+	void (*add)(struct reference_sink *sink, target_addr slot, target_addr pointer,
+		    enum role role);
 };
 
 /* False if its layout is not known at all. */

@@ -14,7 +14,7 @@ enum {
 };
 
 struct arena_object {
-	target_addr address; /* 0 if the entry is not in use */
+	target_addr address;   /* 0 if the entry is not in use */
 	target_addr next_pool; /* pools from here on were never used */
 	uint32_t free_pools, total_pools;
 	target_addr free_list, next, previous;
@@ -99,12 +99,19 @@ struct member_def {
 	target_addr doc;
 };
 
-enum { PY_VALUES_EMBEDDED = 2, PY_VALUES_VALID = 3 };
+enum {
+	PY_VALUES_EMBEDDED = 2,
+	PY_VALUES_VALID = 3
+};
 
 struct python_layout {
 	unsigned minor;
 	/* Where an instance has its attributes while it has no dict. */
-	enum { VALUES_BESIDE_DICT, VALUES_TAGGED_AS_DICT, VALUES_INLINE } values;
+	enum {
+		VALUES_BESIDE_DICT,
+		VALUES_TAGGED_AS_DICT,
+		VALUES_INLINE
+	} values;
 	unsigned values_header;
 	unsigned type_qualified_name, type_shared_keys;
 	unsigned ascii_size, compact_size, string_utf8;

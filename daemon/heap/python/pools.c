@@ -4,7 +4,10 @@
 
 #include "heap/python/internal.h"
 
-enum { MAX_BLOCKS = PY_POOL_SIZE / PY_SIZE_STEP, MAX_ARENAS = 1 << 24 };
+enum {
+	MAX_BLOCKS = PY_POOL_SIZE / PY_SIZE_STEP,
+	MAX_ARENAS = 1 << 24
+};
 
 struct walk {
 	struct python *python;
@@ -41,21 +44,25 @@ static target_addr find_table(const struct python *python)
 		for (target_addr at = range.start; at < range.end; at += TARGET_WORD) {
 			target_addr table = load_u64(image_bytes(image, at));
 			struct arena_object first;
-			if (table % PY_SIZE_STEP == 0 && table > TARGET_PAGE && !range_has(module, table) &&
-			    image_read(image, table, &first, sizeof(first)) && is_arena(image, &first, 0))
+			if (table % PY_SIZE_STEP == 0 && table > TARGET_PAGE &&
+			    !range_has(module, table) &&
+			    image_read(image, table, &first, sizeof(first)) &&
+			    is_arena(image, &first, 0))
 				return table;
 		}
 	}
 	return 0;
 }
 
-/* The table's length is static too. Its unused entries form a list, of which only one is the last. */
+/* The table's length is static too. Its unused entries form a list, of which only one is the last.
+ */
 static void list_arenas(const struct python *python, target_addr table, GArray *arenas)
 {
 	struct arena_object arena;
 	unsigned ends = 0;
 	for (uint32_t index = 0; index < MAX_ARENAS && ends < 2; index++) {
-		if (!image_read(python->image, table + (uint64_t)index * sizeof(arena), &arena, sizeof(arena)))
+		if (!image_read(python->image, table + (uint64_t)index * sizeof(arena), &arena,
+				sizeof(arena)))
 			return;
 		if (!arena.address)
 			ends += !arena.next;
@@ -135,7 +142,10 @@ static void take_arena(void *context, unsigned worker, size_t task)
 	for (target_addr pool = first; pool < arena->next_pool; pool += PY_POOL_SIZE) {
 		int bytes = take_pool(reading, worker, pool);
 		if (bytes < 0) {
-			reading_note_damage(reading, "the pool at %#" PRIx64 " contradicts itself, and is not counted", pool);
+			reading_note_damage(reading,
+					    "the pool at %#" PRIx64
+					    " contradicts itself, and is not counted",
+					    pool);
 			continue;
 		}
 		total += bytes;

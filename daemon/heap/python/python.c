@@ -6,7 +6,8 @@
 /* The module that has the interpreter, with its PyType_Type. */
 static const struct module *find_interpreter(const GPtrArray *modules, struct symbol *type_of_types)
 {
-	/* A program that links the library may have a copy of that variable, which both then use. */
+	/* A program that links the library may have a copy of that variable, which both then use.
+	 */
 	const struct module *interpreter = NULL;
 	bool has_copy = false;
 	for (guint i = 0; i < modules->len; i++) {
@@ -58,12 +59,15 @@ static bool read_heap(struct reading *reading)
 	bool is_known = major == 3 && layout_of_python(minor);
 	if (is_known && has_usual_headers(reading->image, type_of_types.range.start))
 		return python_read(reading, module, minor, type_of_types.range.start);
-	g_autofree char *which = !number    ? g_strdup("a CPython before 3.11")
-				 : is_known ? g_strdup_printf("a free-threaded or tracing build of CPython 3.%u", minor)
-					    : g_strdup_printf("CPython %u.%u", major, minor);
-	notes_add(reading->notes, NOTE_PARTIAL,
-		  "this is %s, so only its malloc heap is counted; heapcensus reads Python's own objects in ordinary builds of 3.11 to 3.13",
-		  which);
+	g_autofree char *which =
+		!number ? g_strdup("a CPython before 3.11")
+		: is_known
+			? g_strdup_printf("a free-threaded or tracing build of CPython 3.%u", minor)
+			: g_strdup_printf("CPython %u.%u", major, minor);
+	notes_add(
+		reading->notes, NOTE_PARTIAL,
+		"this is %s, so only its malloc heap is counted; heapcensus reads Python's own objects in ordinary builds of 3.11 to 3.13",
+		which);
 	return false;
 }
 
@@ -100,9 +104,15 @@ static key_id find_key(const struct reading *reading, unsigned worker G_GNUC_UNU
 		       struct keys *keys)
 {
 	static const char *const suffixes[ROLE_COUNT] = {
-		[ROLE_OBJECT] = "", [ROLE_FREED] = " (free list)", [ROLE_ITEMS] = " items",
-		[ROLE_KEYS] = " keys", [ROLE_SHARED_KEYS] = " shared keys", [ROLE_VALUES] = " values",
-		[ROLE_TABLE] = " table", [ROLE_DATA] = " data", [ROLE_BUFFER] = " buffer",
+		[ROLE_OBJECT] = "",
+		[ROLE_FREED] = " (free list)",
+		[ROLE_ITEMS] = " items",
+		[ROLE_KEYS] = " keys",
+		[ROLE_SHARED_KEYS] = " shared keys",
+		[ROLE_VALUES] = " values",
+		[ROLE_TABLE] = " table",
+		[ROLE_DATA] = " data",
+		[ROLE_BUFFER] = " buffer",
 	};
 	const struct python *python = reading->state;
 	enum role role = python->roles[id];

@@ -26,7 +26,8 @@ static void add_many(const struct visit *visit, target_addr first, uint64_t coun
 }
 
 /* Fields of which only the type's C code knows whether they are pointers. */
-static void add_words(const struct visit *visit, const struct instance *instance, uint64_t from, uint64_t to)
+static void add_words(const struct visit *visit, const struct instance *instance, uint64_t from,
+		      uint64_t to)
 {
 	to = MIN(to, instance->block.end - instance->address);
 	for (uint64_t at = align_up(from, TARGET_WORD); at < to; at += TARGET_WORD)
@@ -43,7 +44,8 @@ static struct values values_of(const struct python *python, const struct instanc
 {
 	const struct python_type *type = instance->type;
 	if (type->base == BASE_DICT && python_word(python, instance, PY_DICT_VALUES))
-		return (struct values){python_word(python, instance, PY_DICT_VALUES) + python->layout->values_header,
+		return (struct values){python_word(python, instance, PY_DICT_VALUES) +
+					       python->layout->values_header,
 				       python_word(python, instance, PY_DICT_KEYS)};
 	target_addr first = 0;
 	if (!(type->flags & PY_FLAG_MANAGED_DICT))
@@ -68,7 +70,8 @@ static struct values values_of(const struct python *python, const struct instanc
 static void add_values(const struct visit *visit, struct values values)
 {
 	if (values.first)
-		add_many(visit, values.first, contents_entries(visit->python, values.keys).count, TARGET_WORD);
+		add_many(visit, values.first, contents_entries(visit->python, values.keys).count,
+			 TARGET_WORD);
 }
 
 static void add_attributes(const struct visit *visit, const struct instance *instance)
@@ -120,7 +123,10 @@ static void add_trailing_dict(const struct visit *visit, const struct instance *
 	uint64_t items = python_word(visit->python, instance, PY_SIZE);
 	items = (int64_t)items < 0 ? -items : items;
 	if (type->dict_offset < 0 && !(type->flags & PY_FLAG_MANAGED_DICT))
-		add(visit, instance->address + align_up(type->size + items * type->item_size, TARGET_WORD) + type->dict_offset,
+		add(visit,
+		    instance->address +
+			    align_up(type->size + items * type->item_size, TARGET_WORD) +
+			    type->dict_offset,
 		    ROLE_OBJECT);
 }
 
@@ -137,10 +143,12 @@ static uint64_t add_base(const struct visit *visit, const struct instance *insta
 		add_string(visit, instance);
 		break;
 	case BASE_TUPLE:
-		/* A subclass may have more after the items: a dict, or fields that have only names. */
+		/* A subclass may have more after the items: a dict, or fields that have only names.
+		 */
 		if (type->is_subclass)
 			return PY_TUPLE_ITEMS;
-		add_many(visit, address + PY_TUPLE_ITEMS, python_word(visit->python, instance, PY_SIZE), TARGET_WORD);
+		add_many(visit, address + PY_TUPLE_ITEMS,
+			 python_word(visit->python, instance, PY_SIZE), TARGET_WORD);
 		return UINT32_MAX;
 	case BASE_LIST:
 		add(visit, address + PY_LIST_ITEMS, ROLE_ITEMS);
@@ -197,13 +205,16 @@ bool references_visit(const struct python *python, object_id id, struct referenc
 	enum role role = python->roles[id];
 	if (role == ROLE_NONE || role == ROLE_BUFFER)
 		return false;
-	struct instance instance = python_instance(python, role > ROLE_FREED ? python->links[id] : id);
+	struct instance instance =
+		python_instance(python, role > ROLE_FREED ? python->links[id] : id);
 	if (role == ROLE_OBJECT)
 		visit_object(&visit, &instance);
 	else if (role == ROLE_FREED && instance.type->base == BASE_TUPLE)
-		add(&visit, instance.address + PY_TUPLE_ITEMS, ROLE_OBJECT); /* the next on the list */
+		add(&visit, instance.address + PY_TUPLE_ITEMS,
+		    ROLE_OBJECT); /* the next on the list */
 	else if (role == ROLE_ITEMS)
-		add_many(&visit, visit.block.start, python_word(python, &instance, PY_SIZE), TARGET_WORD);
+		add_many(&visit, visit.block.start, python_word(python, &instance, PY_SIZE),
+			 TARGET_WORD);
 	else if (role == ROLE_KEYS || role == ROLE_SHARED_KEYS)
 		visit_keys(&visit);
 	else if (role == ROLE_VALUES)
@@ -223,11 +234,13 @@ static bool name_attribute(const struct python *python, const struct instance *i
 	if (!values.first || index >= entries.count)
 		return false;
 	g_string_append_c(text, '.');
-	contents_append_name(python, image_word(python->image, entries.first + index * entries.stride), text);
+	contents_append_name(
+		python, image_word(python->image, entries.first + index * entries.stride), text);
 	return true;
 }
 
-static const char *name_of_word(const struct python *python, const struct instance *instance, int64_t offset)
+static const char *name_of_word(const struct python *python, const struct instance *instance,
+				int64_t offset)
 {
 	const struct python_type *type = instance->type;
 	if (offset < 0 || offset == type->dict_offset)
@@ -242,18 +255,21 @@ static const char *name_of_word(const struct python *python, const struct instan
 		return offset == PY_DICT_KEYS ? "keys" : "values";
 	if (type->base == BASE_SET && offset == PY_SET_TABLE)
 		return "table";
-	return type->base == BASE_TYPE && offset == python->layout->type_shared_keys ? "keys" : NULL;
+	return type->base == BASE_TYPE && offset == python->layout->type_shared_keys ? "keys"
+										     : NULL;
 }
 
 void references_name(const struct python *python, object_id id, target_addr slot, GString *text)
 {
 	enum role role = python->roles[id];
 	if (role == ROLE_VALUES || role == ROLE_OBJECT) {
-		struct instance instance = python_instance(python, role == ROLE_OBJECT ? id : python->links[id]);
+		struct instance instance =
+			python_instance(python, role == ROLE_OBJECT ? id : python->links[id]);
 		if (name_attribute(python, &instance, slot, text))
 			return;
 		int64_t offset = (int64_t)(slot - instance.address);
-		const char *name = role == ROLE_OBJECT ? name_of_word(python, &instance, offset) : NULL;
+		const char *name =
+			role == ROLE_OBJECT ? name_of_word(python, &instance, offset) : NULL;
 		enum base base = instance.type->base;
 		if (name) {
 			g_string_append(g_string_append_c(text, '.'), name);

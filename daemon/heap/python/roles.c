@@ -1,7 +1,9 @@
 /* Tells objects by their headers, and then buffers by the objects that point to them. */
 #include "heap/python/internal.h"
 
-enum { OBJECTS_PER_TASK = 1 << 14 };
+enum {
+	OBJECTS_PER_TASK = 1 << 14
+};
 
 /* That an allocation is a buffer of that owner. */
 struct claim {
@@ -23,7 +25,8 @@ struct assigning {
 
 static bool is_refcount(const struct python *python, uint64_t count)
 {
-	/* Immortal objects have 2^32 - 1. The interpreter may be loaded at addresses lower than that. */
+	/* Immortal objects have 2^32 - 1. The interpreter may be loaded at addresses lower than
+	 * that. */
 	return count <= UINT32_MAX && !range_has(python->module->range, count);
 }
 
@@ -38,7 +41,8 @@ static void recognise(struct python *python, object_id id)
 	const struct heap *heap = python->reading->heap;
 	uint64_t size = heap_size(heap, id);
 	const uint8_t *bytes = heap_bytes(heap, id);
-	for (unsigned at = 0; at <= 2 * PY_PREHEADER_STEP && at + PY_HEADER <= size; at += PY_PREHEADER_STEP) {
+	for (unsigned at = 0; at <= 2 * PY_PREHEADER_STEP && at + PY_HEADER <= size;
+	     at += PY_PREHEADER_STEP) {
 		const struct python_type *type = types_at(python, load_u64(bytes + at + PY_TYPE));
 		uint64_t count = load_u64(bytes + at + PY_REFCOUNT);
 		if (!type || type->preheader != at || !is_refcount(python, count) ||
@@ -71,8 +75,9 @@ static bool may_own(const struct python *python, object_id owner, object_id buff
 {
 	const struct python_type *type = python_type_at(python, python->links[owner]);
 	return python->roles[buffer] == ROLE_NONE &&
-	       (heap_reader_of(python->reading->heap, buffer) == &python_reader || type->is_built_in ||
-		type->base == BASE_TYPE || type->base == BASE_DEQUE || type->base == BASE_DICT);
+	       (heap_reader_of(python->reading->heap, buffer) == &python_reader ||
+		type->is_built_in || type->base == BASE_TYPE || type->base == BASE_DEQUE ||
+		type->base == BASE_DICT);
 }
 
 static void add_claim(struct reference_sink *sink, target_addr slot G_GNUC_UNUSED,
@@ -82,9 +87,12 @@ static void add_claim(struct reference_sink *sink, target_addr slot G_GNUC_UNUSE
 	const struct heap *heap = claiming->python->reading->heap;
 	if (role == ROLE_OBJECT)
 		return;
-	object_id buffer = role == ROLE_VALUES ? heap_find(heap, pointer - 1 + claiming->python->layout->values_header)
-					       : heap_find_start(heap, pointer);
-	if (buffer == NO_OBJECT || buffer == claiming->owner || heap->flags[buffer] & OBJECT_UNCOUNTED ||
+	object_id buffer =
+		role == ROLE_VALUES
+			? heap_find(heap, pointer - 1 + claiming->python->layout->values_header)
+			: heap_find_start(heap, pointer);
+	if (buffer == NO_OBJECT || buffer == claiming->owner ||
+	    heap->flags[buffer] & OBJECT_UNCOUNTED ||
 	    (role == ROLE_NONE && !may_own(claiming->python, claiming->owner, buffer)))
 		return;
 	struct claim claim = {buffer, claiming->owner, role == ROLE_NONE ? ROLE_BUFFER : role};
@@ -95,7 +103,8 @@ static void find_claims(void *context, unsigned worker G_GNUC_UNUSED, size_t tas
 {
 	const struct assigning *assigning = context;
 	const struct python *python = assigning->python;
-	struct claiming claiming = {{add_claim}, python, 0, g_array_new(FALSE, FALSE, sizeof(struct claim))};
+	struct claiming claiming = {
+		{add_claim}, python, 0, g_array_new(FALSE, FALSE, sizeof(struct claim))};
 	assigning->claims[task] = claiming.claims;
 	for (object_id id = task * OBJECTS_PER_TASK; id < task_end(python, task); id++) {
 		claiming.owner = id;
@@ -127,12 +136,17 @@ static void follow_buffer(struct python *python, struct claim first)
 		object_id id = g_array_index(found, struct claim, i).buffer;
 		struct range words = range_at(heap_address(heap, id), heap_size(heap, id));
 		if (is_chain)
-			words = range_common(words, range_at(words.start + PY_DEQUE_BLOCK_NEXT, TARGET_WORD));
+			words = range_common(
+				words, range_at(words.start + PY_DEQUE_BLOCK_NEXT, TARGET_WORD));
 		for (; words.start + TARGET_WORD <= words.end; words.start += TARGET_WORD) {
-			struct claim claim = {heap_find_start(heap, load_u64(image_bytes(heap->image, words.start))),
-					      first.owner, ROLE_BUFFER};
-			if (claim.buffer != NO_OBJECT && !(heap->flags[claim.buffer] & OBJECT_UNCOUNTED) &&
-			    (is_chain || heap_reader_of(heap, claim.buffer) == &python_reader) && grant(python, claim))
+			struct claim claim = {
+				heap_find_start(heap,
+						load_u64(image_bytes(heap->image, words.start))),
+				first.owner, ROLE_BUFFER};
+			if (claim.buffer != NO_OBJECT &&
+			    !(heap->flags[claim.buffer] & OBJECT_UNCOUNTED) &&
+			    (is_chain || heap_reader_of(heap, claim.buffer) == &python_reader) &&
+			    grant(python, claim))
 				g_array_append_val(found, claim);
 		}
 	}
@@ -143,8 +157,8 @@ static void grant_all(struct python *python, GArray **claims, size_t tasks, bool
 	for (size_t task = 0; task < tasks; task++) {
 		for (guint i = 0; i < claims[task]->len; i++) {
 			struct claim claim = g_array_index(claims[task], struct claim, i);
-			if ((claim.role == ROLE_BUFFER) == of_unknown_layout && grant(python, claim) &&
-			    of_unknown_layout)
+			if ((claim.role == ROLE_BUFFER) == of_unknown_layout &&
+			    grant(python, claim) && of_unknown_layout)
 				follow_buffer(python, claim);
 		}
 	}
@@ -164,7 +178,8 @@ static void drop_orphans(struct python *python, GArray **claims, size_t tasks)
 	for (size_t task = 0; task < tasks; task++) {
 		for (guint i = 0; i < claims[task]->len; i++) {
 			object_id buffer = g_array_index(claims[task], struct claim, i).buffer;
-			if (python->roles[buffer] > ROLE_FREED && python->roles[python->links[buffer]] != ROLE_OBJECT)
+			if (python->roles[buffer] > ROLE_FREED &&
+			    python->roles[python->links[buffer]] != ROLE_OBJECT)
 				python->roles[buffer] = ROLE_NONE;
 		}
 	}
@@ -173,7 +188,8 @@ static void drop_orphans(struct python *python, GArray **claims, size_t tasks)
 void roles_assign(struct python *python)
 {
 	struct pool *pool = python->reading->pool;
-	size_t count = python->reading->heap->count, tasks = pool_tasks_for(count, OBJECTS_PER_TASK);
+	size_t count = python->reading->heap->count,
+	       tasks = pool_tasks_for(count, OBJECTS_PER_TASK);
 	python->roles = big_array_zeroed(&python->role_memory, count);
 	python->links = big_array_reserve(&python->link_memory, count * sizeof(uint32_t));
 	g_autofree GArray **claims = g_new0(GArray *, tasks);

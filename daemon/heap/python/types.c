@@ -1,19 +1,36 @@
 /* Finds all type objects first, so that telling an object takes one lookup of its type. */
 #include "heap/python/internal.h"
 
-enum { MAX_DEPTH = 64, LARGEST_OBJECT = 1 << 24, LONGEST_NAME = 512 };
+enum {
+	MAX_DEPTH = 64,
+	LARGEST_OBJECT = 1 << 24,
+	LONGEST_NAME = 512
+};
 
 /* By tp_name. Only static types count, but for the deque, which is a heap type from 3.12 on. */
 static const struct {
 	const char *name;
 	enum base base;
 } bases[] = {
-	{"object", BASE_OBJECT}, {"int", BASE_PLAIN}, {"float", BASE_PLAIN}, {"complex", BASE_PLAIN},
-	{"bytes", BASE_PLAIN}, {"str", BASE_STRING}, {"tuple", BASE_TUPLE}, {"list", BASE_LIST},
-	{"dict", BASE_DICT}, {"set", BASE_SET}, {"frozenset", BASE_SET}, {"bytearray", BASE_BYTEARRAY},
-	{"weakref.ReferenceType", BASE_WEAKREF}, {"weakref.ProxyType", BASE_WEAKREF},
-	{"weakref.CallableProxyType", BASE_WEAKREF}, {"code", BASE_CODE}, {"type", BASE_TYPE},
-	{"module", BASE_MODULE}, {"collections.deque", BASE_DEQUE},
+	{"object", BASE_OBJECT},
+	{"int", BASE_PLAIN},
+	{"float", BASE_PLAIN},
+	{"complex", BASE_PLAIN},
+	{"bytes", BASE_PLAIN},
+	{"str", BASE_STRING},
+	{"tuple", BASE_TUPLE},
+	{"list", BASE_LIST},
+	{"dict", BASE_DICT},
+	{"set", BASE_SET},
+	{"frozenset", BASE_SET},
+	{"bytearray", BASE_BYTEARRAY},
+	{"weakref.ReferenceType", BASE_WEAKREF},
+	{"weakref.ProxyType", BASE_WEAKREF},
+	{"weakref.CallableProxyType", BASE_WEAKREF},
+	{"code", BASE_CODE},
+	{"type", BASE_TYPE},
+	{"module", BASE_MODULE},
+	{"collections.deque", BASE_DEQUE},
 };
 
 static const char *c_name(const struct image *image, target_addr type)
@@ -31,7 +48,8 @@ static inline bool is_type(const struct python *python, target_addr address, boo
 	    load_u64(bytes + PY_TYPE_BASIC_SIZE) > LARGEST_OBJECT || !load_u64(bytes + PY_REFCOUNT))
 		return false;
 	target_addr metatype = load_u64(bytes + PY_TYPE);
-	for (int depth = 0; metatype && metatype != python->type_of_types && depth < MAX_DEPTH; depth++)
+	for (int depth = 0; metatype && metatype != python->type_of_types && depth < MAX_DEPTH;
+	     depth++)
 		metatype = image_word(image, metatype + PY_TYPE_BASE);
 	return metatype == python->type_of_types && c_name(image, address);
 }
@@ -41,12 +59,15 @@ static char *name_type(const struct python *python, target_addr type, uint64_t f
 	const struct image *image = python->image;
 	GString *name = g_string_new(NULL);
 	if (flags & PY_FLAG_HEAP_TYPE) {
-		target_addr module = contents_look_up(python, image_word(image, type + PY_TYPE_DICT), "__module__");
-		if (contents_append_name(python, module, name) && !g_str_equal(name->str, "builtins"))
+		target_addr module = contents_look_up(
+			python, image_word(image, type + PY_TYPE_DICT), "__module__");
+		if (contents_append_name(python, module, name) &&
+		    !g_str_equal(name->str, "builtins"))
 			g_string_append_c(name, '.');
 		else
 			g_string_truncate(name, 0);
-		target_addr qualified = image_word(image, type + python->layout->type_qualified_name);
+		target_addr qualified =
+			image_word(image, type + python->layout->type_qualified_name);
 		if (contents_append_name(python, qualified, name))
 			return g_string_free(name, FALSE);
 	}
@@ -65,14 +86,17 @@ static enum base base_named(const struct python *python, target_addr type)
 
 static void name_slots(const struct python *python, target_addr members, struct python_type *type)
 {
-	enum { MAX_MEMBERS = 256 };
+	enum {
+		MAX_MEMBERS = 256
+	};
 	struct member_def member;
 	for (int i = 0; i < MAX_MEMBERS; i++, members += sizeof(member)) {
 		if (!image_read(python->image, members, &member, sizeof(member)) || !member.name)
 			return;
 		uint64_t word = member.offset / TARGET_WORD;
 		if (word < NAMED_SLOTS && !type->slot_names[word])
-			type->slot_names[word] = image_string(python->image, member.name, LONGEST_NAME);
+			type->slot_names[word] =
+				image_string(python->image, member.name, LONGEST_NAME);
 	}
 }
 
@@ -95,13 +119,15 @@ static void add_type(struct python *python, target_addr address)
 {
 	const struct image *image = python->image;
 	uint64_t flags = image_word(image, address + PY_TYPE_FLAGS);
-	uint64_t managed = PY_FLAG_MANAGED_DICT |
-			   (python->layout->values == VALUES_BESIDE_DICT ? 0 : PY_FLAG_MANAGED_WEAKREF);
+	uint64_t managed =
+		PY_FLAG_MANAGED_DICT |
+		(python->layout->values == VALUES_BESIDE_DICT ? 0 : PY_FLAG_MANAGED_WEAKREF);
 	struct python_type type = {
 		.address = address,
 		.name = name_type(python, address, flags),
 		.is_built_in = range_has(python->module->range, address),
-		.preheader = PY_PREHEADER_STEP * (!!(flags & PY_FLAG_COLLECTED) + !!(flags & managed)),
+		.preheader =
+			PY_PREHEADER_STEP * (!!(flags & PY_FLAG_COLLECTED) + !!(flags & managed)),
 		.flags = flags,
 		.size = image_word(image, address + PY_TYPE_BASIC_SIZE),
 		.item_size = image_word(image, address + PY_TYPE_ITEM_SIZE),
@@ -122,7 +148,8 @@ static void find_static_types(struct python *python)
 		ranges_intersect(modules_at(image->modules, i)->range, image->pages, data);
 	for (guint i = 0; i < data->len; i++) {
 		struct range range = ranges_at(data, i);
-		for (target_addr at = range.start; at + PY_TYPE_SIZE <= range.end; at += TARGET_WORD)
+		for (target_addr at = range.start; at + PY_TYPE_SIZE <= range.end;
+		     at += TARGET_WORD)
 			if (is_type(python, at, false))
 				add_type(python, at);
 	}
@@ -166,6 +193,7 @@ void types_release(struct python *python)
 
 bool types_is_instance(const struct python *python, target_addr object, enum base base)
 {
-	const struct python_type *type = types_at(python, image_word(python->image, object + PY_TYPE));
+	const struct python_type *type =
+		types_at(python, image_word(python->image, object + PY_TYPE));
 	return type && type->base == base;
 }

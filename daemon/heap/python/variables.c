@@ -5,7 +5,9 @@
 #include "heap/python/internal.h"
 #include "image/threads.h"
 
-enum { MAX_FRAMES = 1 << 16 };
+enum {
+	MAX_FRAMES = 1 << 16
+};
 
 /* `name` holds the prefix, and is left as it was. */
 static void visit_dict(const struct python *python, target_addr dict, bool is_module, GString *name,
@@ -22,10 +24,12 @@ static void visit_dict(const struct python *python, target_addr dict, bool is_mo
 		    !contents_append_name(python, key, g_string_append_c(name, '.')))
 			continue;
 		sink->add(sink, name->str, value);
-		/* A class's attributes go by the module that defines it, not by those that import it. */
+		/* A class's attributes go by the module that defines it, not by those that import
+		 * it. */
 		const struct python_type *class = is_module ? types_at(python, value) : NULL;
 		if (class && g_str_equal(class->name, name->str))
-			visit_dict(python, image_word(image, value + PY_TYPE_DICT), false, name, sink);
+			visit_dict(python, image_word(image, value + PY_TYPE_DICT), false, name,
+				   sink);
 	}
 }
 
@@ -50,7 +54,8 @@ static target_addr find_thread_state(const struct python *python, const struct t
 	const struct image *image = python->image;
 	const struct python_layout *layout = python->layout;
 	struct range tls = threads_static_tls(image, thread, tls_size);
-	for (target_addr at = tls.start; tls.end && at < tls.end + THREAD_RECORD_SIZE; at += TARGET_WORD) {
+	for (target_addr at = tls.start; tls.end && at < tls.end + THREAD_RECORD_SIZE;
+	     at += TARGET_WORD) {
 		target_addr state = image_word(image, at);
 		if (!state || image_word(image, state + layout->thread_id) != tls.end)
 			continue;
@@ -63,9 +68,12 @@ static target_addr find_thread_state(const struct python *python, const struct t
 	return 0;
 }
 
-static void visit_frame(const struct python *python, target_addr frame, GString *name, struct root_sink *sink)
+static void visit_frame(const struct python *python, target_addr frame, GString *name,
+			struct root_sink *sink)
 {
-	enum { MAX_LOCALS = 1 << 12 };
+	enum {
+		MAX_LOCALS = 1 << 12
+	};
 	const struct image *image = python->image;
 	target_addr code = image_word(image, frame + python->layout->frame_code);
 	if (!types_is_instance(python, code, BASE_CODE) ||
@@ -76,8 +84,9 @@ static void visit_frame(const struct python *python, target_addr frame, GString 
 	uint64_t count = MIN(image_word(image, names + PY_SIZE), MAX_LOCALS);
 	for (uint64_t at = 0; at < count * TARGET_WORD; at += TARGET_WORD) {
 		target_addr value = image_word(image, frame + PY_FRAME_LOCALS + at);
-		if (value && contents_append_name(python, image_word(image, names + PY_TUPLE_ITEMS + at),
-						  g_string_truncate(name, prefix)))
+		if (value &&
+		    contents_append_name(python, image_word(image, names + PY_TUPLE_ITEMS + at),
+					 g_string_truncate(name, prefix)))
 			sink->add(sink, name->str, value);
 	}
 }
