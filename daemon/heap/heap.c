@@ -144,6 +144,7 @@ bool heap_read(struct heap *heap, const struct image *image, struct notes *notes
 	if (!merge_lanes(heap, notes, error))
 		return false;
 	object_index_build(&heap->index, store->pool, &heap->objects, heap->count);
+	pool_enter_phase(store->pool, "runtimes");
 	heap->has_collected = false;
 	for (unsigned i = 0; i < heap_reader_count; i++) {
 		if (store->found[i] && heap_readers[i]->adopt)

@@ -1,11 +1,11 @@
 #!/usr/bin/env bash
-# The time that each malloc reader takes per object, on one worker, beside glibc's reader.
+# The time that each reader takes to find an object, on one worker, beside glibc's reader.
 # shellcheck disable=SC2317 # the heaps are called by name
 set -euo pipefail
 # shellcheck source=tests/bench/common.bash
 . tests/bench/common.bash
 
-need_packages libjemalloc2 libtcmalloc-minimal4
+need_packages python3 libjemalloc2 libtcmalloc-minimal4
 make_in build tests/targets/shuffled_tree tests/targets/ledger tests/bench/analysis >/dev/null
 BLOCKS=$((NODES / 5))
 
@@ -34,5 +34,8 @@ for heap in ${HEAPS:-tree fragmented}; do
 		$heap $library
 		judge "$heap: $library" "$(calculate "$ns / $glibc_ns")" x "x <= 2" "at most 2 x that"
 	done
+	[ "$heap" = tree ] || continue
+	start_target /usr/bin/python3 -uc "kept = [(n + 0.5,) for n in range($NODES // 2)]; print('ready'); open(0).read()"
+	judge "tuples of a float: CPython's pools" "$(calculate "$(reading_ns "$NODES") / $glibc_ns")" x "x <= 2" "at most 2 x that"
 done
 finish

@@ -12,7 +12,7 @@ enum edit_kind {
 };
 
 struct __attribute__((packed)) edit {
-	uint16_t word;
+	uint32_t word;
 	uint8_t kind;
 	uint64_t value;
 };
@@ -43,7 +43,7 @@ void heap_fuzz_seed(struct analysis *captured, GPtrArray *seeds)
 {
 	analysis = captured;
 	list_words(analysis->image);
-	assert_in_range(words->len, 1, UINT16_MAX);
+	assert_true(words->len > 0);
 
 	g_autoptr(GRand) random = g_rand_new_with_seed(1);
 	for (int i = 0; i < 200; i++) {

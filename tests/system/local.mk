@@ -31,3 +31,4 @@ SYSTEM_TESTS += tests/system/suspects_test
 SYSTEM_TESTS += tests/system/haskell_test
 SYSTEM_TESTS += tests/system/haskell_moment_test
 SYSTEM_TESTS += tests/system/haskell_programs_test
+SYSTEM_TESTS += tests/system/python_test

@@ -76,3 +76,4 @@ tests_targets_leaky_cycle_CXXFLAGS = $(TARGET_CXXFLAGS)
 tests_targets_leaky_cycle_LDADD =
 EXTRA_DIST += tests/targets/haskell/Leak.hs
 EXTRA_DIST += tests/targets/haskell/Ledger.hs
+EXTRA_DIST += tests/targets/known_objects.py tests/targets/web_app.py

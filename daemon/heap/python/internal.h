@@ -7,6 +7,7 @@
 /* What an allocation is to Python. */
 enum role {
 	ROLE_NONE,
+	ROLE_ALLOCATOR, /* pymalloc's own tables */
 	ROLE_OBJECT,
 	ROLE_FREED, /* an object that waits on its type's free list */
 	/* The rest are buffers, which an object owns. */
@@ -64,6 +65,7 @@ struct python {
 	const struct python_layout *layout;
 	target_addr type_of_types;
 
+	target_addr arena_table;
 	GArray *types;
 	uint32_t *type_slots; /* a hash table of indexes + 1, by address */
 	unsigned type_slot_bits;
@@ -105,6 +107,9 @@ static inline uint64_t python_word(const struct python *python, const struct ins
 }
 
 void pools_read(struct python *python);
+
+/* Gives pymalloc's tables, which come from malloc, their role. */
+void pools_mark_tables(struct python *python);
 
 void types_find(struct python *python);
 void types_release(struct python *python);

@@ -11,6 +11,11 @@ enum {
 	PY_POOL_SIZE = 1 << 14,
 	PY_SIZE_STEP = 16,
 	PY_SIZE_CLASSES = 32,
+
+	/* The radix tree that tells an arena's addresses from malloc's. */
+	PY_MAP_MIDDLE_SHIFT = 34,
+	PY_MAP_MIDDLE_LENGTH = 1 << 15,
+	PY_MAP_BOTTOM_SIZE = 1 << 17,
 };
 
 struct arena_object {

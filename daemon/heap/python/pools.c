@@ -159,11 +159,44 @@ static void take_arena(void *context, unsigned worker, size_t task)
 void pools_read(struct python *python)
 {
 	/* There is none before the interpreter starts, or under PYTHONMALLOC=malloc. */
-	target_addr table = find_table(python);
+	target_addr table = python->arena_table = find_table(python);
 	if (!table)
 		return;
 	g_autoptr(GArray) arenas = g_array_new(FALSE, FALSE, sizeof(struct arena_object));
 	list_arenas(python, table, arenas);
 	python->totals.arenas = arenas->len;
 	pool_run(python->reading->pool, arenas->len, take_arena, &(struct walk){python, arenas});
+}
+
+static object_id find_map_bottom(const struct heap *heap, object_id middle, size_t index)
+{
+	object_id bottom =
+		heap_find_start(heap, load_u64(heap_bytes(heap, middle) + index * TARGET_WORD));
+	return bottom != NO_OBJECT && heap_size(heap, bottom) >= PY_MAP_BOTTOM_SIZE ? bottom
+										    : NO_OBJECT;
+}
+
+void pools_mark_tables(struct python *python)
+{
+	const struct heap *heap = python->reading->heap;
+	object_id table = heap_find_start(heap, python->arena_table);
+	if (table == NO_OBJECT)
+		return;
+	python->roles[table] = ROLE_ALLOCATOR;
+	size_t first_arena = (image_word(heap->image, python->arena_table) >> PY_MAP_MIDDLE_SHIFT) %
+			     PY_MAP_MIDDLE_LENGTH;
+	for (guint i = 0; i < heap->objects.large->len; i++) {
+		struct range range = ranges_at(heap->objects.large, i);
+		object_id middle = heap_find_start(heap, range.start);
+		if (range_size(range) / (PY_MAP_MIDDLE_LENGTH * TARGET_WORD) != 1 ||
+		    heap->flags[middle] & OBJECT_UNCOUNTED || python->roles[middle] != ROLE_NONE ||
+		    find_map_bottom(heap, middle, first_arena) == NO_OBJECT)
+			continue;
+		python->roles[middle] = ROLE_ALLOCATOR;
+		for (size_t index = 0; index < PY_MAP_MIDDLE_LENGTH; index++) {
+			object_id bottom = find_map_bottom(heap, middle, index);
+			if (bottom != NO_OBJECT && python->roles[bottom] == ROLE_NONE)
+				python->roles[bottom] = ROLE_ALLOCATOR;
+		}
+	}
 }

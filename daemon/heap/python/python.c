@@ -31,8 +31,8 @@ static bool has_usual_headers(const struct image *image, target_addr type_of_typ
 	       g_strcmp0(name, "type") == 0;
 }
 
-bool python_read(struct reading *reading, const struct module *module, unsigned minor,
-		 target_addr type_of_types)
+static bool read_interpreter(struct reading *reading, const struct module *module, unsigned minor,
+			     target_addr type_of_types)
 {
 	struct python *python = reading->state = g_new0(struct python, 1);
 	python->reading = reading;
@@ -58,7 +58,7 @@ static bool read_heap(struct reading *reading)
 	unsigned major = number >> 24, minor = number >> 16 & 0xff;
 	bool is_known = major == 3 && layout_of_python(minor);
 	if (is_known && has_usual_headers(reading->image, type_of_types.range.start))
-		return python_read(reading, module, minor, type_of_types.range.start);
+		return read_interpreter(reading, module, minor, type_of_types.range.start);
 	g_autofree char *which =
 		!number ? g_strdup("a CPython before 3.11")
 		: is_known
@@ -118,6 +118,8 @@ static key_id find_key(const struct reading *reading, unsigned worker G_GNUC_UNU
 	enum role role = python->roles[id];
 	if (role == ROLE_NONE)
 		return NO_KEY;
+	if (role == ROLE_ALLOCATOR)
+		return keys_intern(keys, "pymalloc tables");
 	struct python_type *type =
 		python_type_at(python, python->links[role > ROLE_FREED ? python->links[id] : id]);
 	key_id key = __atomic_load_n(&type->keys[role], __ATOMIC_RELAXED);

@@ -9,7 +9,3 @@ extern const struct heap_reader python_reader;
 struct python_totals {
 	uint64_t arenas, block_bytes;
 };
-
-/* Reads the heap of an interpreter that is known already: its module, version and PyType_Type. */
-bool python_read(struct reading *reading, const struct module *module, unsigned minor,
-		 target_addr type_of_types);

@@ -203,7 +203,7 @@ bool references_visit(const struct python *python, object_id id, struct referenc
 	const struct heap *heap = python->reading->heap;
 	struct visit visit = {python, sink, range_at(heap_address(heap, id), heap_size(heap, id))};
 	enum role role = python->roles[id];
-	if (role == ROLE_NONE || role == ROLE_BUFFER)
+	if (role == ROLE_NONE || role == ROLE_ALLOCATOR || role == ROLE_BUFFER)
 		return false;
 	struct instance instance =
 		python_instance(python, role > ROLE_FREED ? python->links[id] : id);

@@ -65,7 +65,8 @@ static void recognise_objects(void *context, unsigned worker G_GNUC_UNUSED, size
 	const struct heap *heap = python->reading->heap;
 	for (object_id id = task * OBJECTS_PER_TASK; id < task_end(python, task); id++) {
 		const struct heap_reader *reader = heap_reader_of(heap, id);
-		if (reader == &python_reader || !reader->key)
+		if (!(heap->flags[id] & OBJECT_UNCOUNTED) &&
+		    (reader == &python_reader || !reader->key))
 			recognise(python, id);
 	}
 }
@@ -201,5 +202,6 @@ void roles_assign(struct python *python)
 	grant_all(python, claims, tasks, true);
 	for (size_t task = 0; task < tasks; task++)
 		g_array_unref(claims[task]);
+	pools_mark_tables(python);
 	pool_run(pool, tasks, adopt_task, &assigning);
 }
