@@ -33,7 +33,7 @@ await() {
 take_census() {
 	local label=$1 least=$2 typed named
 	shift 2
-	build/heapcensus census "$server_pid" --format json "$@" >"$scratch/census" 2>"$scratch/notes" ||
+	build/heapcensus census "$server_pid" --format json --max-pause 5 "$@" >"$scratch/census" 2>"$scratch/notes" ||
 		die "$(cat "$scratch/notes")"
 	typed=$(jq '100 * .sample.typed / .sample.allocated' "$scratch/census")
 	named=$(jq '100 * (.sample.typed + .sample.owned) / .sample.allocated' "$scratch/census")
@@ -73,7 +73,7 @@ measure_redis() {
 }
 
 measure_ceph() {
-	local top=$PWD/build/real/ceph libraries address=v2:127.0.0.1:$((20000 + $$ % 10000))
+	local top=$PWD/build/real/ceph libraries options address=v2:127.0.0.1:$((20000 + $$ % 10000))
 	local fsid=11111111-2222-3333-4444-555555555555
 	libraries=$top/usr/lib/x86_64-linux-gnu
 	local ceph=(env "LD_LIBRARY_PATH=$libraries:$libraries/ceph:$top/lib/x86_64-linux-gnu")
@@ -89,8 +89,10 @@ measure_ceph() {
 	server_pid=$!
 	await grep -q mgrmap "$scratch/log"
 	take_census ceph-mon any --debug-dir "$top/usr/lib/debug"
-	compare 'std::map<std::basic_string_view<char>, const Option&> node' count \
-		"$("${ceph[@]}" "$top/usr/bin/ceph-conf" --conf /dev/null --dump-all | grep -cE '^\w+ = ')" 0 'options by ceph-conf'
+	# The listing also has the client's name and the cluster's, which are no options.
+	options=$("${ceph[@]}" "$top/usr/bin/ceph-conf" --conf /dev/null --dump-all |
+		grep -E '^\w+ = ' | grep -cvE '^(name|cluster) = ')
+	compare 'std::map<std::basic_string_view<char>, const Option&> node' count "$options" 0 options
 	stop_server
 }
 
@@ -107,6 +109,8 @@ measure_ripgrep() {
 	exec 9>"$scratch/input"
 	await is_reading_input
 	take_census ripgrep any
+	compare '(char, char)[n]' count $((2 * patterns)) 50 'classes in the patterns'
+	compare 'u8[n]' count $patterns 1000 'patterns, and other strings'
 	stop_server
 	exec 9>&-
 }
