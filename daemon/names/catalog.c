@@ -13,10 +13,11 @@ static void free_module(void *data)
 
 struct catalog *catalog_create(const struct pool *pool, GHashTable *indexes)
 {
-	struct catalog *catalog = g_aligned_alloc0(1, sizeof(struct catalog), CACHE_LINE);
+	struct catalog *catalog = g_new0(struct catalog, 1);
 	catalog->modules = g_ptr_array_new_with_free_func(free_module);
 	catalog->indexes = indexes;
 	catalog->hinted_types = g_hash_table_new(NULL, NULL);
+	catalog->layouts_of_locals = g_hash_table_new(NULL, NULL);
 	catalog->types_by_entry = g_hash_table_new(NULL, NULL);
 	catalog->types_by_identity = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
 	/* It never moves, so that workers may read it. Pages cost nothing until they are used. */
@@ -26,6 +27,7 @@ struct catalog *catalog_create(const struct pool *pool, GHashTable *indexes)
 	catalog->texts = g_string_chunk_new(1 << 16);
 	pthread_mutex_init(&catalog->lock, NULL);
 	catalog->workers = pool_workers(pool);
+	catalog->shared = g_aligned_alloc0(1, sizeof(struct catalog_memory), CACHE_LINE);
 	catalog->of_worker = pool_alloc_lanes(pool, sizeof(struct catalog_memory));
 	return catalog;
 }
@@ -41,7 +43,8 @@ void catalog_destroy(struct catalog *catalog)
 {
 	for (unsigned i = 0; i < catalog->workers; i++)
 		forget(&catalog->of_worker[i]);
-	forget(&catalog->shared);
+	forget(catalog->shared);
+	g_aligned_free(catalog->shared);
 	g_aligned_free(catalog->of_worker);
 	pthread_mutex_destroy(&catalog->lock);
 	if (catalog->shapes_by_value)
@@ -50,10 +53,11 @@ void catalog_destroy(struct catalog *catalog)
 	g_hash_table_destroy(catalog->types_by_identity);
 	g_hash_table_destroy(catalog->types_by_entry);
 	g_hash_table_destroy(catalog->hinted_types);
+	g_hash_table_destroy(catalog->layouts_of_locals);
 	g_string_chunk_free(catalog->texts);
 	g_ptr_array_unref(catalog->blocks);
 	g_ptr_array_unref(catalog->modules);
-	g_aligned_free(catalog);
+	g_free(catalog);
 }
 
 void catalog_add_module(struct catalog *catalog, const struct module *module,
@@ -119,7 +123,7 @@ const void *catalog_ask(struct catalog *catalog, unsigned worker, catalog_questi
 {
 	uint64_t subject = (uintptr_t)about;
 	uint32_t tuple[] = {(uintptr_t)question, subject, subject >> 32, detail, detail >> 32};
-	struct catalog_memory *own = &catalog->of_worker[worker], *shared = &catalog->shared;
+	struct catalog_memory *own = &catalog->of_worker[worker], *shared = catalog->shared;
 	key_id *known = key_cache_find(&own->questions, tuple, G_N_ELEMENTS(tuple));
 	if (*known == NO_KEY) {
 		pthread_mutex_lock(&catalog->lock);

@@ -34,6 +34,7 @@ struct catalog {
 	bool hints_are_sound;
 
 	GHashTable *types_by_entry, *types_by_identity;
+	GHashTable *layouts_of_locals; /* by entry */
 	GHashTable *shapes_by_value;
 	const struct shape **shapes;
 	uint32_t shape_count;
@@ -41,7 +42,7 @@ struct catalog {
 	GPtrArray *blocks;
 	GStringChunk *texts;
 	pthread_mutex_t lock;
-	struct catalog_memory shared, *of_worker;
+	struct catalog_memory *shared, *of_worker;
 	unsigned workers;
 };
 

@@ -36,15 +36,13 @@ static bool read_location(Dwarf_Die *die, unsigned attribute, uint64_t code,
 	return declaration->operation_count > 0;
 }
 
-static bool read_layout(struct catalog *catalog, struct catalog_module *module, Dwarf_Die *die,
-			const char *owner, struct declaration *declaration)
+static const struct layout *layout_of_variable(struct catalog *catalog,
+					       struct catalog_module *module, Dwarf_Die *die,
+					       const char *owner)
 {
-	struct type *type = dwarf_types_of(catalog, module, die);
-	if (type->kind == TYPE_SCALAR && type->size < TARGET_WORD)
-		return false;
-	declaration->layout =
-		layout_compile(catalog, declarations_wrap(catalog, owner, type), owner, NULL);
-	return declaration->layout->slots.total > 0;
+	struct type *wrapper =
+		declarations_wrap(catalog, owner, dwarf_types_of(catalog, module, die));
+	return layout_compile(catalog, wrapper, owner, NULL);
 }
 
 static const void *ask_static(struct catalog *catalog, const void *variable, uint64_t detail)
@@ -53,8 +51,9 @@ static const void *ask_static(struct catalog *catalog, const void *variable, uin
 	Dwarf_Die die = entry_die(((const struct placed_entry *)variable)->entry);
 	struct declaration declaration = {
 		.name = declarations_name(catalog, catalog_index(catalog, module), &die)};
-	if (!read_location(&die, DW_AT_location, 0, &declaration) ||
-	    !read_layout(catalog, module, &die, declaration.name, &declaration))
+	declaration.layout = layout_of_variable(catalog, module, &die, declaration.name);
+	if (!declaration.layout->slots.total ||
+	    !read_location(&die, DW_AT_location, 0, &declaration))
 		return NULL;
 	return catalog_copy(catalog, &declaration, sizeof(declaration));
 }
@@ -80,8 +79,16 @@ static void add_local(const struct search *search, Dwarf_Die *die, const char *f
 	if (!local.name || !read_location(die, DW_AT_location, search->code, &local) ||
 	    location_constant(&local.attribute, local.operations, &address))
 		return;
-	const char *owner = catalog_text(search->catalog, "%s::%s", function, local.name);
-	if (read_layout(search->catalog, search->module, die, owner, &local))
+	/* A busy thread stops somewhere else each time, but among the same variables. */
+	struct catalog *catalog = search->catalog;
+	local.layout = g_hash_table_lookup(catalog->layouts_of_locals, die->addr);
+	if (!local.layout) {
+		local.layout =
+			layout_of_variable(catalog, search->module, die,
+					   catalog_text(catalog, "%s::%s", function, local.name));
+		g_hash_table_insert(catalog->layouts_of_locals, die->addr, (void *)local.layout);
+	}
+	if (local.layout->slots.total)
 		g_array_append_val(search->found, local);
 }
 

@@ -126,7 +126,8 @@ void dwarf_types_load(struct catalog *catalog, struct type *type)
 		struct member member = tag == DW_TAG_variant_part
 					       ? read_variants(catalog, type, &die)
 					       : read_member(catalog, type, &die);
-		if (member.offset <= type->size)
+		/* In damaged debug information a struct may lie outside of itself, or inside. */
+		if (member.offset <= type->size && member.type != type)
 			g_array_append_val(members, member);
 	}
 	type_set_members(catalog, type, (struct member *)members->data, members->len);

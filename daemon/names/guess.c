@@ -9,10 +9,6 @@ enum {
 	LARGEST_STRUCT = 1 << 16
 };
 
-struct guessing {
-	GPtrArray *seen; /* the shapes of single objects that the heap is known to have */
-};
-
 static const void *ask_candidates(struct catalog *catalog, const void *about G_GNUC_UNUSED,
 				  uint64_t detail)
 {
@@ -58,7 +54,7 @@ static void consider(struct poll *poll, const struct shape *shape, bool is_seen)
 
 static void guess_object(void *context, struct spread_lane *lane, object_id id)
 {
-	const struct guessing *guessing = context;
+	const GPtrArray *seen = context;
 	const struct graph *graph = lane->spread->graph;
 	if (graph->reached[id] || !graph->edges.words[id] || !graph_counts(graph, id))
 		return;
@@ -71,8 +67,8 @@ static void guess_object(void *context, struct spread_lane *lane, object_id id)
 	if (!candidates)
 		return;
 	struct poll poll = {.subject = &subject};
-	for (guint i = 0; i < guessing->seen->len && !poll.is_ambiguous; i++) {
-		const struct shape *shape = guessing->seen->pdata[i];
+	for (guint i = 0; i < seen->len && !poll.is_ambiguous; i++) {
+		const struct shape *shape = seen->pdata[i];
 		if (range_has(sizes, shape->type->size))
 			consider(&poll, shape, true);
 	}
@@ -94,10 +90,11 @@ static int compare_shapes(const void *a, const void *b)
 	return shape_compare(*(const struct shape *const *)a, *(const struct shape *const *)b);
 }
 
+/* The shapes of single objects that the heap is known to have. */
 static GPtrArray *list_seen(const struct spread *spread)
 {
 	GPtrArray *seen = g_ptr_array_new();
-	g_autofree bool *is_listed = g_new0(bool, spread->catalog->shape_count);
+	bool *is_listed = g_new0(bool, spread->catalog->shape_count);
 	for (object_id id = 0, last = 0; id < spread->graph->heap->count; id++) {
 		if (spread->states[id] == last)
 			continue;
@@ -110,6 +107,7 @@ static GPtrArray *list_seen(const struct spread *spread)
 		    !shape->layout->is_polymorphic)
 			g_ptr_array_add(seen, (void *)shape);
 	}
+	g_free(is_listed);
 	g_ptr_array_sort(seen, compare_shapes);
 	return seen;
 }
@@ -122,7 +120,6 @@ void guess_claim_unreachable(struct spread *spread)
 	if (!has_orphans)
 		return;
 	g_autoptr(GPtrArray) seen = list_seen(spread);
-	struct guessing guessing = {seen};
 	spread->is_guessing = true;
-	spread_each_unnamed(spread, guess_object, &guessing);
+	spread_each_unnamed(spread, guess_object, seen);
 }

@@ -68,7 +68,8 @@ static bool find_field(const struct binding *binding, const char *path, struct m
 	if (binding->complaint)
 		list_fields(binding->catalog, binding->owner, "", DEPTH_SUGGESTED, known);
 	g_autofree char *problem = g_strdup_printf("%s has no field", binding->hint->owner);
-	return complain_of(binding, problem, path, known);
+	complain_of(binding, problem, path, known);
+	return false;
 }
 
 static bool find_number(const struct binding *binding, const char *path, uint64_t from,
@@ -210,14 +211,25 @@ static bool read_value(const struct binding *binding, const char *text, const st
 	return complain_of(binding, "the field's enum has no", text, known);
 }
 
+static bool find_place(const struct binding *binding, struct member *member)
+{
+	const struct hint *hint = binding->hint;
+	if (hint->field)
+		return find_field(binding, hint->field, member);
+	if (binding->owner->is_variable)
+		*member = binding->owner->members[0];
+	else
+		complain(binding, "name a field of %s, as in \"%s.FIELD\"", hint->owner,
+			 hint->owner);
+	return binding->owner->is_variable;
+}
+
 static bool bind_member(const struct binding *binding, struct hint_override *override)
 {
 	const struct hint *hint = binding->hint;
-	struct member member =
-		binding->owner->members ? binding->owner->members[0] : (struct member){0};
-	if (hint->field ? !find_field(binding, hint->field, &member) : !binding->owner->is_variable)
-		return complain(binding, "name a field of %s, as in \"%s.FIELD\"", hint->owner,
-				hint->owner);
+	struct member member;
+	if (!find_place(binding, &member))
+		return false;
 	if (strchr(hint->field ?: "", '[') &&
 	    (hint->conditions->len || (hint->meaning && hint->meaning->length)))
 		return complain(
@@ -299,7 +311,7 @@ static void add_overrides(struct binding binding, const struct hint *parent,
 {
 	for (int is_conditional = 1; is_conditional >= 0; is_conditional--) {
 		for (guint i = 0; i < parent->next->len; i++) {
-			struct hint_override override;
+			struct hint_override override = {0};
 			binding.hint = parent->next->pdata[i];
 			if ((binding.hint->conditions->len > 0) != is_conditional ||
 			    !is_about(binding.catalog, binding.hint, binding.owner) ||

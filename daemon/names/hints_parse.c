@@ -350,11 +350,11 @@ struct hint *hints_parse(const char *path, const char *text, size_t size, GError
 struct hint *hints_read(const char *path, GError **error)
 {
 	FILE *file = fopen(path, "re");
-	g_autofree char *text = g_malloc(MAX_FILE_SIZE + 1);
-	size_t size = file ? fread(text, 1, MAX_FILE_SIZE + 1, file) : 0;
+	g_autoptr(GString) text = g_string_sized_new(MAX_FILE_SIZE + 1);
+	size_t size = file ? fread(text->str, 1, MAX_FILE_SIZE + 1, file) : 0;
 	bool is_read = (file && !ferror(file)) ||
 		       error_set_errno(error, "cannot read the hints in %s", path);
 	if (file)
 		fclose(file);
-	return is_read ? hints_parse(path, text, size, error) : NULL;
+	return is_read ? hints_parse(path, text->str, size, error) : NULL;
 }

@@ -7,7 +7,7 @@
 
 enum {
 	/* Nested enums and unions multiply. Past this a layout stays incomplete. */
-	MAX_SLOTS = 20000
+	MAX_STEPS = 100000
 };
 
 struct builder {
@@ -15,7 +15,7 @@ struct builder {
 	struct layout *layout;
 	GString *path;
 	GArray *overrides; /* struct hint_override, of the structs that we are in */
-	unsigned slot_count, hints_used;
+	unsigned steps, hints_used;
 };
 
 struct place {
@@ -67,7 +67,6 @@ static void add(struct builder *builder, struct place place, struct slot slot)
 	slot.is_loose |= place.is_loose;
 	slot.path = g_string_chunk_insert_const(builder->catalog->texts, builder->path->str);
 	g_array_append_val(place.slots, slot);
-	builder->slot_count++;
 }
 
 static const struct shape *target_shape(struct builder *builder, const struct type *pointer,
@@ -327,7 +326,7 @@ static void flatten_record(struct builder *builder, struct type *type, struct pl
 
 static void flatten(struct builder *builder, struct type *type, struct place place)
 {
-	if (++place.depth > 2 * TYPE_MAX_DEPTH || builder->slot_count > MAX_SLOTS)
+	if (++place.depth > 2 * TYPE_MAX_DEPTH || ++builder->steps > MAX_STEPS)
 		return;
 	size_t path_length = builder->path->len;
 	type = type_complete(builder->catalog, type);

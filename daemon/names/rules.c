@@ -100,14 +100,19 @@ const char *rules_class_key(struct catalog *catalog, const struct type *type)
 	return NULL;
 }
 
+struct type *rules_holding_all(struct catalog *catalog, const struct type *whole,
+			       const struct member *members, unsigned count)
+{
+	struct type *holder = type_struct(catalog, NULL, whole->size);
+	type_set_members(catalog, holder, members, count);
+	return holder;
+}
+
 struct type *rules_holding(struct catalog *catalog, const struct type *whole, uint64_t offset,
 			   struct type *held)
 {
-	if (!held)
-		return NULL;
-	struct type *holder = type_struct(catalog, NULL, whole->size);
-	type_set_members(catalog, holder, &(struct member){.type = held, .offset = offset}, 1);
-	return holder;
+	struct member member = {.type = held, .offset = offset};
+	return held ? rules_holding_all(catalog, whole, &member, 1) : NULL;
 }
 
 struct type *rules_only_if(struct catalog *catalog, const struct type *whole,

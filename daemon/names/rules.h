@@ -35,9 +35,12 @@ extern const struct rule rules_libstdcxx[], rules_libcxx[], rules_rust[];
 /* Slices and trait objects have no stem. */
 struct type *rules_rust_wide_pointer(struct catalog *catalog, struct type *type);
 
-/* A stand-in for `whole` with one thing in it. */
+/* A stand-in for `whole` with one thing in it, or several. */
 struct type *rules_holding(struct catalog *catalog, const struct type *whole, uint64_t offset,
 			   struct type *held);
+
+struct type *rules_holding_all(struct catalog *catalog, const struct type *whole,
+			       const struct member *members, unsigned count);
 
 /* `held` where a field has the value, or with `is_negated` where it has another; else nothing. */
 struct type *rules_only_if(struct catalog *catalog, const struct type *whole,

@@ -58,7 +58,7 @@ struct type *rules_cxx_unique_ptr(struct catalog *catalog, struct type *type)
 	if (deleter || !held || !find_pointer(catalog, type, 0, &pointer))
 		return NULL;
 	bool is_array = g_str_has_suffix(held, "[]");
-	enum shape_form form = !is_array ? SHAPE_SINGLE : SHAPE_ARRAY;
+	enum shape_form form = is_array ? SHAPE_ARRAY : SHAPE_SINGLE;
 	return rules_container(catalog, type, pointer.type->target, (struct lead){.form = form},
 			       &pointer, 1);
 }
@@ -81,9 +81,7 @@ struct type *rules_cxx_shared_ptr(struct catalog *catalog, struct type *type, co
 	members[0].name = members[1].name = NULL;
 	members[1].type = type_lead(catalog, members[1].type->target,
 				    &(struct lead){SHAPE_POINTEE, .follow = follow_shared});
-	struct type *stand_in = type_struct(catalog, NULL, type->size);
-	type_set_members(catalog, stand_in, members, owns ? 2 : 1);
-	return stand_in;
+	return rules_holding_all(catalog, type, members, owns ? 2 : 1);
 }
 
 struct type *rules_cxx_variant(struct catalog *catalog, struct type *type, const char *data,
@@ -93,8 +91,8 @@ struct type *rules_cxx_variant(struct catalog *catalog, struct type *type, const
 	unsigned count = type->parameter_count;
 	if (!count || !rules_find(catalog, type, members, data, index, NULL))
 		return NULL;
-	g_autofree struct condition *conditions = g_new(struct condition, count);
-	g_autofree struct variant *variants = g_new(struct variant, count + 1);
+	struct condition *conditions = catalog_allocate(catalog, count * sizeof(*conditions));
+	struct variant *variants = catalog_allocate(catalog, (count + 1) * sizeof(*variants));
 	for (unsigned i = 0; i < count; i++) {
 		conditions[i] = (struct condition){type_number(&members[1], 0), i, false};
 		variants[i] = (struct variant){
@@ -117,9 +115,7 @@ struct type *rules_cxx_hash_table(struct catalog *catalog, struct type *type,
 		{.type = node_pointer, .offset = members[0].offset},
 		{.type = type_lead(catalog, node_pointer, &buckets), .offset = members[1].offset},
 	};
-	struct type *stand_in = type_struct(catalog, NULL, type->size);
-	type_set_members(catalog, stand_in, pointers, G_N_ELEMENTS(pointers));
-	return stand_in;
+	return rules_holding_all(catalog, type, pointers, G_N_ELEMENTS(pointers));
 }
 
 struct type *rules_cxx_block_pointer(struct catalog *catalog, struct type *element)

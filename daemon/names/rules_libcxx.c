@@ -1,6 +1,7 @@
 /* LLVM's C++ library, in its stable ABI (std::__1), of which the offsets here are part. */
 #include "names/follow.h"
 #include "names/rules_cxx.h"
+#include "names/vtables.h"
 
 /* __list_node_base in <list>, __tree_node_base in <__tree>, __hash_node in <__hash_table>. */
 static const struct node_plan list_node = {{"next", "prev"}, {8, 0}, 16, true};
@@ -11,6 +12,7 @@ static const struct node_plan hash_node = {{"next"}, {0}, 16, true};
 enum {
 	STRING_LONG_FLAG = 1, /* in the first byte */
 	STRING_DATA = 16,
+	FUNCTION_BUFFER_WORDS = 3,
 	DEQUE_BLOCK_BYTES = 4096,
 	DEQUE_LEAST_BLOCK_LENGTH = 16,
 };
@@ -140,6 +142,33 @@ static struct type *variant_rule(struct catalog *catalog, struct type *type)
 	return rules_cxx_variant(catalog, type, "__data", "__index");
 }
 
+/* A small callable lies in the function's own buffer, in a class with a vtable as a large one does.
+ */
+static void follow_small_callable(struct subject *subject, const struct slot *slot, uint64_t at)
+{
+	struct spread_lane *lane = subject->lane;
+	if (!subject->address || follow_field(subject, slot, at, 0) != subject->address + at)
+		return;
+	const struct shape *class =
+		vtables_class(lane->catalog, lane->worker, subject_word(subject, at), NULL);
+	const struct layout *layout = class ? layout_of(lane->catalog, lane->worker, class) : NULL;
+	if (layout && layout->size <= slot->size)
+		follow_slots(subject, layout->slots, at);
+}
+
+static struct type *function_rule(struct catalog *catalog, struct type *type)
+{
+	struct member members[2];
+	if (!rules_find(catalog, type, members, "__f_.__buf_", "__f_.__f_", NULL))
+		return NULL;
+	struct lead buffer = {SHAPE_SPAN, .words = FUNCTION_BUFFER_WORDS,
+			      .follow = follow_small_callable,
+			      .fields = {type_number(&members[1], members[0].offset)}};
+	members[0].name = members[1].name = NULL;
+	members[0].type = type_lead(catalog, type_scalar(catalog, "char", 1), &buffer);
+	return rules_holding_all(catalog, type, members, G_N_ELEMENTS(members));
+}
+
 const struct rule rules_libcxx[] = {
 	{"std::vector", vector_rule},
 	{"std::string", string_rule},
@@ -158,6 +187,7 @@ const struct rule rules_libcxx[] = {
 	{"std::shared_ptr", shared_ptr_rule},
 	{"std::weak_ptr", weak_ptr_rule},
 	{"std::__shared_ptr_emplace", shared_block_rule},
+	{"std::function", function_rule},
 	{"std::optional", optional_rule},
 	{"std::variant", variant_rule},
 	{0},

@@ -78,7 +78,8 @@ static void restore(const struct call_frame *frame, Dwarf_Frame *row, unsigned n
 			image_read(frame->image, pieces[0].address, &pieces[0].value, TARGET_WORD);
 	caller->registers[number] = pieces[0].value;
 	caller->saved_at[number] = pieces[0].address;
-	caller->known |= (uint32_t)is_known << number;
+	if (is_known)
+		caller->known |= UINT32_C(1) << number;
 }
 
 /* Sets the frame's CFA, and finds its caller. */

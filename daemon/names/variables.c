@@ -132,6 +132,7 @@ static void add_pieces(struct variables *variables, const struct declaration *de
 				   added);
 	}
 	struct subject subject = subject_over(variables, bytes, layout->size);
+	subject.address = pieces[0].size == layout->size ? pieces[0].address : 0;
 	subject.ceiling = declaration->function ? RANK_LOOSE : RANK_POINTER;
 	follow_slots(&subject, layout->slots, 0);
 	follow_borrowed(variables);

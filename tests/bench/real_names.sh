@@ -15,7 +15,8 @@ prepare_ripgrep
 server_pid=0
 stop_server() {
 	[ "$server_pid" -gt 0 ] || return 0
-	kill "$server_pid" && wait "$server_pid" || true
+	kill "$server_pid" || true
+	wait "$server_pid" || true
 	server_pid=0
 }
 trap 'stop_server; rm -rf "$scratch"' EXIT
@@ -96,6 +97,7 @@ measure_ceph() {
 	stop_server
 }
 
+# shellcheck disable=SC2317 # await calls it
 is_reading_input() {
 	[ "$(cut -d ' ' -f 1,2 "/proc/$server_pid/syscall")" = '0 0x0' ]
 }
@@ -110,7 +112,7 @@ measure_ripgrep() {
 	await is_reading_input
 	take_census ripgrep any
 	compare '(char, char)[n]' count $((2 * patterns)) 50 'classes in the patterns'
-	compare 'u8[n]' count $patterns 1000 'patterns, and other strings'
+	compare 'u8[n]' count "$patterns" 1000 'patterns, and other strings'
 	stop_server
 	exec 9>&-
 }

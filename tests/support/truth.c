@@ -33,7 +33,7 @@ bool truth_score(const struct analysis *analysis, const char *record_path,
 	for (char *rest = record; rest;)
 		g_ptr_array_add(lines, strsep(&rest, "\n"));
 	g_ptr_array_add(lines, NULL);
-	g_autofree const char **truths = read_truths(analysis->heap, (char **)lines->pdata);
+	const char **truths = read_truths(analysis->heap, (char **)lines->pdata);
 
 	*score = (struct truth_score){
 		.objects = analysis->heap->count,
@@ -49,6 +49,7 @@ bool truth_score(const struct analysis *analysis, const char *record_path,
 		if (truths[id] && !is_exact)
 			count_miss(score, truths[id], key);
 	}
+	g_free(truths);
 	return true;
 }
 

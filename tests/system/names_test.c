@@ -22,9 +22,10 @@ static const char *misses_of(const char *program, const char *hints)
 	assert_no_error(error);
 	struct truth_score score = {0};
 	/* The second sample has only what the first one kept of the debug information. */
-	bool is_scored = analysis_capture(analysis, source, 0, &error) &&
-			 analysis_capture(analysis, source, 0, &error) &&
-			 truth_score(analysis, typed_record(), &score, &error);
+	bool is_scored = true;
+	for (int sample = 0; sample < 2 && is_scored; sample++)
+		is_scored = analysis_capture(analysis, source, 0, &error);
+	is_scored = is_scored && truth_score(analysis, typed_record(), &score, &error);
 	assert_no_error(error);
 	assert_true(is_scored && score.exact_bytes >= score.reachable_bytes / 100 * 95);
 	char *misses = testing_defer(g_free, truth_list_misses(&score));

@@ -240,6 +240,16 @@ static void add_classes(Shop &shop)
 		auto rule = AS(callable, std::function<long(long)>(Discount{text(i), i}));
 		AS("std::function<long(long)>[n]", shop.rules.push_back(std::move(rule)));
 	}
+	for (int i = 0; i < FEW; i++) {
+		auto rule = AS("?", std::function<long(long)>([code = text(1)](long price) {
+				       return price + code.size();
+			       }));
+		Item *gift = create<Item>("shop::Item");
+		auto small = std::function<long(long)>(
+			[gift](long price) { return price - gift->price; });
+		AS("std::function<long(long)>[n]", shop.rules.push_back(std::move(rule)));
+		AS("std::function<long(long)>[n]", shop.rules.push_back(std::move(small)));
+	}
 	shop.rates = AS("double[n]", std::make_unique<double[]>(FEW));
 	shop.stock = AS("shop::Item[n]", new Item[FEW]);
 	for (int i = 0; i < FEW; i++)
