@@ -11,8 +11,8 @@
 
 enum {
 	PATH_INDENT = 4,
-	WRAP_INDENT = 6,
-	NARROWEST = 30,
+	STEP_INDENT = 6,
+	WORD_INDENT = 10,
 };
 
 /* Where the next step's arrow begins, with the space before it; else the end. */
@@ -25,36 +25,67 @@ static const char *find_arrow(const char *text)
 	return text;
 }
 
-/* Lines break between steps, and a step is shortened only if no line can hold it. */
+struct wrapping {
+	GString *out;
+	const struct terminal *terminal;
+	unsigned width, column;
+};
+
+static unsigned columns_of(const char *text)
+{
+	g_autoptr(GString) shown = g_string_new(NULL);
+	return text_append_fitted(shown, text, G_MAXUINT);
+}
+
+/* A space, or a new line if `columns` would not fit after that. */
+static void make_room(struct wrapping *wrapping, unsigned columns, unsigned indent)
+{
+	bool fits = wrapping->column + 1 + columns <= wrapping->width;
+	g_string_append_printf(wrapping->out, "%s%*s", fits ? "" : "\n", fits ? 1 : indent, "");
+	wrapping->column = fits ? wrapping->column + 1 : indent;
+}
+
+static void append_word(struct wrapping *wrapping, enum style style, const char *word)
+{
+	g_autoptr(GString) shown = g_string_new(NULL);
+	wrapping->column += text_append_fitted(shown, word, G_MAXUINT);
+	terminal_append(wrapping->out, wrapping->terminal, style, shown->str);
+}
+
+static void append_step(struct wrapping *wrapping, enum style style, const char *step)
+{
+	g_auto(GStrv) words = g_strsplit(step, " ", -1);
+	size_t start = wrapping->out->len;
+	for (char **word = words; *word; word++) {
+		if (word != words)
+			make_room(wrapping, columns_of(*word), WORD_INDENT);
+		append_word(wrapping, g_str_equal(*word, &PATHS_REPEATED[1]) ? STYLE_FAINT : style,
+			    *word);
+	}
+	if (strchr(wrapping->out->str + start, '\n'))
+		wrapping->column = wrapping->width;
+}
+
+/* Lines break between steps if they can. Nothing is cut, as any field may be the one to fix. */
 static void append_path(GString *out, const struct terminal *terminal, const char *path)
 {
-	unsigned width = terminal->width ? MAX(terminal->width, NARROWEST) : G_MAXUINT;
-	unsigned column = PATH_INDENT;
+	struct wrapping wrapping = {out, terminal, terminal->width ?: G_MAXUINT, PATH_INDENT};
 	g_string_append_printf(out, "%*s", PATH_INDENT, "");
-	for (const char *arrow = NULL, *end;; path = end + strlen(arrow)) {
-		end = find_arrow(path);
+	for (const char *arrow = NULL;;) {
+		const char *end = find_arrow(path);
 		g_autofree char *step = g_strndup(path, end - path);
-		bool is_repeated = g_str_has_suffix(step, PATHS_REPEATED);
-		const char *note = is_repeated ? PATHS_REPEATED : "";
-		step[strlen(step) - strlen(note)] = '\0';
-		g_autoptr(GString) shown = g_string_new(NULL);
-		unsigned extra = strlen(note) + (arrow ? g_utf8_strlen(arrow, -1) : 0);
-		unsigned columns =
-			extra + text_append_fitted(shown, step, width - WRAP_INDENT - extra);
-		if (arrow && column + columns > width) {
-			g_string_append_printf(out, "\n%*s", WRAP_INDENT - 1, "");
-			column = WRAP_INDENT - 1;
+		if (arrow) {
+			make_room(&wrapping, columns_of(arrow) + 1 + columns_of(step), STEP_INDENT);
+			append_word(&wrapping,
+				    g_str_equal(arrow, PATHS_ARROW) ? STYLE_FAINT : STYLE_WARNING,
+				    arrow);
+			append_word(&wrapping, STYLE_PLAIN, " ");
 		}
-		if (arrow)
-			terminal_append(out, terminal,
-					g_str_equal(arrow, ARROW) ? STYLE_FAINT : STYLE_WARNING,
-					arrow);
-		terminal_append(out, terminal, arrow ? STYLE_PLAIN : STYLE_BOLD, shown->str);
-		terminal_append(out, terminal, STYLE_FAINT, note);
-		column += columns;
+		append_step(&wrapping, arrow ? STYLE_PLAIN : STYLE_BOLD, step);
 		if (!*end)
 			break;
-		arrow = g_str_has_prefix(end, ARROW) ? ARROW : CONSERVATIVE_ARROW;
+		arrow = g_str_has_prefix(end, ARROW) ? PATHS_ARROW : PATHS_CONSERVATIVE_ARROW;
+		path = end + strlen(arrow) + 2;
 	}
 	g_string_append_c(out, '\n');
 }
