@@ -52,6 +52,23 @@ TEST(paths_read_as_source_and_are_ranked_by_bytes)
 	assert_refused(heapcensus("why", pid), 2, "needs a KEY");
 }
 
+TEST(roots_are_named_and_a_typed_path_beats_a_shorter_one)
+{
+	const char *const *preload = process_preload(testing_scratch("stub"));
+	const char *pid = process_start_target("held", NULL, preload)->pid_text;
+	assert_path(csv_of("why", pid, "book"), 0, "library → shelf.box → box.book → book", 1);
+	assert_path(csv_of("why", pid, "draft"), 0, "thread writer: write_on(): draft → draft", 1);
+	assert_path(csv_of("why", pid, "pen"), 0, "thread writer: pen → pen", 1);
+	assert_path(csv_of("why", pid, "tally", "--by", "root"), 0, "tally ~> via tally", 1);
+
+	const struct table *census = csv_of("census", pid, "--from", "writer");
+	assert_int_equal(
+		table_value(census, "draft", "count") + table_value(census, "pen", "count"), 2);
+	assert_true(table_find(census, "key", "shelf") < 0);
+	assert_int_equal(table_sum(csv_of("census", pid, "--from", "draft"), "count"), 1);
+	assert_int_equal(table_sum(csv_of("census", pid, "--from", "attic"), "total"), 1000);
+}
+
 TEST(retained_sizes_count_nested_objects_once)
 {
 	const struct table *census = csv_of("census", start_leaks("cache"), "--retained");

@@ -77,3 +77,8 @@ tests_targets_leaky_cycle_LDADD =
 EXTRA_DIST += tests/targets/haskell/Leak.hs
 EXTRA_DIST += tests/targets/haskell/Ledger.hs
 EXTRA_DIST += tests/targets/known_objects.py tests/targets/web_app.py
+
+check_PROGRAMS += tests/targets/held
+tests_targets_held_CPPFLAGS = $(TARGET_CPPFLAGS)
+tests_targets_held_CFLAGS = $(TARGET_CFLAGS)
+tests_targets_held_LDADD =
