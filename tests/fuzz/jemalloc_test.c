@@ -8,4 +8,4 @@ static void seed(GPtrArray *seeds)
 }
 
 FUZZ_TEST(a_damaged_jemalloc_heap_gives_only_objects_that_are_there, .seed = seed,
-	  .feed = heap_fuzz_feed, .rounds = 50)
+	  .feed = heap_fuzz_feed_readers, .rounds = 200)

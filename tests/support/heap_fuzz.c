@@ -88,7 +88,7 @@ static void assert_objects_are_apart_and_there(const struct heap *heap)
 	}
 }
 
-void heap_fuzz_feed(const uint8_t *bytes, size_t size)
+static void feed(const uint8_t *bytes, size_t size, void (*analyse)(void))
 {
 	const struct edit *edits = (const struct edit *)bytes;
 	size_t count = size / sizeof(*edits);
@@ -97,11 +97,32 @@ void heap_fuzz_feed(const uint8_t *bytes, size_t size)
 		old[i] = *place_of(edits[i]);
 		*place_of(edits[i]) = edited(edits[i], old[i]);
 	}
-	assert_true(analysis_run(analysis, NULL));
+	analyse();
 	assert_objects_are_apart_and_there(analysis->heap);
 	while (count-- > 0)
 		*place_of(edits[count]) = old[count];
 	g_free(old);
+}
+
+static void run_all(void)
+{
+	assert_true(analysis_run(analysis, NULL));
+}
+
+static void run_readers(void)
+{
+	OWNED(notes) notes = notes_create();
+	assert_true(heap_read(analysis->heap, analysis->image, notes, NULL));
+}
+
+void heap_fuzz_feed(const uint8_t *bytes, size_t size)
+{
+	feed(bytes, size, run_all);
+}
+
+void heap_fuzz_feed_readers(const uint8_t *bytes, size_t size)
+{
+	feed(bytes, size, run_readers);
 }
 
 void heap_fuzz_seed_ledger(const char *allocator, const char *way, GPtrArray *seeds)

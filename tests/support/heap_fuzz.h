@@ -10,4 +10,6 @@ void heap_fuzz_seed(struct analysis *captured, GPtrArray *seeds);
 /* The same with the heap of a ledger program; see ledger.h. */
 void heap_fuzz_seed_ledger(const char *allocator, const char *way, GPtrArray *seeds);
 
+/* These run the whole analysis, or only the readers, which is many times faster. */
 void heap_fuzz_feed(const uint8_t *bytes, size_t size);
+void heap_fuzz_feed_readers(const uint8_t *bytes, size_t size);

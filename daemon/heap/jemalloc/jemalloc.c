@@ -65,10 +65,12 @@ static bool find_copy(struct jemalloc *jemalloc, const struct bases *bases, targ
 
 static void read_copy(struct jemalloc *jemalloc)
 {
-	g_autoptr(GArray) cached = jemalloc->cached = slab_cached_create();
-	g_autoptr(GArray) stacks = jemalloc->stacks = ranges_create();
+	jemalloc->cached = slab_cached_create();
+	jemalloc->stacks = ranges_create();
 	tcaches_read(jemalloc);
 	extents_walk(jemalloc);
+	g_array_unref(jemalloc->cached);
+	g_array_unref(jemalloc->stacks);
 }
 
 /* Returns how many copies it has. */

@@ -40,10 +40,11 @@ static void plan_tcmalloc(const GPtrArray *modules, struct plan *plan)
 
 static void read_heap(struct tcmalloc *tcmalloc)
 {
-	g_autoptr(GArray) cached = tcmalloc->cached = slab_cached_create();
+	tcmalloc->cached = slab_cached_create();
 	g_autoptr(GArray) metadata = tcmalloc->metadata = ranges_create();
 	free_lists_read(tcmalloc);
 	spans_walk(tcmalloc);
+	g_array_unref(tcmalloc->cached);
 	ranges_normalise(metadata);
 	for (guint i = 0; i < metadata->len; i++) {
 		reading_add_overhead(tcmalloc->reading, 0, ranges_at(metadata, i));
