@@ -73,8 +73,8 @@ void layout_summarise(struct layout *layout, const struct type *type)
 	add_slots(layout, layout->slots, 0);
 	uint64_t links = 0;
 	bool is_plain = true;
-	for (const struct slot *slot = layout->slots.at;
-	     slot < layout->slots.at + layout->slots.count; slot++) {
+	for (size_t i = 0; i < layout->slots.count; i++) {
+		const struct slot *slot = &layout->slots.at[i];
 		if (is_plain_pointer(slot))
 			layout->target_of_word[slot->offset / TARGET_WORD] = slot->shape->id;
 		else
