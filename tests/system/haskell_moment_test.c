@@ -74,7 +74,7 @@ TEST(a_program_that_sleeps_is_spared_a_collection)
 TEST(a_busy_program_may_be_spared_a_major_collection_too)
 {
 	/* With this, no major collection comes by itself. */
-	struct process *zoo = haskell_start(ARGS(haskell_program("zoo"), "+RTS", "-o4g"), NULL);
+	struct process *zoo = haskell_start(ARGS(haskell_program("zoo"), "+RTS", "-F100"), NULL);
 	haskell_ask(zoo, "churn 1");
 	uint64_t majors = major_collections(zoo);
 	struct process *census = heapcensus("census", zoo->pid_text, "--no-major-gc", "--format",
