@@ -7,7 +7,7 @@ import Control.Exception
 import Control.Monad
 import Data.IORef
 import qualified Data.Map.Strict as Map
-import Foreign
+import Foreign.Ptr
 import Foreign.C.Types
 import GHC.Clock
 import System.Environment
