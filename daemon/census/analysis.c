@@ -93,14 +93,14 @@ static bool peek(const struct peeker *peeker, target_addr address, void *into, s
 }
 
 static bool capture(struct analysis *analysis, struct source *source, uint64_t ticket,
-		    bool is_retry, GError **error)
+		    const char *flaw, GError **error)
 {
 	pool_enter_phase(analysis->pool, "plan");
 	const GPtrArray *modules = source_modules(source, error);
 	if (!modules)
 		return false;
 	OWNED(plan) plan = heap_plan(modules);
-	heap_plan_moment(modules, &(struct peeker){peek, source, is_retry}, plan);
+	heap_plan_moment(modules, &(struct peeker){peek, source, flaw}, plan);
 	if (analysis->spares_collections)
 		plan->moment.cleared_word = 0;
 	/* The rest is for finding the objects, whose number then tells what more is needed. */
@@ -121,7 +121,7 @@ bool analysis_take_image(struct analysis *analysis, struct source *source, uint6
 	int captures = ticket || !source_process(source)->is_live ? 1 : MAX_CAPTURES;
 	g_autofree char *flaw_before = NULL;
 	while (captures--) {
-		if (!capture(analysis, source, ticket, flaw_before != NULL, error) ||
+		if (!capture(analysis, source, ticket, flaw_before, error) ||
 		    !read_heap(analysis, error)) {
 			pool_enter_phase(analysis->pool, NULL);
 			return false;

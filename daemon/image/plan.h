@@ -29,7 +29,7 @@ struct moment {
 struct peeker {
 	bool (*read)(const struct peeker *peeker, target_addr address, void *into, size_t size);
 	void *context;
-	bool is_retry; /* the last capture was inconsistent */
+	const char *flaw; /* the note for which the last capture is taken again, or NULL */
 };
 
 struct plan {

@@ -54,9 +54,7 @@ static void note_flaws(const struct ghc *ghc)
 {
 	struct notes *notes = ghc->reading->notes;
 	if (ghc->running->len)
-		notes_add(
-			notes, NOTE_INCONSISTENT,
-			"a Haskell thread was running or in an unsafe foreign call, and no collection came, so what only its newest frames hold is missing; take the census while the program allocates or waits");
+		notes_add(notes, NOTE_INCONSISTENT, RUNNING_NOTE);
 	else if (ghc->is_flawed)
 		reading_note_damage(ghc->reading,
 				    "a pointer leads to %#" PRIx64

@@ -121,17 +121,17 @@ static bool read_table(const struct ghc *ghc, struct info *info)
 
 struct info *info_decode(const struct ghc *ghc, target_addr address)
 {
-	g_autofree struct info *info = g_new0(struct info, 1);
-	info->address = address;
-	if (!read_table(ghc, info))
+	struct info decoded = {.address = address};
+	if (!read_table(ghc, &decoded))
 		return NULL;
+	struct info *info = g_memdup2(&decoded, sizeof(decoded));
 	/* The table is only a cache. Two workers may add the same entry, which does no harm. */
 	struct info **bucket = &((struct ghc *)ghc)->infos[info_bucket(address)];
 	info->next = __atomic_load_n(bucket, __ATOMIC_ACQUIRE);
 	while (!__atomic_compare_exchange_n(bucket, &info->next, info, false, __ATOMIC_ACQ_REL,
 					    __ATOMIC_ACQUIRE))
 		;
-	return g_steal_pointer(&info);
+	return info;
 }
 
 void info_release_all(struct ghc *ghc)

@@ -66,7 +66,7 @@ void moment_plan(const GPtrArray *modules, const struct peeker *peeker, struct p
 		.busy_word = generations_place(generations, generations->count - 1,
 					       generations_busy_field(generations)),
 		/* A thread may have been asleep in an unsafe foreign call. */
-		.sleep_will_do = !peeker->is_retry,
+		.sleep_will_do = g_strcmp0(peeker->flaw, RUNNING_NOTE) != 0,
 	};
 	ask_for_major(generations, &plan->moment);
 }
