@@ -105,7 +105,8 @@ static void check_pointer(struct check *check, const struct slot *slot, uint64_t
 
 static void check_slots(struct check *check, struct slots slots, uint64_t shift)
 {
-	for (const struct slot *slot = slots.at; slot < slots.at + slots.count; slot++) {
+	for (size_t index = 0; index < slots.count; index++) {
+		const struct slot *slot = &slots.at[index];
 		if (slot->is_loose || slot->is_flexible || (slot->lead && slot->lead->words))
 			continue;
 		if (slot->kind == SLOT_POINTER || slot->kind == SLOT_CODE) {

@@ -119,7 +119,8 @@ static void follow_nested(struct subject *subject, const struct slot *slot, uint
 
 void follow_slots(struct subject *subject, struct slots slots, uint64_t shift)
 {
-	for (const struct slot *slot = slots.at; slot < slots.at + slots.count; slot++) {
+	for (size_t index = 0; index < slots.count; index++) {
+		const struct slot *slot = &slots.at[index];
 		if (G_LIKELY(slot->kind == SLOT_POINTER))
 			follow_pointer(subject, slot, slot->offset + shift);
 		else
