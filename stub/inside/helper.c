@@ -53,6 +53,7 @@ bool side_describe(Wire__CaptureStart *start)
 static int run_errand(void *argument)
 {
 	struct errand *errand = argument;
+	server_close_others();
 	/* An image that the program asked for is sent even if it ends right after. */
 	if (!errand->request->ticket)
 		prctl(PR_SET_PDEATHSIG, SIGKILL);

@@ -81,9 +81,15 @@ static bool is_abandoned(const char *path, const struct sockaddr_un *address)
 {
 	struct stat file;
 	AUTO_CLOSE int probe = socket(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC | SOCK_NONBLOCK, 0);
-	return lstat(path, &file) == 0 && S_ISSOCK(file.st_mode) &&
-	       connect(probe, (const struct sockaddr *)address, sizeof(*address)) < 0 &&
-	       errno == ECONNREFUSED;
+	if (lstat(path, &file) < 0 || !S_ISSOCK(file.st_mode))
+		return false;
+	if (connect(probe, (const struct sockaddr *)address, sizeof(*address)) < 0)
+		return errno == ECONNREFUSED;
+	/* A helper from before the exec may not have let go of it yet. */
+	struct ucred owner = {0};
+	socklen_t size = sizeof(owner);
+	return getsockopt(probe, SOL_SOCKET, SO_PEERCRED, &owner, &size) == 0 &&
+	       owner.pid == getpid();
 }
 
 static int bind_to_path(struct listener *listener)

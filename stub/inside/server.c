@@ -218,6 +218,14 @@ pid_t server_peer(void)
 	return clients[current].peer;
 }
 
+void server_close_others(void)
+{
+	close(listener.fd);
+	for (size_t i = 0; i < MAX_DAEMONS; i++)
+		if (clients[i].is_open && i != current)
+			close(sessions[i].channel.input);
+}
+
 bool server_is_exiting(void)
 {
 	return exit_status >= 0;

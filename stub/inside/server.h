@@ -12,6 +12,8 @@ bool server_is_exiting(void);
 /* About the daemon whose request is being served. */
 void server_note(uint64_t ticket, enum ticket_news news);
 pid_t server_peer(void);
+/* In the helper, which may outlive the target: closes its copies of all other sockets. */
+void server_close_others(void);
 
 /* These are for the program's threads. */
 bool server_has_daemon(void);

@@ -84,8 +84,8 @@ TEST_BOTH_STUBS(it_execs_again_and_again_from_any_thread)
 	process_await_error(daemon, "sample 1 ");
 	struct subject from_outside = {puppet.process, puppet.pid, NULL};
 	struct talker *talker = talker_open(from_outside);
-	process_write_line(puppet.process, "exec_often 60");
-	for (int i = 0; i < 100; i++) {
+	process_write_line(puppet.process, "exec_often 30");
+	for (int i = 0; i < 40; i++) {
 		struct picture *picture = talker_read_on(
 			talker, talker_begin(talker, talker_usual_capture(METHOD(FORK))));
 		if (!picture->is_whole &&

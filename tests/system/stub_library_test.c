@@ -205,6 +205,9 @@ TEST(a_census_arrives_though_the_program_ends_at_once)
 	process_write_line(puppet.process, "census_and_vanish last");
 	struct picture *picture = talker_begin(talker, answer_to(talker, "last"));
 	process_expect(puppet.process, 0);
+	/* Its successor gets the socket meanwhile. */
+	struct subject successor = start_linked();
+	assert_int_equal(start_at(&successor, puppet.socket), 0);
 	talker_assert_filled(talker_read_on(talker, picture), address, 24 * MIB);
 }
 
