@@ -10,7 +10,6 @@
 #include <stdlib.h>
 #include <sys/ptrace.h>
 #include <sys/syscall.h>
-#include <sys/user.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
@@ -96,20 +95,24 @@ TEST(the_outside_stub_is_killed_at_random)
 	sweep_and_finish(witness);
 }
 
+/* The stub stops only for its calls of ptrace. */
 static pid_t start_traced_stub(const char *pid, const char *requests)
 {
 	const char *stub = testing_built("heapcensus-stub");
+	const char *puppet = testing_built("tests/targets/puppet");
+	const char *command = testing_format("stop_on %d", SYS_ptrace);
 	pid_t child = fork();
 	if (child == 0) {
 		dup2(open(requests, O_RDONLY), STDIN_FILENO);
 		dup2(open("/dev/null", O_WRONLY), STDOUT_FILENO);
 		ptrace(PTRACE_TRACEME, 0, 0, 0);
-		execl(stub, stub, pid, NULL);
+		execl(puppet, puppet, command, "--", stub, pid, NULL);
 		_exit(1);
 	}
 	assert_true(child > 0);
 	assert_int_equal(waitpid(child, NULL, 0), child);
-	ptrace(PTRACE_SETOPTIONS, child, 0, PTRACE_O_TRACESYSGOOD | PTRACE_O_EXITKILL);
+	ptrace(PTRACE_SETOPTIONS, child, 0,
+	       PTRACE_O_TRACESECCOMP | PTRACE_O_TRACEEXEC | PTRACE_O_EXITKILL);
 	return child;
 }
 
@@ -117,14 +120,12 @@ static pid_t start_traced_stub(const char *pid, const char *requests)
 static bool kill_at_step(pid_t stub, int step)
 {
 	for (int status, signal = 0;;) {
-		struct user_regs_struct registers;
-		ptrace(PTRACE_SYSCALL, stub, 0, (long)signal);
+		ptrace(PTRACE_CONT, stub, 0, (long)signal);
 		assert_int_equal(waitpid(stub, &status, 0), stub);
 		if (!WIFSTOPPED(status))
 			return false;
-		signal = WSTOPSIG(status) & 0x80 ? 0 : WSTOPSIG(status);
-		ptrace(PTRACE_GETREGS, stub, 0, &registers);
-		if (registers.orig_rax == SYS_ptrace && (long)registers.rax == -ENOSYS && !step--)
+		signal = status >> 16 ? 0 : WSTOPSIG(status);
+		if (status >> 16 == PTRACE_EVENT_SECCOMP && !step--)
 			break;
 	}
 	assert_true(stub > 0 && kill(stub, SIGKILL) == 0);

@@ -174,6 +174,11 @@ COMMAND(die_on)
 	return filter(number, SECCOMP_RET_KILL_PROCESS);
 }
 
+COMMAND(stop_on)
+{
+	return filter(number, SECCOMP_RET_TRACE);
+}
+
 COMMAND(lack)
 {
 	return filter(number, SECCOMP_RET_ERRNO | ENOSYS);
