@@ -15,6 +15,7 @@
 #include <stdlib.h>
 #include <string.h>
 #include <sys/mman.h>
+#include <sys/syscall.h>
 #include <sys/wait.h>
 #include <unistd.h>
 #include <xmmintrin.h>
@@ -42,7 +43,7 @@ static void harmed(const char *what)
 	_exit(1);
 }
 
-/* Holds patterns in the general and vector registers, the flags and the red zone, for a while. */
+/* Holds patterns in the general registers, the flags and the red zone, for a while. */
 static bool registers_hold(uint64_t pattern)
 {
 	uint64_t damage;
@@ -67,22 +68,30 @@ static bool registers_hold(uint64_t pattern)
 	return damage == 0;
 }
 
-static bool vectors_hold(uint64_t pattern)
+#define SPIN_AND_READ "1: dec %[turns]; jnz 1b; syscall\n"
+#define READ_OPERANDS                                                                              \
+	: [after] "+m"(after), [turns] "+r"(turns), "+a"(result)                                   \
+	: [before] "m"(before), "D"(replies[0]), "S"(&echoed), "d"(sizeof(echoed))                 \
+	: "rcx", "r11", "xmm9", "cc", "memory"
+
+/* Reads the other thread's reply with a pattern in the widest register, as most pauses come here.
+ */
+static bool vectors_hold_over_read(uint64_t laps)
 {
-	uint64_t before[8], after[8];
+	uint64_t before[8], after[8], echoed = 0;
 	for (int i = 0; i < 8; i++)
-		before[i] = after[i] = pattern + i;
-	long turns = 30000;
+		before[i] = after[i] = ~laps - i;
+	long turns = 30000, result = SYS_read;
 	if (__builtin_cpu_supports("avx512f"))
-		__asm__ volatile("vmovdqu64 %2, %%zmm29; 1: dec %1; jnz 1b; vmovdqu64 %%zmm29, %0"
-				 : "=m"(after), "+r"(turns)
-				 : "m"(before));
-	turns = 30000;
-	if (__builtin_cpu_supports("avx"))
-		__asm__ volatile("vmovdqu %2, %%ymm9; 1: dec %1; jnz 1b; vmovdqu %%ymm9, %0"
-				 : "+m"(after), "+r"(turns)
-				 : "m"(before)
-				 : "xmm9");
+		__asm__ volatile("vmovdqu64 %[before], %%zmm9\n" SPIN_AND_READ
+				 "vmovdqu64 %%zmm9, %[after]" READ_OPERANDS);
+	else if (__builtin_cpu_supports("avx"))
+		__asm__ volatile("vmovdqu %[before], %%ymm9\n" SPIN_AND_READ
+				 "vmovdqu %%ymm9, %[after]" READ_OPERANDS);
+	else
+		__asm__ volatile("movdqu %[before], %%xmm9\n" SPIN_AND_READ
+				 "movdqu %%xmm9, %[after]" READ_OPERANDS);
+	CHECK(result == sizeof(echoed) && echoed == laps);
 	return memcmp(before, after, sizeof(before)) == 0;
 }
 
@@ -184,13 +193,11 @@ int main(void)
 	dprintf(STDOUT_FILENO, "ready\n");
 	unsigned seed = 1;
 	long awaited_signal = -1;
-	for (uint64_t laps = 0, echoed;; laps++) {
+	for (uint64_t laps = 0;; laps++) {
 		CHECK(registers_hold(laps * 0x9e3779b97f4a7c15));
-		CHECK(vectors_hold(laps * 0x9e3779b97f4a7c15));
 		churn_heap(&seed);
 		CHECK(write(requests[1], &laps, sizeof(laps)) == sizeof(laps));
-		CHECK(read(replies[0], &echoed, sizeof(echoed)) == sizeof(echoed) &&
-		      echoed == laps);
+		CHECK(vectors_hold_over_read(laps));
 		check_process(first_free_descriptor);
 
 		/* It answers only once a signal has come that was sent after the question. */
