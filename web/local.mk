@@ -29,6 +29,7 @@ WEB_FILES += web/src/style.css
 WEB_FILES += web/src/style_base.css
 WEB_FILES += web/src/style_chart.css
 WEB_FILES += web/src/style_details.css
+WEB_FILES += web/src/style_header.css
 WEB_FILES += web/src/style_table.css
 WEB_FILES += web/src/suspects.ts
 WEB_FILES += web/src/table.ts

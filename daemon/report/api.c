@@ -88,9 +88,10 @@ static bool write_run(GString *out, const struct recording *recording,
 			json_array_append_new(kept, json_integer(sample->number));
 	}
 	api_append_json(out,
-			json_pack("{si sb sO so sI sI so so}", "api_version", API_VERSION, "live",
-				  query->live, "run", recording->description, "views", views,
-				  "sample_count", (json_int_t)recording->sample_count, "mark_count",
+			json_pack("{si sb sb sO so sI sI so so}", "api_version", API_VERSION,
+				  "live", query->live, "lacks_rows", recording->lacks_rows, "run",
+				  recording->description, "views", views, "sample_count",
+				  (json_int_t)recording->sample_count, "mark_count",
 				  (json_int_t)recording->mark_count, "marks", marks, "kept", kept));
 	return true;
 }

@@ -192,7 +192,7 @@ static void refresh(struct http *http)
 	g_clear_error(&http->failure);
 	if (!recording_update(http->recording, &http->failure))
 		message_say_once("the page is out of date: %s", http->failure->message);
-	bool ended = json_is_object(json_object_get(recording->description, "ended"));
+	bool ended = recording_has_ended(recording);
 	char *news = g_strdup_printf("event: %s\ndata: {\"sample\":%" PRIu64 ",\"marks\":%" PRIu64
 				     ",\"ended\":%s}\n\n",
 				     http->stopping ? "end" : "update", recording->last_number,

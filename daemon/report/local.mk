@@ -42,3 +42,4 @@ daemon_libdaemon_a_SOURCES += daemon/report/export_pprof.c
 daemon_libdaemon_a_SOURCES += daemon/report/export_pprof.h
 daemon_libdaemon_a_SOURCES += daemon/report/holders_file.c daemon/report/holders_file.h
 daemon_libdaemon_a_SOURCES += daemon/report/holders_text.c daemon/report/holders_text.h
+daemon_libdaemon_a_SOURCES += daemon/report/recording_rows.c daemon/report/recording_rows.h

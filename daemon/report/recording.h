@@ -71,6 +71,7 @@ struct recording {
 	GPtrArray *samples;  /* struct recorded_sample *, ascending */
 	GPtrArray *marks;    /* struct recorded_mark * */
 	uint64_t sample_count, skipped_count, partial_count, mark_count; /* before thinning */
+	bool lacks_rows; /* a history does not add up, as when a spreadsheet cut it off */
 
 	struct csv_tail sample_tail, mark_tail;
 	uint64_t last_number, pinned_count;
@@ -88,6 +89,14 @@ MUST_CHECK bool recording_update(struct recording *recording, GError **error);
 
 /* Creates and updates, for a folder that the user named: it must hold a run. */
 MUST_CHECK struct recording *recording_open(const char *folder, GError **error);
+
+bool recording_has_ended(const struct recording *recording);
+
+/* One of a sample's histories as one row. */
+struct census_row recording_sum(const GArray *rows);
+
+/* Orders pointers to samples by their numbers. */
+int recording_compare_samples(const void *a, const void *b);
 
 /* The view's index, or -1. */
 int recording_find_view(const struct recording *recording, const char *by);

@@ -68,7 +68,7 @@ static bool *choose(const struct recording *recording, uint64_t stride, bool of_
 /* Returns whether what is left is within the limits. */
 static bool drop_histories(struct recording *recording)
 {
-	g_autofree bool *kept = choose(recording, recording->history_stride, true);
+	bool *kept = choose(recording, recording->history_stride, true);
 	size_t histories = 0, rows = 0;
 	for (unsigned i = 0; i < recording->samples->len; i++) {
 		struct recorded_sample *sample = recording->samples->pdata[i];
@@ -80,13 +80,15 @@ static bool drop_histories(struct recording *recording)
 		for (unsigned view = 0; view < sample->histories->len; view++)
 			rows += ((GArray *)sample->histories->pdata[view])->len;
 	}
+	g_free(kept);
 	/* However many keys there are, a chart needs some points. */
 	bool few = histories <= 4 * RECENT_SAMPLES;
 	return histories <= MAX_HISTORIES && (rows <= MAX_HISTORY_ROWS || few);
 }
 
-/* Moves those that stay to the front, in order, so that the array frees the rest. */
-static void keep_only(GPtrArray *array, const bool *kept)
+/* Moves those that stay to the front, in order, so that the array frees the rest. Frees the flags.
+ */
+static void keep_only(GPtrArray *array, bool *kept)
 {
 	unsigned count = 0;
 	for (unsigned i = 0; i < array->len; i++) {
@@ -97,12 +99,12 @@ static void keep_only(GPtrArray *array, const bool *kept)
 		}
 	}
 	g_ptr_array_set_size(array, count);
+	g_free(kept);
 }
 
 static bool drop_samples(struct recording *recording)
 {
-	g_autofree bool *kept = choose(recording, recording->sample_stride, false);
-	keep_only(recording->samples, kept);
+	keep_only(recording->samples, choose(recording, recording->sample_stride, false));
 	return recording->samples->len <= MAX_SAMPLES;
 }
 
@@ -119,7 +121,7 @@ void thinning_limit_marks(struct recording *recording)
 {
 	if (recording->marks->len <= MAX_MARKS)
 		return;
-	g_autofree bool *kept = g_new(bool, recording->marks->len);
+	bool *kept = g_new(bool, recording->marks->len);
 	for (unsigned i = 0; i < recording->marks->len; i++)
 		kept[i] = i % 2 == 0;
 	keep_only(recording->marks, kept);

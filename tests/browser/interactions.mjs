@@ -40,6 +40,7 @@ export const INTERACTIONS = {
     assert.deepEqual(parcel, { total, count: SAMPLES * PARCELS, ...sizes, change });
     near(rate, (change * 3600) / (samples.at(-1).seconds - samples[0].seconds), 1);
     assert.equal((await table(page)).get("crate").change, 0);
+    assert.deepEqual(await texts(page, ".notice.bad, .notice.warn"), []);
     const trend = await row(page, "parcel").locator(".spark .edge").getAttribute("d");
     const heights = [...trend.matchAll(/,([\d.]+)/g)].map(([, y]) => -y);
     assert.ok(heights.length > 2 && heights.slice(1).every((height, i) => height > heights[i]));

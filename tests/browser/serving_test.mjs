@@ -10,12 +10,13 @@ import { after, test } from "node:test";
 import { fileURLToPath } from "node:url";
 import { Folder, HOSTILE_KEYS, hostileRun } from "./folder.mjs";
 import { becomes, parseCsv } from "./reading.mjs";
-import { built, finish, output, scratch, serve, start } from "./support.mjs";
+import { built, finish, output, PATIENCE_MS, scratch, serve, start } from "./support.mjs";
 
 after(finish);
 
 const hostile = hostileRun("hostile");
-const heapcensus = (...words) => spawnSync(built("heapcensus"), words, { encoding: "utf8" });
+const heapcensus = (...words) =>
+  spawnSync(built("heapcensus"), words, { encoding: "utf8", timeout: PATIENCE_MS });
 const exported = (folder, format) => {
   const file = scratch(`export.${format}`);
   output(built("heapcensus"), ["export", folder, "--format", format, "-o", file]);
@@ -235,10 +236,13 @@ test("what cannot be read or written gets one line and a status", async () => {
   const newer = new Folder("newer", { format_version: 99 }).path;
   const damaged = smallRun("damaged");
   damaged.append("history.csv", "3,4.500,x,many,1,1,1,0,0\n");
+  const mistyped = new Folder("mistyped");
+  mistyped.append("samples.csv", "1,,0,,skipt,,,,,,,,,,,,,1\n");
   const server = await serve(["view", hostile]);
   for (const [words, status, pattern] of [
     [["view", scratch("missing")], 1, /No such file/],
     [["view", scratch("plain")], 1, /not a run's folder/],
+    [["view", mistyped.path], 1, /line 2: the status must be/],
     [["view", newer], 1, /newer format; upgrade/],
     [["view", damaged.path], 1, /history\.csv.*8.*many/],
     [["view", hostile, "--http", "99999"], 2, /not an address/],

@@ -10,7 +10,7 @@ import { createInterface } from "node:readline";
 import { setTimeout as delay } from "node:timers/promises";
 import { pathToFileURL } from "node:url";
 
-const PATIENCE_MS = Number(process.env.PATIENCE_MS ?? 30_000);
+export const PATIENCE_MS = Number(process.env.PATIENCE_MS ?? 30_000);
 const children = new Set();
 const scratchFolder = mkdtempSync(join(tmpdir(), "heapcensus-browser-"));
 let browser;
@@ -59,7 +59,12 @@ export async function serve(words, environment) {
 
 /** Runs a program to its end, which must be a good one, and returns its output. */
 export function output(program, words, input) {
-  const result = spawnSync(program, words, { input, encoding: "utf8", maxBuffer: 1 << 28 });
+  const result = spawnSync(program, words, {
+    input,
+    encoding: "utf8",
+    maxBuffer: 1 << 28,
+    timeout: 4 * PATIENCE_MS,
+  });
   assert.equal(result.status, 0, `${program} ${words.join(" ")}: ${result.error ?? result.stderr}`);
   return result.stdout;
 }

@@ -101,6 +101,17 @@ test("time is in real seconds, with skipped and partial samples shown", async ()
   await page.done();
 });
 
+test("a history that a spreadsheet cut off is not taken for a smaller heap", async () => {
+  const folder = new Folder("cut");
+  folder.add({ rows: [["node", 5000, 1]] });
+  folder.write("history2.csv", "sample,seconds,key,total,count\n");
+  const server = await serve(["view", folder.finish()]);
+  await server.next(/does not add up/);
+  const page = await open(server.url);
+  await shows(page, ".notice", /lost rows/);
+  await page.done();
+});
+
 test("a run whose heap was torn down at exit opens at its peak", async () => {
   const folder = new Folder("tidy");
   for (const total of [5000, 9000, 8000]) folder.add({ rows: [["node", total, 1]] });

@@ -27,6 +27,7 @@ export interface Mark {
 
 export interface RunDocument {
   live: boolean;
+  lacks_rows?: boolean;
   run: Description;
   views: string[];
   sample_count: number;

@@ -26,6 +26,7 @@ export class App implements Actions {
   private working = false;
   private pending = false;
   private pressed = false;
+  private keyHeld = false;
   private reveal = false;
 
   constructor(private readonly source: Source) {
@@ -41,6 +42,11 @@ export class App implements Actions {
   start(): void {
     addEventListener("hashchange", () => this.change(parseState(location.hash)));
     addEventListener("keydown", (event) => this.type(event));
+    addEventListener("keydown", (event) => (this.keyHeld = event.repeat), true);
+    addEventListener("keyup", () => {
+      this.keyHeld = false;
+      this.writeAddress();
+    });
     DARK.addEventListener("change", () => this.render());
     addEventListener("resize", () => this.render());
     // A click is lost if its element is replaced between press and release, so news must wait.
@@ -83,9 +89,15 @@ export class App implements Actions {
   change(patch: Partial<State>): void {
     this.reveal ||= Boolean(patch.key) && patch.key !== this.state.key && !("at" in patch);
     this.state = { ...this.state, ...patch };
-    const hash = formatState(this.state);
-    history.replaceState(null, "", hash ? `#${hash}` : location.pathname + location.search);
     void this.synchronise();
+    if (!this.keyHeld) this.writeAddress();
+  }
+
+  /** Browsers stop a page that does this too often, as it would while a key repeats. */
+  private writeAddress(): void {
+    const hash = formatState(this.state);
+    if (hash === location.hash.slice(1)) return;
+    history.replaceState(null, "", hash ? `#${hash}` : location.pathname + location.search);
   }
 
   highlight(key: string | null): void {

@@ -56,6 +56,11 @@ function notices({ run, at, problem }: Scene): HTMLElement[] {
   const partial = at?.status === "partial" && !reasons.has(at.reason ?? "");
   const texts: [string, string | false | null][] = [
     ["bad", problem],
+    [
+      "bad",
+      run.about.lacks_rows === true &&
+        "the history files have lost rows, so some keys are too small",
+    ],
     ["warn", last?.status === "skipped" && `the last sample was skipped: ${last.reason ?? ""}`],
     ["warn", partial && `this sample is partial: ${at.reason ?? ""}`],
     ...[...reasons].map((text): [string, string] => ["warn", `the census is partial: ${text}`]),
