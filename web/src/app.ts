@@ -3,7 +3,8 @@ import { Refusal, Server, type Source } from "./api";
 import { Details } from "./details";
 import { make } from "./dom";
 import { Header } from "./header";
-import { COLOURS, Palette } from "./palette";
+import { chooseKeys } from "./heap_tab";
+import { Palette } from "./palette";
 import { Run } from "./run";
 import { chooseMoments, type Actions, type Connection, type Panel, type Scene } from "./scene";
 import { Stage } from "./stage";
@@ -133,8 +134,7 @@ export class App implements Actions {
     this.palettes.set(by, palette);
     // The whole run's largest keys choose first, so that the colours do not depend on the address.
     if (palette.empty) {
-      const largest = history.rank(history.censuses.keys(), "total").slice(0, COLOURS.length);
-      palette.assign(largest.map(([key]) => key));
+      palette.assign(chooseKeys(run, history.rank(history.censuses.keys(), "total")));
     }
     return { run, state, connection, problem, history, palette, ...chooseMoments(run, state) };
   }

@@ -5,8 +5,9 @@ import { UNITS, viewName } from "./format";
 import { OTHER, type Measure } from "./history";
 import { COLOURS, themeColour } from "./palette";
 import { visibleRange, type Band, type Figure } from "./plot";
+import type { Run } from "./run";
 import type { Actions, Panel, Scene } from "./scene";
-import { matcher, toggled, type Mode } from "./state";
+import { matcher, toggled, type Mode, type State } from "./state";
 
 /** In `hidden`, where no key can be mistaken for it: keys are never empty. */
 const RSS = "";
@@ -15,14 +16,18 @@ const MAX_SUSPECT_BANDS = 3;
 const THINNEST_BAND = 0.002;
 
 /** The largest keys in sight, and with them the suspects and the open key, however small. */
-function chooseKeys({ state, run }: Scene, ranked: [key: string, peak: number][]): string[] {
+export function chooseKeys(
+  run: Run,
+  ranked: [key: string, peak: number][],
+  state?: State,
+): string[] {
   const keys = ranked.map(([key]) => key);
   const suspects = (run.about.run.suspects ?? []).slice(0, MAX_SUSPECT_BANDS).map(({ key }) => key);
-  const least = state.search ? 0 : (ranked[0]?.[1] ?? 0) * THINNEST_BAND;
+  const least = state?.search ? 0 : (ranked[0]?.[1] ?? 0) * THINNEST_BAND;
   const large = ranked.filter(([, peak]) => peak >= least).map(([key]) => key);
   const wanted = new Set([...suspects.filter((key) => keys.includes(key)), ...large]);
   const chosen = new Set([...wanted].slice(0, COLOURS.length));
-  return keys.filter((key) => chosen.has(key) || key === state.key);
+  return keys.filter((key) => chosen.has(key) || key === state?.key);
 }
 
 function restBand(
@@ -72,10 +77,8 @@ function heapFigure(scene: Scene): Figure {
   const counts = (key: string) =>
     !state.hidden.includes(key) && (key === OTHER ? !state.search : matches(key));
   const inSight = numbers.slice(...visibleRange(samples, scene.span));
-  const keys = chooseKeys(
-    scene,
-    history.rank(inSight, measure).filter(([key]) => counts(key)),
-  );
+  const ranked = history.rank(inSight, measure).filter(([key]) => counts(key));
+  const keys = chooseKeys(run, ranked, state);
   palette.assign(keys);
   let bands: Band[] = keys.map((key) => ({
     key,

@@ -43,6 +43,16 @@ function layOut(box: Box, narrowest: number): Box[] {
   return [box, ...below];
 }
 
+/** Below a key, a gap is its objects' own size. Below the top there is no such thing. */
+function smallRoots(tree: RetainedNode, boxes: Box[]): HTMLElement | null {
+  const drawn = boxes.filter(({ level }) => level === 1).reduce((sum, box) => sum + box.width, 0);
+  if (boxes[0]?.node !== tree || drawn > 0.9 || tree.retained === 0) return null;
+  const text = `smaller roots, ${size(tree.retained * (1 - drawn))}`;
+  const element = make("p", "small-roots", text);
+  element.style.inset = `${LEVEL_PIXELS}px 2px auto ${drawn * 100}%`;
+  return element;
+}
+
 export class RetainedTab implements Panel {
   private readonly trail = set(make("nav", "trail"), { "aria-label": "Branch" });
   private readonly icicle = make("div", "icicle");
@@ -104,7 +114,11 @@ export class RetainedTab implements Panel {
     const top = { node: nodes.at(-1) ?? tree, branch: names, level: 0, left: 0, width: 1 };
     const boxes = layOut(top, MIN_PIXELS / pixels);
     this.icicle.style.height = `${Math.max(...boxes.map(({ level }) => level + 1)) * LEVEL_PIXELS}px`;
-    fill(this.icicle, ...boxes.map((box) => this.box(scene, tree, box, pixels)));
+    fill(
+      this.icicle,
+      ...boxes.map((box) => this.box(scene, tree, box, pixels)),
+      smallRoots(tree, boxes),
+    );
     this.readout.textContent =
       `As of sample ${holders.sample}, at ${roughly(holders.seconds)}. ` +
       (holders.partial ? "That sample is partial. " : "") +

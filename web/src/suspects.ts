@@ -18,9 +18,9 @@ export class Suspects implements Panel {
 
   constructor(private readonly actions: Actions) {}
 
-  private item({ state, run, palette }: Scene, suspect: Suspect): HTMLElement {
+  private item({ state, moments, palette }: Scene, suspect: Suspect): HTMLElement {
     const { key, growth, since_seconds: since, holder } = suspect;
-    const length = (run.samples.at(-1)?.seconds ?? 0) - (since ?? 0);
+    const length = (moments.at(-1)?.seconds ?? 0) - (since ?? 0);
     const rate = make("b", "", `${size(suspect.bytes_per_hour)} an hour`);
     const soFar = growth !== undefined && `, ${size(growth)} in ${roughly(length)}`;
     const colour = (state.by === "type" && palette.find(key)) || "var(--rest)";
