@@ -1,5 +1,7 @@
 #include "names/declarations.h"
 
+#include <string.h>
+
 #include "names/dwarf_types.h"
 #include "names/type_name.h"
 
@@ -21,7 +23,10 @@ const char *declarations_name(struct catalog *catalog, const struct dwarf_index 
 	dwarf_index_append_scopes(index, variable, text);
 	g_autofree char *name =
 		type_name_simplify(g_string_append(text, dwarf_diename(variable) ?: "")->str);
-	return catalog_text(catalog, "%s", name);
+	/* Rust's thread_local! hides its variable in a function. */
+	const char *hidden =
+		strstr(name, "::__getit::") ?: strstr(name, "::{constant#0}::{closure#");
+	return catalog_text(catalog, "%.*s", hidden ? (int)(hidden - name) : INT_MAX, name);
 }
 
 static bool read_location(Dwarf_Die *die, unsigned attribute, uint64_t code,

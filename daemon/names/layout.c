@@ -197,6 +197,12 @@ static void flatten_hinted(struct builder *builder, const struct member *member,
 	add_choice(builder, place, member->type->size ?: TARGET_ADDRESS_END, cases);
 }
 
+/* rustc calls a tuple's fields __0, __1 and so on. */
+static const char *as_in_source(const char *name)
+{
+	return g_str_has_prefix(name, "__") && g_ascii_isdigit(name[2]) ? name + 2 : name;
+}
+
 static void flatten_member(struct builder *builder, const struct type *owner,
 			   const struct member *member, struct place place)
 {
@@ -205,7 +211,7 @@ static void flatten_member(struct builder *builder, const struct type *owner,
 	place.offset += member->offset;
 	place.depth++;
 	if (member->name && rules_shows_member(owner, member))
-		g_string_append_printf(builder->path, ".%s", member->name);
+		g_string_append_printf(builder->path, ".%s", as_in_source(member->name));
 	if (member->vtable_back) {
 		struct place base = {NULL, 0, place.path, place.depth, .is_loose = place.is_loose};
 		add(builder, place,

@@ -118,9 +118,16 @@ struct type *rules_cxx_hash_table(struct catalog *catalog, struct type *type,
 	return rules_holding_all(catalog, type, pointers, G_N_ELEMENTS(pointers));
 }
 
+static void follow_nothing(struct subject *subject G_GNUC_UNUSED,
+			   const struct slot *slot G_GNUC_UNUSED, uint64_t at G_GNUC_UNUSED)
+{
+}
+
+/* It is the deque that claims the blocks, as only it knows which elements are in use. */
 struct type *rules_cxx_block_pointer(struct catalog *catalog, struct type *element)
 {
-	return element && element->size ? type_pointer(catalog, element, NULL, NULL) : NULL;
+	struct lead lead = {SHAPE_SPAN, .follow = follow_nothing};
+	return element && element->size ? type_lead(catalog, element, &lead) : NULL;
 }
 
 static const void *ask_block(struct catalog *catalog, const void *about,
@@ -140,9 +147,11 @@ void rules_cxx_follow_deque(struct subject *subject, const struct slot *slot, ob
 	struct spread_lane *lane = subject->lane;
 	const struct shape *block =
 		catalog_ask(lane->catalog, lane->worker, ask_block, slot->shape, 0);
-	if (map == NO_OBJECT || !block || blocks.end > heap_size(subject->heap, map) / TARGET_WORD)
+	if (map == NO_OBJECT || !block || blocks.start > blocks.end ||
+	    blocks.end > heap_size(subject->heap, map) / TARGET_WORD)
 		return;
-	follow_claim(subject, slot, map, slot->shape, (struct extent){0});
+	follow_claim(subject, slot, map, slot->shape,
+		     (struct extent){blocks.start, range_size(blocks), 0});
 	for (uint64_t i = blocks.start; i < blocks.end; i++) {
 		target_addr start = load_u64(heap_bytes(subject->heap, map) + i * TARGET_WORD);
 		struct range part = range_common(used, range_at(i * block_length, block_length));
