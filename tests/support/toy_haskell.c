@@ -123,6 +123,8 @@ struct toy_haskell *toy_haskell_create(unsigned megablocks)
 void toy_haskell_destroy(struct toy_haskell *toy)
 {
 	symbols_destroy(toy->file.symbols);
+	if (toy->file.debug_info)
+		toy->file.destroy_debug_info(toy->file.debug_info);
 	g_datalist_clear(&toy->file.memos);
 	g_free(toy->heap);
 	g_free(toy);
