@@ -9,6 +9,7 @@ enum {
 	MAX_CAPTURES = 4,
 	/* In all big arrays of a census, with two edges. */
 	BYTES_PER_OBJECT = 40,
+	HOLDERS_BYTES_PER_OBJECT = 44,
 };
 
 struct analysis *analysis_create(const struct analysis_options *options, GError **error)
@@ -49,13 +50,13 @@ static bool read_heap(struct analysis *analysis, GError **error)
 	return heap_read(analysis->heap, image, analysis->notes, error);
 }
 
-static bool check_room(const struct heap *heap, GError **error)
+static bool check_room(const struct heap *heap, unsigned bytes_per_object, GError **error)
 {
-	uint64_t needed = (uint64_t)heap->count * BYTES_PER_OBJECT, held = big_array_total();
+	uint64_t needed = (uint64_t)heap->count * bytes_per_object, held = big_array_total();
 	uint64_t room = needed > held ? room_left() : 0;
 	return needed <= held + room ||
 	       error_set(error, ERROR_SKIPPED,
-			 "counting %u objects takes %" PRIu64
+			 "analysing %u objects takes %" PRIu64
 			 " MiB more, and heapcensus has room for %" PRIu64
 			 " MiB; give it more memory, or run it on another machine with --via",
 			 heap->count, (needed - held) >> 20, room >> 20);
@@ -63,7 +64,7 @@ static bool check_room(const struct heap *heap, GError **error)
 
 static bool analyse_heap(struct analysis *analysis, GError **error)
 {
-	if (!check_room(analysis->heap, error))
+	if (!check_room(analysis->heap, BYTES_PER_OBJECT, error))
 		return false;
 	analysis->has_forest = analysis->has_dominators = false;
 	graph_build(analysis->graph, analysis->heap, analysis->notes);
@@ -141,6 +142,11 @@ bool analysis_capture(struct analysis *analysis, struct source *source, uint64_t
 {
 	return analysis_take_image(analysis, source, ticket, error) &&
 	       analyse_heap(analysis, error);
+}
+
+bool analysis_has_room_for_holders(const struct analysis *analysis, GError **error)
+{
+	return check_room(analysis->heap, BYTES_PER_OBJECT + HOLDERS_BYTES_PER_OBJECT, error);
 }
 
 const struct forest *analysis_forest(struct analysis *analysis)

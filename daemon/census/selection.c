@@ -88,7 +88,8 @@ struct selection *selection_create(const struct selection_options *options,
 	struct selection *selection = g_new0(struct selection, 1);
 	selection->options = options;
 	selection->analysis = analysis;
-	if (!compile_patterns(options, &selection->patterns, error) ||
+	if ((options->retained && !analysis_has_room_for_holders(analysis, error)) ||
+	    !compile_patterns(options, &selection->patterns, error) ||
 	    ((options->from || options->unreachable) && !select_by_roots(selection, error)))
 		g_clear_pointer(&selection, selection_destroy);
 	return selection;

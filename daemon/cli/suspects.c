@@ -15,6 +15,8 @@ enum {
 	SAMPLES_BETWEEN_LOOKS = 2,
 	/* Unless there is news, paths wait this many times as long as they took to find. */
 	REST_FACTOR = 20,
+	/* With more objects, the first census is shown without waiting for its paths. */
+	QUICK_OBJECTS = 1 << 20,
 };
 
 #define LEAST_REST_NS (60 * NS_PER_SECOND)
@@ -255,7 +257,8 @@ void suspects_add_sample(struct suspects *suspects, const struct sample *sample,
 	}
 	growth_add(suspects->growth, latest_census(suspects), sample->elapsed_ns);
 	judge(suspects, sample);
-	if (suspects->has_news || sample->elapsed_ns >= suspects->due_ns)
+	bool can_wait = sample->number == 1 && analysis->heap->count > QUICK_OBJECTS;
+	if (suspects->has_news || (sample->elapsed_ns >= suspects->due_ns && !can_wait))
 		refresh(suspects, sample, analysis);
 	name_holders(suspects);
 }

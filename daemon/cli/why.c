@@ -88,7 +88,8 @@ static json_t *find_paths(const struct single_census *single, const struct optio
 	g_autofree char *fields = options_joined_by(options);
 	struct group_by by;
 	OWNED(selection) selection = selection_create(&options->selection, analysis, error);
-	if (!selection || !group_by_parse(fields, &by, error))
+	if (!selection || !group_by_parse(fields, &by, error) ||
+	    !analysis_has_room_for_holders(analysis, error))
 		return NULL;
 	/* Trails tell types apart by themselves, which spares a pass over the objects. */
 	bool is_type = g_str_equal(fields, "type");

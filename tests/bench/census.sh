@@ -30,15 +30,31 @@ analysis_ms() {
 	awk '{ print $NF }' "$scratch/phases" | median
 }
 
+peak_mb() {
+	time_ms "$@" >/dev/null
+	calculate "$(cat "$scratch/peak") * 1024 / 1e6"
+}
+
 measure_memory() {
-	local rss peak
-	time_ms sample_target 3 env time -f %M -o "$scratch/peak" >/dev/null
+	local rss with_paths alone measured=(env time -f %M -o "$scratch/peak")
+	with_paths=$(peak_mb sample_target 3 "${measured[@]}")
+	alone=$(peak_mb "${measured[@]}" build/heapcensus census "$target_pid" --by type2)
 	rss=$(csv_column "$scratch/run/samples.csv" rss | median)
-	peak=$(calculate "$(cat "$scratch/peak") * 1024 / 1e6")
-	show "the image" "$(calculate "$rss / 1e6")" MB
 	# A tree has an edge for each object.
-	judge "the daemon's peak memory" "$peak" MB "x <= ($rss + (32 + 4) * $NODES) / 1e6 + 50" \
-		"the image + 32 B per object + 4 B per edge + 50 MB"
+	local limit="x <= ($rss + (32 + 4) * $NODES) / 1e6 + 50"
+	local goal="the image + 32 B per object + 4 B per edge + 50 MB"
+	show "the image" "$(calculate "$rss / 1e6")" MB
+	judge "peak memory of a census" "$alone" MB "$limit" "$goal"
+	judge "peak memory of a run, which finds holders too" "$with_paths" MB "$limit" "$goal"
+}
+
+# Until both censuses are in their files. A run goes on to find the holders' paths.
+first_census_ms() {
+	local start=${EPOCHREALTIME/[.,]/} line end=
+	while read -r line; do
+		[[ $line != *"sample 1 "* ]] || end=${EPOCHREALTIME/[.,]/}
+	done < <(sample_target 1 2>&1)
+	calculate "(${end:?there was no sample} - $start) / 1000"
 }
 
 gcc -O2 -g -D_GNU_SOURCE -pthread -fsanitize=leak tests/targets/shuffled_tree.c -o "$scratch/checked"
@@ -53,7 +69,7 @@ measure_pause outside
 show "pause under gcore" "$(stall_during gcore -o "$scratch/core" "$target_pid")" ms
 rm -f "$scratch"/core.*
 
-first=$(median_of time_ms sample_target 1)
+first=$(median_of first_census_ms)
 grep -q "^node,$((56 * NODES)),$NODES,56,56,0,0" "$scratch/run/census.csv" || die "the census is wrong"
 later=$(later_sample_ms)
 show "LeakSanitizer's check" "$check" ms

@@ -12,9 +12,10 @@ ROUNDS=3
 # Sets ms, peak_kb and ns_per_byte for a first census.
 measure() {
 	start_target "$tree" "$@"
-	ms=$(median_of time_ms sample_target 1 env time -f %M -o "$scratch/peak")
+	ms=$(median_of time_ms env time -f %M -o "$scratch/peak" \
+		build/heapcensus census "$target_pid" --by type2 --max-pause 5 --format csv)
 	peak_kb=$(cat "$scratch/peak")
-	ns_per_byte=$(calculate "$ms * 1e6 / $(csv_column "$scratch/run/samples.csv" rss)")
+	ns_per_byte=$(awk -v ms="$ms" '/^VmRSS/ { print ms * 1e6 / ($2 * 1024) }' "/proc/$target_pid/status")
 }
 
 measure 130000
