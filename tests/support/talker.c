@@ -155,6 +155,8 @@ struct talker *talker_open(struct subject subject)
 void talker_close(struct talker *talker)
 {
 	close_socket(talker);
+	g_byte_array_unref(talker->payload);
+	talker->payload = g_byte_array_new();
 	if (!talker->stub)
 		return;
 	close(talker->stub->output);

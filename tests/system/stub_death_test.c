@@ -26,6 +26,12 @@ static long kill_count(void)
 	return setting("HEAPCENSUS_TEST_KILLS", 20);
 }
 
+static void show_progress(long kills)
+{
+	if (kills % 50 == 0 && kills < kill_count())
+		printf("%ld kills so far\n", kills);
+}
+
 static GRand *seeded(void)
 {
 	return testing_defer((GDestroyNotify)g_rand_free,
@@ -67,10 +73,11 @@ static void keep_busy(struct talker *talker, GRand *random)
 			assert_true(read(talker->from, bytes, sizeof(bytes)) > 0);
 }
 
-/* A long test would run out of descriptors. */
+/* A long test would run out of descriptors, and fill /proc with zombies. */
 static void put_away(struct process *process)
 {
-	process_finish(process);
+	assert_int_equal(waitpid(process_finish(process)->pid, NULL, 0), process->pid);
+	process->pid = 0;
 	int *fds[] = {&process->output, &process->errors};
 	for (size_t i = 0; i < G_N_ELEMENTS(fds); i++) {
 		if (*fds[i] >= 0)
@@ -88,8 +95,10 @@ TEST(the_outside_stub_is_killed_at_random)
 		struct talker *talker = talker_open(witness);
 		keep_busy(talker, random);
 		process_signal(talker->stub, SIGKILL);
+		talker_close(talker);
 		put_away(talker->stub);
 		with_child += expect_unharmed(witness) > 0;
+		show_progress(i + 1);
 	}
 	printf("%ld kills, no harm; %ld left a zombie to sweep\n", kill_count(), with_child);
 	sweep_and_finish(witness);
@@ -148,6 +157,7 @@ TEST(the_outside_stub_is_killed_at_each_of_its_steps)
 			continue;
 		talker_capture(sweeper = talker_open(witness), METHOD(COPY));
 		talker_close(sweeper);
+		put_away(sweeper->stub);
 		assert_int_equal(subject_children(witness.pid).zombies, 0);
 	}
 	assert_true(step > 50 && sweeper);
@@ -197,6 +207,7 @@ TEST_BOTH_STUBS(the_daemon_is_killed_at_random)
 		put_away(daemon);
 		expect_unharmed(witness);
 		AWAIT(!subject_children(witness.pid).zombies);
+		show_progress(i + 1);
 	}
 	printf("%ld kills, no harm\n", kill_count());
 	subject_finish(witness);
