@@ -41,7 +41,8 @@ bool globals_find_classes(struct tcmalloc *tcmalloc)
 		const uint8_t *bytes = image_bytes(tcmalloc->image, range.start);
 		for (uint64_t at = 0; at + sizeof(first_sizes) <= range_size(range);
 		     at += sizeof(uint32_t))
-			if (memcmp(bytes + at, first_sizes, sizeof(first_sizes)) == 0 &&
+			if (load_u32(bytes + at + sizeof(uint32_t)) == first_sizes[1] &&
+			    memcmp(bytes + at, first_sizes, sizeof(first_sizes)) == 0 &&
 			    read_classes(tcmalloc, range.start + at))
 				return true;
 	}
