@@ -57,3 +57,6 @@ struct children {
 struct children subject_children(pid_t pid);
 
 void subject_need_root(void);
+
+/* The census command, with a ceiling that a loaded machine keeps too. */
+#define census_patiently(...) heapcensus("census", __VA_ARGS__, "--max-pause=20")

@@ -163,7 +163,7 @@ TEST_BOTH_STUBS(a_stopped_target_is_left_stopped)
 	int status;
 	process_signal(puppet.process, SIGSTOP);
 	assert_int_equal(waitpid(puppet.pid, &status, WUNTRACED), puppet.pid);
-	process_expect(heapcensus("census", puppet.process->pid_text), 0);
+	process_expect(census_patiently(puppet.process->pid_text), 0);
 	AWAIT(subject_state(puppet.pid) == 'T');
 	assert_int_equal(waitpid(puppet.pid, &status, WCONTINUED | WNOHANG), 0);
 	process_signal(puppet.process, SIGCONT);
@@ -226,7 +226,7 @@ TEST_BOTH_STUBS(at_its_process_limit_it_is_copied_from_outside)
 	struct subject puppet = puppet_start(kind, "fill 4", "limit_processes");
 	if (geteuid() == 0)
 		subject_ask(puppet, testing_format("become_user %d", NOBODY));
-	struct process *census = process_expect(heapcensus("census", puppet.process->pid_text), 0);
+	struct process *census = process_expect(census_patiently(puppet.process->pid_text), 0);
 	assert_contains(census->err->str, "limit of processes");
 	subject_finish(puppet);
 }

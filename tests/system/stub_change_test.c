@@ -107,7 +107,7 @@ TEST_BOTH_STUBS(it_daemonises)
 	pid_t heir = (pid_t)subject_ask(mid.puppet, "daemonise");
 	talker_read_on(mid.talker, mid.picture);
 	AWAIT(subject_state(copy) == 0 || subject_state(copy) == 'Z');
-	process_expect(heapcensus("census", testing_format("%d", heir)), 0);
+	process_expect(census_patiently(testing_format("%d", heir)), 0);
 	assert_int_equal(subject_ask(mid.puppet, "pid"), heir);
 }
 
@@ -120,7 +120,7 @@ TEST_BOTH_STUBS(it_drops_its_privileges)
 	if (kind == INSIDE)
 		talker_expect_refusal(mid.talker, talker_usual_capture(METHOD(FORK)),
 				      CAUSE(NOT_PERMITTED), "changed its user");
-	process_expect(heapcensus("census", mid.puppet.process->pid_text), 0);
+	process_expect(census_patiently(mid.puppet.process->pid_text), 0);
 	subject_finish(mid.puppet);
 }
 
@@ -129,7 +129,7 @@ TEST_BOTH_STUBS(it_changes_its_root)
 	subject_need_root();
 	struct subject puppet = puppet_start(kind, "fill 4");
 	subject_ask(puppet, testing_format("change_root %s", testing_scratch("")));
-	process_expect(heapcensus("census", puppet.process->pid_text), 0);
+	process_expect(census_patiently(puppet.process->pid_text), 0);
 	subject_finish(puppet);
 }
 
@@ -239,8 +239,8 @@ TEST_BOTH_STUBS(run_follows_a_wrapper_script_to_the_exit)
 	const char *script =
 		testing_format("/bin/true; sleep 0; exec %s 'churn_malloc 1' laps 'exit 9'",
 			       testing_built("tests/targets/puppet"));
-	process_expect(heapcensus("run", kind == INSIDE ? "--pause=auto" : "--outside", "-o",
-				  folder, "--", "sh", "-c", script),
+	process_expect(heapcensus("run", kind == INSIDE ? "--pause=auto" : "--outside",
+				  "--max-pause=20", "-o", folder, "--", "sh", "-c", script),
 		       9);
 	const struct table *samples = table_read(testing_format("%s/samples.csv", folder));
 	int row = table_find(samples, "label", "exit");

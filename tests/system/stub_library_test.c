@@ -45,8 +45,8 @@ TEST(serving_a_daemon_never_calls_malloc)
 	struct subject puppet = start_listening();
 	subject_ask(puppet, "fill 4");
 	long before = subject_ask(puppet, "heap_signature");
-	process_expect(heapcensus("census", puppet.socket), 0);
-	process_expect(heapcensus("census", puppet.socket, "--pause", "copy"), 0);
+	process_expect(census_patiently(puppet.socket), 0);
+	process_expect(census_patiently(puppet.socket, "--pause", "copy"), 0);
 	assert_int_equal(subject_ask(puppet, "heap_signature"), before);
 }
 
@@ -54,8 +54,7 @@ TEST(its_one_allocation_is_no_leak)
 {
 	struct subject puppet = start_listening();
 	const struct table *census = table_parse(
-		process_expect(heapcensus("census", puppet.socket, "--format", "csv"), 0)
-			->out->str);
+		process_expect(census_patiently(puppet.socket, "--format", "csv"), 0)->out->str);
 	assert_true(table_sum(census, "count") > 0);
 	assert_int_equal(table_sum(census, "unreachable_count"), 0);
 }
@@ -94,8 +93,9 @@ TEST(a_daemon_finds_it_at_the_default_or_any_path)
 		const char *folder = testing_scratch(testing_format("run%d", i));
 		assert_int_equal(start_at(&puppet, given[i]), 0);
 		assert_int_equal(access(meant[i], F_OK), 0);
-		process_expect(
-			heapcensus("attach", puppet.process->pid_text, "-n", "1", "-o", folder), 0);
+		process_expect(heapcensus("attach", puppet.process->pid_text, "-n", "1",
+					  "--max-pause=20", "-o", folder),
+			       0);
 		assert_contains(testing_read_file(testing_format("%s/run.json", folder)),
 				"\"inside\"");
 		subject_ask(puppet, "stop");

@@ -60,7 +60,7 @@ static struct subject start_filtered(enum stub_kind kind, long fatal_call)
 static const char *census_of(struct subject puppet, const char *pause)
 {
 	struct process *census =
-		process_expect(heapcensus("census", puppet.process->pid_text, "--pause", pause), 0);
+		process_expect(census_patiently(puppet.process->pid_text, "--pause", pause), 0);
 	return testing_format("%s%s", census->out->str, census->err->str);
 }
 
