@@ -28,9 +28,19 @@ void api_append_json(GString *out, json_t *value)
 	json_decref(value);
 }
 
+/* Most texts need no escapes, and so no allocation either. */
 void api_append_text(GString *out, const char *text)
 {
-	api_append_json(out, text_to_json(text));
+	const char *end = text;
+	while (g_ascii_isprint(*end) && *end != '"' && *end != '\\')
+		end++;
+	if (*end) {
+		api_append_json(out, text_to_json(text));
+		return;
+	}
+	g_string_append_c(out, '"');
+	g_string_append_len(out, text, end - text);
+	g_string_append_c(out, '"');
 }
 
 /* A page holds a million numbers, which printf takes five times as long for. */
@@ -45,6 +55,10 @@ void api_append_number(GString *out, uint64_t number)
 
 void api_append_decimal(GString *out, double number)
 {
+	if (number >= 0 && number < 0x1p63 && number == (double)(uint64_t)number) {
+		api_append_number(out, (uint64_t)number);
+		return;
+	}
 	char text[G_ASCII_DTOSTR_BUF_SIZE];
 	g_ascii_formatd(text, sizeof(text), "%.15g", number);
 	g_string_append(out, isfinite(number) ? text : "null");
@@ -96,6 +110,11 @@ static bool write_run(GString *out, const struct recording *recording,
 	return true;
 }
 
+static void append_name(GString *out, const char *name)
+{
+	g_string_append(g_string_append(g_string_append(out, ",\""), name), "\":");
+}
+
 static void append_sample(GString *out, const struct recorded_sample *sample)
 {
 	g_string_append(out, "{\"sample\":");
@@ -103,11 +122,11 @@ static void append_sample(GString *out, const struct recorded_sample *sample)
 	for (unsigned i = 0; i < RECORDED_TEXTS; i++) {
 		if (!*sample->texts[i])
 			continue;
-		g_string_append_printf(out, ",\"%s\":", recording_text_columns[i]);
+		append_name(out, recording_text_columns[i]);
 		api_append_text(out, sample->texts[i]);
 	}
 	for (unsigned i = 0; i < (sample->skipped ? RECORDED_PAUSE_MS : RECORDED_FIGURES); i++) {
-		g_string_append_printf(out, ",\"%s\":", recording_figure_columns[i]);
+		append_name(out, recording_figure_columns[i]);
 		api_append_decimal(out, sample->figures[i]);
 	}
 	g_string_append(out, "},");
