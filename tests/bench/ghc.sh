@@ -9,6 +9,7 @@ need_packages ghc
 keys=${KEYS:-2250000}
 ghc -v0 -O -rtsopts -outputdir "$scratch" tests/targets/haskell/Ledger.hs -o "$scratch/ledger"
 
+# shellcheck disable=SC2317 # median_of calls it
 stall_during() {
 	ask_target stall >/dev/null
 	time_ms "$@" >/dev/null
