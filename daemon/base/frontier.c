@@ -32,6 +32,7 @@ struct frontier {
 	/* The next level. */
 	struct big_array pushed;
 	struct lane *lanes;
+	bool has_wide_push;
 
 	/* The current level: a bit per id if it is wide, else a list. */
 	bool is_wide;
@@ -69,7 +70,7 @@ void frontier_reset(struct frontier *frontier, uint32_t id_count)
 	size_t limit = MAX(id_count / WIDE_SHARE, FEW_IDS);
 	frontier->id_count = id_count;
 	frontier->narrow_limit = limit;
-	frontier->is_wide = false;
+	frontier->is_wide = frontier->has_wide_push = false;
 	frontier->count = 0;
 	frontier->ids = g_renew(uint32_t, frontier->ids, limit);
 	frontier->spare = g_renew(uint32_t, frontier->spare, limit);
@@ -111,6 +112,17 @@ void frontier_push_all(struct frontier *frontier, unsigned worker, const uint32_
 	frontier->lanes[worker].count = lane.count;
 	for (; i < count; i++)
 		set_bit(&lane, ids[i] & INT32_MAX);
+}
+
+void frontier_push_level(struct frontier *frontier, const struct frontier *other)
+{
+	if (!other->is_wide)
+		return frontier_push_all(frontier, 0, other->ids, other->count);
+	const uint64_t *bits = other->bits.data;
+	uint64_t *pushed = frontier->lanes[0].bits;
+	for (size_t word = 0, count = frontier->word_count; word < count; word++)
+		pushed[word] |= bits[word];
+	frontier->has_wide_push = true;
 }
 
 static void sort_few(uint32_t *ids, size_t count)
@@ -182,7 +194,8 @@ bool frontier_advance(struct frontier *frontier)
 	size_t count = 0;
 	for (unsigned i = 0; i < frontier->workers; i++)
 		count += frontier->lanes[i].count;
-	frontier->is_wide = count >= frontier->narrow_limit;
+	frontier->is_wide = count >= frontier->narrow_limit || frontier->has_wide_push;
+	frontier->has_wide_push = false;
 	if (!frontier->is_wide) {
 		gather_list(frontier);
 		return count > 0;
@@ -196,6 +209,18 @@ bool frontier_advance(struct frontier *frontier)
 	return true;
 }
 
+/* Eight at a time, even past the last, since a branch per bit would mostly be mispredicted. */
+static inline size_t list_bits(uint64_t word, uint32_t first, uint32_t *ids)
+{
+	size_t count = __builtin_popcountll(word);
+	for (; word; ids += 8) {
+#pragma GCC unroll 8
+		for (unsigned i = 0; i < 8; i++, word &= word - 1)
+			ids[i] = first + __builtin_ctzll(word | UINT64_C(1) << 63);
+	}
+	return count;
+}
+
 static void visit_bits(void *context, unsigned worker, size_t task)
 {
 	struct frontier *frontier = context;
@@ -203,8 +228,7 @@ static void visit_bits(void *context, unsigned worker, size_t task)
 	uint32_t ids[IDS_PER_CALL + 64];
 	size_t count = 0, end = task_end(frontier, task);
 	for (size_t id = task * IDS_PER_TASK; id < end; id += 64) {
-		for (uint64_t word = bits[id / 64]; word; word &= word - 1)
-			ids[count++] = id + __builtin_ctzll(word);
+		count += list_bits(bits[id / 64], id, ids + count);
 		if (count >= IDS_PER_CALL || (count && id + 64 == end)) {
 			frontier->visit(frontier->context, worker, ids, count);
 			count = 0;

@@ -28,6 +28,9 @@ void frontier_push(struct frontier *frontier, unsigned worker, uint32_t id);
 void frontier_push_all(struct frontier *frontier, unsigned worker, const uint32_t *ids,
 		       size_t count);
 
+/* Pushes the current level of another frontier of the same size. Not while workers run. */
+void frontier_push_level(struct frontier *frontier, const struct frontier *other);
+
 /* Makes what was pushed the current level. False if nothing was. */
 bool frontier_advance(struct frontier *frontier);
 

@@ -111,7 +111,6 @@ static void deliver(void *context, unsigned worker, const uint32_t *ids, size_t 
 	struct spread *spread = delivery->spread;
 	struct spread_lane *lane = &spread->lanes[worker];
 	uint32_t *states = spread->states;
-	size_t unpushed = 0;
 	for (size_t i = 0; i < count; i++) {
 		if (i + AHEAD < count)
 			__builtin_prefetch(&states[ids[i + AHEAD]], 1);
@@ -119,13 +118,10 @@ static void deliver(void *context, unsigned worker, const uint32_t *ids, size_t 
 			states[ids[i]] = delivery->state;
 			continue;
 		}
-		frontier_push_all(spread->frontier, worker, ids + unpushed, i - unpushed);
-		unpushed = i + 1;
 		struct claim claim = {ids[i], delivery->state, 0};
 		if (disputes_may_change(lane, states[ids[i]], &claim))
 			g_array_append_val(lane->set_aside, claim);
 	}
-	frontier_push_all(spread->frontier, worker, ids + unpushed, count - unpushed);
 }
 
 void claims_apply_channels(struct spread *spread)
@@ -135,6 +131,9 @@ void claims_apply_channels(struct spread *spread)
 		struct delivery delivery = {spread, spread->channel_states[channel]};
 		if (frontier_advance(spread->channels[channel]))
 			frontier_visit(spread->channels[channel], deliver, &delivery);
+		/* Those that were claimed before are settled by their turn, or due for a visit
+		 * anyway. */
+		frontier_push_level(spread->frontier, spread->channels[channel]);
 		spread->channel_states[channel] = 0;
 		for (unsigned worker = 0; worker < spread->catalog->workers; worker++)
 			spread->lanes[worker].channels[channel].state = 0;

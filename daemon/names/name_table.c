@@ -96,23 +96,26 @@ static void name_objects(void *context, unsigned worker, size_t task)
 {
 	const struct building *building = context;
 	const struct graph *graph = building->spread->graph;
-	const struct heap *heap = graph->heap;
-	uint32_t *states = building->spread->states, state = 0, name = 0;
+	const struct objects objects = graph->heap->objects;
+	const uint8_t *reached = graph->reached, *flags = graph->heap->flags;
+	uint32_t *states = building->spread->states;
 	GArray *tallies = building->tallies[worker];
-	bool is_general = false;
-	for (object_id id = task * IDS_PER_TASK; id < MIN((task + 1) * IDS_PER_TASK, heap->count);
-	     id++) {
-		if (!is_general || states[id] != state) {
-			state = states[id];
-			name = name_of(building, worker, id, state, &is_general);
-			if (name >= tallies->len)
-				g_array_set_size(tallies, name + 1);
-			g_array_index(tallies, struct tally, name).is_used = true;
-		}
-		states[id] = name;
-		if (graph->reached[id] ? !(heap->flags[id] & OBJECT_UNCOUNTED)
-				       : graph_counts(graph, id))
-			g_array_index(tallies, struct tally, name).bytes += heap_size(heap, id);
+	object_id id = task * IDS_PER_TASK, end = MIN(id + IDS_PER_TASK, graph->heap->count);
+	while (id < end) {
+		bool is_general;
+		uint32_t state = states[id],
+			 name = name_of(building, worker, id, state, &is_general);
+		uint64_t bytes = 0;
+		do {
+			states[id] = name;
+			if (G_LIKELY(reached[id]) ? !(flags[id] & OBJECT_UNCOUNTED)
+						  : graph_counts(graph, id))
+				bytes += objects_size(&objects, id);
+		} while (++id < end && is_general && states[id] == state);
+		if (name >= tallies->len)
+			g_array_set_size(tallies, name + 1);
+		g_array_index(tallies, struct tally, name).is_used = true;
+		g_array_index(tallies, struct tally, name).bytes += bytes;
 	}
 }
 

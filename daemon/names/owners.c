@@ -145,8 +145,10 @@ static void offer_batch(void *context, unsigned worker, size_t batch)
 	size_t count = MIN(spread->graph->heap->count - id, EDGES_BATCH);
 	const uint32_t *starts = &edges->starts[id + batch];
 	const edge *to = edges->batches[batch];
+	const bool *has_unnamed = spread->has_unnamed;
 	for (uint32_t at = 0, end = starts[count], object = 0; at < end; at++) {
-		if (!spread_is_unnamed(spread, edge_target(to[at])))
+		if (G_LIKELY(!has_unnamed[edge_target(to[at]) >> SPREAD_REGION_SHIFT]) ||
+		    !spread_is_unnamed(spread, edge_target(to[at])))
 			continue;
 		while (starts[object + 1] <= at)
 			object++;

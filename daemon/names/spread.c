@@ -5,7 +5,7 @@
 #include "names/visit.h"
 
 enum {
-	IDS_PER_TASK = 1 << 14,
+	IDS_PER_TASK = 1 << SPREAD_REGION_SHIFT,
 	/* The states of fewer objects stay in the cache, where channels gain nothing. */
 	MANY_OBJECTS = 1 << 17,
 };
@@ -45,6 +45,7 @@ void spread_destroy(struct spread *spread)
 	big_array_release(&spread->state_memory);
 	big_array_release(&spread->extent_memory);
 	big_array_release(&spread->unnamed_memory);
+	g_free(spread->has_unnamed);
 	g_free(spread);
 }
 
@@ -57,6 +58,7 @@ void spread_reset(struct spread *spread, struct catalog *catalog, const struct g
 	spread->states = big_array_reserve(&spread->state_memory, count * sizeof(uint32_t));
 	spread->extents = big_array_reserve(&spread->extent_memory, count * sizeof(uint32_t));
 	spread->unnamed = big_array_reserve(&spread->unnamed_memory, count / 8);
+	spread->has_unnamed = g_renew(bool, spread->has_unnamed, count / IDS_PER_TASK + 1);
 	g_array_set_size(spread->rings, 0);
 	frontier_reset(spread->frontier, graph->heap->count);
 	spread->has_channels = count >= MANY_OBJECTS;
@@ -100,6 +102,7 @@ static void list_unnamed(void *context, unsigned worker G_GNUC_UNUSED, size_t ta
 {
 	struct spread *spread = context;
 	size_t end = MIN((task + 1) * IDS_PER_TASK, spread->graph->heap->count);
+	uint64_t any = 0;
 	uint32_t last_named = state_make(0, STATUS_SETTLED, RANK_RUNTIME, 0);
 	for (size_t first = task * IDS_PER_TASK; first < end; first += 64) {
 		uint64_t bits = 0;
@@ -112,8 +115,9 @@ static void list_unnamed(void *context, unsigned worker G_GNUC_UNUSED, size_t ta
 			else
 				bits |= UINT64_C(1) << id % 64;
 		}
-		spread->unnamed[first / 64] = bits;
+		any |= spread->unnamed[first / 64] = bits;
 	}
+	spread->has_unnamed[task] = any != 0;
 }
 
 void spread_list_unnamed(struct spread *spread)

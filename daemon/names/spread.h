@@ -60,6 +60,7 @@ struct claim {
 };
 
 enum {
+	SPREAD_REGION_SHIFT = 14,
 	SPREAD_QUEUE = 32,
 	SPREAD_CHANNELS = 4
 };
@@ -92,6 +93,8 @@ struct spread {
 	const struct graph *graph;
 	uint32_t *states, *extents;
 	uint64_t *unnamed; /* a bit per object, as of spread_list_unnamed() */
+	bool *has_unnamed; /* the same for each 1 << SPREAD_REGION_SHIFT objects, which stays in the
+			      cache */
 	bool is_listed;    /* that is up to date */
 	bool is_guessing;  /* claims are then guesses, and only for what no root reaches */
 

@@ -61,92 +61,114 @@ static struct shortcut shortcut_for(const struct spread_lane *lane, uint32_t sta
 				 applies ? layout : NULL};
 }
 
-static inline bool follow_simple(struct spread_lane *lane, const struct layout *layout,
-				 object_id id, unsigned words)
+/* The tables by id, where the compiler can keep them in registers. */
+struct tables {
+	uint32_t *states;
+	struct objects objects;
+	struct edges edges;
+	const struct image *image;
+};
+
+static inline struct tables tables_of(const struct spread *spread)
 {
-	const edge *to = edges_of(&lane->spread->graph->edges, id).at;
+	const struct graph *graph = spread->graph;
+	return (struct tables){spread->states, graph->heap->objects, graph->edges,
+			       graph->heap->image};
+}
+
+static inline bool follow_simple(struct spread_lane *lane, const struct layout *layout,
+				 object_id id, unsigned words, const edge *to)
+{
 	for (; words; words &= words - 1, to++) {
 		uint32_t shape = layout->target_of_word[__builtin_ctz(words)];
+		if (!shape)
+			continue;
 		/* Claims may be made twice, so it is not too late to leave it to visit_object(). */
-		if (shape && (*to & OBJECT_INTERIOR || *to == id))
+		if (G_UNLIKELY(*to & OBJECT_INTERIOR || *to == id))
 			return false;
-		if (shape)
-			claims_add(lane, *to, state_make(shape, STATUS_CLAIMED, RANK_POINTER, 0));
+		claims_add(lane, *to, state_make(shape, STATUS_CLAIMED, RANK_POINTER, 0));
 	}
 	return true;
 }
 
+/* An object for which the shortcut holds if its pointers without an edge are null. */
+struct unread {
+	const uint8_t *bytes;
+	const struct layout *layout;
+	object_id id;
+	uint32_t settled, words;
+};
+
 struct leftovers {
-	object_id unread[BATCH]; /* the shortcut holds if their other pointers are null */
+	struct unread unread[BATCH];
 	object_id others[BATCH];
 	size_t unread_count, other_count;
 };
 
 /* gcc takes a function of nothing but prefetches to have no effect, and drops its calls. */
-static inline __attribute__((always_inline)) void prefetch_tables(const struct spread *spread,
+static inline __attribute__((always_inline)) void prefetch_tables(const struct tables *tables,
 								  object_id id)
 {
-	const struct graph *graph = spread->graph;
-	__builtin_prefetch(&spread->states[id], 1);
-	__builtin_prefetch(&graph->heap->objects.packed[id]);
-	__builtin_prefetch(&graph->edges.words[id]);
-	edges_prefetch_start(&graph->edges, id);
+	__builtin_prefetch(&tables->states[id], 1);
+	__builtin_prefetch(&tables->objects.packed[id]);
+	__builtin_prefetch(&tables->edges.words[id]);
+	edges_prefetch_start(&tables->edges, id);
 }
 
 static void take_shortcuts(struct spread_lane *lane, const uint32_t *ids, size_t count,
 			   size_t known, struct leftovers *left)
 {
-	struct spread *spread = lane->spread;
-	const struct graph *graph = spread->graph;
+	const struct tables tables = tables_of(lane->spread);
 	struct shortcut shortcut = {0};
+	size_t unread_count = 0, other_count = 0;
 	for (size_t i = 0; i < count; i++) {
 		if (i + 2 * (size_t)AHEAD < known) {
-			prefetch_tables(spread, ids[i + 2 * (size_t)AHEAD]);
-			__builtin_prefetch(edges_of(&graph->edges, ids[i + AHEAD]).at);
+			prefetch_tables(&tables, ids[i + 2 * (size_t)AHEAD]);
+			__builtin_prefetch(edges_of(&tables.edges, ids[i + AHEAD]).at);
 		}
 		object_id id = ids[i];
-		uint32_t state = __atomic_load_n(&spread->states[id], __ATOMIC_RELAXED);
-		if (state != shortcut.claimed)
+		uint32_t state = __atomic_load_n(&tables.states[id], __ATOMIC_RELAXED);
+		if (G_UNLIKELY(state != shortcut.claimed))
 			shortcut = shortcut_for(lane, state);
 		const struct layout *layout = shortcut.layout;
-		unsigned words = graph->edges.words[id];
-		if (layout && !(words & EDGE_WORDS_OTHER) &&
-		    heap_size(graph->heap, id) - layout->size < JUDGE_SURE_SLACK) {
-			if (!layout_is_evident(layout, words)) {
-				__builtin_prefetch(heap_bytes(graph->heap, id));
-				left->unread[left->unread_count++] = id;
-				continue;
-			}
-			if (follow_simple(lane, layout, id, words)) {
-				__atomic_store_n(&spread->states[id], shortcut.settled,
-						 __ATOMIC_RELAXED);
-				continue;
-			}
+		unsigned words = tables.edges.words[id];
+		bool fits = layout && !(words & EDGE_WORDS_OTHER) &&
+			    objects_size(&tables.objects, id) - layout->size < JUDGE_SURE_SLACK;
+		bool is_evident = fits && layout_is_evident(layout, words);
+		if (is_evident &&
+		    follow_simple(lane, layout, id, words, edges_of(&tables.edges, id).at)) {
+			__atomic_store_n(&tables.states[id], shortcut.settled, __ATOMIC_RELAXED);
+			continue;
 		}
-		__builtin_prefetch(heap_bytes(graph->heap, id));
-		left->others[left->other_count++] = id;
+		const uint8_t *bytes =
+			image_bytes(tables.image, objects_address(&tables.objects, id));
+		__builtin_prefetch(bytes);
+		if (fits && !is_evident)
+			left->unread[unread_count++] =
+				(struct unread){bytes, layout, id, shortcut.settled, words};
+		else
+			left->others[other_count++] = id;
 	}
+	left->unread_count = unread_count;
+	left->other_count = other_count;
 }
 
 static void read_unread(struct spread_lane *lane, struct leftovers *left)
 {
-	struct spread *spread = lane->spread;
-	const struct graph *graph = spread->graph;
-	struct shortcut shortcut = {0};
-	for (const object_id *id = left->unread; id < left->unread + left->unread_count; id++) {
-		uint32_t state = __atomic_load_n(&spread->states[*id], __ATOMIC_RELAXED);
-		if (state != shortcut.claimed)
-			shortcut = shortcut_for(lane, state);
-		const uint8_t *bytes = heap_bytes(graph->heap, *id);
-		unsigned words = graph->edges.words[*id];
-		uint64_t any = !shortcut.layout;
-		for (unsigned rest = any ? 0 : shortcut.layout->typed_words & ~words; rest;
+	const struct tables tables = tables_of(lane->spread);
+	const struct unread *end = left->unread + left->unread_count;
+	for (const struct unread *object = left->unread; object < end; object++) {
+		uint64_t any = 0;
+		for (unsigned rest = object->layout->typed_words & ~object->words; rest;
 		     rest &= rest - 1)
-			any |= load_u64(bytes + (size_t)__builtin_ctz(rest) * TARGET_WORD);
-		if (!any && (!words || follow_simple(lane, shortcut.layout, *id, words)))
-			__atomic_store_n(&spread->states[*id], shortcut.settled, __ATOMIC_RELAXED);
+			any |= load_u64(object->bytes + (size_t)__builtin_ctz(rest) * TARGET_WORD);
+		if (!any && (!object->words ||
+			     follow_simple(lane, object->layout, object->id, object->words,
+					   edges_of(&tables.edges, object->id).at)))
+			__atomic_store_n(&tables.states[object->id], object->settled,
+					 __ATOMIC_RELAXED);
 		else
-			left->others[left->other_count++] = *id;
+			left->others[left->other_count++] = object->id;
 	}
 }
 
@@ -157,15 +179,15 @@ void visit_level(void *context, unsigned worker, const uint32_t *ids, size_t cou
 	lane->uses_channels = count >= WIDE_CALL && spread->has_channels;
 	for (size_t first = 0; first < count; first += BATCH) {
 		struct leftovers left;
-		left.unread_count = left.other_count = 0;
 		take_shortcuts(lane, ids + first, MIN(count - first, BATCH), count - first, &left);
 		read_unread(lane, &left);
 		for (size_t i = 0; i < left.other_count; i++)
 			visit_object(lane, left.others[i]);
 	}
 	/* Along a list, the misses of the next visit can overlap with that of the claim. */
+	const struct tables tables = tables_of(spread);
 	for (unsigned i = 0; count < AHEAD && i < lane->queued; i++)
-		prefetch_tables(spread, lane->queue[i].id);
+		prefetch_tables(&tables, lane->queue[i].id);
 	claims_flush(lane);
 }
 
