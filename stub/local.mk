@@ -52,11 +52,22 @@ libheapcensus_la_SOURCES += stub/inside/roots.c stub/inside/roots.h
 libheapcensus_la_SOURCES += stub/inside/server.c stub/inside/server.h
 libheapcensus_la_SOURCES += stub/inside/thread.c stub/inside/thread.h
 libheapcensus_la_SOURCES += stub/inside/tickets.c stub/inside/tickets.h
+libheapcensus_la_SOURCES += proto/trace.h stub/spans/tasks.c
+libheapcensus_la_SOURCES += stub/spans/call_stack.c stub/spans/call_stack.h
+libheapcensus_la_SOURCES += stub/spans/collector.c stub/spans/collector.h
+libheapcensus_la_SOURCES += stub/spans/lanes.c stub/spans/lanes.h
+libheapcensus_la_SOURCES += stub/spans/outlet.c stub/spans/outlet.h
+libheapcensus_la_SOURCES += stub/spans/sites.c stub/spans/sites.h
+libheapcensus_la_SOURCES += stub/spans/span_clock.c stub/spans/span_clock.h
+libheapcensus_la_SOURCES += stub/spans/spans.c stub/spans/spans.h
+libheapcensus_la_SOURCES += stub/spans/trace_file.c stub/spans/trace_file.h
 libheapcensus_la_CPPFLAGS = $(STUB_CPPFLAGS)
 libheapcensus_la_CFLAGS = $(STUB_CFLAGS)
 # Bound at load, as a lazy binding could wait for a paused thread; never unloaded, as it has a thread.
 libheapcensus_la_LDFLAGS = -version-info 0:0:0 -Wl,-z,now,-z,nodelete,-z,defs,--gc-sections \
 	-Wl,--version-script=$(top_srcdir)/stub/inside/exports.map
+# With an unwinder of its own, the library loads nothing more into a target.
+libheapcensus_la_LDFLAGS += -Wc,-static-libgcc
 libheapcensus_la_LIBADD = $(PROTOBUF_EMBEDDED)
 EXTRA_libheapcensus_la_DEPENDENCIES = stub/inside/exports.map
 EXTRA_DIST += stub/inside/exports.map

@@ -150,6 +150,8 @@ static bool answer(struct session *session, const Wire__Request *request, struct
 		return files_send(&session->channel, proc_live_thread(session->pid),
 				  request->get_file, failure);
 	case WIRE__REQUEST__BODY_GET_STATUS:
+		if (request->get_status->wants_spans)
+			side_send_spans(&session->channel);
 		return send_status(session, failure);
 	case WIRE__REQUEST__BODY_PEEK:
 		return send_peeked(session, request->peek, failure);

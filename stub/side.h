@@ -53,6 +53,9 @@ MUST_CHECK bool side_describe(Wire__CaptureStart *start);
 void side_image_taken(uint64_t ticket);
 void side_proceed(uint64_t ticket);
 
+/* Sends the spans that the program has recorded, and from now on those that it records. */
+void side_send_spans(struct channel *channel);
+
 /* Called before such a failure is sent, and may correct it. */
 void side_target_gone(struct failure *failure);
 

@@ -14,6 +14,10 @@
 #include "stub/inside/roots.h"
 #include "stub/inside/server.h"
 #include "stub/inside/thread.h"
+#include "stub/spans/outlet.h"
+#include "stub/spans/sites.h"
+#include "stub/spans/spans.h"
+#include "stub/spans/trace_file.h"
 
 /* These hold a process id rather than a flag, so that in a forked child they are off. */
 static _Atomic pid_t started_in, locked_in;
@@ -48,6 +52,9 @@ static void at_exit(int status, void *unused)
 	(void)unused;
 	if (!is_started())
 		return;
+	spans_end_all();
+	if (trace_file_is_open())
+		outlet_flush();
 	if (run_in == getpid() && server_has_daemon())
 		tickets_wait(TICKET_EXIT, RENDEZVOUS_EXIT_LABEL);
 	started_in = 0;
@@ -113,12 +120,42 @@ int heapcensus_census(const char *label)
 
 void heapcensus_mark(const char *label)
 {
-	if (!server_has_daemon() || !is_started())
+	if (!(server_has_daemon() || trace_file_is_open()) || !is_started())
 		return;
 	int saved = errno;
 	marks_post(label);
 	bell_ring();
 	errno = saved;
+}
+
+int heapcensus_trace(const char *folder)
+{
+	if (heapcensus_start(NULL) < 0 &&
+	    (errno != EADDRINUSE || result_of(start(NULL, false)) < 0))
+		return -1;
+	lock();
+	int error = trace_file_create(folder ?: ".");
+	unlock();
+	if (!error)
+		outlet_flush();
+	return result_of(error);
+}
+
+int heapcensus_flush(void)
+{
+	return result_of(is_started() ? outlet_flush() : ENOTCONN);
+}
+
+static void set_up_spans(void)
+{
+	const char *switches = variable("HEAPCENSUS_SPANS"), *folder = variable("HEAPCENSUS_TRACE");
+	if (switches && !sites_switch_by_text(switches))
+		dprintf(STDERR_FILENO,
+			"heapcensus: HEAPCENSUS_SPANS has too many entries; name whole categories\n");
+	if (folder && heapcensus_trace(folder) < 0)
+		dprintf(STDERR_FILENO,
+			"heapcensus: cannot trace to %s: %s; check HEAPCENSUS_TRACE\n", folder,
+			failure_describe_errno(errno));
 }
 
 __attribute__((constructor)) static void start_by_itself(void)
@@ -140,5 +177,6 @@ __attribute__((constructor)) static void start_by_itself(void)
 				"\n",
 				path, failure_describe_errno(error));
 	}
+	set_up_spans();
 	errno = saved;
 }

@@ -14,6 +14,7 @@
 #include "stub/proc.h"
 #include "stub/session.h"
 #include "stub/side.h"
+#include "stub/spans/outlet.h"
 
 enum {
 	MAX_DAEMONS = 8,
@@ -83,6 +84,7 @@ static void drop(size_t index)
 {
 	clients[index].is_open = false;
 	connected &= ~(1U << index);
+	outlet_forget(&sessions[index].channel);
 	close(sessions[index].channel.input);
 	/* One that never spoke may have been another process, testing whether the socket is free.
 	 */
@@ -145,9 +147,11 @@ static void pass_on_events(void)
 		event.label = mark.label;
 		event.monotonic_ns = mark.monotonic_ns;
 		broadcast(WIRE__EVENT__KIND__MARK, &event);
+		outlet_add_mark(mark.monotonic_ns, mark.label);
 	}
 	Wire__Event event = WIRE__EVENT__INIT;
 	event.ticket = tickets_take_new(connected, (const char **)&event.label);
+	outlet_attend(event.ticket != 0);
 	if (event.ticket)
 		broadcast(WIRE__EVENT__KIND__CENSUS_WANTED, &event);
 }
@@ -164,6 +168,7 @@ static void serve_client(size_t index)
 
 static void shut_down(void)
 {
+	outlet_close();
 	if (exit_status >= 0) {
 		Wire__Ending ending = WIRE__ENDING__INIT;
 		ending.exited = true;
@@ -193,7 +198,8 @@ void server_run(void)
 				clients[i].is_open ? sessions[i].channel.input : -1, POLLIN, 0};
 		/* It fails for good if the program has lowered its limit of descriptors that far.
 		 */
-		if (poll(fds, COUNT_OF(fds), stop_deadline ? 0 : -1) < 0 && errno != EINTR)
+		if (poll(fds, COUNT_OF(fds), stop_deadline ? 0 : outlet_timeout_ms()) < 0 &&
+		    errno != EINTR)
 			clock_sleep(STOP_GRACE);
 		is_last_turn = stop_deadline != 0;
 		pass_on_events();
@@ -260,6 +266,11 @@ bool side_attend(void)
 void side_image_taken(uint64_t ticket)
 {
 	server_note(ticket, TICKET_IMAGE_TAKEN);
+}
+
+void side_send_spans(struct channel *channel)
+{
+	outlet_subscribe(channel);
 }
 
 void side_proceed(uint64_t ticket)

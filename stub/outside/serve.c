@@ -70,6 +70,11 @@ void side_image_taken(uint64_t ticket)
 	(void)ticket;
 }
 
+void side_send_spans(struct channel *channel)
+{
+	(void)channel;
+}
+
 void side_proceed(uint64_t ticket)
 {
 	if (ticket == EXIT_TICKET)

@@ -21,3 +21,7 @@ UNIT_TESTS += tests/unit/type_name_test
 THREADED_TESTS += tests/unit/spread_test
 THREADED_TESTS += tests/unit/paths_test
 THREADED_TESTS += tests/unit/ghc_test
+THREADED_TESTS += tests/unit/spans_test
+tests_unit_spans_test_SOURCES = tests/unit/spans_test.c stub/inside/marks.c stub/spans/call_stack.c
+tests_unit_spans_test_SOURCES += stub/spans/collector.c stub/spans/lanes.c stub/spans/sites.c
+tests_unit_spans_test_SOURCES += stub/spans/spans.c stub/spans/tasks.c

@@ -1,0 +1,241 @@
+#include "stub/spans/collector.h"
+
+#include <errno.h>
+#include <string.h>
+
+#include "stub/inside/marks.h"
+#include "stub/spans/lanes.h"
+
+#define TEXTS(...) ((const char *const[]){__VA_ARGS__, NULL})
+
+enum {
+	/* Enough for any record, with those for its site and thread before it. */
+	STEP_SIZE = 4096,
+	READ_TRIES = 64,
+};
+
+static const struct collector_sink *sink;
+static uint64_t batch[COLLECTOR_BATCH_SIZE / sizeof(uint64_t)];
+static size_t batch_size;
+static const struct lane *batch_lane;
+static bool is_process_told, is_site_told[SITES_MAX];
+static uint64_t dropped;
+static uint32_t first_lane;
+
+size_t collector_encode(void *into, struct trace_record record, const void *fixed, size_t size,
+			const char *const *texts)
+{
+	char *start = into, *end = start + sizeof(record);
+	if (size)
+		end = mempcpy(end, fixed, size);
+	for (; texts && *texts; texts++)
+		end = mempcpy(end, *texts, strlen(*texts) + 1);
+	while ((end - start) % TRACE_ALIGNMENT)
+		*end++ = '\0';
+	record.size = (uint16_t)(end - start);
+	memcpy(start, &record, sizeof(record));
+	return record.size;
+}
+
+static void put(enum trace_kind kind, uint32_t subject, const void *fixed, size_t size,
+		const char *const *texts)
+{
+	struct trace_record record = {.kind = kind, .subject = subject};
+	batch_size += collector_encode((char *)batch + batch_size, record, fixed, size, texts);
+}
+
+static void send_batch(void)
+{
+	if (batch_size)
+		sink->take(batch, batch_size);
+	batch_size = 0;
+	batch_lane = NULL;
+}
+
+static bool make_room(void)
+{
+	if (batch_size + STEP_SIZE > sizeof(batch))
+		send_batch();
+	if (!batch_size && !sink->has_room())
+		return false;
+	if (!is_process_told) {
+		char name[SITE_TEXT_SIZE];
+		marks_copy_label(name, program_invocation_short_name);
+		put(TRACE_PROCESS, (uint32_t)getpid(), NULL, 0, TEXTS(name));
+		is_process_told = true;
+	}
+	return true;
+}
+
+static void tell_lane(const struct lane *lane)
+{
+	unsigned tid = lane->tid;
+	if (batch_lane != lane)
+		put(TRACE_THREAD, tid, NULL, 0, TEXTS(tid ? lane->name : "short-lived threads"));
+	batch_lane = lane;
+}
+
+static void tell_site(uint32_t number)
+{
+	const struct site *site = sites_at(number);
+	if (!site || is_site_told[number])
+		return;
+	put(TRACE_SITE, number, &(struct trace_site){site->every, site->is_task},
+	    sizeof(struct trace_site),
+	    TEXTS(site->category, site->name, site->unit, site->metadata));
+	is_site_told[number] = true;
+}
+
+/* False if the thread is stopped in the middle of a change. */
+static bool read_sums(struct lane_totals *totals, uint64_t sums[SUMS])
+{
+	for (int tries = 0; tries < READ_TRIES; tries++) {
+		unsigned sequence = totals->sequence;
+		for (int i = 0; i < SUMS; i++)
+			sums[i] = totals->sums[i];
+		if (sequence % 2 == 0 && sequence == totals->sequence)
+			return true;
+	}
+	return false;
+}
+
+static void put_totals(struct lane_totals *totals, const struct site *site, uint64_t sums[SUMS])
+{
+	for (int i = 0; i < SUMS; i++) {
+		/* A sum that has fallen is owed by the next report. */
+		sums[i] -= totals->reported[i];
+		if (i == SUM_SELF && (int64_t)sums[i] < 0)
+			sums[i] = 0;
+		totals->reported[i] += sums[i];
+	}
+	/* A call that ends right now may leave its extremes to the neighbouring report. */
+	uint64_t mean_ns = sums[SUM_TOTAL] / sums[SUM_COUNT];
+	uint64_t min_ns = ~atomic_exchange(&totals->inverted_min_ns, 0);
+	uint64_t max_ns = atomic_exchange(&totals->max_ns, 0);
+	struct trace_totals report = {.count = sums[SUM_COUNT],
+				      .self_ns = sums[SUM_SELF],
+				      .total_ns = sums[SUM_TOTAL],
+				      .wall_ns = sums[SUM_WALL],
+				      .min_ns = MIN(min_ns, mean_ns),
+				      .max_ns = MAX(max_ns, mean_ns),
+				      .amount = sums[SUM_AMOUNT],
+				      .is_estimate = site->every > 1 || sums[SUM_ESTIMATES]};
+	put(TRACE_TOTALS, site->number, &report, sizeof(report), NULL);
+}
+
+static bool collect_totals(struct lane *lane)
+{
+	for (uint32_t number = 0; number < lane->site_limit; number++) {
+		struct lane_totals *totals = &lane->totals[number];
+		uint64_t sums[SUMS];
+		if (totals->sums[SUM_COUNT] == totals->reported[SUM_COUNT])
+			continue;
+		if (!make_room())
+			return false;
+		if (!read_sums(totals, sums))
+			continue;
+		tell_lane(lane);
+		tell_site(number);
+		put_totals(totals, sites_at(number), sums);
+	}
+	uint64_t so_far = lane->dropped;
+	dropped += so_far - lane->reported_dropped;
+	if (so_far != lane->reported_dropped)
+		lane->reported_dropped = so_far;
+	return true;
+}
+
+static void copy_event(const struct lane *lane, struct trace_record record, uint64_t at)
+{
+	tell_lane(lane);
+	if (record.kind != TRACE_NOTE)
+		tell_site(record.subject);
+	for (size_t end = batch_size + record.size; batch_size < end; batch_size += sizeof(*batch))
+		batch[batch_size / sizeof(*batch)] = lane->ring[at++ % LANE_RING_WORDS];
+}
+
+static bool collect_events(struct lane *lane)
+{
+	uint64_t at = lane->read, end = lane->written;
+	if (at == end)
+		return true;
+	while (at < end && make_room()) {
+		struct trace_record record;
+		memcpy(&record, &lane->ring[at % LANE_RING_WORDS], sizeof(record));
+		/* The ring is in the memory of a program that may write anywhere. */
+		bool is_sound = record.size >= sizeof(record) && record.size <= STEP_SIZE / 2 &&
+				end - at <= LANE_RING_WORDS;
+		if (is_sound && !sink->drops_events)
+			copy_event(lane, record, at);
+		else
+			dropped++;
+		at = is_sound ? at + record.size / sizeof(*batch) : end;
+	}
+	lane->read = at;
+	return at >= end;
+}
+
+static bool collect_losses(void)
+{
+	if (!dropped && !lanes_untimed && !lanes_errors)
+		return true;
+	if (!make_room())
+		return false;
+	struct trace_losses losses = {dropped, atomic_exchange(&lanes_untimed, 0),
+				      atomic_exchange(&lanes_errors, 0)};
+	put(TRACE_LOSSES, 0, &losses, sizeof(losses), NULL);
+	dropped = 0;
+	return true;
+}
+
+static bool has_records(const struct lane *lane)
+{
+	enum lane_state state = lane->state;
+	return state == LANE_IN_USE || state == LANE_ENDED;
+}
+
+/* The lane of a thread that has ended is held meanwhile, so that it is empty when it is freed. */
+static bool collect_rest(struct lane *lane)
+{
+	enum lane_state state = lane->state;
+	bool has_ended = state == LANE_ENDED || (state == LANE_IN_USE && lanes_is_orphan(lane));
+	if (!has_ended ||
+	    !atomic_compare_exchange_strong(&lane->state, &state, LANE_CHANGING_HANDS))
+		return !has_records(lane) || collect_events(lane);
+	bool is_empty = collect_totals(lane) && collect_events(lane);
+	batch_lane = NULL;
+	lane->state = is_empty ? LANE_FREE : LANE_ENDED;
+	return is_empty;
+}
+
+static bool collect(void)
+{
+	uint32_t count = 0;
+	for (struct lane *lane; (lane = lanes_at(count)); count++)
+		if (has_records(lane) && !collect_totals(lane))
+			return false;
+	if (!collect_losses())
+		return false;
+	/* Each lane has its turn at being first, for when there is not room for all. */
+	first_lane++;
+	for (uint32_t i = 0; i < count; i++)
+		if (!collect_rest(lanes_at((first_lane + i) % count)))
+			return false;
+	return collect_losses();
+}
+
+bool collector_run(const struct collector_sink *new_sink)
+{
+	sink = new_sink;
+	batch_size = 0;
+	batch_lane = NULL;
+	bool is_complete = collect();
+	send_batch();
+	return is_complete;
+}
+
+void collector_restart(void)
+{
+	is_process_told = false;
+	memset(is_site_told, 0, sizeof(is_site_told));
+}

@@ -1,0 +1,209 @@
+#include "stub/spans/spans.h"
+
+#include <errno.h>
+#include <string.h>
+
+#include "stub/spans/call_stack.h"
+#include "stub/spans/span_clock.h"
+
+enum {
+	MAX_NOTE_VALUE = 1023
+};
+
+static inline bool is_due(const struct site *site)
+{
+	if (!LOAD(site->is_ready)) {
+		lanes_untimed++;
+		return false;
+	}
+	struct lane *lane = site->every > 1 ? lanes_own ?: lanes_claim() : NULL;
+	if (!lane)
+		return true;
+	uint32_t *calls_to_skip = &lane->totals[site->number].calls_to_skip;
+	/* Lanes begin at different calls, or threads that make few would all be overrated. */
+	if (*calls_to_skip == 0)
+		*calls_to_skip = 1 + lane->number % site->every;
+	if (--*calls_to_skip)
+		return false;
+	*calls_to_skip = site->every;
+	return true;
+}
+
+bool spans_is_due(const struct site *site)
+{
+	return is_due(site);
+}
+
+void spans_take_census(const struct site *site, const char *when)
+{
+	if (!site->has_census)
+		return;
+	char label[2 * SITE_TEXT_SIZE];
+	size_t length = strlen(when);
+	memcpy(label, when, length + 1);
+	memcpy(label + length, site->name, SITE_TEXT_SIZE);
+	int saved = errno;
+	heapcensus_census(label);
+	errno = saved;
+}
+
+static inline struct lane_frame *push(struct lane *lane, const struct site *site, uint64_t id)
+{
+	if (lane->depth == LANE_MAX_DEPTH) {
+		lanes_untimed++;
+		return NULL;
+	}
+	struct lane_frame *frame = &lane->frames[lane->depth++];
+	*frame = (struct lane_frame){.id = id, .site = site};
+	return frame;
+}
+
+struct lane_frame *spans_push(struct lane *lane, const struct site *site, uint64_t id)
+{
+	return push(lane, site, id);
+}
+
+static inline struct lane_frame *find(struct lane *lane, uint64_t id)
+{
+	for (uint32_t depth = lane->depth; depth--;)
+		if (lane->frames[depth].id == id)
+			return &lane->frames[depth];
+	return NULL;
+}
+
+struct lane_frame *spans_find(struct lane *lane, uint64_t id)
+{
+	return find(lane, id);
+}
+
+static inline void pop(struct lane *lane, const struct lane_frame *frame, uint64_t charge_ns)
+{
+	uint32_t depth = (uint32_t)(frame - lane->frames);
+	if (depth + 1 != lane->depth)
+		lanes_errors += lane->depth - depth - 1;
+	lane->depth = depth;
+	if (depth) {
+		lane->frames[depth - 1].children_ns += charge_ns;
+		lane->frames[depth - 1].is_estimate |= frame->site->every > 1;
+	}
+}
+
+void spans_pop(struct lane *lane, const struct lane_frame *frame, uint64_t charge_ns)
+{
+	pop(lane, frame, charge_ns);
+}
+
+static inline heapcensus_span begin(const struct site *site)
+{
+	if (!LOAD(site->is_on) || !is_due(site))
+		return 0;
+	if (site->has_census)
+		spans_take_census(site, "before ");
+	struct lane *lane = lanes_enter();
+	if (!lane)
+		return 0;
+	uint64_t id = ++lane->serial << LANE_NUMBER_BITS | lane->number;
+	struct lane_frame *frame = push(lane, site, id);
+	if (frame)
+		frame->begin_ns = span_clock_now();
+	lanes_leave(lane);
+	return frame ? id : 0;
+}
+
+heapcensus_span heapcensus_begin_at(struct heapcensus_site *place)
+{
+	return begin(sites_resolve(place, false));
+}
+
+heapcensus_span heapcensus_begin(const char *category, const char *name)
+{
+	return begin(
+		sites_find(&(struct heapcensus_site){.category = category, .name = name}, false));
+}
+
+/* False if the call was too short to count. */
+static inline bool close_span(struct lane *lane, const struct lane_frame *frame, uint64_t end_ns)
+{
+	const struct site *site = frame->site;
+	uint64_t total_ns = span_clock_between(frame->begin_ns, end_ns);
+	bool counts = total_ns >= site->min_ns;
+	uint64_t self_ns = counts ? total_ns - frame->children_ns : 0;
+	/* The children of the calls that were skipped have charged the outer span themselves. */
+	pop(lane, frame, self_ns * site->every + frame->children_ns);
+	if (!counts)
+		return false;
+	lanes_book(lane, site,
+		   (const uint64_t[SUMS]){[SUM_COUNT] = 1,
+					  [SUM_SELF] = self_ns,
+					  [SUM_TOTAL] = total_ns,
+					  [SUM_WALL] = total_ns,
+					  [SUM_AMOUNT] = frame->amount,
+					  [SUM_ESTIMATES] = frame->is_estimate});
+	return true;
+}
+
+void heapcensus_end(heapcensus_span span)
+{
+	struct lane *lane = span ? lanes_enter() : NULL;
+	if (!lane)
+		return;
+	uint64_t end_ns = span_clock_now();
+	const struct lane_frame *frame = span & SPANS_TASK_BIT ? NULL : find(lane, span);
+	if (!frame) {
+		lanes_errors++;
+		lanes_leave(lane);
+		return;
+	}
+	const struct site *site = frame->site;
+	bool counts = close_span(lane, frame, end_ns);
+	if (counts && site->has_stack)
+		call_stack_note(lane, span, __builtin_return_address(0));
+	if (counts)
+		lanes_put_interval(
+			lane, TRACE_SPAN, site,
+			(struct trace_interval){span, frame->begin_ns,
+						span_clock_between(frame->begin_ns, end_ns),
+						frame->amount});
+	lanes_leave(lane);
+	if (site->has_census)
+		spans_take_census(site, "after ");
+}
+
+void spans_end_all(void)
+{
+	struct lane *lane = lanes_own;
+	for (uint32_t depth = lane ? lane->depth : 0; depth--;) {
+		uint64_t id = lane->frames[depth].id;
+		if (id & SPANS_TASK_BIT)
+			heapcensus_task_finish(id);
+		else
+			heapcensus_end(id);
+	}
+}
+
+void heapcensus_count(uint64_t span_or_task, uint64_t amount)
+{
+	struct lane_frame *frame = NULL;
+	if (!span_or_task || (span_or_task & SPANS_TASK_BIT && tasks_count(span_or_task, amount)))
+		return;
+	if (lanes_own)
+		frame = find(lanes_own, span_or_task);
+	if (frame)
+		frame->amount += amount;
+	else
+		lanes_errors++;
+}
+
+void heapcensus_note(uint64_t span_or_task, const char *key, const char *value)
+{
+	struct lane *lane = span_or_task && key && value ? lanes_enter() : NULL;
+	if (!lane)
+		return;
+	uint64_t words[1 + (SITE_TEXT_SIZE + MAX_NOTE_VALUE + 1) / sizeof(uint64_t)] = {
+		span_or_task};
+	char *texts = (char *)&words[1];
+	char *end = (char *)mempcpy(texts, key, strnlen(key, SITE_TEXT_SIZE - 1)) + 1;
+	end = (char *)mempcpy(end, value, strnlen(value, MAX_NOTE_VALUE)) + 1;
+	lanes_put(lane, TRACE_NOTE, 0, words, 1 + howmany((size_t)(end - texts), sizeof(*words)));
+	lanes_leave(lane);
+}
