@@ -15,3 +15,5 @@ daemon_libdaemon_a_SOURCES += daemon/census/growth.c daemon/census/growth.h
 daemon_libdaemon_a_SOURCES += daemon/census/selection.c daemon/census/selection.h
 daemon_libdaemon_a_SOURCES += daemon/census/by_source.c
 daemon_libdaemon_a_SOURCES += daemon/census/foreign_heaps.c daemon/census/foreign_heaps.h
+daemon_libdaemon_a_SOURCES += daemon/census/trace_reader.c daemon/census/trace_reader.h
+daemon_libdaemon_a_SOURCES += daemon/census/span_totals.c daemon/census/span_totals.h

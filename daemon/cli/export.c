@@ -6,6 +6,7 @@
 #include "cli/command.h"
 #include "report/export_hp.h"
 #include "report/export_pprof.h"
+#include "report/export_trace.h"
 #include "report/page.h"
 
 struct format {
@@ -17,6 +18,7 @@ struct format {
 static const struct format formats[] = {
 	{"hp", export_hp, false},
 	{"pprof", export_pprof, true},
+	{"trace", export_trace, false},
 	{"html", page_export, false},
 };
 
@@ -77,7 +79,7 @@ const struct command export_command = {
 	.summary = "write a recorded run for another viewer",
 	.description =
 		"hp is the heap over time by type, for hp2ps and eventlog2html. pprof is one "
-		"census, with the paths that hold each key as its stacks. html is the page, made "
+		"census, with the paths that hold each key as its stacks. trace is the spans, tasks, marks and heap totals, for Perfetto; DIR may also be a trace file that a program wrote. html is the page, made "
 		"afresh from the folder. Without -o, the result goes to standard output.",
 	.example = "heapcensus export night --format hp -o night.hp\n"
 		   "heapcensus export night --format pprof -o night.pb.gz",

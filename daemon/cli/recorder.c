@@ -9,6 +9,7 @@
 #include "report/http.h"
 #include "report/message.h"
 #include "report/page.h"
+#include "report/phase_files.h"
 #include "report/text.h"
 
 enum {
@@ -88,6 +89,8 @@ struct recorder *recorder_create(const struct options *options, unsigned command
 		return NULL;
 	}
 	recorder->suspects = suspects_create(&options->selection, recorder->writer);
+	recorder->spans = span_files_create(recorder->writer);
+	recorder->plan = json_array();
 	recorder->page = page_create(path);
 	recorder->start_ns = clock_ns(CLOCK_MONOTONIC);
 	json_object_update_new(run_writer_description(recorder->writer),
@@ -107,6 +110,8 @@ void recorder_destroy(struct recorder *recorder)
 	g_clear_pointer(&recorder->http, http_destroy);
 	g_clear_pointer(&recorder->page, page_destroy);
 	g_clear_pointer(&recorder->suspects, suspects_destroy);
+	g_clear_pointer(&recorder->spans, span_files_destroy);
+	json_decref(recorder->plan);
 	if (recorder->writer) {
 		run_writer_discard(recorder->writer);
 		run_writer_destroy(recorder->writer);
@@ -158,6 +163,12 @@ static void add_censuses(struct recorder *recorder, GPtrArray *censuses)
 	g_ptr_array_unref(censuses);
 }
 
+static void add_phases(struct recorder *recorder, uint64_t sample, struct pool *pool)
+{
+	/* If the disk is full, the sample's own failure says so. */
+	(void)!phase_files_add_sample(recorder->writer, recorder->plan, sample, pool, NULL);
+}
+
 void recorder_add_sample(struct recorder *recorder, struct sample *sample,
 			 const struct source_process *process, struct analysis *analysis,
 			 GPtrArray *censuses)
@@ -172,7 +183,9 @@ void recorder_add_sample(struct recorder *recorder, struct sample *sample,
 		add_censuses(recorder, censuses);
 		describe_analysis(description, analysis);
 		suspects_add_sample(recorder->suspects, sample, process->pid, analysis);
+		add_phases(recorder, sample->number, analysis->pool);
 	}
+	span_files_end_sample(recorder->spans, sample->number);
 	g_autoptr(GError) failure = NULL;
 	if (run_writer_add_sample(recorder->writer, sample, &failure)) {
 		recorder->censuses += sample->status != SAMPLE_SKIPPED;
@@ -199,6 +212,7 @@ bool recorder_finish(struct recorder *recorder, const struct ending *ending, GEr
 {
 	if (!recorder->attempts)
 		return true;
+	span_files_end_sample(recorder->spans, recorder->attempts + 1);
 	json_object_set_new(run_writer_description(recorder->writer), "ended",
 			    ending_to_json(ending, recorder_elapsed_ns(recorder)));
 	if (!run_writer_save_description(recorder->writer, error) ||

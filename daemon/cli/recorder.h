@@ -5,10 +5,13 @@
 #include "cli/options.h"
 #include "cli/suspects.h"
 #include "report/run_writer.h"
+#include "report/span_files.h"
 
 struct recorder {
 	struct run_writer *writer;
 	struct suspects *suspects;
+	struct span_files *spans;
+	json_t *plan; /* the phases in plan.json */
 	struct page *page;
 	struct http *http; /* NULL if there is no server */
 	GPtrArray *by;     /* each view's fields; NULL ends it */

@@ -33,6 +33,7 @@ struct sampler *sampler_create(const struct options *options, GError **error)
 	sampler->options = options;
 	sampler->progress = progress_create();
 	sampler->source_options = options_for_source(options);
+	sampler->source_options.wants_spans = true;
 	sampler->source_options.progress = progress_note;
 	sampler->source_options.progress_context = sampler->progress;
 	sampler->analysis = create_analysis(options, error);
@@ -136,6 +137,14 @@ void sampler_start(struct sampler *sampler, struct source *source, struct record
 	sampler->recorder = recorder;
 }
 
+static void take_spans(struct sampler *sampler)
+{
+	g_autoptr(GByteArray) records = source_take_spans(sampler->source);
+	if (records)
+		span_files_add(sampler->recorder->spans, records->data, records->len,
+			       sampler->recorder->start_ns - (uint64_t)sampler->clock_offset);
+}
+
 static void take_event(struct sampler *sampler, struct source_event *event)
 {
 	if (event->kind == SOURCE_MARK) {
@@ -163,6 +172,7 @@ void sampler_read_events(struct sampler *sampler)
 	for (; count < EVENTS_PER_TURN && source_next_event(sampler->source, &event, &error);
 	     count++)
 		take_event(sampler, &event);
+	take_spans(sampler);
 	sampler->has_more_events = count == EVENTS_PER_TURN;
 	if (error && sampler->state == SAMPLER_CONNECTED)
 		note_loss(sampler, error);
@@ -227,6 +237,7 @@ void sampler_take(struct sampler *sampler, const struct sample_request *request)
 		g_autoptr(GError) error = NULL;
 		unsigned execs = sampler->execs;
 		ask_status(sampler);
+		take_spans(sampler);
 		bool taken = capture_and_record(sampler, request, &error);
 		source_proceed(sampler->source, request->ticket);
 		sampler_read_events(sampler);

@@ -5,6 +5,8 @@
 #include <string.h>
 
 #include "census/history.h"
+#include "report/phase_files.h"
+#include "report/span_files.h"
 #include "report/text.h"
 
 #define ROW_COLUMNS                                                                                \
@@ -260,9 +262,14 @@ static bool write_holders(GString *out, const struct recording *recording,
 }
 
 const struct api_route api_routes[] = {
-	{"run", write_run, false},         {"samples", write_samples, false},
-	{"history", write_history, true},  {"census", write_census, true},
-	{"holders", write_holders, false}, {0},
+	{"run", write_run, false},
+	{"samples", write_samples, false},
+	{"history", write_history, true},
+	{"census", write_census, true},
+	{"holders", write_holders, false},
+	{"spans", span_files_write_api, false},
+	{"phases", phase_files_write_api, false},
+	{0},
 };
 
 const struct api_route *api_find_route(const char *name)

@@ -43,3 +43,6 @@ daemon_libdaemon_a_SOURCES += daemon/report/export_pprof.h
 daemon_libdaemon_a_SOURCES += daemon/report/holders_file.c daemon/report/holders_file.h
 daemon_libdaemon_a_SOURCES += daemon/report/holders_text.c daemon/report/holders_text.h
 daemon_libdaemon_a_SOURCES += daemon/report/recording_rows.c daemon/report/recording_rows.h
+daemon_libdaemon_a_SOURCES += daemon/report/span_files.c daemon/report/span_files.h
+daemon_libdaemon_a_SOURCES += daemon/report/phase_files.c daemon/report/phase_files.h
+daemon_libdaemon_a_SOURCES += daemon/report/export_trace.c daemon/report/export_trace.h

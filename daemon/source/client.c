@@ -90,7 +90,9 @@ static bool is_ready_as_listed(struct client *client, GError **error)
 static bool get_status(struct source *source, struct source_status *status, GError **error)
 {
 	const Wire__Reply *reply =
-		ask(connection_of(source), requests_status, WIRE__REPLY__BODY_STATUS, error);
+		ask(connection_of(source),
+		    source->options->wants_spans ? requests_status_and_spans : requests_status,
+		    WIRE__REPLY__BODY_STATUS, error);
 	if (!reply)
 		return false;
 	*status = (struct source_status){.rss = reply->status->rss,
@@ -215,6 +217,11 @@ static bool next_event(struct source *source, struct source_event *event, GError
 	return connection_next_event(connection_of(source), event, error);
 }
 
+static GByteArray *take_spans(struct source *source)
+{
+	return g_steal_pointer(&connection_of(source)->events.spans);
+}
+
 static void proceed(struct source *source, uint64_t ticket)
 {
 	connection_proceed(connection_of(source), ticket);
@@ -242,6 +249,7 @@ struct source *client_open(struct route *route, const struct source_options *opt
 		.get_status = get_status,
 		.peek = peek,
 		.next_event = next_event,
+		.take_spans = take_spans,
 		.proceed = proceed,
 		.reconnect = reconnect,
 	};

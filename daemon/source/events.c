@@ -7,6 +7,7 @@
 enum {
 	MAX_QUEUED_EVENTS = 1 << 16,
 	MAX_LABEL = 1024,
+	MAX_SPAN_BYTES = 1 << 30,
 };
 
 void events_add(struct events *events, struct source_event event)
@@ -17,8 +18,17 @@ void events_add(struct events *events, struct source_event event)
 	g_queue_push_tail(&events->queue, g_memdup2(&event, sizeof(event)));
 }
 
+static void keep_spans(struct events *events, ProtobufCBinaryData records)
+{
+	events->spans = events->spans ?: g_byte_array_new();
+	if (events->spans->len < MAX_SPAN_BYTES)
+		g_byte_array_append(events->spans, records.data, records.len);
+}
+
 void events_listen(struct events *events, const Wire__Event *told)
 {
+	if (told->kind == WIRE__EVENT__KIND__SPANS && told->spans.len)
+		keep_spans(events, told->spans);
 	struct source_event event = {.monotonic_ns = told->monotonic_ns, .ticket = told->ticket};
 	if (told->kind == WIRE__EVENT__KIND__MARK)
 		event.kind = SOURCE_MARK;
@@ -56,4 +66,5 @@ void events_release(struct events *events)
 {
 	for (struct source_event event; events_take(events, &event);)
 		g_free(event.label);
+	g_clear_pointer(&events->spans, g_byte_array_unref);
 }

@@ -5,7 +5,8 @@
 #include "source/source.h"
 
 struct events {
-	GQueue queue; /* struct source_event * */
+	GQueue queue;      /* struct source_event * */
+	GByteArray *spans; /* NULL if none have come */
 	bool has_ended;
 	uint64_t exit_ticket; /* of the census that the program wants as it exits */
 };

@@ -19,6 +19,7 @@ struct source_kind {
 	bool (*get_status)(struct source *source, struct source_status *status, GError **error);
 	bool (*peek)(struct source *source, target_addr address, void *into, size_t size);
 	bool (*next_event)(struct source *source, struct source_event *event, GError **error);
+	GByteArray *(*take_spans)(struct source *source);
 	void (*proceed)(struct source *source, uint64_t ticket);
 	bool (*reconnect)(struct source *source, GError **error);
 };

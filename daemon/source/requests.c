@@ -39,6 +39,13 @@ bool requests_status(struct link *link, GError **error)
 	return send_request(link, &FRAMES_REQUEST(GET_STATUS, get_status, &status), error);
 }
 
+bool requests_status_and_spans(struct link *link, GError **error)
+{
+	Wire__GetStatus status = WIRE__GET_STATUS__INIT;
+	status.wants_spans = true;
+	return send_request(link, &FRAMES_REQUEST(GET_STATUS, get_status, &status), error);
+}
+
 bool requests_peek(struct link *link, target_addr address, uint32_t size, GError **error)
 {
 	Wire__Peek peek = WIRE__PEEK__INIT;

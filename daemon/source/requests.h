@@ -8,6 +8,7 @@
 MUST_CHECK bool requests_hello(struct link *link, GError **error);
 MUST_CHECK bool requests_modules(struct link *link, GError **error);
 MUST_CHECK bool requests_status(struct link *link, GError **error);
+MUST_CHECK bool requests_status_and_spans(struct link *link, GError **error);
 MUST_CHECK bool requests_peek(struct link *link, target_addr address, uint32_t size,
 			      GError **error);
 MUST_CHECK bool requests_capture(struct link *link, const struct plan *plan, uint64_t ticket,

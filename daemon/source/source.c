@@ -164,6 +164,11 @@ bool source_peek(struct source *source, target_addr address, void *into, size_t 
 	return source->kind->peek && source->kind->peek(source, address, into, size);
 }
 
+GByteArray *source_take_spans(struct source *source)
+{
+	return source->kind->take_spans ? source->kind->take_spans(source) : NULL;
+}
+
 int source_event_fd(const struct source *source)
 {
 	return source->event_fd;

@@ -19,7 +19,8 @@ struct source_options {
 	uint64_t max_pause_ns;
 	const char *via, *stub_path, *psk_file;
 	const char *const *debug_paths;
-	bool outside; /* use the outside stub even if there is one inside */
+	bool outside;     /* use the outside stub even if there is one inside */
+	bool wants_spans; /* from the first source_get_status() on */
 	/* Called by the capturing thread as pages arrive; may be NULL. */
 	void (*progress)(void *context, uint64_t bytes, uint64_t expected_bytes);
 	void *progress_context;
@@ -90,6 +91,9 @@ int source_event_fd(const struct source *source);
 /* False if there is no event now, or, with the error set, if there will be none again. */
 MUST_CHECK bool source_next_event(struct source *source, struct source_event *event,
 				  GError **error);
+
+/* The records of proto/trace.h that have come since the last call, or NULL. */
+GByteArray *source_take_spans(struct source *source);
 
 /*
  * Lets a program go on that waits for a sample, whether or not that was taken. `ticket` is an

@@ -4,3 +4,6 @@ BENCHMARKS += tests/bench/long_run
 BENCHMARKS += tests/bench/redis_soak
 BENCHMARKS += tests/bench/name_score
 BENCHMARKS += tests/bench/paced_client
+BENCHMARKS += tests/bench/spans
+tests_bench_spans_LDFLAGS = -no-install
+tests_bench_spans_LDADD = libheapcensus.la

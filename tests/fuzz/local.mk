@@ -16,3 +16,4 @@ UNIT_TESTS += tests/fuzz/hints_test
 UNIT_TESTS += tests/fuzz/holders_file_test
 UNIT_TESTS += tests/fuzz/ghc_test
 SYSTEM_TESTS += tests/fuzz/python_test
+UNIT_TESTS += tests/fuzz/trace_test

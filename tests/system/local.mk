@@ -32,3 +32,4 @@ SYSTEM_TESTS += tests/system/haskell_test
 SYSTEM_TESTS += tests/system/haskell_moment_test
 SYSTEM_TESTS += tests/system/haskell_programs_test
 SYSTEM_TESTS += tests/system/python_test
+SYSTEM_TESTS += tests/system/spans_test

@@ -82,3 +82,9 @@ check_PROGRAMS += tests/targets/held
 tests_targets_held_CPPFLAGS = $(TARGET_CPPFLAGS)
 tests_targets_held_CFLAGS = $(TARGET_CFLAGS)
 tests_targets_held_LDADD =
+
+check_PROGRAMS += tests/targets/spanner
+tests_targets_spanner_CPPFLAGS = $(TARGET_CPPFLAGS)
+tests_targets_spanner_CFLAGS = $(TARGET_CFLAGS)
+tests_targets_spanner_LDFLAGS = -no-install
+tests_targets_spanner_LDADD = libheapcensus.la

@@ -1,0 +1,143 @@
+#include "report/phase_files.h"
+
+#include <stdio.h>
+#include <string.h>
+
+#include "report/csv.h"
+#include "report/text.h"
+
+#define PHASES "phases.csv"
+#define HEADER "sample,worker,phase,activations,active_ms,objects,bytes\n"
+
+enum {
+	PLAN_VERSION = 1,
+	/* How much of the file's end the page gets. */
+	SHOWN_BYTES = 192 << 10,
+};
+
+static bool extend_plan(json_t *plan, const char *phase)
+{
+	for (size_t i = 0; i < json_array_size(plan); i++)
+		if (g_str_equal(json_string_value(json_array_get(plan, i)), phase))
+			return false;
+	json_array_append_new(plan, json_string(phase));
+	return true;
+}
+
+static bool write_plan(struct run_writer *writer, json_t *plan, unsigned workers, GError **error)
+{
+	g_autoptr(GString) text = g_string_new(NULL);
+	text_append_json(text, json_pack("{si si sO}", "format_version", PLAN_VERSION, "workers",
+					 (int)workers, "phases", plan));
+	if (run_writer_replace(writer, "plan.json", text, error))
+		return true;
+	json_array_clear(plan);
+	return false;
+}
+
+bool phase_files_add_sample(struct run_writer *writer, json_t *plan, uint64_t sample,
+			    struct pool *pool, GError **error)
+{
+	g_autoptr(GArray) costs = pool_take_costs(pool);
+	g_autoptr(GString) rows = g_string_new(NULL);
+	bool has_grown = false;
+	for (unsigned i = 0; i < costs->len; i++) {
+		const struct phase_cost *cost = &g_array_index(costs, struct phase_cost, i);
+		has_grown |= extend_plan(plan, cost->phase);
+		csv_add_number(rows, sample);
+		csv_add_number(rows, cost->worker);
+		csv_add_text(rows, cost->phase);
+		csv_add_number(rows, cost->activations);
+		csv_add_milliseconds(rows, cost->active_ns);
+		csv_add_number(rows, cost->objects);
+		csv_add_number(rows, cost->bytes);
+		csv_end_row(rows);
+	}
+	return (!has_grown || write_plan(writer, plan, pool_workers(pool), error)) &&
+	       run_writer_append(writer, PHASES, HEADER, rows, error);
+}
+
+/* The header and the last whole lines; NULL if there is no file. */
+static GBytes *read_end(const char *path, bool *is_cut)
+{
+	FILE *file = fopen(path, "re");
+	if (!file)
+		return NULL;
+	char *text = g_malloc0(2 * SHOWN_BYTES + 1);
+	size_t size = fread(text, 1, 2 * SHOWN_BYTES, file), header = strcspn(text, "\n") + 1;
+	*is_cut = size == 2 * SHOWN_BYTES && header < SHOWN_BYTES &&
+		  fseek(file, -SHOWN_BYTES, SEEK_END) == 0;
+	if (*is_cut) {
+		for (int skipped = 0; skipped != '\n' && skipped != EOF;)
+			skipped = getc(file);
+		size = header + fread(text + header, 1, SHOWN_BYTES, file);
+	}
+	fclose(file);
+	return g_bytes_new_take(text, size);
+}
+
+enum column {
+	SAMPLE,
+	WORKER,
+	PHASE,
+	ACTIVATIONS,
+	ACTIVE_MS,
+	OBJECTS,
+	BYTES,
+	COLUMNS
+};
+
+static const char *const columns[COLUMNS + 1] = {"sample",    "worker",  "phase", "activations",
+						 "active_ms", "objects", "bytes"};
+
+static void append_row(GString *out, struct csv_reader *reader, const int at[COLUMNS])
+{
+	g_string_append_c(out, '[');
+	for (int i = 0; i < COLUMNS; i++) {
+		if (i == PHASE)
+			api_append_text(out, csv_reader_text(reader, at[i]));
+		else if (i == ACTIVE_MS)
+			api_append_decimal(out, csv_reader_decimal(reader, at[i]));
+		else
+			api_append_number(out, csv_reader_number(reader, at[i]));
+		g_string_append_c(out, ',');
+	}
+	api_close(out, ']');
+	g_string_append_c(out, ',');
+}
+
+static bool append_rows(GString *out, const char *path, GError **error)
+{
+	bool is_cut;
+	g_autoptr(GBytes) bytes = read_end(path, &is_cut);
+	if (!bytes || !g_bytes_get_size(bytes))
+		return true;
+	OWNED(csv_reader) reader = csv_reader_create(path, bytes, columns, CSV_APPENDED, error);
+	if (!reader)
+		return false;
+	int at[COLUMNS];
+	for (int i = 0; i < COLUMNS; i++)
+		at[i] = csv_reader_column(reader, columns[i]);
+	/* The sample that the cut went through is left out. */
+	for (uint64_t first = 0; csv_reader_next(reader);) {
+		uint64_t sample = csv_reader_number(reader, at[SAMPLE]);
+		first = first ?: sample;
+		if (!is_cut || sample != first)
+			append_row(out, reader, at);
+	}
+	return csv_reader_finish(reader, error);
+}
+
+bool phase_files_write_api(GString *out, const struct recording *recording,
+			   const struct api_query *query G_GNUC_UNUSED, GError **error)
+{
+	g_autofree char *path = g_build_filename(recording->folder, PHASES, NULL);
+	g_string_append(out, "{\"columns\":");
+	api_append_json(out, text_list_to_json((char *const *)columns));
+	g_string_append(out, ",\"rows\":[");
+	if (!append_rows(out, path, error))
+		return false;
+	api_close(out, ']');
+	g_string_append_c(out, '}');
+	return true;
+}
