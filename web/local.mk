@@ -34,6 +34,10 @@ WEB_FILES += web/src/style_table.css
 WEB_FILES += web/src/suspects.ts
 WEB_FILES += web/src/table.ts
 WEB_FILES += web/src/timeline.ts
+WEB_FILES += web/src/figures.ts
+WEB_FILES += web/src/phase_panel.ts
+WEB_FILES += web/src/span_panel.ts
+WEB_FILES += web/src/style_lanes.css
 
 EXTRA_DIST += $(WEB_FILES) web/eslint.config.js web/.prettierrc
 MAINTAINERCLEANFILES += web/page_bundle.c

@@ -4,8 +4,10 @@ import { Choice, fill, make, set } from "./dom";
 import { HeapTab } from "./heap_tab";
 import { MemoryTab } from "./memory_tab";
 import { MomentBar } from "./moment_bar";
+import { PhasePanel } from "./phase_panel";
 import { RetainedTab } from "./retained_tab";
 import type { Actions, Panel, Scene } from "./scene";
+import { SpanPanel } from "./span_panel";
 
 interface Tab {
   id: string;
@@ -19,10 +21,15 @@ function createTabs(actions: Actions): [Tab, ...Tab[]] {
   const heap = new HeapTab(actions);
   const moments = new MomentBar(actions);
   return [
-    { id: "heap", label: "Heap", panels: [heap, moments], controls: heap.controls },
+    {
+      id: "heap",
+      label: "Heap",
+      panels: [heap, new SpanPanel(actions), moments],
+      controls: heap.controls,
+    },
     { id: "memory", label: "RSS", panels: [new MemoryTab(actions), moments] },
     { id: "retained", label: "Retained", panels: [new RetainedTab(actions)] },
-    { id: "cost", label: "Cost", panels: [new CostTab(actions), moments] },
+    { id: "cost", label: "Cost", panels: [new CostTab(actions), moments, new PhasePanel()] },
   ];
 }
 
