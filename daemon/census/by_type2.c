@@ -127,11 +127,12 @@ static inline void add_targets(struct lane *lane, const struct name *name)
 	const struct edges *edges = &analysis->graph->edges;
 	struct edge_list list = edges_of(edges, lane->id);
 	unsigned words = edges->words[lane->id];
-	if (name->has_layout && words & EDGE_WORDS_OTHER) {
+	if (name->has_layout && !name->is_all_pointers && words & EDGE_WORDS_OTHER) {
 		edges_visit(analysis->heap, lane->id, add_if_typed, lane);
 		return;
 	}
-	unsigned left_out = name->has_layout ? words & ~name->pointer_words : 0;
+	unsigned left_out =
+		name->has_layout && !name->is_all_pointers ? words & ~name->pointer_words : 0;
 	for (uint32_t i = 0; i < list.count; i++, words &= words - 1) {
 		if (i + AHEAD < list.count)
 			__builtin_prefetch(

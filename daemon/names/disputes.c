@@ -217,13 +217,29 @@ static int compare_claims(const void *left, const void *right)
 	return (a->id > b->id) - (a->id < b->id) ?: memcmp(a, b, sizeof(*a));
 }
 
+/* Most claims that were set aside only repeat the object's shape, with a better reason. */
+static bool raise_rank(struct spread *spread, const struct claim *claim)
+{
+	uint32_t *state = &spread->states[claim->id];
+	if (state_shape(*state) != state_shape(claim->state) ||
+	    spread_has_extent(spread->catalog->shapes[state_shape(*state)]))
+		return false;
+	*state = state_make(state_shape(*state), state_status(*state),
+			    MAX(state_rank(*state), state_rank(claim->state)),
+			    state_revision(*state));
+	return true;
+}
+
 void disputes_settle(struct spread *spread)
 {
-	GArray *claims = spread->lanes[0].set_aside;
-	for (unsigned i = 1; i < pool_workers(spread->pool); i++) {
-		GArray *more = spread->lanes[i].set_aside;
-		g_array_append_vals(claims, more->data, more->len);
-		g_array_set_size(more, 0);
+	g_autoptr(GArray) claims = g_array_new(FALSE, FALSE, sizeof(struct claim));
+	for (unsigned worker = 0; worker < pool_workers(spread->pool); worker++) {
+		GArray *set_aside = spread->lanes[worker].set_aside;
+		for (guint i = 0; i < set_aside->len; i++)
+			if (!raise_rank(spread, &g_array_index(set_aside, struct claim, i)))
+				g_array_append_val(claims,
+						   g_array_index(set_aside, struct claim, i));
+		g_array_set_size(set_aside, 0);
 	}
 	g_array_sort(claims, compare_claims);
 	g_autoptr(GArray) candidates = g_array_new(FALSE, FALSE, sizeof(struct candidate));
@@ -234,5 +250,4 @@ void disputes_settle(struct spread *spread)
 			end++;
 		settle(&dispute, all + first, end - first);
 	}
-	g_array_set_size(claims, 0);
 }

@@ -227,7 +227,7 @@ static bool find_place(const struct binding *binding, struct member *member)
 static bool bind_member(const struct binding *binding, struct hint_override *override)
 {
 	const struct hint *hint = binding->hint;
-	struct member member;
+	struct member member = {.type = binding->owner};
 	if (!find_place(binding, &member))
 		return false;
 	if (strchr(hint->field ?: "", '[') &&

@@ -124,15 +124,16 @@ static struct name name_for_shape(const struct shape *shape, unsigned variant, s
 	if (shape->form == SHAPE_OWNED)
 		return (struct name){
 			keys_printf(keys, "%s %s", variant ? "under" : "via", shape->owner),
-			EVIDENCE_OWNER, ALL_WORDS, false};
+			EVIDENCE_OWNER, ALL_WORDS, false, false};
 	g_autofree char *key = shape_key(shape);
 	uint16_t words = shape->layout->is_defined ? shape->layout->pointer_words : ALL_WORDS;
 	if (shape->type->kind == TYPE_SCALAR)
 		words = shape->type->holds_address ? ALL_WORDS : 0;
 	else if (varies_by_object(shape))
 		words = ALL_WORDS & ~shape->dead_words;
+	bool is_all_pointers = shape->form == SHAPE_ARRAY && shape->type->kind == TYPE_POINTER;
 	return (struct name){keys_intern(keys, key), EVIDENCE_VTABLE + variant, words,
-			     shape->layout->is_defined};
+			     shape->layout->is_defined, is_all_pointers};
 }
 
 static struct name name_at(const struct building *building, uint32_t index, struct keys *keys)
@@ -143,10 +144,11 @@ static struct name name_at(const struct building *building, uint32_t index, stru
 				      index % NAME_VARIANTS, keys);
 	}
 	if (index >= SIZE_CLASSES)
-		return (struct name){index - SIZE_CLASSES, EVIDENCE_RUNTIME, ALL_WORDS, false};
+		return (struct name){index - SIZE_CLASSES, EVIDENCE_RUNTIME, ALL_WORDS, false,
+				     false};
 	uint64_t size = index <= EXACT_SIZES ? index : UINT64_C(1) << (index - EXACT_SIZES);
 	return (struct name){keys_printf(keys, "untyped %" PRIu64 " B", size), EVIDENCE_SIZE,
-			     ALL_WORDS, false};
+			     ALL_WORDS, false, false};
 }
 
 struct gain {

@@ -22,7 +22,8 @@ struct name {
 	enum evidence evidence;
 	/* Which of the first EDGE_WORDS words can hold a pointer: all, if the type is unknown. */
 	uint16_t pointer_words;
-	bool has_layout; /* if not, names_may_point() is true of every offset */
+	bool has_layout;      /* if not, names_may_point() is true of every offset */
+	bool is_all_pointers; /* it has a layout, and that is true all the same */
 };
 
 struct names {

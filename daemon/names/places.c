@@ -11,7 +11,8 @@
 /* NULL if the object's fields are not known. */
 static const struct shape *laid_out_shape(const struct names *names, object_id id)
 {
-	return names_of(names, id)->has_layout ? store_shape(names, id) : NULL;
+	const struct shape *shape = store_shape(names, id);
+	return shape && shape->form != SHAPE_OWNED && shape->layout->is_defined ? shape : NULL;
 }
 
 static const struct slot *slot_at(const struct names *names, object_id id,
@@ -23,12 +24,9 @@ static const struct slot *slot_at(const struct names *names, object_id id,
 
 bool names_may_point(const struct names *names, object_id id, uint64_t offset)
 {
-	const struct shape *shape = laid_out_shape(names, id);
-	if (!shape)
+	if (!names_of(names, id)->has_layout)
 		return true;
-	if (shape->form == SHAPE_ARRAY && shape->type->kind == TYPE_POINTER)
-		return true;
-	const struct slot *slot = slot_at(names, id, shape, offset);
+	const struct slot *slot = slot_at(names, id, store_shape(names, id), offset);
 	return slot && slot->kind != SLOT_DATA;
 }
 
