@@ -104,7 +104,7 @@ build() {
 
 # run_scripts DIR [NAME...]: runs DIR/NAME.sh, or all of them, and fails if any does.
 run_scripts() {
-	local dir=$1 script scripts=() failed=()
+	local dir=$1 script scripts=() broken=()
 	shift
 	for script; do
 		[ -x "$dir/$script.sh" ] || die "there is no $dir/$script.sh"
@@ -114,7 +114,7 @@ run_scripts() {
 	build
 	for script in "${scripts[@]}"; do
 		echo "== $script"
-		"$script" || failed+=("$script")
+		"$script" || broken+=("$script")
 	done
-	[ ${#failed[@]} = 0 ] || die "failed: ${failed[*]}"
+	[ ${#broken[@]} = 0 ] || die "failed: ${broken[*]}"
 }

@@ -14,7 +14,7 @@ enum {
 
 struct analysis *analysis_create(const struct analysis_options *options, GError **error)
 {
-	OWNED(analysis) analysis = g_new0(struct analysis, 1);
+	struct analysis *analysis = g_new0(struct analysis, 1);
 	analysis->pool = pool_create(options->jobs);
 	analysis->spares_collections = options->spares_collections;
 	analysis->image = image_create();
@@ -24,7 +24,9 @@ struct analysis *analysis_create(const struct analysis_options *options, GError 
 	analysis->keys = keys_create();
 	analysis->notes = notes_create();
 	analysis->names = names_create(analysis->pool, &options->names, error);
-	return analysis->names ? g_steal_pointer(&analysis) : NULL;
+	if (!analysis->names)
+		g_clear_pointer(&analysis, analysis_destroy);
+	return analysis;
 }
 
 void analysis_destroy(struct analysis *analysis)

@@ -66,6 +66,7 @@ static void fill_zone(void *context, unsigned worker G_GNUC_UNUSED, size_t task)
 	const struct objects objects = *filling->index->objects;
 	target_addr start = g_array_index(filling->zones, target_addr, task);
 	struct index_zone zone = *zone_at(filling->index, start);
+	zone.cells = (struct index_cell *)filling->index->cells.data + task * MAX_CELLS;
 	object_id started = zone.first + (objects_address(&objects, zone.first) < start);
 	zone.place_shift = find_place_shift(&objects, started, zone.end);
 	*zone_at(filling->index, start) = zone;
@@ -100,11 +101,8 @@ void object_index_build(struct object_index *index, struct pool *pool,
 
 	g_autoptr(GArray) crowded = g_array_new(FALSE, FALSE, sizeof(target_addr));
 	divide_into_zones(index, count, crowded);
-	struct index_cell *cells =
-		big_array_reserve(&index->cells, (size_t)crowded->len * MAX_CELLS * sizeof(*cells));
-	for (size_t i = 0; i < crowded->len; i++)
-		zone_at(index, g_array_index(crowded, target_addr, i))->cells =
-			cells + i * MAX_CELLS;
+	big_array_reserve(&index->cells,
+			  (size_t)crowded->len * MAX_CELLS * sizeof(struct index_cell));
 	pool_run(pool, crowded->len, fill_zone, &(struct filling){index, crowded});
 }
 

@@ -1,6 +1,7 @@
 #include "image/functions.h"
 
 #include <dwarf.h>
+#include <string.h>
 
 #include "base/cursor.h"
 #include "image/symbols.h"
@@ -24,9 +25,10 @@ static bool open_table(const struct module *module, struct search_table *table)
 		return false;
 	const uint8_t *bytes = module_bytes(module, header.start, &available);
 	struct cursor cursor = cursor_over(bytes, available);
-	if (cursor_u8(&cursor) != 1 || cursor_u8(&cursor) != (DW_EH_PE_pcrel | DW_EH_PE_sdata4) ||
-	    cursor_u8(&cursor) != DW_EH_PE_udata4 ||
-	    cursor_u8(&cursor) != (DW_EH_PE_datarel | DW_EH_PE_sdata4))
+	static const uint8_t usual[] = {1, DW_EH_PE_pcrel | DW_EH_PE_sdata4, DW_EH_PE_udata4,
+					DW_EH_PE_datarel | DW_EH_PE_sdata4};
+	const uint8_t *version_and_encodings = cursor_take(&cursor, sizeof(usual));
+	if (!version_and_encodings || memcmp(version_and_encodings, usual, sizeof(usual)) != 0)
 		return false;
 	cursor_u32(&cursor); /* where .eh_frame is */
 	table->base = header.start;

@@ -49,6 +49,7 @@ measure_memory() {
 }
 
 # Until both censuses are in their files. A run goes on to find the holders' paths.
+# shellcheck disable=SC2317 # median_of calls it
 first_census_ms() {
 	local start=${EPOCHREALTIME/[.,]/} line end=
 	while read -r line; do

@@ -20,7 +20,8 @@ start_target() {
 	"$@" <"$scratch/in" >"$scratch/out" &
 	target_pid=$!
 	exec {to_target}>"$scratch/in" {from_target}<"$scratch/out"
-	read -r line <&"$from_target" && [ "$line" = ready ] || die "$1 did not start"
+	read -r line <&"$from_target" || true
+	[ "$line" = ready ] || die "$1 did not start"
 }
 
 stop_target() {
