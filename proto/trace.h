@@ -35,6 +35,7 @@ enum trace_kind {
 	TRACE_MARK = 10,   /* 64 bits: the time. Then a label */
 	TRACE_ORIGIN = 11, /* 64 bits: from here on, the time at which the run began */
 	TRACE_END = 12,    /* the program finished the file */
+	TRACE_OPEN = 13,   /* as TRACE_SPAN, for what has passed of a span that has not ended */
 };
 
 struct trace_record {
@@ -51,6 +52,7 @@ struct trace_interval {
 	uint64_t id, begin_ns, duration_ns, amount;
 };
 
+/* The count, the extremes and the amount are of calls that ended. The times include open spans. */
 struct trace_totals {
 	uint64_t count, self_ns, total_ns, wall_ns, min_ns, max_ns, amount;
 	uint64_t is_estimate;

@@ -111,7 +111,8 @@ static struct span_row *find_row(struct span_totals *totals, struct span_row key
 
 static void add_up(struct trace_totals *sum, const struct trace_totals *more)
 {
-	sum->min_ns = sum->count ? MIN(sum->min_ns, more->min_ns) : more->min_ns;
+	if (more->count)
+		sum->min_ns = sum->count ? MIN(sum->min_ns, more->min_ns) : more->min_ns;
 	sum->max_ns = MAX(sum->max_ns, more->max_ns);
 	sum->count += more->count;
 	sum->self_ns += more->self_ns;
@@ -159,6 +160,9 @@ static void add_burst(struct span_summary *site, const struct trace_item *item)
 	struct span_burst burst = {begin_ns, begin_ns + (int64_t)item->interval.duration_ns,
 				   item->interval.duration_ns * item->site->every,
 				   item->site->every};
+	/* It comes again when it ends, and counts then. */
+	if (item->kind == TRACE_OPEN)
+		burst.busy_ns = burst.calls = 0;
 	GArray *bursts = site->bursts;
 	if (!bursts->len || !join(&g_array_index(bursts, struct span_burst, bursts->len - 1),
 				  &burst, site->grain_ns))

@@ -106,6 +106,7 @@ static bool read_body(struct trace_reader *reader, uint32_t subject, struct curs
 	case TRACE_SPAN:
 	case TRACE_TURN:
 	case TRACE_TASK:
+	case TRACE_OPEN:
 		return find_site(reader, subject) &&
 		       read_fixed(body, &item->interval, sizeof(item->interval)) &&
 		       (item->interval.begin_ns | item->interval.duration_ns) <= INT64_MAX / 2;

@@ -12,6 +12,7 @@ struct trace_export {
 	GString *out;
 	uint32_t pid;
 	GHashTable *notes;   /* from the id of a span or task to a JSON object */
+	GHashTable *open;    /* from the id of a span that has not ended to its event so far */
 	GHashTable *threads; /* that have been named */
 	struct trace_losses losses;
 	bool is_finished;
@@ -84,7 +85,8 @@ static json_t *take_arguments(struct trace_export *into, const struct trace_item
 		set_argument(arguments, "every", json_integer(site->every));
 	void *id = GSIZE_TO_POINTER(item->interval.id);
 	json_object_update(arguments, g_hash_table_lookup(into->notes, id));
-	g_hash_table_remove(into->notes, id);
+	if (item->kind != TRACE_OPEN)
+		g_hash_table_remove(into->notes, id);
 	return arguments;
 }
 
@@ -113,6 +115,23 @@ static void add_slice(struct trace_export *into, const struct trace_item *item, 
 	end_event(into, arguments);
 }
 
+/* Set aside, for if its end never comes. */
+static void keep_open(struct trace_export *into, const struct trace_item *item)
+{
+	size_t start = into->out->len;
+	json_t *arguments = take_arguments(into, item);
+	set_argument(arguments, "unfinished", json_true());
+	add_slice(into, item, arguments);
+	g_hash_table_insert(into->open, GSIZE_TO_POINTER(item->interval.id),
+			    g_strdup(into->out->str + start));
+	g_string_truncate(into->out, start);
+}
+
+static void add_open(void *id G_GNUC_UNUSED, void *event, void *out)
+{
+	g_string_append(out, event);
+}
+
 static void take_item(void *context, const struct trace_item *item)
 {
 	struct trace_export *into = context;
@@ -124,7 +143,10 @@ static void take_item(void *context, const struct trace_item *item)
 		if (g_hash_table_add(into->threads, GUINT_TO_POINTER(item->tid)))
 			add_name(into, "thread_name", item->tid, item->thread_name);
 	} else if (item->kind == TRACE_SPAN) {
+		g_hash_table_remove(into->open, GSIZE_TO_POINTER(item->interval.id));
 		add_slice(into, item, take_arguments(into, item));
+	} else if (item->kind == TRACE_OPEN) {
+		keep_open(into, item);
 	} else if (item->kind == TRACE_TURN) {
 		struct short_text id = text_printf("0x%" PRIx64, item->interval.id);
 		add_slice(into, item, json_pack("{ss}", "task", id.text));
@@ -148,6 +170,7 @@ static bool add_spans(struct trace_export *into, const char *path, bool has_end,
 	size_t unread;
 	if (!trace_reader_read_file(reader, path, &unread, error))
 		return false;
+	g_hash_table_foreach(into->open, add_open, into->out);
 	if (unread)
 		message_say("the last %s of %s are cut short or damaged, and are left out",
 			    text_size(unread).text, path);
@@ -214,7 +237,8 @@ bool export_trace(GString *out, const char *path, GError **error)
 {
 	g_autoptr(GHashTable) notes = g_hash_table_new_full(NULL, NULL, NULL, free_json);
 	g_autoptr(GHashTable) threads = g_hash_table_new(NULL, NULL);
-	struct trace_export into = {.out = out, .notes = notes, .threads = threads};
+	g_autoptr(GHashTable) open = g_hash_table_new_full(NULL, NULL, NULL, g_free);
+	struct trace_export into = {.out = out, .notes = notes, .open = open, .threads = threads};
 	g_string_append(out, "{\"displayTimeUnit\":\"ms\",\"traceEvents\":[");
 	if (!(g_file_test(path, G_FILE_TEST_IS_DIR) ? add_run(&into, path, error)
 						    : add_spans(&into, path, true, error)))

@@ -103,6 +103,10 @@ static void append_figures(GString *out, const struct trace_totals *totals)
 	append_milliseconds(out, totals->self_ns);
 	append_milliseconds(out, totals->total_ns);
 	append_milliseconds(out, totals->wall_ns);
+	if (!totals->count) {
+		g_string_append(out, ",,");
+		return;
+	}
 	append_milliseconds(out, totals->min_ns);
 	append_milliseconds(out, totals->max_ns);
 }

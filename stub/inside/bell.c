@@ -11,7 +11,7 @@ enum {
 	BELL_SIGNAL = 32
 };
 
-static _Atomic pid_t listener;
+static _Atomic pid_t listener, process;
 /* Each ring would be queued, and count against the user's limit of pending signals. */
 static atomic_bool is_ringing;
 
@@ -21,6 +21,7 @@ int bell_open(void)
 	uint64_t mask = UINT64_C(1) << (BELL_SIGNAL - 1);
 	syscall(SYS_rt_sigprocmask, SIG_BLOCK, &mask, NULL, sizeof(mask));
 	is_ringing = false;
+	process = getpid();
 	listener = gettid();
 	return (int)syscall(SYS_signalfd4, -1, &mask, sizeof(mask), SFD_NONBLOCK | SFD_CLOEXEC);
 }
@@ -41,6 +42,7 @@ void bell_close(int bell)
 void bell_ring(void)
 {
 	pid_t tid = listener;
-	if (tid > 0 && !atomic_exchange(&is_ringing, true))
+	/* In a forked child, that id may one day be another thread's. */
+	if (tid > 0 && process == getpid() && !atomic_exchange(&is_ringing, true))
 		syscall(SYS_tgkill, getpid(), tid, BELL_SIGNAL);
 }

@@ -4,7 +4,8 @@
 #include <string.h>
 
 #include "stub/inside/marks.h"
-#include "stub/spans/lanes.h"
+#include "stub/spans/span_clock.h"
+#include "stub/spans/spans.h"
 
 #define TEXTS(...) ((const char *const[]){__VA_ARGS__, NULL})
 
@@ -99,6 +100,14 @@ static bool read_sums(struct lane_totals *totals, uint64_t sums[SUMS])
 	return false;
 }
 
+/* What is left of a time once that which was reported ahead is taken off. */
+static uint64_t settle(uint64_t ns, uint64_t *ahead_ns)
+{
+	uint64_t settled_ns = MIN(ns, *ahead_ns);
+	*ahead_ns -= settled_ns;
+	return ns - settled_ns;
+}
+
 static void put_totals(struct lane_totals *totals, const struct site *site, uint64_t sums[SUMS])
 {
 	for (int i = 0; i < SUMS; i++) {
@@ -112,10 +121,11 @@ static void put_totals(struct lane_totals *totals, const struct site *site, uint
 	uint64_t mean_ns = sums[SUM_TOTAL] / sums[SUM_COUNT];
 	uint64_t min_ns = ~atomic_exchange(&totals->inverted_min_ns, 0);
 	uint64_t max_ns = atomic_exchange(&totals->max_ns, 0);
+	uint64_t total_ns = settle(sums[SUM_TOTAL], &totals->total_ahead_ns);
 	struct trace_totals report = {.count = sums[SUM_COUNT],
-				      .self_ns = sums[SUM_SELF],
-				      .total_ns = sums[SUM_TOTAL],
-				      .wall_ns = sums[SUM_WALL],
+				      .self_ns = settle(sums[SUM_SELF], &totals->self_ahead_ns),
+				      .total_ns = total_ns,
+				      .wall_ns = site->is_task ? sums[SUM_WALL] : total_ns,
 				      .min_ns = MIN(min_ns, mean_ns),
 				      .max_ns = MAX(max_ns, mean_ns),
 				      .amount = sums[SUM_AMOUNT],
@@ -143,6 +153,60 @@ static bool collect_totals(struct lane *lane)
 	if (so_far != lane->reported_dropped)
 		lane->reported_dropped = so_far;
 	return true;
+}
+
+static void put_ahead(struct lane *lane, uint32_t site, uint64_t self_ns, uint64_t total_ns)
+{
+	struct lane_totals *totals = &lane->totals[site];
+	struct trace_totals report = {.self_ns = span_clock_between(totals->self_ahead_ns, self_ns),
+				      .total_ns =
+					      span_clock_between(totals->total_ahead_ns, total_ns)};
+	report.wall_ns = report.total_ns;
+	totals->self_ahead_ns += report.self_ns;
+	totals->total_ahead_ns += report.total_ns;
+	lane->ahead_limit = MAX(lane->ahead_limit, site + 1);
+	if (report.self_ns || report.total_ns)
+		put(TRACE_TOTALS, site, &report, sizeof(report), NULL);
+}
+
+/* After the totals, so that a span that ends in between is late, rather than counted twice. */
+static bool collect_open(struct lane *lane)
+{
+	static struct lane_frame frames[LANE_MAX_DEPTH];
+	static struct trace_totals open[SITES_MAX];
+	uint64_t now_ns = span_clock_now(), inner_ns = 0;
+	uint32_t count = lanes_copy_frames(lane, frames);
+	for (uint32_t i = 0; i < count; i++)
+		open[frames[i].site->number] = (struct trace_totals){0};
+	while (count--) {
+		const struct lane_frame *frame = &frames[count];
+		const struct site *site = frame->site;
+		uint64_t total_ns = span_clock_between(frame->begin_ns, now_ns);
+		uint64_t self_ns = span_clock_between(frame->children_ns + inner_ns, total_ns);
+		inner_ns = total_ns;
+		if (frame->id & SPANS_TASK_BIT || site->every > 1 || total_ns < site->min_ns)
+			continue;
+		if (!make_room())
+			return false;
+		tell_lane(lane);
+		tell_site(site->number);
+		/* A site may be open several times over. */
+		struct trace_totals *sum = &open[site->number];
+		put_ahead(lane, site->number, sum->self_ns += self_ns, sum->total_ns += total_ns);
+		struct trace_interval so_far = {frame->id, frame->begin_ns, total_ns,
+						frame->amount};
+		if (!sink->drops_events)
+			put(TRACE_OPEN, site->number, &so_far, sizeof(so_far), NULL);
+	}
+	return true;
+}
+
+static void forget_open(struct lane *lane)
+{
+	for (; lane->ahead_limit; lane->ahead_limit--) {
+		struct lane_totals *totals = &lane->totals[lane->ahead_limit - 1];
+		totals->self_ahead_ns = totals->total_ahead_ns = 0;
+	}
 }
 
 static void copy_event(const struct lane *lane, struct trace_record record, uint64_t at)
@@ -204,6 +268,8 @@ static bool collect_rest(struct lane *lane)
 		return !has_records(lane) || collect_events(lane);
 	bool is_empty = collect_totals(lane) && collect_events(lane);
 	batch_lane = NULL;
+	if (is_empty)
+		forget_open(lane);
 	lane->state = is_empty ? LANE_FREE : LANE_ENDED;
 	return is_empty;
 }
@@ -211,9 +277,12 @@ static bool collect_rest(struct lane *lane)
 static bool collect(void)
 {
 	uint32_t count = 0;
-	for (struct lane *lane; (lane = lanes_at(count)); count++)
+	for (struct lane *lane; (lane = lanes_at(count)); count++) {
 		if (has_records(lane) && !collect_totals(lane))
 			return false;
+		if (sink->wants_open && lane->state == LANE_IN_USE && !collect_open(lane))
+			return false;
+	}
 	if (!collect_losses())
 		return false;
 	/* Each lane has its turn at being first, for when there is not room for all. */

@@ -12,6 +12,7 @@ struct collector_sink {
 	/* Asked before a batch is begun. If not, what is left stays in the lanes for next time. */
 	bool (*has_room)(void);
 	void (*take)(const void *batch, size_t size);
+	bool wants_open;   /* the time that has passed in spans that are still open */
 	bool drops_events; /* and counts them, for a sink that has had enough */
 };
 

@@ -104,6 +104,22 @@ struct lane *lanes_claim(void)
 	return lanes_own;
 }
 
+uint32_t lanes_copy_frames(const struct lane *lane, struct lane_frame copies[LANE_MAX_DEPTH])
+{
+	const volatile struct lane *changing = lane;
+	uint32_t count = 0;
+	for (; count < LANE_MAX_DEPTH && count < changing->depth; count++) {
+		const volatile struct lane_frame *frame = &changing->frames[count];
+		uint64_t begin_ns = frame->begin_ns;
+		atomic_signal_fence(memory_order_seq_cst);
+		copies[count] = *frame;
+		atomic_signal_fence(memory_order_seq_cst);
+		if (!begin_ns || begin_ns != frame->begin_ns)
+			break;
+	}
+	return count;
+}
+
 bool lanes_is_orphan(const struct lane *lane)
 {
 	return !has_exit_key && tgkill(getpid(), (pid_t)lane->tid, 0) < 0 && errno == ESRCH;

@@ -28,7 +28,7 @@ enum lane_state {
 	LANE_ENDED, /* its thread is gone, but not all has been read */
 };
 
-/* An open span, or a task's turn. */
+/* An open span, or a task's turn. While `begin_ns` is 0 the rest may be changing. */
 struct lane_frame {
 	uint64_t id;
 	const struct site *site;
@@ -51,7 +51,11 @@ struct lane_totals {
 	uint32_t calls_to_skip;
 	_Atomic uint64_t sums[SUMS];
 	_Atomic uint64_t inverted_min_ns, max_ns; /* the reader resets both to 0 */
-	uint64_t reported[SUMS];                  /* the reader's */
+
+	/* The reader's: what it has reported of the sums, and ahead of them for spans still open.
+	 */
+	uint64_t reported[SUMS];
+	uint64_t self_ahead_ns, total_ahead_ns;
 };
 
 struct lane {
@@ -67,6 +71,7 @@ struct lane {
 
 	_Atomic uint64_t read;
 	uint64_t reported_dropped;
+	uint32_t ahead_limit;
 	_Alignas(64) struct lane_totals totals[SITES_MAX];
 	uint64_t ring[LANE_RING_WORDS];
 };
@@ -80,6 +85,9 @@ struct lane *lanes_claim(void);
 
 /* In the order of their numbers; NULL past the last. */
 struct lane *lanes_at(uint32_t number);
+
+/* For the reader: copies the open frames, but for those that are changing. Returns how many. */
+uint32_t lanes_copy_frames(const struct lane *lane, struct lane_frame copies[LANE_MAX_DEPTH]);
 
 /* For the reader: whether the lane's thread has ended unnoticed. */
 bool lanes_is_orphan(const struct lane *lane);

@@ -12,13 +12,15 @@
 #include "stub/spans/trace_file.h"
 
 #define PERIOD (50 * MILLISECONDS)
+/* How often a file hears of open spans, in case of a crash. A daemon does at each sample. */
+#define OPEN_PERIOD SECONDS
 /* How long a daemon may take to make room: in passing, and when someone waits for the spans. */
 #define SHORT_PATIENCE (20 * MILLISECONDS)
 #define LONG_PATIENCE SECONDS
 #define FLUSH_PATIENCE (2 * SECONDS)
 
 static struct channel *_Atomic subscriber;
-static uint64_t due, deadline;
+static uint64_t due, open_due, deadline;
 static atomic_uint flushes_wanted, flushes_done;
 static atomic_bool was_complete;
 
@@ -53,13 +55,18 @@ static bool is_wanted(void)
 	return subscriber || trace_file_is_open();
 }
 
-static bool send_all(uint64_t patience)
+static bool send_all(uint64_t patience, bool wants_open)
 {
 	if (!is_wanted() || !sites_count())
 		return true;
 	deadline = clock_now() + patience;
 	span_clock_adjust();
-	struct collector_sink sink = {has_room, take, trace_file_is_open() && trace_file_is_full()};
+	bool has_file = trace_file_is_open();
+	struct collector_sink sink = {
+		has_room, take, .wants_open = wants_open || (has_file && clock_now() >= open_due),
+		.drops_events = has_file && trace_file_is_full()};
+	if (sink.wants_open)
+		open_due = clock_now() + OPEN_PERIOD;
 	bool is_complete = collector_run(&sink);
 	due = clock_now() + PERIOD;
 	return is_complete;
@@ -81,7 +88,7 @@ void outlet_subscribe(struct channel *channel)
 		set_switches();
 	}
 	if (subscriber == channel)
-		send_all(LONG_PATIENCE);
+		send_all(LONG_PATIENCE, true);
 }
 
 void outlet_forget(const struct channel *channel)
@@ -108,10 +115,10 @@ void outlet_attend(bool is_urgent)
 	unsigned wanted = flushes_wanted;
 	notice_file();
 	if (wanted != flushes_done) {
-		was_complete = send_all(LONG_PATIENCE);
+		was_complete = send_all(LONG_PATIENCE, true);
 		futex_set(&flushes_done, wanted);
 	} else if (is_urgent || clock_now() >= due) {
-		send_all(is_urgent ? LONG_PATIENCE : SHORT_PATIENCE);
+		send_all(is_urgent ? LONG_PATIENCE : SHORT_PATIENCE, is_urgent);
 	}
 }
 
@@ -141,7 +148,7 @@ void outlet_add_mark(uint64_t monotonic_ns, const char *label)
 
 void outlet_close(void)
 {
-	send_all(SHORT_PATIENCE);
+	send_all(SHORT_PATIENCE, true);
 	trace_file_finish();
 	outlet_forget(subscriber);
 }

@@ -53,8 +53,13 @@ static inline struct lane_frame *push(struct lane *lane, const struct site *site
 		lanes_untimed++;
 		return NULL;
 	}
-	struct lane_frame *frame = &lane->frames[lane->depth++];
+	/* In this order for lanes_copy_frames(); the processor keeps the order of stores. */
+	struct lane_frame *frame = &lane->frames[lane->depth];
+	frame->begin_ns = 0;
+	atomic_signal_fence(memory_order_seq_cst);
 	*frame = (struct lane_frame){.id = id, .site = site};
+	atomic_signal_fence(memory_order_seq_cst);
+	lane->depth++;
 	return frame;
 }
 

@@ -12,3 +12,4 @@ EXTRA_DIST += tests/browser/support.mjs
 EXTRA_DIST += tests/browser/run.sh
 EXTRA_DIST += tests/browser/timing.mjs
 SCRIPT_TESTS += tests/browser/live_test.mjs
+SCRIPT_TESTS += tests/browser/spans_test.mjs

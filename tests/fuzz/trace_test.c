@@ -37,6 +37,7 @@ static void seed(GPtrArray *seeds)
 	put(file, TRACE_LOSSES, &(struct trace_losses){.errors = 1}, sizeof(struct trace_losses),
 	    "", 0);
 	put(file, TRACE_MARK, &interval.begin_ns, sizeof(uint64_t), TEXTS("deploy"));
+	put(file, TRACE_OPEN, &interval, sizeof(interval), "", 0);
 	put(file, TRACE_END, "", 0, "", 0);
 	fuzz_add_seed(seeds, file->str, file->len);
 }

@@ -188,9 +188,10 @@ TEST(a_program_without_a_daemon_writes_a_trace_file)
 TEST(a_trace_is_readable_up_to_the_last_flush_after_a_crash)
 {
 	struct process *program =
-		process_expect(TRACE(SPANNER, "6", "flush", "crash"), 128 + SIGKILL);
+		process_expect(TRACE(SPANNER, "open", "6", "flush", "crash"), 128 + SIGKILL);
 	struct process *export = heapcensus("export", trace_of(program), "--format", "trace");
 	assert_int_equal(count_events(events_of(export), "X", "step"), 6);
+	assert_int_equal(count_events(events_of(export), "X", "open"), 1);
 	assert_contains(export->err->str, "unfinished");
 }
 

@@ -115,6 +115,8 @@ static void obey(const char *word)
 		throw_through();
 	else if (strcmp(word, "census") == 0)
 		heapcensus_census("now");
+	else if (strcmp(word, "open") == 0)
+		(void)!heapcensus_begin("work", "open");
 	else if (strcmp(word, "mark") == 0)
 		heapcensus_mark("here");
 	else if (strcmp(word, "flush") == 0)

@@ -18,6 +18,7 @@ static GString *censuses;
 static struct trace_reader *reader;
 static struct span_totals *totals;
 static uint64_t events;
+static bool wants_open;
 
 uint64_t span_clock_ask_kernel(void)
 {
@@ -67,7 +68,8 @@ static void take(const void *batch, size_t size)
 
 static void collect(void)
 {
-	assert_true(collector_run(&(struct collector_sink){.has_room = has_room, .take = take}));
+	assert_true(collector_run(&(struct collector_sink){
+		.has_room = has_room, .take = take, .wants_open = wants_open}));
 }
 
 static void begin_test(void)
@@ -76,6 +78,7 @@ static void begin_test(void)
 	reader = testing_defer((GDestroyNotify)trace_reader_destroy,
 			       trace_reader_create(visit, NULL));
 	events = 0;
+	wants_open = false;
 	collector_restart();
 	heapcensus_switch(NULL, NULL, true);
 }
@@ -136,6 +139,33 @@ TEST(nested_spans_have_exact_times)
 	assert_times("inner", 1, 4, 4, 4);
 	assert_int_equal(totals_of("inner").min_ns, 4 * MS);
 	assert_int_equal(totals_of("inner").max_ns, 4 * MS);
+}
+
+TEST(a_long_span_is_shared_out_among_the_samples_that_it_crosses)
+{
+	begin_test();
+	wants_open = true;
+	heapcensus_span phase = heapcensus_begin("test", "phase");
+	pass(10);
+	work("step", 5);
+	heapcensus_span step = heapcensus_begin("test", "step");
+	pass(2);
+	assert_times("phase", 0, 10, 17, 17);
+	assert_times("step", 1, 7, 7, 7);
+
+	span_totals_begin_sample(totals);
+	pass(1);
+	heapcensus_end(step);
+	pass(20);
+	assert_times("phase", 0, 20, 21, 21);
+	assert_times("step", 1, 1, 1, 1);
+
+	span_totals_begin_sample(totals);
+	pass(4);
+	heapcensus_end(phase);
+	assert_times("phase", 1, 4, 4, 4);
+	assert_int_equal(totals_of("phase").min_ns, 42 * MS);
+	assert_int_equal(totals_of("phase").max_ns, 42 * MS);
 }
 
 static void *run_child(void *task)

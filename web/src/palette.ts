@@ -17,7 +17,7 @@ export const COLOURS = [
 /** For keys that come into view later, by a search or a zoom. */
 const SPARE_COLOURS = ["#86a8e7", "#d8742c", "#a5dbb4", "#8f2d56", "#2a9db8", "#9a7fd1", "#a89a2c"];
 
-const ALL_COLOURS = [...COLOURS, ...SPARE_COLOURS];
+export const ALL_COLOURS = [...COLOURS, ...SPARE_COLOURS];
 
 export class Palette {
   private readonly colours = new Map<string, string>();

@@ -2,7 +2,7 @@
 import { fill, make, set, swatch, watcher } from "./dom";
 import { figureTable, type Heading } from "./figures";
 import { count, milliseconds, printable, size } from "./format";
-import { COLOURS } from "./palette";
+import { ALL_COLOURS, COLOURS } from "./palette";
 import { MARGIN } from "./plot";
 import type { Panel, Scene } from "./scene";
 
@@ -27,7 +27,7 @@ const HEADINGS: Heading[] = [
 ];
 
 const sum = (values: number[]) => values.reduce((a, b) => a + b, 0);
-const colourOf = (index: number) => COLOURS[index % COLOURS.length] ?? COLOURS[0];
+const colourOf = (index: number) => ALL_COLOURS[index % ALL_COLOURS.length] ?? COLOURS[0];
 
 function summarise(name: string, all: Row[], index: number) {
   const rows = all.filter(([, , phase]) => phase === name);

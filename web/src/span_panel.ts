@@ -82,8 +82,7 @@ function row(site: Site, colour: string | undefined) {
     make("span", "", swatch(colour ?? "var(--rest)"), titleOf(site), kind),
     about + count(site.count),
     ...[site.self_ms, site.total_ms, site.wall_ms].map((ms) => about + time(ms)),
-    time(site.min_ms),
-    time(site.max_ms),
+    ...[site.min_ms, site.max_ms].map((ms) => (site.count ? time(ms) : "–")),
     site.amount && site.total_ms ? `${about}${rate} ${printable(site.unit, 24)}/s` : "–",
   ];
 }
@@ -128,11 +127,13 @@ export class SpanPanel implements Panel {
     const site = spot && this.drawn[Math.floor((1 - spot.height) * this.drawn.length)];
     const us = (spot?.seconds ?? 0) * 1e6;
     const distance = ([begin, end]: Burst) => Math.max(begin - us, us - end, 0);
-    const burst = site?.bursts.reduce((a, b) => (distance(b) < distance(a) ? b : a));
+    // Of equally near ones the later, as a span that was open comes again when it ends.
+    const burst = site?.bursts.reduce((a, b) => (distance(b) <= distance(a) ? b : a));
     if (!site || !burst) return fill(this.hint);
     const [begin, , busy, calls] = burst;
     const when = elapsed(Math.max(begin, 0) / 1e6, 3);
-    fill(this.hint, `${titleOf(site)} at ${when}: ${plural(calls, "call")}, ${time(busy / 1000)}`);
+    const what = calls ? `${plural(calls, "call")}, ${time(busy / 1000)}` : "still open";
+    fill(this.hint, `${titleOf(site)} at ${when}: ${what}`);
   }
 
   render(scene: Scene): void {
