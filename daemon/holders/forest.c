@@ -6,6 +6,8 @@
  */
 #include "holders/forest.h"
 
+#include <pthread.h>
+
 #include <string.h>
 
 #include "base/frontier.h"
@@ -47,7 +49,7 @@ struct forest_store {
 	struct frontier *frontier;
 	struct big_array links, order;
 	struct lane *lanes;
-	GMutex lock; /* guards the trails */
+	pthread_mutex_t lock; /* guards the trails */
 	enum trust admitted;
 	uint64_t level; /* LINK_ODD_LEVEL or 0 */
 };
@@ -58,7 +60,7 @@ struct forest *forest_create(struct pool *pool)
 	forest->store = g_new0(struct forest_store, 1);
 	forest->store->pool = pool;
 	forest->store->frontier = frontier_create(pool);
-	g_mutex_init(&forest->store->lock);
+	pthread_mutex_init(&forest->store->lock, NULL);
 	return forest;
 }
 
@@ -68,7 +70,7 @@ void forest_destroy(struct forest *forest)
 	frontier_destroy(forest->store->frontier);
 	big_array_release(&forest->store->links);
 	big_array_release(&forest->store->order);
-	g_mutex_clear(&forest->store->lock);
+	pthread_mutex_destroy(&forest->store->lock);
 	g_free(forest->store);
 	g_free(forest);
 }
@@ -144,12 +146,12 @@ static inline uint32_t native_step(struct lane *lane, object_id id, trail_id fro
 	uint32_t *known = key_cache_find(&lane->steps, tuple, G_N_ELEMENTS(tuple));
 	if (G_UNLIKELY(!*known)) {
 		const struct heap *heap = forest->graph->heap;
-		g_mutex_lock(&forest->store->lock);
+		pthread_mutex_lock(&forest->store->lock);
 		*known = add_step(lane, from,
 				  trust_of_field(forest->names, heap, id,
 						 heap_address(heap, id) + offset,
 						 g_string_truncate(lane->text, 0)));
-		g_mutex_unlock(&forest->store->lock);
+		pthread_mutex_unlock(&forest->store->lock);
 	}
 	return *known;
 }
@@ -175,9 +177,9 @@ static uint32_t runtime_step(struct lane *lane, object_id id, trail_id from, tar
 	memcpy(tuple + 2, text->str, text->len);
 	uint32_t *known = key_cache_find(&lane->steps, tuple, 2 + words);
 	if (!*known) {
-		g_mutex_lock(&lane->forest->store->lock);
+		pthread_mutex_lock(&lane->forest->store->lock);
 		*known = add_step(lane, from, TRUST_TYPED);
-		g_mutex_unlock(&lane->forest->store->lock);
+		pthread_mutex_unlock(&lane->forest->store->lock);
 	}
 	return *known;
 }
@@ -238,10 +240,10 @@ static inline trail_id settle(struct lane *lane, object_id id)
 		key_cache_find(&lane->trails, (uint32_t[]){low, forest->names->of_object[id]}, 2);
 	if (G_UNLIKELY(!*trail)) {
 		const struct name *name = names_of(forest->names, id);
-		g_mutex_lock(&forest->store->lock);
+		pthread_mutex_lock(&forest->store->lock);
 		*trail = trails_follow(forest->trails, low, name->key,
 				       name->evidence == EVIDENCE_RUNTIME);
-		g_mutex_unlock(&forest->store->lock);
+		pthread_mutex_unlock(&forest->store->lock);
 	}
 	__atomic_store_n(link_of(forest, id), (link - low) | LINK_SETTLED | *trail,
 			 __ATOMIC_RELAXED);

@@ -14,14 +14,21 @@ stall_during() {
 	ask_target stall
 }
 
+# A fork's time swings with the host's load, so each pause is held against the forks on either side.
 measure_pause() {
-	local fork pause
-	fork=$(median_of ask_target fork)
-	# With one worker, so that the watching thread always has a processor.
-	pause=$(median_of stall_during build/heapcensus census "$target_pid" --jobs 1)
-	show "a bare fork" "$fork" ms
-	judge "pause through the $1 stub" "$pause" ms "x <= 1.25 * $fork + 2" \
-		"at most 1.25 x the fork + 2 ms"
+	local round before after pause
+	after=$(ask_target fork)
+	for ((round = 0; round < 2 * ROUNDS + 1; round++)); do
+		before=$after
+		# With one worker, so that the watching thread always has a processor.
+		pause=$(stall_during build/heapcensus census "$target_pid" --jobs 1)
+		after=$(ask_target fork)
+		echo "$(calculate "($before + $after) / 2") $pause"
+	done >"$scratch/pauses"
+	show "a bare fork" "$(cut -d' ' -f1 "$scratch/pauses" | median)" ms
+	show "pause through the $1 stub" "$(cut -d' ' -f2 "$scratch/pauses" | median)" ms
+	judge "that pause less 2 ms, against the fork" "$(awk '{ print ($2 - 2) / $1 }' "$scratch/pauses" | median)" \
+		x "x <= 1.25" "at most 1.25 x"
 }
 
 analysis_ms() {
