@@ -106,13 +106,13 @@ static void append_row(GString *out, struct csv_reader *reader, const int at[COL
 	g_string_append_c(out, ',');
 }
 
-static bool append_rows(GString *out, const char *path, GError **error)
+static bool append_rows(GString *out, const char *path, enum csv_flags flags, GError **error)
 {
 	bool is_cut;
 	g_autoptr(GBytes) bytes = read_end(path, &is_cut);
 	if (!bytes || !g_bytes_get_size(bytes))
 		return true;
-	OWNED(csv_reader) reader = csv_reader_create(path, bytes, columns, CSV_APPENDED, error);
+	OWNED(csv_reader) reader = csv_reader_create(path, bytes, columns, flags, error);
 	if (!reader)
 		return false;
 	int at[COLUMNS];
@@ -135,7 +135,8 @@ bool phase_files_write_api(GString *out, const struct recording *recording,
 	g_string_append(out, "{\"columns\":");
 	api_append_json(out, text_list_to_json((char *const *)columns));
 	g_string_append(out, ",\"rows\":[");
-	if (!append_rows(out, path, error))
+	bool has_ended = json_is_object(json_object_get(recording->description, "ended"));
+	if (!append_rows(out, path, has_ended ? 0 : CSV_APPENDED, error))
 		return false;
 	api_close(out, ']');
 	g_string_append_c(out, '}');

@@ -19,7 +19,13 @@
 #define LONG_PATIENCE SECONDS
 #define FLUSH_PATIENCE (2 * SECONDS)
 
+enum {
+	/* A socket stops polling as writable when it is a quarter full, so the last totals fit. */
+	SPARE_BATCHES = 2
+};
+
 static struct channel *_Atomic subscriber;
+static unsigned spare_batches;
 static uint64_t due, open_due, deadline;
 static atomic_uint flushes_wanted, flushes_done;
 static atomic_bool was_complete;
@@ -36,8 +42,13 @@ static bool has_room(void)
 	struct channel *channel = subscriber;
 	if (!channel || channel->broken)
 		return true;
-	return poll(&(struct pollfd){channel->output, POLLOUT, 0}, 1,
-		    milliseconds_until(deadline)) > 0;
+	struct pollfd socket = {channel->output, POLLOUT, 0};
+	if (poll(&socket, 1, milliseconds_until(deadline)) > 0)
+		return true;
+	if (!spare_batches)
+		return false;
+	spare_batches--;
+	return true;
 }
 
 static void take(const void *batch, size_t size)
@@ -148,7 +159,9 @@ void outlet_add_mark(uint64_t monotonic_ns, const char *label)
 
 void outlet_close(void)
 {
+	spare_batches = SPARE_BATCHES;
 	send_all(SHORT_PATIENCE, true);
+	spare_batches = 0;
 	trace_file_finish();
 	outlet_forget(subscriber);
 }

@@ -115,9 +115,9 @@ static inline heapcensus_span begin(const struct site *site)
 	return frame ? id : 0;
 }
 
-heapcensus_span heapcensus_begin_at(struct heapcensus_site *place)
+heapcensus_span heapcensus_begin_at(struct heapcensus_site *site)
 {
-	return begin(sites_resolve(place, false));
+	return begin(sites_resolve(site, false));
 }
 
 heapcensus_span heapcensus_begin(const char *category, const char *name)

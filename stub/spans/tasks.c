@@ -97,9 +97,9 @@ static heapcensus_task create(const struct site *site, const void *caller)
 	return task->handle;
 }
 
-heapcensus_task heapcensus_task_create_at(struct heapcensus_site *place)
+heapcensus_task heapcensus_task_create_at(struct heapcensus_site *site)
 {
-	return create(sites_resolve(place, true), __builtin_return_address(0));
+	return create(sites_resolve(site, true), __builtin_return_address(0));
 }
 
 heapcensus_task heapcensus_task_create(const char *category, const char *name)
@@ -108,17 +108,17 @@ heapcensus_task heapcensus_task_create(const char *category, const char *name)
 	return create(sites_find(&place, true), NULL);
 }
 
-void heapcensus_task_run(heapcensus_task handle)
+void heapcensus_task_run(heapcensus_task task)
 {
-	struct task *task = expect(handle);
-	struct lane *lane = task ? lanes_enter() : NULL;
+	struct task *entry = expect(task);
+	struct lane *lane = entry ? lanes_enter() : NULL;
 	if (!lane)
 		return;
 	struct lane_frame *frame = NULL;
-	if (atomic_exchange(&task->is_running, true))
+	if (atomic_exchange(&entry->is_running, true))
 		lanes_errors++;
 	else
-		frame = spans_push(lane, task->site, handle);
+		frame = spans_push(lane, entry->site, task);
 	if (frame)
 		frame->begin_ns = span_clock_now();
 	lanes_leave(lane);
@@ -190,18 +190,18 @@ static void await(heapcensus_task parent, heapcensus_task child_handle)
 		credit(parent, child_handle);
 }
 
-void heapcensus_task_pause(heapcensus_task handle, heapcensus_task child)
+void heapcensus_task_pause(heapcensus_task task, heapcensus_task child)
 {
-	struct task *task = expect(handle);
-	struct lane *lane = task ? lanes_enter() : NULL;
+	struct task *entry = expect(task);
+	struct lane *lane = entry ? lanes_enter() : NULL;
 	if (!lane)
 		return;
 	/* A task that is paused already may wait for a further child. */
-	if (task->is_running || !child)
-		end_turn(lane, task, span_clock_now());
+	if (entry->is_running || !child)
+		end_turn(lane, entry, span_clock_now());
 	lanes_leave(lane);
 	if (child)
-		await(handle, child);
+		await(task, child);
 }
 
 static void book(struct lane *lane, struct task *task)
@@ -224,21 +224,21 @@ static void book(struct lane *lane, struct task *task)
 		(struct trace_interval){task->handle, task->created_ns, wall_ns, task->amount});
 }
 
-void heapcensus_task_finish(heapcensus_task handle)
+void heapcensus_task_finish(heapcensus_task task)
 {
-	struct task *task = expect(handle);
-	if (!task)
+	struct task *entry = expect(task);
+	if (!entry)
 		return;
-	const struct site *site = task->site;
+	const struct site *site = entry->site;
 	struct lane *lane = lanes_enter();
 	if (lane) {
-		book(lane, task);
+		book(lane, entry);
 		lanes_leave(lane);
 	}
 	uint64_t parent = NOT_AWAITED;
-	if (!atomic_compare_exchange_strong(&task->parent, &parent, FINISHED_UNAWAITED))
-		credit(parent, handle);
-	task->is_live = false;
+	if (!atomic_compare_exchange_strong(&entry->parent, &parent, FINISHED_UNAWAITED))
+		credit(parent, task);
+	entry->is_live = false;
 	spans_take_census(site, "after ");
 }
 

@@ -126,6 +126,23 @@ TEST(spans_are_off_until_a_daemon_attaches)
 	assert_int_equal(table_sum(run_folder_table("spans.csv"), "count"), 4);
 }
 
+TEST(a_daemon_that_reads_nothing_holds_up_no_exit_and_still_gets_the_totals)
+{
+	const char *const *environment =
+		ARGS(testing_format("HEAPCENSUS_SOCKET=%s", testing_scratch("socket")));
+	struct process *target =
+		process_start_target("spanner", ARGS("wait", "20000", "flush", "5"), environment);
+	struct process *daemon = process_start_heapcensus(
+		ARGS("attach", target->pid_text, PATIENTLY, "-i", "1h", "-o", run_folder()));
+	process_await_error(daemon, "recording in");
+	process_signal(daemon, SIGSTOP);
+	process_expect(process_finish(target), 0);
+	process_signal(daemon, SIGCONT);
+	process_expect(process_finish(daemon), 0);
+	assert_int_equal(table_sum(run_folder_table("spans.csv"), "count"), 20005);
+	assert_string_equal(run_folder_fact("ended.cause"), "\"target_exited\"");
+}
+
 TEST(a_scope_with_a_census_shows_what_it_left_behind)
 {
 	RUN(SPANNER, "load");

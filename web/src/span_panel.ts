@@ -58,7 +58,7 @@ const time = (ms: number) =>
 /** One path for each shade: the busier a burst, the darker. */
 function lane(site: Site, colour: string, [from, to]: Span): HTMLElement {
   const x = (us: number) => Math.min(Math.max(((us / 1e6 - from) / (to - from)) * WIDTH, 0), WIDTH);
-  const outlines = SHADES.map(() => "");
+  const outlines = SHADES.map((): string[] => []);
   for (const [begin, end, busy] of site.bursts) {
     if (end < from * 1e6 || begin > to * 1e6) continue;
     const shade = Math.min(
@@ -66,10 +66,15 @@ function lane(site: Site, colour: string, [from, to]: Span): HTMLElement {
       SHADES.length - 1,
     );
     const width = Math.max(x(end) - x(begin), 1);
-    outlines[shade] +=
-      `M${Math.min(x(begin), WIDTH - width).toFixed(1)} 0h${width.toFixed(1)}v1h-${width.toFixed(1)}z`;
+    outlines[shade]?.push(
+      `M${Math.min(x(begin), WIDTH - width).toFixed(1)} 0h${width.toFixed(1)}v1h-${width.toFixed(1)}z`,
+    );
   }
-  const paths = outlines.map((d, shade) => ({ d, fill: colour, opacity: SHADES[shade] ?? 1 }));
+  const paths = outlines.map((d, shade) => ({
+    d: d.join(""),
+    fill: colour,
+    opacity: SHADES[shade] ?? 1,
+  }));
   const bars = set(drawing(`0 0 ${WIDTH} 1`, "", ...paths), { preserveAspectRatio: "none" });
   return make("div", "lane", make("span", "", titleOf(site)), bars);
 }
