@@ -25,6 +25,7 @@ stop_target
 start_target "$scratch/ledger" "$keys"
 major=$(median_of ask_target collect)
 fork=$(median_of ask_target fork)
+after_fork=$(ask_target collect)
 ask_target work >/dev/null
 pause=$(median_of stall_during build/heapcensus census "$target_pid" --jobs 1 --max-pause 5)
 later=$(later_sample_ms)
@@ -33,6 +34,7 @@ grep -q "^main:Main:Note,$((32 * keys)),$keys," "$scratch/run/census.csv" || die
 show "closures" "$(csv_column "$scratch/run/samples.csv" objects | median)" ""
 show "the program's own major collection" "$major" ms
 show "a bare fork" "$fork" ms
+show "its first major collection after that" "$after_fork" ms
 judge "the pause" "$pause" ms "x <= 1.25 * $major + $fork" "at most 1.25 x the collection + the fork"
 show "one sample of +RTS -hT, with its collection" "$profile" ms
 judge "both censuses, with the collection" "$later" ms "x <= 5 * $profile" "at most 5 x that"
