@@ -28,6 +28,7 @@ reference_ms=$ms reference_kb=$peak_kb reference_per_byte=$ns_per_byte
 show "the reference heap" "$ms" ms
 for shape in list array buffers threads keys; do
 	measure "$NODES" $shape
+	[ $shape != keys ] || [ "$(wc -l <"$scratch/stdout")" -gt $((NODES / 10)) ] || die "too few keys"
 	judge "with $shape added ($ms ms), time per byte" "$(calculate "$ns_per_byte / $reference_per_byte")" \
 		x "x <= 5" "at most 5 x"
 done

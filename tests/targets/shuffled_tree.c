@@ -36,11 +36,40 @@ struct link {
 	long payload[5];
 };
 
+enum {
+	MIXED_FIELDS = 6,
+	LEAF_KINDS = 10
+};
+
+struct mixture {
+	void *leaves[MIXED_FIELDS];
+	struct mixture *next;
+};
+
+/* Ten types, so that each leaf has a key of its own. */
+#define LEAF(name)                                                                                 \
+	struct name {                                                                              \
+		long words[5];                                                                     \
+	} * name
+
+struct {
+	LEAF(ash);
+	LEAF(beech);
+	LEAF(cedar);
+	LEAF(elm);
+	LEAF(fir);
+	LEAF(hazel);
+	LEAF(larch);
+	LEAF(maple);
+	LEAF(oak);
+	LEAF(pine);
+} wood;
+
 struct node *tree;
 struct link *list;
 struct node **array;
 char **buffers;
-void **mixtures;
+struct mixture *mixtures[1000];
 
 static atomic_bool watching;
 static double longest_stall_ms;
@@ -86,25 +115,21 @@ static void *wait_for_ever(void *unused)
 	return unused;
 }
 
-/* Six pointers, each to one of ten sizes, give a million 2-level keys. */
+/* Six pointers, each to one of ten leaves, give a million 2-level keys. */
 static void add_keys(size_t count)
 {
-	enum {
-		FIELDS = 6,
-		SIZES = 10
-	};
-	void *leaves[SIZES];
-	for (size_t i = 0; i < SIZES; i++)
-		leaves[i] = allocate(1, 200 + 32 * i);
+	void *leaves[LEAF_KINDS];
+	for (size_t i = 0; i < LEAF_KINDS; i++)
+		leaves[i] = allocate(1, sizeof(struct oak));
+	memcpy(&wood, leaves, sizeof(wood));
 	for (size_t i = 0; i < count; i++) {
-		void **mixture = allocate(FIELDS + 1, sizeof(void *));
-		for (size_t field = 0, digits = i; field < FIELDS; field++, digits /= SIZES)
-			mixture[field] = leaves[digits % SIZES];
-		mixture[FIELDS] = mixtures;
-		mixtures = mixture;
+		struct mixture *mixture = allocate(1, sizeof(*mixture));
+		for (size_t field = 0, digits = i; field < MIXED_FIELDS;
+		     field++, digits /= LEAF_KINDS)
+			mixture->leaves[field] = leaves[digits % LEAF_KINDS];
+		mixture->next = mixtures[i % 1000];
+		mixtures[i % 1000] = mixture;
 	}
-	/* So that no pointer has a type or an owner that would name all leaves alike. */
-	mixtures = (void **)((char *)mixtures + 1);
 }
 
 static void add_shape(const char *shape, struct node **nodes, size_t count)
