@@ -55,6 +55,10 @@ export class App implements Actions {
     for (const name of ["pointerup", "pointercancel", "contextmenu", "blur"]) {
       addEventListener(name, () => this.unpress());
     }
+    // Once the click is delivered there is no need to wait for unpress()'s timer, a frame later.
+    addEventListener("click", () => {
+      if (this.pending) void this.synchronise();
+    });
     if (this.source instanceof Server) this.listen(this.source.events());
     void this.synchronise();
   }
