@@ -31,6 +31,16 @@ const parcels = async (page) => (await table(page)).get("parcel");
 const row = (page, key) =>
   page.locator(".rows .row", { has: page.getByText(key, { exact: true }) });
 
+/** Where sample n is across the chart. A busy machine spaces the samples unevenly. */
+const across = (samples, n) => samples[n - 1].seconds / samples.at(-1).seconds;
+
+/** The middle of the longest gap between two samples, where lines are flattest. */
+function flattest(samples) {
+  const gaps = samples.slice(1).map((_, i) => [across(samples, i + 1), across(samples, i + 2)]);
+  const [[from, to]] = gaps.sort((a, b) => b[1] - b[0] - (a[1] - a[0]));
+  return (from + to) / 2;
+}
+
 export const INTERACTIONS = {
   async "the table has the latest census and its change"(page, samples) {
     const { rate, ...parcel } = await parcels(page);
@@ -67,7 +77,9 @@ export const INTERACTIONS = {
     await eventually(async () => near((await painted(page, colour, 1)).share, objects, 0.015));
     assert.equal((await parcels(page)).change, (SAMPLES - 1) * PARCELS);
     await press(page, "Lines");
-    await eventually(async () => near((await painted(page, colour, 0.7)).share, 0.012, 0.011));
+    await eventually(async () => {
+      near((await painted(page, colour, flattest(samples))).share, 0.012, 0.011);
+    });
     const crate = await colourOf(page, "crate");
     await page.getByRole("searchbox").fill("crate");
     await becomes(() => legendKeys(page), ["crate"]);
@@ -103,7 +115,7 @@ export const INTERACTIONS = {
     const flatness = async () =>
       (await painted(page, colour, 0.02)).share / (await painted(page, colour, 1)).share;
     assert.ok((await flatness()) < 0.3);
-    await drag(page, 0.75, 0.999);
+    await drag(page, Math.max(0.75, across(samples, 8)), 0.999);
     await eventually(async () => assert.ok((await flatness()) > 0.5));
     const { from, to, ...rest } = await address(page);
     near(Number(to), samples.at(-1).seconds, 0.01);
@@ -118,11 +130,11 @@ export const INTERACTIONS = {
   },
 
   async "two moments show their difference"(page, samples) {
-    await page.mouse.click(...(await point(page, 0.3, 0.99)));
+    await page.mouse.click(...(await point(page, across(samples, 4), 0.99)));
     const first = Number(await eventually(async () => (await address(page)).at.toString()));
     await becomes(async () => (await parcels(page)).count, first * PARCELS);
     await page.keyboard.down("Shift");
-    await page.mouse.click(...(await point(page, 0.8, 0.99)));
+    await page.mouse.click(...(await point(page, across(samples, 10), 0.99)));
     await page.keyboard.up("Shift");
     await shows(page, ".table .caption", /^From /);
     const second = Number((await address(page)).at);
