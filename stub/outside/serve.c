@@ -110,8 +110,7 @@ static void report_exec(void)
 		descriptor_close(&fresh);
 		return;
 	}
-	if (program_memory >= 0)
-		session_report_exec(&session);
+	session_report_exec(&session);
 	descriptor_close(&program_memory);
 	program_memory = fresh;
 }
@@ -218,6 +217,8 @@ int serve(pid_t pid, enum serve_mode mode)
 		channel_send_failure(&session.channel, &failure);
 		return EXIT_FAILURE;
 	}
+	/* Before the hello describes the program, so that no exec can fall between the two. */
+	program_memory = proc_open(proc_live_thread(pid), "mem", O_RDONLY);
 	session_open(&session, pid, STDIN_FILENO, STDOUT_FILENO);
 	serve_requests();
 	return session.channel.broken ? EXIT_FAILURE : EXIT_SUCCESS;
