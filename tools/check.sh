@@ -14,7 +14,7 @@ count_in() {
 # Counts cmocka's and TAP's cases, and a test that failed outside of any case as one.
 tally() {
 	local result=$1 log=${1%.trs}.log failures
-	failures=$(count_in "$log" '^\[  ERROR   \]|^\[  FAILED  \] [0-9]+ test|^ *not ok ')
+	failures=$(count_in "$log" '^\[  ERROR   \]|^ *not ok ')
 	if ! grep -qE '^:test-result: (PASS|SKIP)' "$result"; then
 		failed=$((failed + (failures > 0 ? failures : 1)))
 		echo "---- $log"
