@@ -8,14 +8,21 @@ set -euo pipefail
 make_in build tests/targets/shuffled_tree >/dev/null
 tree=build/tests/targets/shuffled_tree
 
+# The second of two runs, so that each command finds memory in the same state. A virtual machine may
+# hand free pages back to its host within seconds, and they are then many times slower to get.
+warm_ms() {
+	time_ms "$@" >/dev/null
+	time_ms "$@"
+}
+
 # Sets census, why and retained. They take turns, so that a busy spell falls on all alike.
 measure() {
 	local key=$1 round
 	rm -f "$scratch"/{census,why,retained}
 	for ((round = 0; round < ROUNDS; round++)); do
-		time_ms build/heapcensus census "$target_pid" --max-pause 5 >>"$scratch/census"
-		time_ms build/heapcensus census "$target_pid" --max-pause 5 --retained >>"$scratch/retained"
-		time_ms build/heapcensus why "$target_pid" "$key" --max-pause 5 >>"$scratch/why"
+		warm_ms build/heapcensus census "$target_pid" --max-pause 5 >>"$scratch/census"
+		warm_ms build/heapcensus census "$target_pid" --max-pause 5 --retained >>"$scratch/retained"
+		warm_ms build/heapcensus why "$target_pid" "$key" --max-pause 5 >>"$scratch/why"
 	done
 	grep -q "(repeated) → $key\$" "$scratch/stdout" || die "why found no path to $key"
 	census=$(median <"$scratch/census")

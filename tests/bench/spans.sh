@@ -4,6 +4,7 @@ set -euo pipefail
 # shellcheck source=tests/bench/common.bash
 . tests/bench/common.bash
 
+make_in build tests/bench/spans >/dev/null
 for threads in 1 "$(nproc)"; do
 	figures=$(HEAPCENSUS_TRACE=$scratch build/tests/bench/spans "$threads")
 	read -r off on by_hand <<<"$figures"
