@@ -23,6 +23,20 @@ function cell(className: string, ...children: Parameters<typeof fill>[1][]): HTM
   return set(make("div", className, ...children), { role: "gridcell" });
 }
 
+/** Takes over only the cells that differ, which spares the others' layout. A zoom changes few. */
+function patch(row: Element, fresh: Element): void {
+  const [name, ...cells] = fresh.children;
+  // The row's listeners refer to its first cell.
+  if (!row.cloneNode().isEqualNode(fresh.cloneNode()) || !name?.isEqualNode(row.firstChild)) {
+    row.replaceWith(fresh);
+    return;
+  }
+  for (const [index, cell] of cells.entries()) {
+    const old = row.children[index + 1];
+    if (old && !old.isEqualNode(cell)) old.replaceWith(cell);
+  }
+}
+
 export class Grid {
   private readonly header = set(make("div", "row header"), { role: "row" });
   private readonly body = set(make("div", "rows"), { role: "rowgroup" });
@@ -33,6 +47,7 @@ export class Grid {
   });
   private listing?: Listing;
   private cursor = 0;
+  private drawn: Compared[] = [];
 
   constructor(private readonly actions: Actions) {
     this.element.style.maxHeight = `${(ROWS_IN_SIGHT + 1.5) * ROW_PIXELS}px`;
@@ -120,7 +135,11 @@ export class Grid {
     if (!listing) return;
     const first = Math.max(Math.floor(this.element.scrollTop / ROW_PIXELS) - SPARE_ROWS, 0);
     const rows = listing.rows.slice(first, first + ROWS_IN_SIGHT + 2 * SPARE_ROWS);
-    fill(this.body, ...rows.map((row, index) => this.row(listing, row, first + index)));
+    const fresh = rows.map((row, index) => this.row(listing, row, first + index));
+    if (rows.length === this.drawn.length && rows.every((row, i) => row === this.drawn[i])) {
+      for (const [index, row] of [...this.body.children].entries()) patch(row, fresh[index] ?? row);
+    } else fill(this.body, ...fresh);
+    this.drawn = rows;
     set(this.element, { "aria-activedescendant": `row-${this.cursor}` });
   }
 
