@@ -40,6 +40,8 @@ for (let round = 0; round < Number(process.env.ROUNDS ?? 5); round++) {
   })) {
     await act();
     console.log(name, await page.evaluate(() => window.lap));
+    // As a person would, so that no action is charged for what the browser still does of the last.
+    await page.waitForTimeout(500);
   }
   await page.context().close();
 }
