@@ -20,19 +20,22 @@ enum {
 #define FIRST_RUN (10 * MICROSECONDS)
 #define LONGEST_RUN (500 * MICROSECONDS)
 
-static struct pause *volatile seizing;
+static volatile pid_t seizing; /* the process, while one of its threads is being seized */
 
 /*
  * An exec waits until the other threads are reaped, and holds a lock that PTRACE_SEIZE waits for.
  * Only a signal handler can reap the seized ones then; without it the target would hang for good.
+ * All threads are looked at, since one that died in an earlier pause is still ours.
  */
 static void reap_while_seizing(int signal)
 {
 	(void)signal;
 	int saved = errno;
-	if (seizing)
-		FOR_EACH (thread, &seizing->threads)
-			tracer_wait(thread->tid, 0);
+	if (seizing) {
+		PROC_IDS(ids, seizing);
+		for (pid_t tid; (tid = proc_ids_next(&ids));)
+			tracer_wait(tid, 0);
+	}
 	errno = saved;
 }
 
@@ -70,9 +73,9 @@ static bool seize(struct pause *pause, pid_t tid, struct failure *failure)
 	if (!thread)
 		return failure_no_memory(failure);
 	thread->tid = tid;
-	seizing = pause;
+	seizing = pause->pid;
 	bool seized = tracer_seize(tid);
-	seizing = NULL;
+	seizing = 0;
 	if (seized)
 		return true;
 	int error = errno;
@@ -275,7 +278,15 @@ void pause_end(struct pause *pause)
 
 bool pause_one_thread(struct paused_thread *thread, uint64_t deadline)
 {
-	if (!tracer_seize(thread->tid))
+	char status[PROC_TEXT_SIZE];
+	if (proc_read(thread->tid, "status", status, sizeof(status)) <= 0)
+		return false;
+	set_reaping(true);
+	seizing = (pid_t)proc_number(status, "Tgid:");
+	bool seized = tracer_seize(thread->tid);
+	seizing = 0;
+	set_reaping(false);
+	if (!seized)
 		return false;
 	await_stop(thread, deadline);
 	if (thread->stop.kind == STOP_INTERRUPT && cpu_read_vectors(thread->tid, &thread->cpu))
