@@ -7,7 +7,7 @@ BASE_CFLAGS = -std=gnu11 $(WARNINGS) -Wstrict-prototypes -Wmissing-prototypes -p
 
 # The defaults are the daemon's. The stubs and the test targets set their own.
 AM_CPPFLAGS = $(BASE_CPPFLAGS) -I$(top_srcdir)/daemon $(DAEMON_CFLAGS) $(CMOCKA_CFLAGS) \
-	-DBINDIR='"$(bindir)"' -DLIBDIR='"$(libdir)"' -DPKGDATADIR='"$(pkgdatadir)"'
+	-DBINDIR='"$(bindir)"' -DLIBDIR='"$(libdir)"'
 AM_CFLAGS = $(BASE_CFLAGS) -mpopcnt $(SANITIZE)
 
 bin_PROGRAMS =
@@ -33,3 +33,4 @@ include daemon/local.mk
 include examples/local.mk
 include packaging/local.mk
 include tests/local.mk
+include tests/fixtures/local.mk
