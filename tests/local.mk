@@ -25,6 +25,10 @@ TESTS = $(SCRIPT_TESTS) $(SYSTEM_TESTS) $(UNIT_TESTS) $(THREADED_TESTS)
 AM_TESTS_ENVIRONMENT = export HEAPCENSUS_BUILD='$(abs_top_builddir)' \
 	HEAPCENSUS_SOURCE='$(abs_top_srcdir)';
 
+# The tests' XDG_CACHE_HOME.
+mostlyclean-local:
+	rm -rf tests/cache
+
 # For sanitizer builds: these build and run only the tests that they name.
 check-unit: $(BUILT_SOURCES)
 	$(MAKE) $(AM_MAKEFLAGS) check-TESTS check_PROGRAMS= check_LTLIBRARIES= check_DATA= \
