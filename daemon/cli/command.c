@@ -3,6 +3,7 @@
 #include <errno.h>
 #include <stdio.h>
 #include <string.h>
+#include <unistd.h>
 
 #include "cli/help.h"
 #include "config.h"
@@ -69,6 +70,17 @@ static bool check_arguments(const struct command *command, char **arguments, GEr
 	return true;
 }
 
+/* The search passes over what it cannot open, so a mistyped path would only show as vague names. */
+static bool check_debug_dirs(char **paths, GError **error)
+{
+	for (; paths && *paths; paths++)
+		if (access(*paths, R_OK) != 0)
+			return error_set(error, ERROR_USAGE,
+					 "cannot read --debug-dir %s: %s; give a path on this host",
+					 *paths, g_strerror(errno));
+	return true;
+}
+
 static int parse_and_run(const struct command *command, char **words, GError **error)
 {
 	struct options options;
@@ -76,7 +88,8 @@ static int parse_and_run(const struct command *command, char **words, GError **e
 	if (options_parse(&options, command->name, command->bit, words, error)) {
 		if (options.help)
 			status = print_help(command, error);
-		else if (check_arguments(command, options.arguments, error))
+		else if (check_arguments(command, options.arguments, error) &&
+			 check_debug_dirs(options.debug_dirs, error))
 			status = command->run(&options, error);
 	}
 	options_release(&options);

@@ -1,3 +1,4 @@
+#include <errno.h>
 #include <string.h>
 #include <unistd.h>
 
@@ -171,6 +172,13 @@ static int ask_folder(const struct options *options, GError **error)
 {
 	const struct selection_options *filters = &options->selection;
 	const char *folder = options->arguments[0];
+	g_autofree char *description = g_build_filename(folder, "run.json", NULL);
+	if (access(description, F_OK) != 0 && errno == ENOENT) {
+		error_set(error, ERROR_FAILED,
+			  "%s is not a run's folder; for a process of that name, give its id",
+			  folder);
+		return STATUS_FAILED;
+	}
 	g_autofree char *by = options_joined_by(options);
 	if (filters->from || filters->unreachable || filters->match || filters->exclude ||
 	    !g_str_equal(by, "type")) {

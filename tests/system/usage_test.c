@@ -54,6 +54,8 @@ TEST(wrong_usage_gets_one_line_and_status_2)
 	assert_refused(heapcensus("census", "x", "--by", "colour"), 2, "choose from type");
 	assert_refused(heapcensus("census", "x", "--format", "\033[2J\n"), 2, "\\x1b[2J\\x0a");
 	assert_refused(heapcensus("census", "x", "-i", "1"), 2, "-i does not apply to census");
+	assert_refused(heapcensus("census", "x", "--debug-dir", testing_scratch("absent")), 2,
+		       "absent: No such file");
 	assert_refused(heapcensus("diff", "a", "b", "--fail-above", "64Q"), 2, "such as 4096, 64K");
 }
 
@@ -66,6 +68,16 @@ TEST(a_folder_that_cannot_be_made_is_refused)
 	assert_refused(heapcensus("attach", target->pid_text, "--follow"), 2,
 		       "give the process's name");
 	grower_do(target, "grow 1");
+}
+
+TEST(each_command_says_when_a_folder_is_not_a_run)
+{
+	const char *folder = testing_scratch("."), *message = "is not a run's folder";
+	assert_refused(heapcensus("view", folder), 1, message);
+	assert_refused(heapcensus("export", folder, "--format=hp"), 1, message);
+	assert_refused(heapcensus("diff", folder, folder), 1, message);
+	assert_refused(heapcensus("why", folder), 1, message);
+	assert_refused(heapcensus("why", folder, "key"), 1, message);
 }
 
 TEST(a_run_that_cannot_start_leaves_no_folder)
