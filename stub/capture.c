@@ -11,6 +11,7 @@
 #include "stub/proc.h"
 #include "stub/refusal.h"
 #include "stub/stream.h"
+#include "stub/unprotect.h"
 
 #define DEFAULT_CEILING (250 * MILLISECONDS)
 #define LONGEST_CEILING (3600 * SECONDS)
@@ -286,10 +287,12 @@ bool capture_serve(struct channel *channel, pid_t pid, const Wire__Capture *requ
 					  .child = {0, -1},
 					  .start = WIRE__CAPTURE_START__INIT};
 		bool sent = take(&capture, failure) && send(&capture, channel, failure);
-		close_view(&capture.target);
 		close_view(&capture.forked);
-		if (capture.child.pid > 0)
+		if (capture.child.pid > 0) {
 			side_end_child(&capture.method.order, &capture.child);
+			unprotect_heap(capture.live_thread, capture.target, request->plan);
+		}
+		close_view(&capture.target);
 		if (sent || !capture.has_changed || tries == MAX_TRIES)
 			return sent;
 		side_attend();

@@ -40,6 +40,8 @@ static void parse_detail(const char *line, struct area_details *details)
 	} else if (line[0] == 'A') {
 		details->anonymous += proc_number(line, "Anonymous:") * KIB;
 		details->huge += proc_number(line, "AnonHugePages:") * KIB;
+	} else if (line[0] == 'L') {
+		details->lazily_freed += proc_number(line, "LazyFree:") * KIB;
 	} else if (line[0] == 'P') {
 		uint64_t reserved = proc_number(line, "Private_Hugetlb:") * KIB;
 		details->resident += reserved;

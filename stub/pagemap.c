@@ -32,6 +32,7 @@ enum {
 #define ENTRY_SWAPPED (UINT64_C(1) << 62)
 #define ENTRY_FILE (UINT64_C(1) << 61)
 #define ENTRY_GUARD (UINT64_C(1) << 58)
+#define ENTRY_EXCLUSIVE (UINT64_C(1) << 56)
 
 bool pagemap_can_scan(int pagemap)
 {
@@ -46,8 +47,11 @@ static enum page_state state_of(bool present, bool swapped, bool of_file)
 	return swapped ? PAGE_SWAPPED : PAGE_ABSENT;
 }
 
-static enum page_state state_of_entry(uint64_t entry)
+static enum page_state state_of_entry(uint64_t entry, bool tells_unshared)
 {
+	uint64_t kind = entry & (ENTRY_PRESENT | ENTRY_FILE | ENTRY_EXCLUSIVE);
+	if (tells_unshared && kind == (ENTRY_PRESENT | ENTRY_EXCLUSIVE))
+		return PAGE_UNSHARED;
 	return state_of(entry & ENTRY_PRESENT, (entry & ENTRY_SWAPPED) && !(entry & ENTRY_GUARD),
 			entry & ENTRY_FILE);
 }
@@ -63,9 +67,11 @@ static bool read_entries(int pagemap, struct extent extent, struct pagemap_visit
 		    clock_now() > visitor.deadline)
 			return false;
 		for (size_t first = 0, next; first < count; first = next) {
-			enum page_state state = state_of_entry(entries[first]);
+			enum page_state state =
+				state_of_entry(entries[first], visitor.tells_unshared);
 			for (next = first + 1;
-			     next < count && state_of_entry(entries[next]) == state;)
+			     next < count &&
+			     state_of_entry(entries[next], visitor.tells_unshared) == state;)
 				next++;
 			struct extent pages = {extent.start + first * PAGE_BYTES,
 					       extent.start + next * PAGE_BYTES};
@@ -79,6 +85,8 @@ static bool read_entries(int pagemap, struct extent extent, struct pagemap_visit
 
 bool pagemap_walk(int pagemap, struct extent extent, struct pagemap_visitor visitor)
 {
+	if (visitor.tells_unshared)
+		return read_entries(pagemap, extent, visitor);
 	struct scan_region regions[256];
 	while (extent.start < extent.end) {
 		struct scan_request request = {

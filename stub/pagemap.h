@@ -5,8 +5,9 @@
 
 enum page_state {
 	PAGE_ABSENT,
-	PAGE_PRIVATE, /* the process's own, in memory */
-	PAGE_OF_FILE, /* a file's or shared, and mapped in */
+	PAGE_PRIVATE,  /* the process's own, in memory */
+	PAGE_UNSHARED, /* that, and no other process has it from a fork; only if asked for */
+	PAGE_OF_FILE,  /* a file's or shared, and mapped in */
 	PAGE_SWAPPED,
 };
 
@@ -22,6 +23,7 @@ struct pagemap_visitor {
 	uint64_t deadline;
 	/* Without this a file's page may pass for a private one, which is faster. */
 	bool tells_files;
+	bool tells_unshared; /* which makes it as slow as without PAGEMAP_SCAN */
 };
 
 /* Visits the runs of pages that are not absent, in order. False if it or the visitor fails. */

@@ -161,7 +161,7 @@ static bool select_pages(void *context, struct extent extent, enum page_state st
 static bool select_from(struct selector *selector, int pagemap)
 {
 	struct pagemap_visitor visitor = {select_pages, selector, selector->pages->deadline,
-					  selector->selection == SELECT_CHANGED};
+					  .tells_files = selector->selection == SELECT_CHANGED};
 	return pagemap_walk(pagemap, selector->region->area.extent, visitor);
 }
 
@@ -181,9 +181,9 @@ static bool select_touched(struct selector *selector, const struct area *area, i
 	    !area->inode)
 		return true;
 	if (area->details.known && !area->inode) {
-		if (!pagemap_walk(
-			    pagemap, area->extent,
-			    (struct pagemap_visitor){count_present, &present, deadline, false}))
+		if (!pagemap_walk(pagemap, area->extent,
+				  (struct pagemap_visitor){count_present, &present,
+							   .deadline = deadline}))
 			return false;
 		selector->zero_bytes = present - MIN(present, area->details.resident);
 	}

@@ -43,6 +43,9 @@ size_t side_lend(const struct child *child, struct extent pages);
 /* Kills and reaps it. */
 void side_end_child(const struct fork_order *order, struct child *child);
 
+/* Takes the write faults of these pages of the target, and writes nothing. False if it cannot. */
+bool side_unprotect(pid_t tid, struct extent pages);
+
 /* The stub's own thread in the target, or NULL. */
 const struct paused_thread *side_own_thread(void);
 

@@ -17,7 +17,7 @@ struct moment {
 		struct range arguments[MOMENT_ARGUMENTS];
 	} opening, closing;
 	bool sleep_will_do;
-	target_addr busy_word, cleared_word;
+	target_addr busy_word, cleared_word, heap_address;
 	struct moment_guard {
 		target_addr address;
 		uint64_t value;

@@ -33,6 +33,7 @@ Wire__Moment *wire_moment_encode(const struct moment *moment, struct wire_moment
 	message->cleared_word = moment->cleared_word;
 	message->n_guards = moment->cleared_word ? MOMENT_GUARDS : 0;
 	message->guards = room->guard_list;
+	message->heap_address = moment->heap_address;
 	message->memory_needed = moment->memory_needed;
 	return message;
 }

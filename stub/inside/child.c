@@ -4,6 +4,7 @@
 #include <poll.h>
 #include <sched.h>
 #include <signal.h>
+#include <sys/mman.h>
 #include <sys/prctl.h>
 #include <sys/syscall.h>
 #include <sys/uio.h>
@@ -92,4 +93,10 @@ void side_end_child(const struct fork_order *order, struct child *child)
 	(void)order;
 	if (child->pid > 0 && kill(child->pid, SIGKILL) == 0)
 		syscall(SYS_wait4, child->pid, NULL, __WALL, NULL);
+}
+
+bool side_unprotect(pid_t tid, struct extent pages)
+{
+	(void)tid;
+	return madvise((void *)pages.start, extent_size(pages), MADV_POPULATE_WRITE) == 0;
 }

@@ -13,6 +13,7 @@ SYSTEM_TESTS += tests/system/snapshot_test
 SYSTEM_TESTS += tests/system/known_heap_test
 SYSTEM_TESTS += tests/system/redis_test
 SYSTEM_TESTS += tests/system/stub_pages_test
+SYSTEM_TESTS += tests/system/stub_unprotect_test
 SYSTEM_TESTS += tests/system/stub_awkward_test
 SYSTEM_TESTS += tests/system/stub_death_test
 SYSTEM_TESTS += tests/system/stub_change_test

@@ -2,10 +2,13 @@
 #include <fcntl.h>
 #include <linux/userfaultfd.h>
 #include <malloc.h>
+#include <signal.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/ioctl.h>
 #include <sys/mman.h>
+#include <sys/prctl.h>
+#include <sys/resource.h>
 #include <sys/syscall.h>
 #include <unistd.h>
 
@@ -55,6 +58,46 @@ COMMAND(fill)
 COMMAND(refill)
 {
 	return fill(last, last_size, (uintptr_t)number);
+}
+
+COMMAND(count_changed_words)
+{
+	long count = 0;
+	for (long i = 0; i < last_size / (long)sizeof(*last); i++)
+		count += last[i] != (uintptr_t)&last[i];
+	return count;
+}
+
+/* Writes to every page of the last mapping what it holds. */
+COMMAND(count_write_faults)
+{
+	struct rusage before, after;
+	REQUIRE(getrusage(RUSAGE_THREAD, &before) == 0);
+	for (volatile char *at = (char *)last; at < (char *)last + last_size; at += PAGE)
+		*at = *at;
+	REQUIRE(getrusage(RUSAGE_THREAD, &after) == 0);
+	return after.ru_minflt - before.ru_minflt;
+}
+
+COMMAND(free_lazily)
+{
+	return madvise(last, last_size / 2, MADV_FREE);
+}
+
+/* A child that shares our pages for as long as we live. */
+COMMAND(fork_sharer)
+{
+	pid_t parent = getpid(), child = fork();
+	if (child != 0)
+		return child;
+	if (prctl(PR_SET_PDEATHSIG, SIGKILL) == 0 && getppid() == parent)
+		pause();
+	_exit(0);
+}
+
+COMMAND(fill_small_pages)
+{
+	return fill_advised(number * MIB, MADV_NOHUGEPAGE);
 }
 
 COMMAND(fill_unforked)

@@ -28,11 +28,8 @@ static void ask_for_major(const struct generations *generations, struct moment *
 {
 	unsigned oldest = generations->count - 1;
 	target_addr address = generations_place(generations, oldest, 0);
-	/* One generation is always collected whole, and the non-moving collector's has no blocks.
-	 */
-	if (!oldest ||
-	    !(generations_word(generations, oldest, GENERATION_BLOCKS) ||
-	      generations_word(generations, oldest, generations_busy_field(generations))))
+	/* A lone generation is always collected whole. The non-moving one has no blocks. */
+	if (!oldest || !moment->heap_address)
 		return;
 	moment->cleared_word = address + GENERATION_MAX_BLOCKS;
 	moment->guards[0] = (struct moment_guard){generations->oldest_variable, address};
@@ -47,6 +44,15 @@ static void ask_for_major(const struct generations *generations, struct moment *
 			    generations_word(generations, i,
 					     generations->size -
 						     GENERATION_OLD_BLOCK_COUNT_FROM_END));
+}
+
+/* The descriptor of one of the oldest generation's blocks, or 0 if it has none. */
+static target_addr find_old_block(const struct generations *generations)
+{
+	unsigned oldest = generations->count - 1;
+	return generations_word(generations, oldest, GENERATION_BLOCKS)
+		       ?: generations_word(generations, oldest,
+					   generations_busy_field(generations));
 }
 
 void moment_plan(const GPtrArray *modules, const struct peeker *peeker, struct plan *plan)
@@ -65,6 +71,7 @@ void moment_plan(const GPtrArray *modules, const struct peeker *peeker, struct p
 			    {exactly(MASK_SET), runtime.variables, exactly(0)}},
 		.busy_word = generations_place(generations, generations->count - 1,
 					       generations_busy_field(generations)),
+		.heap_address = find_old_block(generations),
 		/* A thread may have been asleep in an unsafe foreign call. */
 		.sleep_will_do = g_strcmp0(peeker->flaw, RUNNING_NOTE) != 0,
 	};
