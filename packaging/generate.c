@@ -5,6 +5,7 @@
 #include <stdio.h>
 #include <string.h>
 
+#include "census/key_function.h"
 #include "cli/help.h"
 
 static void print_roff(const char *before, const char *text)
@@ -49,9 +50,19 @@ static void print_manual(void)
 	}
 }
 
+static char *list_fields(void)
+{
+	GString *fields = g_string_new(NULL);
+	for (const struct key_function *const *function = key_functions; *function; function++)
+		g_string_append_printf(fields, " %s", (*function)->name);
+	return g_string_free(fields, FALSE);
+}
+
 /* The words that may follow an option, parted by spaces; NULL if it is no choice of words. */
 static char *choices_of(const struct option_row *row)
 {
+	if (row->field == offsetof(struct options, by))
+		return list_fields();
 	bool is_choice = row->value && !row->value[strspn(row->value, G_CSET_a_2_z "|-")];
 	return is_choice ? g_strdelimit(g_strdup(row->value), "|", ' ') : NULL;
 }

@@ -20,6 +20,8 @@ TEST(completion_offers_commands_options_choices_and_processes)
 	assert_string_equal(complete("census --int"), "\n");
 	assert_string_equal(complete("census --format g"), "ghc-debug\n");
 	assert_string_equal(complete("diff --format ="), "table csv json\n");
+	assert_string_equal(complete("why --by ty"), "type type2\n");
+	assert_string_equal(complete("run -- ls --int"), "\n");
 	assert_string_equal(complete("attach growe"), "grower\n");
 }
 
