@@ -21,9 +21,17 @@ measure() {
 	show "  memcpy of those $(later_rounds 3) MB" "$(later_rounds 2)" ms
 }
 
+# show_time WHAT COMMAND...: through a variable, so that a command that fails ends the script.
+show_time() {
+	local ms
+	ms=$(median_of time_ms "${@:2}")
+	show "$1" "$ms" ms
+}
+
+# By its socket, since a process id would do for the outside stub too.
 start_target env LD_PRELOAD="$PWD/build/.libs/libheapcensus.so" HEAPCENSUS_SOCKET="$scratch/stub" \
 	"$tree" "$NODES"
-measure "the inside stub" "$target_pid"
+measure "the inside stub" "$scratch/stub"
 
 start_target "$tree" "$NODES"
 measure "the outside stub" "$target_pid"
@@ -36,9 +44,9 @@ exec {relay}< <(
 address=$(grep -m 1 -o '127.0.0.1:[0-9]*' <&"$relay")
 ROUNDS=1 measure "a relay on loopback" "$address" "$scratch/key"
 
-show "snapshot" "$(time_ms build/heapcensus snapshot "$target_pid" -o "$scratch/saved")" ms
+show_time "snapshot" build/heapcensus snapshot "$target_pid" --max-pause 5 -o "$scratch/saved"
 show "  its size" "$(calculate "$(stat -c %s "$scratch/saved") / 1e6")" MB
-show "census of the snapshot" "$(time_ms build/heapcensus census "$scratch/saved")" ms
-show "  zstd -t of the snapshot" "$(time_ms zstd -t "$scratch/saved")" ms
-show "  census of the process" "$(time_ms build/heapcensus census "$target_pid")" ms
+show_time "census of the snapshot" build/heapcensus census "$scratch/saved"
+show_time "  zstd -t of the snapshot" zstd -t "$scratch/saved"
+show_time "  census of the process" build/heapcensus census "$target_pid" --max-pause 5
 finish
