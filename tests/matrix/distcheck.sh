@@ -12,6 +12,6 @@ VERBOSE=1 make_in build distcheck
 # What only those tests or ./dev read would not have been missed.
 if [ -e .git ]; then
 	tarball=build/heapcensus-$(build/heapcensus --version | awk '{ print $NF }').tar.gz
-	missing=$(git ls-files ':!.gitignore' | grep -vxFf <(tar -tf "$tarball" | cut -d / -f 2-) || true)
-	[ -z "$missing" ] || die "the tarball lacks: $missing"
+	absent=$(git ls-files ':!.gitignore' | grep -vxFf <(tar -tf "$tarball" | cut -d / -f 2-) || true)
+	[ -z "$absent" ] || die "the tarball lacks: $absent"
 fi
