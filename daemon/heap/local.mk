@@ -17,6 +17,7 @@ daemon_libdaemon_a_SOURCES += daemon/heap/glibc/internal.h
 daemon_libdaemon_a_SOURCES += daemon/heap/glibc/layout.h
 daemon_libdaemon_a_SOURCES += daemon/heap/glibc/mapped.c
 daemon_libdaemon_a_SOURCES += daemon/heap/glibc/regions.c
+daemon_libdaemon_a_SOURCES += daemon/heap/glibc/stretches.c
 daemon_libdaemon_a_SOURCES += daemon/heap/slab.c daemon/heap/slab.h
 daemon_libdaemon_a_SOURCES += daemon/heap/jemalloc/classes.c
 daemon_libdaemon_a_SOURCES += daemon/heap/jemalloc/code.c

@@ -56,6 +56,13 @@ void reading_hide_roots(struct reading *reading, unsigned worker, struct range r
 G_GNUC_PRINTF(2, 3)
 void reading_note_damage(const struct reading *reading, const char *format, ...);
 
+/*
+ * Runs tasks that may turn out to be on a wrong track. They only add objects, free space and
+ * overhead, all of which is taken back if `*is_wrong` is set afterwards.
+ */
+void reading_try(struct reading *reading, size_t count, pool_task *task, void *context,
+		 const bool *is_wrong);
+
 /* In `adopt`: makes another reader's object this reader's, for `pointers` and `key`. */
 void reading_adopt(struct reading *reading, object_id id);
 
@@ -73,8 +80,7 @@ struct root_sink {
 struct heap_reader {
 	const char *name;
 
-	/* Adds to the plan of the next capture, if the modules look like this reader's. Optional.
-	 */
+	/* Adds to the next capture's plan, if the modules look like this reader's. Optional. */
 	void (*plan)(const GPtrArray *modules, struct plan *plan);
 
 	/* Says in the plan when to stop a live target. Optional. */

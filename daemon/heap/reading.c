@@ -152,6 +152,32 @@ void reading_note_damage(const struct reading *reading, const char *format, ...)
 		  heap_readers[reading->reader]->name, text);
 }
 
+struct checkpoint {
+	struct heap_lane lane;
+	guint runs, large;
+};
+
+void reading_try(struct reading *reading, size_t count, pool_task *task, void *context,
+		 const bool *is_wrong)
+{
+	struct heap_store *store = reading->heap->store;
+	struct checkpoint *before = pool_alloc_lanes(store->pool, sizeof(*before));
+	guint sheets_taken = store->sheets_taken;
+	for (unsigned i = 0; i < pool_workers(store->pool); i++) {
+		const struct heap_lane *lane = &store->lanes[i];
+		before[i] = (struct checkpoint){*lane, lane->runs->len, lane->large->len};
+	}
+	pool_run(store->pool, count, task, context);
+	for (unsigned i = 0; *is_wrong && i < pool_workers(store->pool); i++) {
+		struct heap_lane *lane = &store->lanes[i];
+		*lane = before[i].lane;
+		g_array_set_size(lane->runs, before[i].runs);
+		g_array_set_size(lane->large, before[i].large);
+		store->sheets_taken = sheets_taken;
+	}
+	g_aligned_free(before);
+}
+
 void reading_adopt(struct reading *reading, object_id id)
 {
 	uint8_t *flags = &reading->heap->flags[id];

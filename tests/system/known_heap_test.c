@@ -109,15 +109,19 @@ TEST(any_number_of_jobs_gives_the_same_census)
 	assert_string_equal(census_text(target, "type2", "--jobs", "7"), expected);
 }
 
-static void assert_adds_up_to_mallinfo(struct process *target)
+static uint64_t bytes_in_use(struct process *target)
 {
-	uint64_t in_use = strtoull(process_await_line(target, "in use "), NULL, 10);
+	return strtoull(process_await_line(target, "in use "), NULL, 10);
+}
+
+static struct memory_split add_up_to(const struct process *target, uint64_t in_use, unsigned jobs)
+{
 	g_autoptr(GError) error = NULL;
 	struct source_options options = {.max_pause_ns = UINT64_C(5000000000),
 					 .stub_path = testing_built("heapcensus-stub")};
 	OWNED(source) source = source_open(target->pid_text, &options, &error);
 	assert_no_error(error);
-	OWNED(analysis) analysis = analysis_create(&(struct analysis_options){0}, NULL);
+	OWNED(analysis) analysis = analysis_create(&(struct analysis_options){.jobs = jobs}, NULL);
 	if (!analysis_capture(analysis, source, 0, &error))
 		assert_no_error(error);
 
@@ -128,12 +132,26 @@ static void assert_adds_up_to_mallinfo(struct process *target)
 	uint64_t arenas = 1 + KNOWN_THREADS + 1;
 	assert_int_equal(totals->objects + totals->headers + totals->thread_cached,
 			 in_use + arenas * TARGET_WORD);
+	return analysis->memory;
 }
 
 TEST(objects_headers_and_cached_chunks_add_up_to_mallinfo2)
 {
-	assert_adds_up_to_mallinfo(start_plain(NULL));
-	assert_adds_up_to_mallinfo(start_preloaded(NULL));
+	struct process *targets[] = {start_plain(NULL), start_preloaded(NULL)};
+	for (size_t i = 0; i < G_N_ELEMENTS(targets); i++)
+		add_up_to(targets[i], bytes_in_use(targets[i]), 0);
+}
+
+TEST(a_large_worn_arena_adds_up_alike_for_any_number_of_workers)
+{
+	struct process *target = start_plain(ARGS("worn"));
+	uint64_t in_use = bytes_in_use(target);
+	struct memory_split one = add_up_to(target, in_use, 1), five = add_up_to(target, in_use, 5);
+	assert_true(one.allocated + one.allocator_free > 30 << 20);
+	assert_int_equal(five.objects, one.objects);
+	assert_int_equal(five.allocator_overhead, one.allocator_overhead);
+	assert_int_equal(five.free_pinned, one.free_pinned);
+	assert_int_equal(five.free_returnable, one.free_returnable);
 }
 
 static void assert_whole_under_churn(const struct process *target, const char *folder)

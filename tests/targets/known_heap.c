@@ -1,7 +1,8 @@
 /*
  * A heap whose every object is known: several threads build it, with each kind of chunk and of
  * root, and lose some blocks on purpose. known_heap.h has the numbers. With the argument "churn",
- * threads keep allocating and freeing blocks of other sizes.
+ * threads keep allocating and freeing blocks of other sizes. With "worn", the main arena also has
+ * some tens of megabytes that were freed and used again many times.
  */
 #include "tests/targets/known_heap.h"
 
@@ -138,6 +139,24 @@ static void churn(unsigned seed)
 	}
 }
 
+static void wear_heap(void)
+{
+	enum {
+		SLOTS = 60000
+	};
+	static void *volatile slots[SLOTS];
+	unsigned seed = 1;
+	for (int i = 0; i < 6 * SLOTS; i++) {
+		int slot = rand_r(&seed) % SLOTS, kind = rand_r(&seed) % 1000;
+		free(slots[slot]);
+		slots[slot] = kind < 200 ? NULL : malloc(kind < 990 ? kind - 199 : kind * 50);
+	}
+	for (int slot = 0; slot < SLOTS; slot += 3) {
+		free(slots[slot]);
+		slots[slot] = NULL;
+	}
+}
+
 static void *work(void *shop)
 {
 	thread_local_pointer = allocate(IN_TLS_BYTES);
@@ -187,6 +206,8 @@ int main(int argc, char **argv)
 	pthread_barrier_wait(&built);
 	pthread_create(&thread, NULL, lose_blocks_and_end, NULL);
 	pthread_join(thread, NULL);
+	if (argc > 1 && strcmp(argv[1], "worn") == 0)
+		wear_heap();
 	free_blocks();
 	wipe_stack_and_registers();
 

@@ -83,6 +83,26 @@ static bool is_withheld(const struct region *region, target_addr chunk)
 	return region->withheld && region->withheld[bit / 64] >> bit % 64 & 1;
 }
 
+/* A stale header in a freed or reused chunk soon leads nowhere, or on to the true chunks. */
+target_addr chunks_guess_object(const struct glibc *glibc, const struct region *region,
+				target_addr chunk)
+{
+	enum {
+		CONVINCING = 8,
+		TOO_MANY = 64
+	};
+	uint64_t size;
+	for (unsigned seen = 0; seen < TOO_MANY; seen++, chunk += size) {
+		enum chunk_kind kind =
+			classify(region, chunk, image_bytes(glibc->image, chunk), &size);
+		if (kind != CHUNK_IN_USE && kind != CHUNK_FREE)
+			break;
+		if (seen >= CONVINCING && kind == CHUNK_IN_USE && !is_withheld(region, chunk))
+			return chunk;
+	}
+	return 0;
+}
+
 /* malloc_trim() joins free neighbours, and gives back the whole pages after their header. */
 static void end_free_run(struct walk *walk)
 {
@@ -132,12 +152,14 @@ static inline void take_in_use(struct walk *walk, target_addr chunk, uint64_t si
 	walk->object_bytes += size - CHUNK_SIZE;
 }
 
-/* Takes chunks up to a fence, the top or damage, and returns where they end. */
-static target_addr take_chunks(struct walk *walk, target_addr chunk, enum chunk_kind *last)
+/* Takes chunks up to a fence, the top or damage, which is `last`, or to `limit`. Returns the end.
+ */
+static target_addr take_chunks(struct walk *walk, target_addr chunk, target_addr limit,
+			       enum chunk_kind *last)
 {
 	const struct region region = *walk->region;
 	const uint8_t *bytes = image_bytes(walk->glibc->image, chunk);
-	for (uint64_t size;; chunk += size, bytes += size) {
+	for (uint64_t size; chunk < limit; chunk += size, bytes += size) {
 		__builtin_prefetch(bytes + PREFETCH_DISTANCE);
 		enum chunk_kind kind = classify(&region, chunk, bytes, &size);
 		if (G_LIKELY(kind == CHUNK_IN_USE)) {
@@ -158,6 +180,7 @@ static target_addr take_chunks(struct walk *walk, target_addr chunk, enum chunk_
 			glibc_add_header(walk->glibc, walk->worker, rest);
 		return rest.end;
 	}
+	return chunk;
 }
 
 /*
@@ -193,7 +216,7 @@ static bool take_region(struct walk *walk)
 	enum chunk_kind last = CHUNK_FENCE;
 	for (target_addr start = region->range.start; start < region->range.end;) {
 		glibc_add_header(walk->glibc, walk->worker, range_at(start, CHUNK_SIZE));
-		target_addr end = take_chunks(walk, start, &last);
+		target_addr end = take_chunks(walk, start, region->range.end, &last);
 		reading_claim(walk->glibc->reading, walk->worker, (struct range){start, end});
 		start = find_more_chunks(walk, end, last != CHUNK_BROKEN, &budget);
 		if (last == CHUNK_BROKEN) {
@@ -213,22 +236,53 @@ static bool take_region(struct walk *walk)
 	return is_whole;
 }
 
+static struct walk start_walk(struct glibc *glibc, unsigned worker, const struct region *region,
+			      struct range range)
+{
+	return (struct walk){glibc, region, worker,
+			     .has_swapped_pages = image_resident_size(glibc->image, range) !=
+						  ranges_common_size(glibc->image->pages, range)};
+}
+
+static void end_walk(struct walk *walk)
+{
+	struct glibc *glibc = walk->glibc;
+	end_free_run(walk);
+	if (!walk->has_swapped_pages)
+		reading_add_overhead_bytes(glibc->reading, walk->worker,
+					   walk->objects * TARGET_WORD);
+	__atomic_fetch_add(&glibc->totals.headers, walk->objects * TARGET_WORD, __ATOMIC_RELAXED);
+	__atomic_fetch_add(&glibc->totals.objects, walk->object_bytes, __ATOMIC_RELAXED);
+}
+
+bool chunks_walk_stretch(struct glibc *glibc, unsigned worker, const struct region *region,
+			 struct range stretch, uint64_t *withheld_seen)
+{
+	struct walk walk = start_walk(glibc, worker, region, stretch);
+	if (stretch.start == region->range.start)
+		glibc_add_header(glibc, worker, range_at(stretch.start, CHUNK_SIZE));
+	enum chunk_kind last = CHUNK_IN_USE;
+	enum chunk_kind expected = stretch.end < region->range.end         ? CHUNK_IN_USE
+				   : range_has(region->range, region->top) ? CHUNK_TOP
+									   : CHUNK_FENCE;
+	target_addr end = take_chunks(&walk, stretch.start, stretch.end, &last);
+	end_walk(&walk);
+	*withheld_seen = walk.withheld_seen;
+	return end == stretch.end && last == expected;
+}
+
 static void walk_region(void *context, unsigned worker, size_t task)
 {
 	struct glibc *glibc = context;
 	const struct region *region = &g_array_index(glibc->regions, struct region, task);
-	struct walk walk = {.glibc = glibc, .region = region, .worker = worker};
-	walk.has_swapped_pages = image_resident_size(glibc->image, region->range) !=
-				 ranges_common_size(glibc->image->pages, region->range);
-	if (take_region(&walk) && walk.withheld_seen != region->withheld_count)
+	struct walk walk = start_walk(glibc, worker, region, region->range);
+	walk.withheld_seen = region->withheld_seen;
+	if ((region->is_walked || take_region(&walk)) &&
+	    walk.withheld_seen != region->withheld_count)
 		reading_note_damage(glibc->reading,
 				    "a list of freed chunks leads to none in the heap at %#" PRIx64,
 				    region->range.start);
-	end_free_run(&walk);
-	if (!walk.has_swapped_pages)
-		reading_add_overhead_bytes(glibc->reading, worker, walk.objects * TARGET_WORD);
-	__atomic_fetch_add(&glibc->totals.headers, walk.objects * TARGET_WORD, __ATOMIC_RELAXED);
-	__atomic_fetch_add(&glibc->totals.objects, walk.object_bytes, __ATOMIC_RELAXED);
+	end_walk(&walk);
 }
 
 void chunks_walk(struct glibc *glibc)

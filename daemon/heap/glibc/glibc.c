@@ -64,6 +64,7 @@ static bool read_glibc(struct reading *reading)
 		return is_libc(module);
 	regions_find(glibc);
 	caches_withhold(glibc);
+	stretches_walk(glibc);
 	chunks_walk(glibc);
 	mapped_find(glibc);
 	return true;

@@ -18,7 +18,8 @@ struct region {
 	uint64_t arena_flag; /* what its chunks in use have of CHUNK_NON_MAIN_ARENA */
 	/* A bit per chunk that looks in use and is malloc's, and a second if it is not free. */
 	uint64_t *withheld; /* may be NULL */
-	uint64_t withheld_count;
+	uint64_t withheld_count, withheld_seen;
+	bool is_walked;
 };
 
 struct glibc {
@@ -28,8 +29,7 @@ struct glibc {
 	struct arena_layout layout;
 	GArray *arenas;  /* the main one first */
 	GArray *regions; /* in address order */
-	GArray *taken;   /* ranges: the regions with their heaps' headers, and other readers' memory
-			  */
+	GArray *taken;   /* ranges: the regions with their headers, and other readers' memory */
 	GHashTable *cached_mapped; /* the mapped chunks that are in thread caches */
 	bool has_parameters;
 	struct malloc_parameters parameters;
@@ -60,7 +60,19 @@ struct region *regions_holding(const struct glibc *glibc, target_addr address);
 /* Withholds the chunks of thread caches and fastbins. */
 void caches_withhold(struct glibc *glibc);
 
+/* Walks the large regions on all workers, unless one of them is out of the ordinary. */
+void stretches_walk(struct glibc *glibc);
+
+/* Walks the other regions, on a worker each, and checks all. */
 void chunks_walk(struct glibc *glibc);
+
+/* Makes no notes and no claims. False unless chunks fill exactly that part of the region. */
+bool chunks_walk_stretch(struct glibc *glibc, unsigned worker, const struct region *region,
+			 struct range stretch, uint64_t *withheld_seen);
+
+/* What is very likely an object's chunk, some way on from `chunk`; 0 if that looks like none. */
+target_addr chunks_guess_object(const struct glibc *glibc, const struct region *region,
+				target_addr chunk);
 
 /*
  * Where the chunks that start at `chunk` end, at a fence or at the top; 0 if they are no chunks.
