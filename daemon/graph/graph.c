@@ -4,6 +4,13 @@
 
 #include "base/frontier.h"
 
+enum {
+	/* A list is worth a lookahead after this many leaps, and one per this share of objects. */
+	MANY_LEAPS = 1 << 14,
+	LEAPS_SHARE = 64,
+	LEAP_IDS = 256, /* a shorter step mostly stays in the cache */
+};
+
 struct graph_store {
 	struct pool *pool;
 	struct frontier *frontier;
@@ -13,6 +20,8 @@ struct graph_store {
 struct marking {
 	const struct graph *graph;
 	uint8_t *reached;
+	size_t leaps; /* from one narrow level to the next; only worker 0 counts */
+	object_id last;
 };
 
 struct graph *graph_create(struct pool *pool)
@@ -28,6 +37,7 @@ void graph_destroy(struct graph *graph)
 {
 	roots_release(&graph->roots);
 	edges_release(&graph->edges);
+	lookahead_release(&graph->lookahead);
 	frontier_destroy(graph->store->frontier);
 	big_array_release(&graph->store->reached);
 	g_free(graph->store);
@@ -42,12 +52,18 @@ static void mark(void *context, unsigned worker, const uint32_t *ids, size_t cou
 		FEW = 4,
 		GATHERED = 512
 	};
-	const struct marking *marking = context;
+	struct marking *marking = context;
 	const struct edges edges = marking->graph->edges;
 	struct graph_store *store = marking->graph->store;
 	uint8_t *reached = marking->reached;
 	edge gathered[GATHERED + FEW];
 	size_t used = 0;
+	if (count <= LOOKAHEAD_NARROW && worker == 0) {
+		marking->leaps += ids[0] - marking->last + LEAP_IDS > 2 * LEAP_IDS;
+		marking->last = ids[0];
+	}
+	lookahead_prefetch(&marking->graph->lookahead, &edges, ids, count,
+			   LOOKAHEAD_TABLES(LOOKAHEAD_TABLE(reached)));
 	for (size_t i = 0; i < count; i++) {
 		if (i + 2 * AHEAD < count) {
 			edges_prefetch_start(&edges, ids[i + 2 * AHEAD]);
@@ -74,10 +90,13 @@ static void mark(void *context, unsigned worker, const uint32_t *ids, size_t cou
 	pool_count_objects(store->pool, worker, count);
 }
 
-static void mark_from_pushed(const struct graph *graph, uint8_t *reached)
+/* Returns false if it has stopped early, after that many leaps. */
+static bool mark_from_pushed(const struct graph *graph, uint8_t *reached, size_t max_leaps)
 {
-	while (frontier_advance(graph->store->frontier))
-		frontier_visit(graph->store->frontier, mark, &(struct marking){graph, reached});
+	struct marking marking = {.graph = graph, .reached = reached};
+	while (marking.leaps < max_leaps && frontier_advance(graph->store->frontier))
+		frontier_visit(graph->store->frontier, mark, &marking);
+	return marking.leaps < max_leaps;
 }
 
 void graph_reach(const struct graph *graph, const object_id *starts, size_t count, uint8_t *reached)
@@ -85,13 +104,14 @@ void graph_reach(const struct graph *graph, const object_id *starts, size_t coun
 	frontier_reset(graph->store->frontier, graph->heap->count);
 	for (size_t i = 0; i < count; i++)
 		frontier_push(graph->store->frontier, 0, starts[i]);
-	mark_from_pushed(graph, reached);
+	mark_from_pushed(graph, reached, SIZE_MAX);
 }
 
 void graph_build(struct graph *graph, const struct heap *heap, struct notes *notes)
 {
 	struct graph_store *store = graph->store;
 	graph->heap = heap;
+	lookahead_release(&graph->lookahead);
 	pool_enter_phase(store->pool, "roots");
 	roots_find(&graph->roots, store->pool, heap, notes);
 	pool_enter_phase(store->pool, "edges");
@@ -102,5 +122,9 @@ void graph_build(struct graph *graph, const struct heap *heap, struct notes *not
 	frontier_reset(store->frontier, heap->count);
 	for (size_t i = 0; i < graph->roots.count; i++)
 		frontier_push(store->frontier, 0, edge_target(graph->roots.at[i].to));
-	mark_from_pushed(graph, store->reached.data);
+	if (mark_from_pushed(graph, store->reached.data,
+			     MAX(MANY_LEAPS, heap->count / LEAPS_SHARE)))
+		return;
+	lookahead_build(&graph->lookahead, store->pool, &graph->edges, graph->reached, heap->count);
+	mark_from_pushed(graph, store->reached.data, SIZE_MAX);
 }

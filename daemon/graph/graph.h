@@ -4,7 +4,7 @@
  */
 #pragma once
 
-#include "graph/edges.h"
+#include "graph/lookahead.h"
 #include "graph/roots.h"
 #include "heap/reader.h"
 
@@ -12,7 +12,8 @@ struct graph {
 	const struct heap *heap;
 	struct roots roots;
 	struct edges edges;
-	const uint8_t *reached; /* per object: not 0 if a root reaches it */
+	const uint8_t *reached;     /* per object: not 0 if a root reaches it */
+	struct lookahead lookahead; /* only if marking has met a long list */
 	struct graph_store *store;
 };
 

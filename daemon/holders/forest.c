@@ -7,7 +7,6 @@
 #include "holders/forest.h"
 
 #include <pthread.h>
-
 #include <string.h>
 
 #include "base/frontier.h"
@@ -258,6 +257,11 @@ static void visit(void *context, unsigned worker, const uint32_t *ids, size_t co
 	const struct forest *forest = context;
 	const struct edges *edges = &forest->graph->edges;
 	struct lane *lane = &forest->store->lanes[worker];
+	lookahead_prefetch(&forest->graph->lookahead, edges, ids, count,
+			   LOOKAHEAD_TABLES(LOOKAHEAD_TABLE(edges->words),
+					    LOOKAHEAD_TABLE(forest->names->of_object),
+					    LOOKAHEAD_TABLE(forest->graph->heap->objects.packed),
+					    LOOKAHEAD_TABLE(forest->links)));
 	for (size_t i = 0; i < count; i++) {
 		if (i + 2 * AHEAD < count) {
 			object_id later = ids[i + 2 * AHEAD];

@@ -105,9 +105,7 @@ struct leftovers {
 	size_t unread_count, other_count;
 };
 
-/* gcc takes a function of nothing but prefetches to have no effect, and drops its calls. */
-static inline __attribute__((always_inline)) void prefetch_tables(const struct tables *tables,
-								  object_id id)
+PREFETCHER prefetch_tables(const struct tables *tables, object_id id)
 {
 	__builtin_prefetch(&tables->states[id], 1);
 	__builtin_prefetch(&tables->objects.packed[id]);
@@ -176,7 +174,12 @@ void visit_level(void *context, unsigned worker, const uint32_t *ids, size_t cou
 {
 	struct spread *spread = context;
 	struct spread_lane *lane = &spread->lanes[worker];
+	const struct tables tables = tables_of(spread);
 	lane->uses_channels = count >= WIDE_CALL && spread->has_channels;
+	lookahead_prefetch(&spread->graph->lookahead, &tables.edges, ids, count,
+			   LOOKAHEAD_TABLES(LOOKAHEAD_TABLE(tables.states),
+					    LOOKAHEAD_TABLE(tables.objects.packed),
+					    LOOKAHEAD_TABLE(tables.edges.words)));
 	for (size_t first = 0; first < count; first += BATCH) {
 		struct leftovers left;
 		take_shortcuts(lane, ids + first, MIN(count - first, BATCH), count - first, &left);
@@ -185,7 +188,6 @@ void visit_level(void *context, unsigned worker, const uint32_t *ids, size_t cou
 			visit_object(lane, left.others[i]);
 	}
 	/* Along a list, the misses of the next visit can overlap with that of the claim. */
-	const struct tables tables = tables_of(spread);
 	for (unsigned i = 0; count < AHEAD && i < lane->queued; i++)
 		prefetch_tables(&tables, lane->queue[i].id);
 	claims_flush(lane);

@@ -154,7 +154,44 @@ TEST(a_long_list_is_reached_to_its_end)
 	}
 	assert_int_equal(toy_heap_analyse(toy, 2)->memory.unreachable, 24 * LENGTH);
 	toy_heap_store(toy, toy_heap_global(0), head);
-	assert_int_equal(toy_heap_analyse(toy, 2)->memory.unreachable, 0);
+	const struct analysis *analysis = toy_heap_analyse(toy, 2);
+	assert_int_equal(analysis->memory.unreachable, 0);
+	assert_null(analysis->graph->lookahead.routes);
+}
+
+/* Each node has its links at the same words, behind a payload that only some have. */
+static target_addr *build_shuffled_ring(struct toy_heap *toy, size_t length, GRand *random)
+{
+	target_addr *nodes = allocate(length, sizeof(*nodes));
+	for (size_t i = 0; i < length; i++) {
+		size_t other = g_rand_int_range(random, 0, (int)i + 1);
+		nodes[i] = nodes[other];
+		nodes[other] = toy_heap_allocate(toy, 24);
+		if (g_rand_boolean(random))
+			toy_heap_store(toy, nodes[other], toy_heap_allocate(toy, 24));
+	}
+	for (size_t i = 0; i < length; i++) {
+		toy_heap_store(toy, nodes[i] + 8, nodes[(i + length - 1) % length]);
+		toy_heap_store(toy, nodes[i] + 16, nodes[(i + 1) % length]);
+	}
+	return nodes;
+}
+
+TEST(a_shuffled_list_gets_a_lookahead_that_marks_nothing_itself)
+{
+	enum {
+		HELD = 60000,
+		LOST = 5000
+	};
+	g_autoptr(GRand) random = g_rand_new_with_seed(3);
+	struct toy_heap *toy = toy_heap_create(64 * (HELD + LOST));
+	toy_heap_store(toy, toy_heap_global(0), build_shuffled_ring(toy, HELD, random)[0]);
+	target_addr boundary = toy_heap_allocate(toy, 24);
+	build_shuffled_ring(toy, LOST, random);
+	const struct graph *graph = toy_heap_analyse(toy, 3)->graph;
+	assert_non_null(graph->lookahead.routes);
+	for (object_id id = 0; id < graph->heap->count; id++)
+		assert_int_equal(graph->reached[id], heap_address(graph->heap, id) < boundary);
 }
 
 TEST(the_vector_filter_agrees_with_the_plain_one)
