@@ -1,5 +1,4 @@
-/* The memory that the daemon may still take. On the target's host, more would endanger the target.
- */
+/* The memory that the daemon may still take. More could endanger a target on the same host. */
 #pragma once
 
 #include <stdint.h>

@@ -9,7 +9,8 @@ enum {
 	MAX_CAPTURES = 4,
 	/* In all big arrays of a census, with two edges. */
 	BYTES_PER_OBJECT = 40,
-	HOLDERS_BYTES_PER_OBJECT = 44,
+	FOREST_BYTES_PER_OBJECT = 12,
+	DOMINATORS_BYTES_PER_OBJECT = 32,
 };
 
 struct analysis *analysis_create(const struct analysis_options *options, GError **error)
@@ -148,7 +149,9 @@ bool analysis_capture(struct analysis *analysis, struct source *source, uint64_t
 
 bool analysis_has_room_for_holders(const struct analysis *analysis, GError **error)
 {
-	return check_room(analysis->heap, BYTES_PER_OBJECT + HOLDERS_BYTES_PER_OBJECT, error);
+	return check_room(analysis->heap,
+			  BYTES_PER_OBJECT + FOREST_BYTES_PER_OBJECT + DOMINATORS_BYTES_PER_OBJECT,
+			  error);
 }
 
 const struct forest *analysis_forest(struct analysis *analysis)
@@ -167,6 +170,14 @@ const struct dominators *analysis_dominators(struct analysis *analysis)
 		dominators_build(analysis->dominators, analysis_forest(analysis));
 	analysis->has_dominators = true;
 	return analysis->dominators;
+}
+
+void analysis_trade_image_for_holders(struct analysis *analysis)
+{
+	heap_trim(analysis->heap);
+	analysis_forest(analysis);
+	image_give_up_bytes(analysis->image,
+			    (uint64_t)analysis->heap->count * DOMINATORS_BYTES_PER_OBJECT);
 }
 
 void analysis_release_holders(struct analysis *analysis)

@@ -54,5 +54,11 @@ MUST_CHECK bool analysis_has_room_for_holders(const struct analysis *analysis, G
 const struct forest *analysis_forest(struct analysis *analysis);
 const struct dominators *analysis_dominators(struct analysis *analysis);
 
-/* Gives back the memory of those two, where most samples do without them. */
+/*
+ * Finds the forest, and then gives up the image's bytes to make room for the dominators. Until the
+ * next capture, only those two and the census by type can be had.
+ */
+void analysis_trade_image_for_holders(struct analysis *analysis);
+
+/* Gives back the memory of the forest and the dominators, where most samples do without them. */
 void analysis_release_holders(struct analysis *analysis);

@@ -201,12 +201,13 @@ static bool capture_and_record(struct sampler *sampler, const struct sample_requ
 		return false;
 	sample->elapsed_ns = elapsed_at(sampler, analysis->image->monotonic_ns);
 	counting_say_notes(analysis);
-	recorder_add_sample(sampler->recorder, sample, source_process(sampler->source), analysis,
-			    censuses);
+	/* First, as recording may use the image up. */
 	if (sampler->options->snapshot_above && !sampler->has_snapshot)
 		sampler->has_snapshot =
 			tripwire_try(sampler->options->snapshot_above, sampler->status.memory_limit,
 				     sampler->source, analysis->image, sampler->recorder);
+	recorder_add_sample(sampler->recorder, sample, source_process(sampler->source), analysis,
+			    censuses);
 	return true;
 }
 

@@ -194,6 +194,8 @@ static json_t *find_holders(struct suspects *suspects, const struct sample *samp
 	OWNED(selection) selection = selection_create(&filters, analysis, error);
 	if (!selection || !group_by_parse("type", &by, error))
 		return NULL;
+	if (!analysis->has_dominators)
+		analysis_trade_image_for_holders(analysis);
 	OWNED(census) census = selection_count(selection, &by);
 	OWNED(tally)
 	tally = tally_create(analysis_forest(analysis), analysis->pool,

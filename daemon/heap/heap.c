@@ -155,6 +155,11 @@ bool heap_read(struct heap *heap, const struct image *image, struct notes *notes
 	return true;
 }
 
+void heap_trim(struct heap *heap)
+{
+	g_array_set_size(heap->store->sheets, 0);
+}
+
 const struct reading *heap_reading(const struct heap *heap, unsigned reader)
 {
 	return heap->store->found[reader] ? &heap->store->readings[reader] : NULL;

@@ -28,8 +28,7 @@ struct heap {
 	uint64_t returnable_bytes;           /* a part of the free ones */
 	bool has_collected;                  /* whether a reader with `is_collected` found a heap */
 
-	bool keeps_package_versions; /* for the caller to set: in the keys of Haskell constructors
-				      */
+	bool keeps_package_versions; /* in Haskell constructors' keys; for the caller to set */
 
 	struct heap_store *store;
 };
@@ -45,6 +44,9 @@ void heap_plan_moment(const GPtrArray *modules, const struct peeker *peeker, str
 /* Fails only past the limits. A heap that is damaged or unknown gets a note. */
 MUST_CHECK bool heap_read(struct heap *heap, const struct image *image, struct notes *notes,
 			  GError **error);
+
+/* Gives back the memory that only reading needs. */
+void heap_trim(struct heap *heap);
 
 static inline target_addr heap_address(const struct heap *heap, object_id id)
 {

@@ -243,6 +243,13 @@ const char *image_string(const struct image *image, target_addr address, size_t 
 									     : NULL;
 }
 
+void image_give_up_bytes(struct image *image, uint64_t size)
+{
+	g_array_set_size(image->pages, 0);
+	g_array_set_size(image->mirrored, 0);
+	mirror_give_back(&image->mirror, size);
+}
+
 uint64_t image_held_size(const struct image *image)
 {
 	uint64_t size = 0;

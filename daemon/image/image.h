@@ -113,6 +113,9 @@ uint64_t image_word(const struct image *image, target_addr address);
 /* The string at that address, if it ends within `max_length` bytes; else NULL. */
 const char *image_string(const struct image *image, target_addr address, size_t max_length);
 
+/* Gives back about this much memory. None of the captured bytes can be read after that. */
+void image_give_up_bytes(struct image *image, uint64_t size);
+
 /* The memory that it has now, which the next capture can use again. */
 uint64_t image_held_size(const struct image *image);
 

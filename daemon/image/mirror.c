@@ -149,3 +149,17 @@ void mirror_keep_only(struct mirror *mirror, const GArray *pages)
 	g_array_set_size(mirror->written, 0);
 	g_array_append_vals(mirror->written, pages->data, pages->len);
 }
+
+void mirror_give_back(struct mirror *mirror, uint64_t size)
+{
+	g_autoptr(GArray) kept = ranges_create();
+	ranges_normalise(mirror->written);
+	for (guint i = 0; i < mirror->written->len; i++) {
+		struct range range = ranges_at(mirror->written, i);
+		target_addr cut = size ? MIN(align_up(range.start + size, HUGE_PAGE), range.end)
+				       : range.start;
+		size -= MIN(size, cut - range.start);
+		ranges_add(kept, (struct range){cut, range.end});
+	}
+	mirror_keep_only(mirror, kept);
+}

@@ -35,6 +35,9 @@ uint8_t *mirror_place(struct mirror *mirror, struct range pages);
 /* Zeroes every page but these. */
 void mirror_keep_only(struct mirror *mirror, const GArray *pages);
 
+/* Zeroes about this many bytes of the pages, and gives their memory back. */
+void mirror_give_back(struct mirror *mirror, uint64_t size);
+
 static inline uint8_t *mirror_at(const struct mirror *mirror, target_addr address)
 {
 	return mirror->windows[address >> MIRROR_WINDOW_SHIFT] +
