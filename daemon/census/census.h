@@ -14,6 +14,7 @@ struct census {
 	GArray *rows; /* struct census_row: the largest total first, then bytewise by key */
 	GStringChunk *texts;
 	bool has_retained;
+	bool lacks_unreachable; /* it is from a file that does not have those figures */
 };
 
 struct census *census_create(void);

@@ -49,8 +49,15 @@ static bool is_image_file(const char *path)
 	return snapshot_reader_recognises(start, size) || core_reader_recognises(start, size);
 }
 
-static bool filter(struct kept *side, const struct options *options, GError **error)
+static bool filter(struct kept *side, const char *word, const struct options *options,
+		   GError **error)
 {
+	if (options->selection.unreachable && side->census->lacks_unreachable)
+		return error_set(
+			error, ERROR_FAILED,
+			"--unreachable needs the columns unreachable_total and unreachable_count, "
+			"which %s lacks; use the file as heapcensus wrote it",
+			word);
 	return selection_filter_rows(&options->selection, side->census, error);
 }
 
@@ -62,23 +69,23 @@ bool diff_side_read(struct kept *side, const char *word, const struct options *o
 	if (stat(word, &file) == 0) {
 		if (S_ISDIR(file.st_mode))
 			return kept_read(side, word, "last", by, error) &&
-			       filter(side, options, error);
+			       filter(side, word, options, error);
 		if (S_ISSOCK(file.st_mode) || (S_ISREG(file.st_mode) && is_image_file(word)))
 			return read_source(side, word, options, error);
-		return kept_read_file(side, word, error) && filter(side, options, error);
+		return kept_read_file(side, word, error) && filter(side, word, options, error);
 	}
 	/* Both a folder's name and a label may hold an @ of their own. */
 	for (const char *at = word; (at = strchr(at, '@')); at++) {
 		g_autofree char *folder = g_strndup(word, (size_t)(at - word));
 		if (g_file_test(folder, G_FILE_TEST_IS_DIR))
 			return kept_read(side, folder, at + 1, by, error) &&
-			       filter(side, options, error);
+			       filter(side, word, options, error);
 	}
 	if (strchr(word, '@') && !options->via)
 		return error_set(error, ERROR_FAILED,
 				 "there is no folder %.*s; give a run's folder before the @",
 				 (int)strcspn(word, "@"), word);
 	if (g_str_has_suffix(word, ".csv"))
-		return kept_read_file(side, word, error) && filter(side, options, error);
+		return kept_read_file(side, word, error) && filter(side, word, options, error);
 	return read_source(side, word, options, error);
 }

@@ -109,6 +109,7 @@ static bool parse_csv(const char *name, GBytes *text, struct census *census, GEr
 	for (unsigned i = 0; i < COLUMN_COUNT; i++)
 		at[i] = csv_reader_column(reader, column_names[i]);
 
+	census->lacks_unreachable = at[UNREACHABLE_TOTAL] < 0 || at[UNREACHABLE_COUNT] < 0;
 	struct census_row sum = {0};
 	while (csv_reader_next(reader)) {
 		struct census_row row = {
@@ -137,7 +138,9 @@ static bool check_sums(const char *name, const struct census *census, GError **e
 	uint64_t sum = 0;
 	for (size_t i = 0; i < census->rows->len; i++) {
 		const struct census_row *row = census_row(census, i);
-		if (__builtin_add_overflow(sum, row->total | row->count, &sum) || sum > G_MAXINT64)
+		uint64_t bound =
+			row->total | row->count | row->unreachable_total | row->unreachable_count;
+		if (__builtin_add_overflow(sum, bound, &sum) || sum > G_MAXINT64)
 			return error_set(error, ERROR_FAILED,
 					 "%s is damaged: its totals pass the size of any memory",
 					 name);

@@ -81,6 +81,7 @@ bool ghc_debug_parse(const char *name, GBytes *text, struct census *census, GErr
 	g_autofree char *copy = g_strndup(data, size);
 	const char *line_end = strchr(copy, '\n') ? "\n" : "\r";
 	char separator = 0, *rest = copy;
+	census->lacks_unreachable = true;
 	for (unsigned number = 1; rest; number++) {
 		char *line = g_strstrip(strsep(&rest, line_end));
 		if (!*line)

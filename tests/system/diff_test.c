@@ -68,6 +68,20 @@ TEST(a_limit_is_passed_only_by_a_larger_net_growth)
 		"at fault: b (+8), =new (+2)\n");
 }
 
+TEST(what_is_unreachable_is_not_taken_for_none_where_a_file_does_not_say)
+{
+	const char *whole = write_file("whole.csv", "key,total,count,unreachable_total,"
+						    "unreachable_count\nb,900,9,200,2\n");
+	const char *foreign =
+		write_file("foreign", "key, total, count, max, avg\nb:900:9:100:100.0\n");
+	assert_contains(
+		process_expect(heapcensus("diff", whole, whole, "--unreachable"), 0)->out->str,
+		"no change: 200 B in 2 objects");
+	assert_refused(heapcensus("diff", whole, new_file(), "--unreachable", "--fail-above=0"), 1,
+		       "new.csv lacks");
+	assert_refused(heapcensus("diff", foreign, whole, "--unreachable"), 1, "foreign lacks");
+}
+
 TEST(a_side_may_be_a_live_process)
 {
 	struct process *target = process_start_target("grower", ARGS("grow 10"), NULL);

@@ -92,6 +92,8 @@ TEST(what_is_ambiguous_or_damaged_is_refused_with_its_cause)
 		{"key,total,count\nmap<a, b>,1,1\n", "more cells than the header"},
 		{"sample,seconds,key,total,count\n1,0.000,a,1,1\n", "is a history"},
 		{"key,total,count\na,9223372036854775807,1\nb,9,1\n", "is damaged"},
+		{"key,total,count,unreachable_total\na,1,1,9223372036854775807\nb,9,1,9\n",
+		 "is damaged"},
 		{"key, total, count, max, avg\na:1:1:1:1.0\nb:1:1", "line 3"},
 	};
 	for (size_t i = 0; i < G_N_ELEMENTS(cases); i++)
