@@ -38,15 +38,23 @@ void kept_release(struct kept *kept)
 	json_decref(g_steal_pointer(&kept->modules));
 }
 
+static bool is_end(const char *which)
+{
+	return strcmp(which, "first") == 0 || strcmp(which, "last") == 0;
+}
+
 static bool is_wanted(const struct search *search, uint64_t number, const char *label, bool skipped)
 {
 	if (!search->which)
 		return number == search->wanted_number;
-	if (strcmp(search->which, "first") == 0)
-		return !skipped && !search->matches;
-	if (strcmp(search->which, "last") == 0)
-		return !skipped;
-	return *label && strcmp(search->which, label) == 0;
+	return is_end(search->which) ? !skipped : *label && strcmp(search->which, label) == 0;
+}
+
+/* By the numbers, as a spreadsheet may have sorted the rows in another way. */
+static bool beats_choice(const struct search *search, uint64_t number)
+{
+	return g_strcmp0(search->which, "first") == 0 ? number < search->number
+						      : number > search->number;
 }
 
 static bool search_samples(struct search *search, const char *folder, GError **error)
@@ -74,7 +82,8 @@ static bool search_samples(struct search *search, const char *folder, GError **e
 			g_ptr_array_add(search->labels, g_strdup(text));
 		if (!is_wanted(search, number, text, skipped))
 			continue;
-		search->matches++;
+		if (search->matches++ && !beats_choice(search, number))
+			continue;
 		search->number = number;
 		search->is_skipped = skipped;
 		search->is_labelled = *text;
@@ -82,11 +91,6 @@ static bool search_samples(struct search *search, const char *folder, GError **e
 		search->flaw = is_ok ? NULL : g_strdup(csv_reader_text(reader, reason));
 	}
 	return csv_reader_finish(reader, error);
-}
-
-static bool is_end(const char *which)
-{
-	return strcmp(which, "first") == 0 || strcmp(which, "last") == 0;
 }
 
 static bool check_found(const struct search *search, const char *folder, GError **error)

@@ -111,6 +111,21 @@ TEST(a_side_may_be_a_census_that_a_run_kept)
 		       "not a run's folder");
 }
 
+TEST(kept_censuses_are_found_however_the_samples_are_sorted)
+{
+	record("grow 2", "census x", "grow 3", "census x", "grow 4");
+	g_auto(GStrv) lines =
+		g_strsplit(testing_read_file(run_folder_file("samples.csv")), "\n", -1);
+	g_autoptr(GString) reversed = g_string_new(lines[0]);
+	for (guint i = g_strv_length(lines); --i;)
+		g_string_append_printf(reversed, "\n%s", lines[i]);
+	write_file("out/samples.csv", g_string_append_c(reversed, '\n')->str);
+	assert_contains(heapcensus("diff", at("first"), at("last"), "--format=csv")->out->str,
+			"\nparcel,504,9,504,9\n");
+	assert_contains(heapcensus("diff", at("first"), at("x"), "--format=csv")->out->str,
+			"\nparcel,280,5,280,5\n");
+}
+
 TEST(the_gate_never_passes_on_a_partial_census)
 {
 	record("grow 10", "census warm", "damage", "census done");
