@@ -1,9 +1,8 @@
 #include "report/holders_file.h"
 
 #include "holders/outline.h"
-#include "report/run_writer.h"
+#include "report/run_json.h"
 #include "report/text.h"
-#include "report/text_file.h"
 
 enum {
 	MAX_TREE_NODES = 2000
@@ -75,27 +74,13 @@ json_t *holders_file_tree_to_json(const struct dominators *dominators)
 
 json_t *holders_file_read(const char *folder, const char *name, GError **error)
 {
-	g_autofree char *path = g_build_filename(folder, name, NULL);
-	g_autoptr(GBytes) bytes = text_file_read(path, error);
-	g_autoptr(GBytes) text = bytes ? text_file_decode(path, bytes, false, error) : NULL;
-	if (!text)
+	json_auto_t *file = run_json_read(folder, name, error);
+	if (!file || !run_json_check_version(folder, file, error))
 		return NULL;
-	json_error_t problem;
-	json_auto_t *file =
-		json_loadb(g_bytes_get_data(text, NULL) ?: "", g_bytes_get_size(text), 0, &problem);
-	uint64_t version = holders_file_number(file, "format_version");
-	if (!file)
-		error_set(error, ERROR_FAILED,
-			  "%s is damaged at line %d: %s; restore it from a copy", path,
-			  problem.line, problem.text);
-	else if (!version)
-		error_set(error, ERROR_FAILED,
-			  "%s was not written by heapcensus; give a run's folder", path);
-	else if (version > RUN_FORMAT_VERSION)
-		error_set(error, ERROR_FAILED,
-			  "%s is in a newer format; upgrade heapcensus to read it", path);
-	else
+	if (holders_file_number(file, "format_version"))
 		return json_incref(file);
+	error_set(error, ERROR_FAILED, "%s/%s was not written by heapcensus; give a run's folder",
+		  folder, name);
 	return NULL;
 }
 

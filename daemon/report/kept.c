@@ -5,6 +5,7 @@
 #include "report/census_file.h"
 #include "report/csv_reader.h"
 #include "report/message.h"
+#include "report/run_json.h"
 #include "report/run_writer.h"
 #include "report/text.h"
 
@@ -110,27 +111,10 @@ static bool check_found(const struct search *search, const char *folder, GError 
 			 folder, search->which, choices->str);
 }
 
-static json_t *load_description(const char *folder)
-{
-	g_autofree char *path = g_build_filename(folder, "run.json", NULL);
-	return json_load_file(path, 0, NULL);
-}
-
-static bool check_version(const char *folder, GError **error)
-{
-	json_auto_t *description = load_description(folder);
-	json_int_t version = json_integer_value(json_object_get(description, "format_version"));
-	return version <= RUN_FORMAT_VERSION ||
-	       error_set(
-		       error, ERROR_FAILED,
-		       "%s is in format %lld, from a later release; upgrade heapcensus to read it",
-		       folder, version);
-}
-
 /* Each place that has a census has a run.json of that moment too. */
 static json_t *read_modules(const char *place)
 {
-	json_auto_t *description = load_description(place);
+	json_auto_t *description = run_json_read(place, "run.json", NULL);
 	return json_incref(json_object_get(description, "modules"));
 }
 
@@ -138,8 +122,9 @@ bool kept_read(struct kept *kept, const char *folder, const char *which, const c
 	       GError **error)
 {
 	SEARCH search = {.which = which};
-	if (!check_version(folder, error) || !search_samples(&search, folder, error) ||
-	    !check_found(&search, folder, error))
+	json_auto_t *description = run_json_read(folder, "run.json", NULL);
+	if (!run_json_check_version(folder, description, error) ||
+	    !search_samples(&search, folder, error) || !check_found(&search, folder, error))
 		return false;
 	if (search.matches > 1 && !is_end(which))
 		message_say("%s has %s samples labelled \"%s\"; the last of them is used", folder,

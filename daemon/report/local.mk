@@ -27,6 +27,7 @@ daemon_libdaemon_a_SOURCES += daemon/report/phase_files.c daemon/report/phase_fi
 daemon_libdaemon_a_SOURCES += daemon/report/progress.c daemon/report/progress.h
 daemon_libdaemon_a_SOURCES += daemon/report/recording.c daemon/report/recording.h
 daemon_libdaemon_a_SOURCES += daemon/report/recording_rows.c daemon/report/recording_rows.h
+daemon_libdaemon_a_SOURCES += daemon/report/run_json.c daemon/report/run_json.h
 daemon_libdaemon_a_SOURCES += daemon/report/run_writer.c daemon/report/run_writer.h
 daemon_libdaemon_a_SOURCES += daemon/report/sample_file.c daemon/report/sample_file.h
 daemon_libdaemon_a_SOURCES += daemon/report/span_files.c daemon/report/span_files.h

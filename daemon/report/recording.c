@@ -8,7 +8,7 @@
 #include "report/census_file.h"
 #include "report/message.h"
 #include "report/recording_rows.h"
-#include "report/run_writer.h"
+#include "report/run_json.h"
 
 const char *const recording_text_columns[] = {"time", "label", "status", "reason", "method"};
 const char *const recording_figure_columns[] = {
@@ -117,20 +117,9 @@ const struct recorded_sample *recording_latest(const struct recording *recording
 json_t *recording_load_json(const struct recording *recording, const char *name, GError **error)
 {
 	g_autofree char *path = g_build_filename(recording->folder, name, NULL);
-	g_autofree char *text = NULL;
-	size_t size;
 	if (access(path, F_OK) != 0 && errno == ENOENT)
 		return json_null();
-	if (!g_file_get_contents(path, &text, &size, error))
-		return NULL;
-	size_t mark = g_str_has_prefix(text, "\xef\xbb\xbf") ? 3 : 0;
-	json_error_t problem;
-	json_t *value = json_loadb(text + mark, size - mark, 0, &problem);
-	if (!value)
-		error_set(error, ERROR_FAILED,
-			  "%s is damaged at line %d: %s; restore it, or remove it to do without",
-			  path, problem.line, problem.text);
-	return value;
+	return run_json_read(recording->folder, name, error);
 }
 
 /* A folder may come from anyone, so its description may name no file outside it. */
@@ -157,12 +146,7 @@ static bool read_description(struct recording *recording, GError **error)
 	} else {
 		json_decref(description);
 	}
-	json_t *version = json_object_get(recording->description, "format_version");
-	if (json_integer_value(version) > RUN_FORMAT_VERSION)
-		return error_set(error, ERROR_FAILED,
-				 "%s was recorded in a newer format; upgrade heapcensus to read it",
-				 recording->folder);
-	return true;
+	return run_json_check_version(recording->folder, recording->description, error);
 }
 
 /* The views are settled by the first sample, since each sample has a history for each. */

@@ -126,6 +126,13 @@ TEST(kept_censuses_are_found_however_the_samples_are_sorted)
 			"\nparcel,280,5,280,5\n");
 }
 
+TEST(a_later_format_is_refused_after_an_editor_has_saved_its_description)
+{
+	record("grow 1");
+	write_file("out/run.json", "\ufeff{\"format_version\": 99}");
+	assert_refused(heapcensus("diff", at("first"), at("last")), 1, "upgrade heapcensus");
+}
+
 TEST(the_gate_never_passes_on_a_partial_census)
 {
 	record("grow 10", "census warm", "damage", "census done");
