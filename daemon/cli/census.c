@@ -6,6 +6,7 @@
 #include "report/census_file.h"
 #include "report/census_table.h"
 #include "report/ghc_debug.h"
+#include "report/json_out.h"
 #include "report/run_writer.h"
 #include "report/sample_file.h"
 #include "report/text.h"
@@ -58,7 +59,7 @@ static void append_json(GString *out, const struct single_census *single,
 				   "sample", sample_file_to_json(&single->sample), "by", by, "rows",
 				   census_file_to_json(single->census, options_top(options, 0)));
 	describe_analysis(result, single->analysis);
-	text_append_json(out, result);
+	json_out_document(out, result);
 }
 
 static int take_census(const struct options *options, GError **error)

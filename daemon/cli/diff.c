@@ -5,6 +5,7 @@
 #include "cli/diff_side.h"
 #include "report/census_table.h"
 #include "report/difference_report.h"
+#include "report/json_out.h"
 #include "report/message.h"
 #include "report/run_writer.h"
 #include "report/text.h"
@@ -94,7 +95,7 @@ static bool print(const struct difference *difference, const struct options *opt
 					   "status", is_partial ? "partial" : "ok");
 		json_object_update_new(
 			result, difference_report_to_json(difference, options_top(options, 0)));
-		text_append_json(out, result);
+		json_out_document(out, result);
 	} else {
 		struct terminal terminal = terminal_of(STDOUT_FILENO);
 		difference_report_append_table(out, &terminal, difference,

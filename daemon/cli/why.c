@@ -7,6 +7,7 @@
 #include "report/census_file.h"
 #include "report/holders_file.h"
 #include "report/holders_text.h"
+#include "report/json_out.h"
 #include "report/message.h"
 #include "report/run_writer.h"
 #include "report/text.h"
@@ -71,7 +72,7 @@ static bool print(const struct options *options, json_t *entry, const char *pref
 	} else if (options->format == FORMAT_JSON) {
 		json_t *result = json_pack("{si}", "format_version", RUN_FORMAT_VERSION);
 		json_object_update(result, entry);
-		text_append_json(out, result);
+		json_out_document(out, result);
 	} else {
 		struct terminal terminal = terminal_of(STDOUT_FILENO);
 		if (preface)

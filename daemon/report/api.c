@@ -1,10 +1,10 @@
 #include "report/api.h"
 
 #include <inttypes.h>
-#include <math.h>
 #include <string.h>
 
 #include "census/history.h"
+#include "report/json_out.h"
 #include "report/phase_files.h"
 #include "report/span_files.h"
 #include "report/text.h"
@@ -17,62 +17,6 @@ enum {
 	API_VERSION = 1
 };
 
-static int append_dumped(const char *bytes, size_t size, void *out)
-{
-	g_string_append_len(out, bytes, size);
-	return 0;
-}
-
-void api_append_json(GString *out, json_t *value)
-{
-	json_dump_callback(value, append_dumped, out,
-			   JSON_COMPACT | JSON_ENCODE_ANY | JSON_REAL_PRECISION(15));
-	json_decref(value);
-}
-
-/* Most texts need no escapes, and so no allocation either. */
-void api_append_text(GString *out, const char *text)
-{
-	const char *end = text;
-	while (g_ascii_isprint(*end) && *end != '"' && *end != '\\')
-		end++;
-	if (*end) {
-		api_append_json(out, text_to_json(text));
-		return;
-	}
-	g_string_append_c(out, '"');
-	g_string_append_len(out, text, end - text);
-	g_string_append_c(out, '"');
-}
-
-/* A page holds a million numbers, which printf takes five times as long for. */
-void api_append_number(GString *out, uint64_t number)
-{
-	char digits[20], *end = digits + sizeof(digits), *at = end;
-	do
-		*--at = '0' + number % 10;
-	while (number /= 10);
-	g_string_append_len(out, at, end - at);
-}
-
-void api_append_decimal(GString *out, double number)
-{
-	if (number >= 0 && number < 0x1p63 && number == (double)(uint64_t)number) {
-		api_append_number(out, (uint64_t)number);
-		return;
-	}
-	char text[G_ASCII_DTOSTR_BUF_SIZE];
-	g_ascii_formatd(text, sizeof(text), "%.15g", number);
-	g_string_append(out, isfinite(number) ? text : "null");
-}
-
-void api_close(GString *out, char bracket)
-{
-	if (out->str[out->len - 1] == ',')
-		g_string_truncate(out, out->len - 1);
-	g_string_append_c(out, bracket);
-}
-
 /* What follows a row's key. */
 static void append_cells(GString *out, const struct census_row *row)
 {
@@ -80,7 +24,7 @@ static void append_cells(GString *out, const struct census_row *row)
 				  row->unreachable_count};
 	for (unsigned i = 0; i < G_N_ELEMENTS(cells); i++) {
 		g_string_append_c(out, ',');
-		api_append_number(out, cells[i]);
+		text_append_number(out, cells[i]);
 	}
 	g_string_append_len(out, "],", 2);
 }
@@ -103,12 +47,12 @@ static bool write_run(GString *out, const struct recording *recording,
 		if (recording_has_kept(recording, sample))
 			json_array_append_new(kept, json_integer(sample->number));
 	}
-	api_append_json(out,
-			json_pack("{si sb sb sO so sI sI so so}", "api_version", API_VERSION,
-				  "live", query->live, "lacks_rows", recording->lacks_rows, "run",
-				  recording->description, "views", views, "sample_count",
-				  (json_int_t)recording->sample_count, "mark_count",
-				  (json_int_t)recording->mark_count, "marks", marks, "kept", kept));
+	json_out_value(out,
+		       json_pack("{si sb sb sO so sI sI so so}", "api_version", API_VERSION, "live",
+				 query->live, "lacks_rows", recording->lacks_rows, "run",
+				 recording->description, "views", views, "sample_count",
+				 (json_int_t)recording->sample_count, "mark_count",
+				 (json_int_t)recording->mark_count, "marks", marks, "kept", kept));
 	return true;
 }
 
@@ -120,16 +64,16 @@ static void append_name(GString *out, const char *name)
 static void append_sample(GString *out, const struct recorded_sample *sample)
 {
 	g_string_append(out, "{\"sample\":");
-	api_append_number(out, sample->number);
+	text_append_number(out, sample->number);
 	for (unsigned i = 0; i < RECORDED_TEXTS; i++) {
 		if (!*sample->texts[i])
 			continue;
 		append_name(out, recording_text_columns[i]);
-		api_append_text(out, sample->texts[i]);
+		json_out_text(out, sample->texts[i]);
 	}
 	for (unsigned i = 0; i < (sample->skipped ? RECORDED_PAUSE_MS : RECORDED_FIGURES); i++) {
 		append_name(out, recording_figure_columns[i]);
-		api_append_decimal(out, sample->figures[i]);
+		json_out_decimal(out, sample->figures[i]);
 	}
 	g_string_append(out, "},");
 }
@@ -143,7 +87,7 @@ static bool write_samples(GString *out, const struct recording *recording,
 		if (sample->number > query->after)
 			append_sample(out, sample);
 	}
-	api_close(out, ']');
+	json_out_close(out, ']');
 	g_string_append_c(out, '}');
 	return true;
 }
@@ -158,7 +102,7 @@ static int begin_view(GString *out, const struct recording *recording,
 		return -1;
 	}
 	g_string_append(out, "{\"by\":");
-	api_append_text(out, ((struct recorded_view *)recording->views->pdata[index])->by);
+	json_out_text(out, ((struct recorded_view *)recording->views->pdata[index])->by);
 	g_string_append(out, "," ROW_COLUMNS);
 	return index;
 }
@@ -172,11 +116,11 @@ static void append_history_rows(GString *out, const GArray *rows, GHashTable *nu
 		if (!g_hash_table_lookup_extended(numbers, row->key, NULL, &number)) {
 			number = GUINT_TO_POINTER(g_hash_table_size(numbers));
 			g_hash_table_insert(numbers, (void *)row->key, number);
-			api_append_text(keys, row->key);
+			json_out_text(keys, row->key);
 			g_string_append_c(keys, ',');
 		}
 		g_string_append_c(out, '[');
-		api_append_number(out, GPOINTER_TO_UINT(number));
+		text_append_number(out, GPOINTER_TO_UINT(number));
 		append_cells(out, row);
 	}
 }
@@ -196,12 +140,12 @@ static bool write_history(GString *out, const struct recording *recording,
 			continue;
 		g_string_append_printf(out, "{\"sample\":%" PRIu64 ",\"rows\":[", sample->number);
 		append_history_rows(out, sample->histories->pdata[view], numbers, keys);
-		api_close(out, ']');
+		json_out_close(out, ']');
 		g_string_append(out, "},");
 	}
-	api_close(out, ']');
+	json_out_close(out, ']');
 	g_string_append_len(out, keys->str, keys->len);
-	api_close(out, ']');
+	json_out_close(out, ']');
 	g_string_append_c(out, '}');
 	return true;
 }
@@ -209,7 +153,7 @@ static bool write_history(GString *out, const struct recording *recording,
 static void append_census_row(GString *out, const char *key, const struct census_row *row)
 {
 	g_string_append_c(out, '[');
-	api_append_text(out, key);
+	json_out_text(out, key);
 	append_cells(out, row);
 }
 
@@ -243,10 +187,10 @@ static bool write_census(GString *out, const struct recording *recording,
 	if (!sample && latest && recording_is_census_of(census, latest->histories->pdata[index]))
 		sample = latest->number;
 	g_string_append(out, ",\"sample\":");
-	api_append_json(out, sample ? json_integer(sample) : json_null());
+	json_out_value(out, sample ? json_integer(sample) : json_null());
 	g_string_append(out, ",\"rows\":[");
 	append_census_rows(out, census, query->max_size);
-	api_close(out, ']');
+	json_out_close(out, ']');
 	g_string_append_c(out, '}');
 	return true;
 }
@@ -257,7 +201,7 @@ static bool write_holders(GString *out, const struct recording *recording,
 	json_t *holders = recording_load_json(recording, "holders.json", error);
 	if (!holders)
 		return false;
-	api_append_json(out, holders);
+	json_out_value(out, holders);
 	return true;
 }
 

@@ -29,12 +29,3 @@ extern const struct api_route api_routes[];
 
 /* NULL if there is none. */
 const struct api_route *api_find_route(const char *name);
-
-/* For writers. The text may be any bytes; the value is taken over. */
-void api_append_text(GString *out, const char *text);
-void api_append_number(GString *out, uint64_t number);
-void api_append_decimal(GString *out, double number);
-void api_append_json(GString *out, json_t *value);
-
-/* Ends a list whose items were each followed by a comma. */
-void api_close(GString *out, char bracket);

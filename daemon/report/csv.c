@@ -38,15 +38,10 @@ void csv_add_text(GString *out, const char *text)
 	g_string_append_c(out, ',');
 }
 
-/* Not printf, as a census may have millions of rows. */
 void csv_add_number(GString *out, uint64_t number)
 {
-	char digits[sizeof("18446744073709551615")], *end = digits + sizeof(digits), *at = end;
-	*--at = ',';
-	do
-		*--at = (char)('0' + number % 10);
-	while (number /= 10);
-	g_string_append_len(out, at, end - at);
+	text_append_number(out, number);
+	g_string_append_c(out, ',');
 }
 
 void csv_add_signed(GString *out, int64_t number)

@@ -4,6 +4,7 @@
 #include <string.h>
 
 #include "census/trace_reader.h"
+#include "report/json_out.h"
 #include "report/message.h"
 #include "report/span_files.h"
 #include "report/text.h"
@@ -24,7 +25,7 @@ static void begin_event(struct trace_export *into, char phase, const char *name,
 {
 	g_string_append_printf(into->out, "\n{\"ph\":\"%c\",\"pid\":%u,\"tid\":%u,\"name\":", phase,
 			       into->pid, tid);
-	api_append_text(into->out, name);
+	json_out_text(into->out, name);
 	char time[G_ASCII_DTOSTR_BUF_SIZE];
 	g_string_append_printf(into->out, ",\"ts\":%s",
 			       g_ascii_formatd(time, sizeof(time), "%.3f", CLAMP(us, 0, 1e18)));
@@ -35,7 +36,7 @@ static void end_event(struct trace_export *into, json_t *arguments)
 {
 	if (json_object_size(arguments)) {
 		g_string_append(into->out, ",\"args\":");
-		api_append_json(into->out, json_incref(arguments));
+		json_out_value(into->out, json_incref(arguments));
 	}
 	json_decref(arguments);
 	g_string_append(into->out, "},");
@@ -100,7 +101,7 @@ static void begin_interval(struct trace_export *into, char phase, const struct t
 {
 	begin_event(into, phase, item->site->name, item->tid, microseconds(item, after_ns));
 	g_string_append(into->out, ",\"cat\":");
-	api_append_text(into->out, item->site->category);
+	json_out_text(into->out, item->site->category);
 	if (phase != 'X')
 		g_string_append_printf(into->out, ",\"id\":\"0x%" PRIx64 "\"", item->interval.id);
 }
@@ -111,7 +112,7 @@ static void add_slice(struct trace_export *into, const struct trace_item *item, 
 	double early_us = MIN(microseconds(item, 0), 0);
 	begin_interval(into, 'X', item, 0);
 	g_string_append(into->out, ",\"dur\":");
-	api_append_decimal(into->out, MAX((double)item->interval.duration_ns / 1e3 + early_us, 0));
+	json_out_decimal(into->out, MAX((double)item->interval.duration_ns / 1e3 + early_us, 0));
 	end_event(into, arguments);
 }
 
@@ -243,7 +244,7 @@ bool export_trace(GString *out, const char *path, GError **error)
 	if (!(g_file_test(path, G_FILE_TEST_IS_DIR) ? add_run(&into, path, error)
 						    : add_spans(&into, path, true, error)))
 		return false;
-	api_close(out, ']');
+	json_out_close(out, ']');
 	g_string_append(out, "}\n");
 	return true;
 }

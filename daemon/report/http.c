@@ -15,6 +15,7 @@
 #include "report/api.h"
 #include "report/http_access.h"
 #include "report/http_events.h"
+#include "report/json_out.h"
 #include "report/message.h"
 #include "report/metrics.h"
 #include "report/page.h"
@@ -69,7 +70,7 @@ static void reply(struct evhttp_request *request, int status, const char *type, 
 static void refuse(struct evhttp_request *request, int status, const char *why)
 {
 	GString *body = g_string_new("{\"error\":");
-	api_append_text(body, why);
+	json_out_text(body, why);
 	reply(request, status, "application/json", g_string_append(body, "}\n"));
 }
 

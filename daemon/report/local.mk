@@ -18,6 +18,7 @@ daemon_libdaemon_a_SOURCES += daemon/report/holders_text.c daemon/report/holders
 daemon_libdaemon_a_SOURCES += daemon/report/http.c daemon/report/http.h
 daemon_libdaemon_a_SOURCES += daemon/report/http_access.c daemon/report/http_access.h
 daemon_libdaemon_a_SOURCES += daemon/report/http_events.c daemon/report/http_events.h
+daemon_libdaemon_a_SOURCES += daemon/report/json_out.c daemon/report/json_out.h
 daemon_libdaemon_a_SOURCES += daemon/report/kept.c daemon/report/kept.h
 daemon_libdaemon_a_SOURCES += daemon/report/live_view.c daemon/report/live_view.h
 daemon_libdaemon_a_SOURCES += daemon/report/message.c daemon/report/message.h

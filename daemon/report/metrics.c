@@ -3,7 +3,7 @@
 #include <string.h>
 
 #include "census/history.h"
-#include "report/api.h"
+#include "report/json_out.h"
 #include "report/text.h"
 
 enum {
@@ -66,7 +66,7 @@ static void append_series(GString *out, const char *name, const char *label, con
 		g_string_append_c(out, '}');
 	}
 	g_string_append_c(out, ' ');
-	api_append_decimal(out, value);
+	json_out_decimal(out, value);
 	g_string_append_c(out, '\n');
 }
 

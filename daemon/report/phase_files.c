@@ -4,6 +4,7 @@
 #include <string.h>
 
 #include "report/csv.h"
+#include "report/json_out.h"
 #include "report/text.h"
 
 #define PHASES "phases.csv"
@@ -27,8 +28,8 @@ static bool extend_plan(json_t *plan, const char *phase)
 static bool write_plan(struct run_writer *writer, json_t *plan, unsigned workers, GError **error)
 {
 	g_autoptr(GString) text = g_string_new(NULL);
-	text_append_json(text, json_pack("{si si sO}", "format_version", PLAN_VERSION, "workers",
-					 (int)workers, "phases", plan));
+	json_out_document(text, json_pack("{si si sO}", "format_version", PLAN_VERSION, "workers",
+					  (int)workers, "phases", plan));
 	if (run_writer_replace(writer, "plan.json", text, error))
 		return true;
 	json_array_clear(plan);
@@ -95,14 +96,14 @@ static void append_row(GString *out, struct csv_reader *reader, const int at[COL
 	g_string_append_c(out, '[');
 	for (int i = 0; i < COLUMNS; i++) {
 		if (i == PHASE)
-			api_append_text(out, csv_reader_text(reader, at[i]));
+			json_out_text(out, csv_reader_text(reader, at[i]));
 		else if (i == ACTIVE_MS)
-			api_append_decimal(out, csv_reader_decimal(reader, at[i]));
+			json_out_decimal(out, csv_reader_decimal(reader, at[i]));
 		else
-			api_append_number(out, csv_reader_number(reader, at[i]));
+			text_append_number(out, csv_reader_number(reader, at[i]));
 		g_string_append_c(out, ',');
 	}
-	api_close(out, ']');
+	json_out_close(out, ']');
 	g_string_append_c(out, ',');
 }
 
@@ -133,12 +134,12 @@ bool phase_files_write_api(GString *out, const struct recording *recording,
 {
 	g_autofree char *path = g_build_filename(recording->folder, PHASES, NULL);
 	g_string_append(out, "{\"columns\":");
-	api_append_json(out, text_list_to_json((char *const *)columns));
+	json_out_value(out, text_list_to_json((char *const *)columns));
 	g_string_append(out, ",\"rows\":[");
 	bool has_ended = json_is_object(json_object_get(recording->description, "ended"));
 	if (!append_rows(out, path, has_ended ? 0 : CSV_APPENDED, error))
 		return false;
-	api_close(out, ']');
+	json_out_close(out, ']');
 	g_string_append_c(out, '}');
 	return true;
 }

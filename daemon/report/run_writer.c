@@ -5,6 +5,7 @@
 #include "report/census_file.h"
 #include "report/csv.h"
 #include "report/folder.h"
+#include "report/json_out.h"
 #include "report/sample_file.h"
 #include "report/text.h"
 
@@ -171,7 +172,7 @@ bool run_writer_append(struct run_writer *writer, const char *name, const char *
 bool run_writer_save_description(struct run_writer *writer, GError **error)
 {
 	g_autoptr(GString) text = g_string_new(NULL);
-	text_append_json(text, json_incref(writer->description));
+	json_out_document(text, json_incref(writer->description));
 	if (g_string_equal(text, writer->saved_description))
 		return true;
 	if (!folder_replace(writer->folder, DESCRIPTION, text, error))

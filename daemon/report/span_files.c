@@ -5,6 +5,7 @@
 
 #include "census/span_totals.h"
 #include "report/csv.h"
+#include "report/json_out.h"
 #include "report/message.h"
 #include "report/text.h"
 
@@ -145,7 +146,7 @@ static void append_bursts(GString *out, const GArray *bursts)
 static void append_site(GString *out, const struct span_summary *site, bool is_drawn)
 {
 	const struct trace_totals *totals = &site->totals;
-	api_append_json(
+	json_out_value(
 		out,
 		json_pack("{so so so ss sb sf sf sf sf sf sf sf}", "category",
 			  text_to_json(site->category), "name", text_to_json(site->name), "unit",
@@ -158,7 +159,7 @@ static void append_site(GString *out, const struct span_summary *site, bool is_d
 	g_string_append(g_string_truncate(out, out->len - 1), ",\"bursts\":[");
 	if (is_drawn)
 		append_bursts(out, site->bursts);
-	api_close(out, ']');
+	json_out_close(out, ']');
 	g_string_append(out, "},");
 }
 
@@ -172,7 +173,7 @@ static void append_summary(GString *out, const struct span_totals *totals)
 			       MIN(totals->losses.errors, INT64_MAX), totals->sites->len);
 	for (unsigned i = 0; i < MIN(totals->sites->len, LISTED_SITES); i++)
 		append_site(out, totals->sites->pdata[i], i < DRAWN_SITES);
-	api_close(out, ']');
+	json_out_close(out, ']');
 	g_string_append(out, "}\n");
 }
 
@@ -217,6 +218,6 @@ bool span_files_write_api(GString *out, const struct recording *recording,
 {
 	json_t *summary = recording_load_json(recording, SUMMARY, error);
 	if (summary)
-		api_append_json(out, summary);
+		json_out_value(out, summary);
 	return summary;
 }

@@ -89,6 +89,15 @@ json_t *text_list_to_json(char *const *texts)
 	return list;
 }
 
+void text_append_number(GString *out, uint64_t number)
+{
+	char digits[sizeof("18446744073709551615")], *end = digits + sizeof(digits), *at = end;
+	do
+		*--at = (char)('0' + number % 10);
+	while (number /= 10);
+	g_string_append_len(out, at, end - at);
+}
+
 struct short_text text_printf(const char *format, ...)
 {
 	struct short_text result;
@@ -175,17 +184,4 @@ struct short_text text_time(uint64_t realtime_ns)
 	char date[sizeof("2000-01-01T00:00:00")];
 	strftime(date, sizeof(date), "%FT%T", gmtime_r(&seconds, &utc));
 	return text_printf("%s.%03" PRIu64 "Z", date, realtime_ns / NS_PER_MS % 1000);
-}
-
-static int append_json_part(const char *part, size_t size, void *out)
-{
-	g_string_append_len(out, part, (gssize)size);
-	return 0;
-}
-
-void text_append_json(GString *out, json_t *value)
-{
-	json_dump_callback(value, append_json_part, out, JSON_INDENT(2) | JSON_REAL_PRECISION(15));
-	g_string_append_c(out, '\n');
-	json_decref(value);
 }

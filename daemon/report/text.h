@@ -20,6 +20,9 @@ unsigned text_append_fitted(GString *out, const char *text, unsigned width);
 json_t *text_to_json(const char *text);
 json_t *text_list_to_json(char *const *texts);
 
+/* Plain digits. A census may have millions, for which printf takes five times as long. */
+void text_append_number(GString *out, uint64_t number);
+
 /* Returned by value, for use within one expression: text_size(bytes).text. */
 struct short_text {
 	char text[40];
@@ -33,6 +36,3 @@ struct short_text text_count_change(int64_t count); /* -1,234 */
 struct short_text text_objects(uint64_t count);     /* 1 object, 1,234 objects */
 struct short_text text_duration(uint64_t ns);       /* 0.8 ms, 12 s, 2h 05m */
 struct short_text text_time(uint64_t realtime_ns);  /* 2026-01-31T09:30:00.250Z */
-
-/* Appends the value and a line end, indented for people. It takes over the reference. */
-void text_append_json(GString *out, json_t *value);
