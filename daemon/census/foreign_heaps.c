@@ -4,8 +4,6 @@
 
 #include "image/symbols.h"
 
-#define ANOTHER_MALLOC "to count them, run the program on glibc's malloc, jemalloc or tcmalloc"
-
 /* Runtimes come first: where one runs on top of an allocator, most of the memory is its own. */
 static const struct foreign_heap heaps[] = {
 	{.name = "the JVM",
@@ -22,38 +20,25 @@ static const struct foreign_heap heaps[] = {
 	 .is_malloc = true,
 	 .symbol = "__asan_init"},
 	{.name = "mimalloc",
-	 .advice = ANOTHER_MALLOC,
+	 .advice = FOREIGN_MALLOC_ADVICE,
 	 .is_malloc = true,
 	 .file_prefix = "libmimalloc",
 	 .symbol = "mi_malloc",
 	 .text = "mimalloc: "},
 	{.name = "musl",
-	 .advice = ANOTHER_MALLOC,
+	 .advice = FOREIGN_MALLOC_ADVICE,
 	 .is_malloc = true,
 	 .symbol = "__dls3",
 	 .text = "No error information"},
 };
-
-static bool has_section(const struct module *module, const char *name)
-{
-	size_t names;
-	if (!module->file || elf_getshdrstrndx(module->file->elf, &names) != 0)
-		return false;
-	for (Elf_Scn *section = NULL; (section = elf_nextscn(module->file->elf, section));) {
-		GElf_Shdr header;
-		if (gelf_getshdr(section, &header) &&
-		    g_strcmp0(elf_strptr(module->file->elf, names, header.sh_name), name) == 0)
-			return true;
-	}
-	return false;
-}
 
 static bool has_sign(const struct module *module, const struct foreign_heap *heap)
 {
 	struct symbol symbol;
 	return (heap->file_prefix && g_str_has_prefix(module_name(module), heap->file_prefix)) ||
 	       (heap->symbol && symbols_find(module, heap->symbol, &symbol)) ||
-	       (heap->section && has_section(module, heap->section));
+	       (heap->section && module->file &&
+		module_find_section(module->file->elf, heap->section));
 }
 
 static bool has_text(const struct module *module, const struct foreign_heap *heap)

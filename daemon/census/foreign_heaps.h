@@ -3,6 +3,9 @@
 
 #include "image/module.h"
 
+#define FOREIGN_MALLOC_ADVICE                                                                      \
+	"to count them, run the program on glibc's malloc, jemalloc or tcmalloc"
+
 struct foreign_heap {
 	const char *name;
 	const char *advice;

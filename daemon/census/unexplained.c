@@ -38,10 +38,10 @@ static const struct module *find_other_malloc(const struct heap *heap)
 
 static void note_malloc(struct notes *notes, const char *name)
 {
-	notes_add(
-		notes, NOTE_PARTIAL,
-		"malloc comes from %s, an allocator that heapcensus cannot read, so its objects are missing; to count them, run the program on glibc's malloc, jemalloc or tcmalloc",
-		name);
+	notes_add(notes, NOTE_PARTIAL,
+		  "malloc comes from %s, an allocator that heapcensus cannot read, so its "
+		  "objects are missing; " FOREIGN_MALLOC_ADVICE,
+		  name);
 }
 
 static void note_cause(const struct heap *heap, bool is_most, struct notes *notes)

@@ -49,23 +49,9 @@ void debug_files_close(struct debug_file *file)
 	*file = (struct debug_file){0};
 }
 
-static Elf_Scn *find_section(Elf *elf, const char *wanted)
-{
-	size_t names;
-	if (elf_getshdrstrndx(elf, &names) != 0)
-		return NULL;
-	for (Elf_Scn *section = NULL; (section = elf_nextscn(elf, section));) {
-		GElf_Shdr header;
-		if (gelf_getshdr(section, &header) && header.sh_type != SHT_NOBITS &&
-		    g_strcmp0(elf_strptr(elf, names, header.sh_name), wanted) == 0)
-			return section;
-	}
-	return NULL;
-}
-
 bool debug_files_has_entries(Elf *elf)
 {
-	return find_section(elf, ".debug_info") || find_section(elf, ".zdebug_info");
+	return module_find_section(elf, ".debug_info") || module_find_section(elf, ".zdebug_info");
 }
 
 /* Takes over the descriptor. */
@@ -85,20 +71,12 @@ static bool open_descriptor(int fd, struct debug_file *file)
 	return false;
 }
 
-/* The path may come from the target, and name a pipe that nobody writes to. */
-static int open_path(const char *path)
-{
-	return open(path, O_RDONLY | O_CLOEXEC | O_NONBLOCK | O_NOCTTY);
-}
-
 static bool matches(const struct wanted *wanted, Elf *elf)
 {
 	if (wanted->part == MODULE_DEBUG && !debug_files_has_entries(elf))
 		return false;
-	if (wanted->build_id) {
-		g_autofree char *build_id = module_read_build_id(elf);
-		return g_strcmp0(build_id, wanted->build_id) == 0;
-	}
+	if (wanted->build_id)
+		return module_has_build_id(elf, wanted->build_id);
 	size_t size;
 	const char *bytes = elf_rawfile(elf, &size);
 	return wanted->link && bytes && crc32_z(0, (const Bytef *)bytes, size) == wanted->crc;
@@ -121,7 +99,7 @@ static bool try_path(const struct wanted *wanted, struct debug_file *found, cons
 	va_start(arguments, format);
 	g_autofree char *path = g_strdup_vprintf(format, arguments);
 	va_end(arguments);
-	return try_descriptor(wanted, open_path(path), found);
+	return try_descriptor(wanted, module_open_path(path), found);
 }
 
 static bool try_folder(const struct wanted *wanted, const char *folder, struct debug_file *found)
@@ -144,9 +122,10 @@ static void list_path(GHashTable *by_build_id, const char *path, unsigned depth)
 		return;
 	}
 	struct debug_file file;
-	if (!open_descriptor(open_path(path), &file))
+	if (!open_descriptor(module_open_path(path), &file))
 		return;
-	bool has_dwarf = debug_files_has_entries(file.elf) || find_section(file.elf, ".debug_str");
+	bool has_dwarf =
+		debug_files_has_entries(file.elf) || module_find_section(file.elf, ".debug_str");
 	char *build_id = has_dwarf ? module_read_build_id(file.elf) : NULL;
 	if (build_id)
 		g_hash_table_insert(by_build_id, build_id, g_strdup(path));
@@ -229,7 +208,7 @@ bool debug_files_find(struct debug_files *files, const struct module *module,
 bool debug_files_find_supplement(struct debug_files *files, const struct module *module,
 				 const struct debug_file *main, struct debug_file *found)
 {
-	Elf_Scn *section = find_section(main->elf, ".gnu_debugaltlink");
+	Elf_Scn *section = module_find_section(main->elf, ".gnu_debugaltlink");
 	if (!section)
 		return true;
 	Elf_Data *data = elf_getdata(section, NULL);

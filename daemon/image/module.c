@@ -1,7 +1,9 @@
 #include "image/module.h"
 
 #include <elfutils/libdwelf.h>
+#include <fcntl.h>
 #include <string.h>
+#include <sys/stat.h>
 
 static char *to_hex(const uint8_t *bytes, size_t size)
 {
@@ -32,6 +34,34 @@ char *module_read_build_id(Elf *elf)
 	const void *bytes;
 	ssize_t size = dwelf_elf_gnu_build_id(elf, &bytes);
 	return size > 0 ? to_hex(bytes, size) : NULL;
+}
+
+bool module_has_build_id(Elf *elf, const char *wanted)
+{
+	g_autofree char *build_id = module_read_build_id(elf);
+	return g_strcmp0(build_id, wanted) == 0;
+}
+
+Elf_Scn *module_find_section(Elf *elf, const char *name)
+{
+	size_t names;
+	if (elf_getshdrstrndx(elf, &names) != 0)
+		return NULL;
+	for (Elf_Scn *section = NULL; (section = elf_nextscn(elf, section));) {
+		GElf_Shdr header;
+		if (gelf_getshdr(section, &header) && header.sh_type != SHT_NOBITS &&
+		    g_strcmp0(elf_strptr(elf, names, header.sh_name), name) == 0)
+			return section;
+	}
+	return NULL;
+}
+
+int module_open_path(const char *path)
+{
+	struct stat status;
+	if (stat(path, &status) != 0 || !S_ISREG(status.st_mode))
+		return -1;
+	return open(path, O_RDONLY | O_CLOEXEC | O_NONBLOCK | O_NOCTTY);
 }
 
 static void module_free(void *data)

@@ -93,3 +93,13 @@ struct range module_zero_filled(const struct module *module, uint64_t least_size
 
 /* An ELF file's build-id in hex, or NULL. Free it with g_free(). */
 char *module_read_build_id(Elf *elf);
+bool module_has_build_id(Elf *elf, const char *wanted);
+
+/* NULL if the file has no contents for a section of that name. */
+Elf_Scn *module_find_section(Elf *elf, const char *name);
+
+/*
+ * Opens a path that the target named, if it is a regular file: merely opening a device or a FIFO
+ * could do harm. Returns a descriptor, or -1.
+ */
+int module_open_path(const char *path);

@@ -1,6 +1,4 @@
-#include <fcntl.h>
 #include <inttypes.h>
-#include <sys/stat.h>
 #include <unistd.h>
 
 #include "image/module.h"
@@ -69,12 +67,6 @@ static bool read_segments(struct module_file *file)
 	return true;
 }
 
-static bool has_build_id(const struct module_file *file, const char *wanted)
-{
-	g_autofree char *build_id = module_read_build_id(file->elf);
-	return g_strcmp0(build_id, wanted) == 0;
-}
-
 /* Takes the descriptor. */
 static struct module_file *open_file(int fd, const struct module *module)
 {
@@ -86,21 +78,12 @@ static struct module_file *open_file(int fd, const struct module *module)
 	if (gelf_getclass(file->elf) == ELFCLASS64)
 		file->bytes = (const uint8_t *)elf_rawfile(file->elf, &file->size);
 	if (!file->bytes || !read_segments(file) ||
-	    (module->build_id && !has_build_id(file, module->build_id))) {
+	    (module->build_id && !module_has_build_id(file->elf, module->build_id))) {
 		close_file(file);
 		return NULL;
 	}
 	file->symbols = symbols_create(file->elf);
 	return file;
-}
-
-static int open_here(const struct module *module)
-{
-	/* The path is the target's word: merely opening a device or a FIFO could do harm. */
-	struct stat status;
-	if (!module->build_id || stat(module->path, &status) != 0 || !S_ISREG(status.st_mode))
-		return -1;
-	return open(module->path, O_RDONLY | O_CLOEXEC | O_NONBLOCK);
 }
 
 static char *identity(const struct module *module)
@@ -132,10 +115,11 @@ void module_store_load(struct module_store *store, struct module *module)
 	g_autofree char *key = identity(module);
 	module->file = g_hash_table_lookup(store->files, key);
 	if (!module->file) {
-		module->file =
-			open_file(open_here(module), module)
-				?: open_file(module_store_fetch(store, module, MODULE_ITSELF),
-					     module);
+		int here = module->build_id ? module_open_path(module->path) : -1;
+		module->file = open_file(here, module);
+		if (!module->file)
+			module->file =
+				open_file(module_store_fetch(store, module, MODULE_ITSELF), module);
 		if (!module->file)
 			return;
 		module->file->store = store;

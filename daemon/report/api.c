@@ -4,6 +4,7 @@
 #include <string.h>
 
 #include "census/history.h"
+#include "report/holders_file.h"
 #include "report/json_out.h"
 #include "report/phase_files.h"
 #include "report/span_files.h"
@@ -198,7 +199,7 @@ static bool write_census(GString *out, const struct recording *recording,
 static bool write_holders(GString *out, const struct recording *recording,
 			  const struct api_query *query G_GNUC_UNUSED, GError **error)
 {
-	json_t *holders = recording_load_json(recording, "holders.json", error);
+	json_t *holders = recording_load_json(recording, HOLDERS_FILE, error);
 	if (!holders)
 		return false;
 	json_out_value(out, holders);

@@ -1,10 +1,10 @@
 #include "report/export_pprof.h"
 
 #include <inttypes.h>
-#include <string.h>
 #include <zlib.h>
 
 #include "base/clock.h"
+#include "report/holders_file.h"
 #include "report/message.h"
 #include "report/recording.h"
 #include "report/text.h"
@@ -144,13 +144,8 @@ static void add_key(struct profile *profile, struct census_row rest, const json_
 
 static const json_t *paths_of(const json_t *holders, const char *key)
 {
-	const json_t *keys = json_object_get(holders, "keys");
-	for (size_t i = 0; i < json_array_size(keys); i++) {
-		const json_t *held = json_array_get(keys, i);
-		if (g_strcmp0(json_string_value(json_object_get(held, "key")), key) == 0)
-			return json_object_get(held, "paths");
-	}
-	return NULL;
+	return json_object_get(holders_file_find(json_object_get(holders, "keys"), "key", key),
+			       "paths");
 }
 
 static void add_time(struct profile *profile, const struct recorded_sample *sample)
@@ -210,7 +205,7 @@ bool export_pprof(GString *out, const char *folder, GError **error)
 {
 	OWNED(recording) recording = recording_open(folder, error);
 	json_auto_t *holders =
-		recording ? recording_load_json(recording, "holders.json", error) : NULL;
+		recording ? recording_load_json(recording, HOLDERS_FILE, error) : NULL;
 	if (!holders)
 		return false;
 	/* Paths and sizes must be of one moment, and a run that was cut short has older paths. */

@@ -136,8 +136,7 @@ bool phase_files_write_api(GString *out, const struct recording *recording,
 	g_string_append(out, "{\"columns\":");
 	json_out_value(out, text_list_to_json((char *const *)columns));
 	g_string_append(out, ",\"rows\":[");
-	bool has_ended = json_is_object(json_object_get(recording->description, "ended"));
-	if (!append_rows(out, path, has_ended ? 0 : CSV_APPENDED, error))
+	if (!append_rows(out, path, recording_has_ended(recording) ? 0 : CSV_APPENDED, error))
 		return false;
 	json_out_close(out, ']');
 	g_string_append_c(out, '}');

@@ -1,9 +1,7 @@
 #include "source/core_modules.h"
 
 #include <elf.h>
-#include <fcntl.h>
 #include <string.h>
-#include <sys/stat.h>
 #include <unistd.h>
 
 #include "source/decoder.h"
@@ -117,11 +115,7 @@ static bool is_same_build(const struct first_page *dumped, const struct first_pa
 
 static int open_if_same(const char *path, const struct first_page *dumped)
 {
-	/* The path may be the core's word: merely opening a device or a FIFO could do harm. */
-	struct stat status;
-	if (stat(path, &status) != 0 || !S_ISREG(status.st_mode))
-		return -1;
-	int fd = open(path, O_RDONLY | O_CLOEXEC | O_NONBLOCK);
+	int fd = module_open_path(path);
 	struct first_page found = {0};
 	if (fd < 0 || (pread(fd, &found, sizeof(found), 0) > 0 && is_elf(&found) &&
 		       is_same_build(dumped, &found)))

@@ -68,9 +68,9 @@ int file_cache_begin(uint64_t size)
 static bool has_build_id(int fd, const char *wanted)
 {
 	Elf *elf = elf_begin(fd, ELF_C_READ_MMAP, NULL);
-	g_autofree char *build_id = elf ? module_read_build_id(elf) : NULL;
+	bool has_it = module_has_build_id(elf, wanted);
 	elf_end(elf);
-	return g_strcmp0(build_id, wanted) == 0;
+	return has_it;
 }
 
 static void remove_stale_entries(void)

@@ -1,6 +1,8 @@
 /* Where debug information is found, and which is refused. */
 #include <fcntl.h>
 #include <string.h>
+#include <sys/inotify.h>
+#include <sys/stat.h>
 #include <unistd.h>
 
 #include "image/module.h"
@@ -52,6 +54,19 @@ TEST(debug_dir_takes_a_file_or_a_folder_with_any_names_in_it)
 	assert_true(has_types(typed_census(target, "--debug-dir", testing_scratch("deep"))));
 	const struct table *both = typed_census(target, "--debug-dir", typed_path("debug-files"));
 	assert_int_equal(table_value(both, "posting", "count"), 4130);
+}
+
+TEST(what_is_no_regular_file_is_not_even_opened)
+{
+	const char *fifo = testing_scratch("server.debug");
+	assert_int_equal(mkfifo(fifo, 0600), 0);
+	int watch = inotify_init1(IN_CLOEXEC | IN_NONBLOCK);
+	assert_true(inotify_add_watch(watch, fifo, IN_OPEN) >= 0);
+	assert_false(has_types(typed_census(typed_start(typed_path("stripped/server")),
+					    "--debug-dir", testing_scratch("."))));
+	struct inotify_event event;
+	assert_int_equal(read(watch, &event, sizeof(event)), -1);
+	close(watch);
 }
 
 TEST(a_debug_file_of_another_build_is_never_used)

@@ -22,16 +22,11 @@ struct memo {
 static struct strings constants_of(const struct module_file *file)
 {
 	const char *bytes = (const char *)file->bytes;
-	size_t names;
-	if (elf_getshdrstrndx(file->elf, &names) == 0)
-		for (Elf_Scn *section = NULL; (section = elf_nextscn(file->elf, section));) {
-			GElf_Shdr header;
-			if (gelf_getshdr(section, &header) &&
-			    !g_strcmp0(elf_strptr(file->elf, names, header.sh_name), ".rodata") &&
-			    range_holds(range_at(0, file->size), header.sh_offset, header.sh_size))
-				return (struct strings){bytes + header.sh_offset,
-							bytes + header.sh_offset + header.sh_size};
-		}
+	GElf_Shdr header;
+	if (gelf_getshdr(module_find_section(file->elf, ".rodata"), &header) &&
+	    range_holds(range_at(0, file->size), header.sh_offset, header.sh_size))
+		return (struct strings){bytes + header.sh_offset,
+					bytes + header.sh_offset + header.sh_size};
 	return (struct strings){bytes, bytes + file->size};
 }
 
