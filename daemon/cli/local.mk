@@ -16,6 +16,7 @@ daemon_libdaemon_a_SOURCES += daemon/cli/options_table.c
 daemon_libdaemon_a_SOURCES += daemon/cli/quantity.c daemon/cli/quantity.h
 daemon_libdaemon_a_SOURCES += daemon/cli/recorder.c daemon/cli/recorder.h
 daemon_libdaemon_a_SOURCES += daemon/cli/relay.c
+daemon_libdaemon_a_SOURCES += daemon/cli/relay_server.c daemon/cli/relay_server.h
 daemon_libdaemon_a_SOURCES += daemon/cli/run.c
 daemon_libdaemon_a_SOURCES += daemon/cli/sampler.c daemon/cli/sampler.h
 daemon_libdaemon_a_SOURCES += daemon/cli/schedule.c daemon/cli/schedule.h
