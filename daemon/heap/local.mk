@@ -44,6 +44,7 @@ daemon_libdaemon_a_SOURCES += daemon/heap/jemalloc/layout.h
 daemon_libdaemon_a_SOURCES += daemon/heap/jemalloc/tcaches.c
 daemon_libdaemon_a_SOURCES += daemon/heap/jemalloc/tree.c
 daemon_libdaemon_a_SOURCES += daemon/heap/python/contents.c
+daemon_libdaemon_a_SOURCES += daemon/heap/python/fields.c
 daemon_libdaemon_a_SOURCES += daemon/heap/python/internal.h
 daemon_libdaemon_a_SOURCES += daemon/heap/python/layout.c daemon/heap/python/layout.h
 daemon_libdaemon_a_SOURCES += daemon/heap/python/pools.c

@@ -144,7 +144,15 @@ struct reference_sink {
 
 /* False if its layout is not known at all. */
 bool references_visit(const struct python *python, object_id id, struct reference_sink *sink);
-void references_name(const struct python *python, object_id id, target_addr slot, GString *text);
+
+/* Attribute values, whose names are in the keys that a class's instances share. */
+struct values {
+	target_addr first, keys;
+};
+
+/* `first` is 0 if it has none. */
+struct values fields_values(const struct python *python, const struct instance *instance);
+void fields_append_name(const struct python *python, object_id id, target_addr slot, GString *text);
 
 /* Module variables, class attributes, and the locals of running functions. */
 void variables_visit(const struct python *python, struct root_sink *sink);

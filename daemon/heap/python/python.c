@@ -132,7 +132,7 @@ static key_id find_key(const struct reading *reading, unsigned worker G_GNUC_UNU
 
 static void name_field(const struct reading *reading, object_id id, target_addr slot, GString *text)
 {
-	references_name(reading->state, id, slot, text);
+	fields_append_name(reading->state, id, slot, text);
 }
 
 static void destroy(void *state)
