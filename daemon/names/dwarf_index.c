@@ -23,21 +23,6 @@ struct walk {
 	bool is_of_other_module; /* a supplement serves several */
 };
 
-bool entry_follow(Dwarf_Die *die, unsigned attribute, Dwarf_Die *target)
-{
-	Dwarf_Attribute value;
-	return dwarf_formref_die(dwarf_attr_integrate(die, attribute, &value), target) != NULL;
-}
-
-uint64_t entry_number(Dwarf_Die *die, unsigned attribute, uint64_t otherwise)
-{
-	Dwarf_Attribute value;
-	Dwarf_Word number;
-	return dwarf_formudata(dwarf_attr_integrate(die, attribute, &value), &number) == 0
-		       ? number
-		       : otherwise;
-}
-
 static uint64_t mix(uint64_t hash, uint64_t value)
 {
 	hash = (hash ^ value) * UINT64_C(0x9e3779b97f4a7c15);

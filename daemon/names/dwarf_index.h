@@ -4,25 +4,8 @@
  */
 #pragma once
 
-#include <dwarf.h>
-
 #include "image/debug_info.h"
-
-/* A Dwarf_Die in half the space. */
-struct entry {
-	void *at;
-	Dwarf_CU *unit;
-};
-
-static inline struct entry entry_of(const Dwarf_Die *die)
-{
-	return (struct entry){die->addr, die->cu};
-}
-
-static inline Dwarf_Die entry_die(struct entry entry)
-{
-	return (Dwarf_Die){.addr = entry.at, .cu = entry.unit};
-}
+#include "names/entry.h"
 
 /* A named type, once however many units repeat it. */
 struct definition {
@@ -66,16 +49,3 @@ void dwarf_index_append_scopes(const struct dwarf_index *index, Dwarf_Die *die, 
 size_t dwarf_index_search(const GArray *entries, uint64_t address);
 
 bool dwarf_index_function(const struct dwarf_index *index, uint64_t address, Dwarf_Die *function);
-
-/* An entry's attributes, looked up through its declaration or abstract origin too. */
-bool entry_follow(Dwarf_Die *die, unsigned attribute, Dwarf_Die *target);
-uint64_t entry_number(Dwarf_Die *die, unsigned attribute, uint64_t otherwise);
-
-static inline bool entry_is_record(int tag)
-{
-	return tag == DW_TAG_structure_type || tag == DW_TAG_class_type || tag == DW_TAG_union_type;
-}
-
-#define FOR_EACH_CHILD(child, parent)                                                              \
-	for (int more_##child = dwarf_child(parent, &(child)) == 0; more_##child;                  \
-	     more_##child = dwarf_siblingof(&(child), &(child)) == 0)

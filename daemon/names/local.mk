@@ -6,6 +6,7 @@ daemon_libdaemon_a_SOURCES += daemon/names/dwarf_index.c daemon/names/dwarf_inde
 daemon_libdaemon_a_SOURCES += daemon/names/dwarf_members.c
 daemon_libdaemon_a_SOURCES += daemon/names/dwarf_search.c
 daemon_libdaemon_a_SOURCES += daemon/names/dwarf_types.c daemon/names/dwarf_types.h
+daemon_libdaemon_a_SOURCES += daemon/names/entry.c daemon/names/entry.h
 daemon_libdaemon_a_SOURCES += daemon/names/fit.c daemon/names/fit.h
 daemon_libdaemon_a_SOURCES += daemon/names/follow.c daemon/names/follow.h
 daemon_libdaemon_a_SOURCES += daemon/names/guess.c daemon/names/guess.h
