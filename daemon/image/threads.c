@@ -28,19 +28,30 @@ struct range threads_static_tls(const struct image *image, const struct thread *
 	return (struct range){end - MIN(size, end - mapping->range.start), end};
 }
 
-/* glibc's dynamic thread vector: its length is the entry before it, and its first a counter. */
+target_addr threads_dynamic_tls(const struct image *image, target_addr thread_pointer,
+				uint64_t index)
+{
+	/* glibc's tcbhead_t and dtv_t, in sysdeps/x86_64/nptl/tls.h and sysdeps/generic/dl-dtv.h.
+	 */
+	enum {
+		THREAD_TABLE = 8,
+		TABLE_ENTRY_SIZE = 16,
+		TABLE_LENGTH = -TABLE_ENTRY_SIZE,
+	};
+	target_addr table = image_word(image, thread_pointer + THREAD_TABLE);
+	if (index > image_word(image, table + TABLE_LENGTH))
+		return 0;
+	target_addr block = image_word(image, table + index * TABLE_ENTRY_SIZE);
+	return block < TARGET_ADDRESS_END ? block : 0;
+}
+
 static void add_dynamic_blocks(const struct image *image, struct range fixed, uint64_t size,
 			       GArray *blocks)
 {
-	enum {
-		VECTOR = TARGET_WORD,
-		ENTRY = 2 * TARGET_WORD
-	};
-	target_addr vector = image_word(image, fixed.end + VECTOR);
-	uint64_t length = MIN(image_word(image, vector - ENTRY), image->modules->len);
-	for (uint64_t i = 1; i <= length; i++) {
-		target_addr block = align_down(image_word(image, vector + i * ENTRY), TARGET_WORD);
-		if (!range_has(fixed, block) && image_captured(image, block, TARGET_WORD))
+	for (uint64_t i = 1; i <= image->modules->len; i++) {
+		target_addr block =
+			align_down(threads_dynamic_tls(image, fixed.end, i), TARGET_WORD);
+		if (block && !range_has(fixed, block) && image_captured(image, block, TARGET_WORD))
 			ranges_add(blocks, range_at(block, size));
 	}
 }

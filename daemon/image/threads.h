@@ -15,5 +15,9 @@ uint64_t threads_static_tls_size(const struct image *image);
 struct range threads_static_tls(const struct image *image, const struct thread *thread,
 				uint64_t size);
 
+/* A thread's block of the module that has that index, from 1, in its table; or 0. */
+target_addr threads_dynamic_tls(const struct image *image, target_addr thread_pointer,
+				uint64_t index);
+
 /* Ranges that hold every thread's block of that module, static or not, and some others besides. */
 GArray *threads_module_tls(const struct image *image, const struct module *module);

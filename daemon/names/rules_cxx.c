@@ -84,6 +84,15 @@ struct type *rules_cxx_shared_ptr(struct catalog *catalog, struct type *type, co
 	return rules_holding_all(catalog, type, members, owns ? 2 : 1);
 }
 
+struct type *rules_cxx_optional(struct catalog *catalog, struct type *type, const char *engaged)
+{
+	struct member flag;
+	if (!type_find(catalog, type, engaged, &flag))
+		return NULL;
+	return rules_only_if(catalog, type, (struct condition){type_number(&flag, 0), 0, true},
+			     type_parameter(catalog, type, 0));
+}
+
 struct type *rules_cxx_variant(struct catalog *catalog, struct type *type, const char *data,
 			       const char *index)
 {
@@ -123,11 +132,21 @@ static void follow_nothing(struct subject *subject G_GNUC_UNUSED,
 {
 }
 
-/* It is the deque that claims the blocks, as only it knows which elements are in use. */
-struct type *rules_cxx_block_pointer(struct catalog *catalog, struct type *element)
+/* The map is an array of pointers to blocks. Only the deque knows which elements are in use. */
+struct type *rules_cxx_deque(struct catalog *catalog, struct type *type, const char *const paths[5],
+			     type_follower *follow)
 {
-	struct lead lead = {SHAPE_SPAN, .follow = follow_nothing};
-	return element && element->size ? type_lead(catalog, element, &lead) : NULL;
+	struct member members[5];
+	if (!rules_find(catalog, type, members, paths[0], paths[1], paths[2], paths[3], paths[4],
+			NULL))
+		return NULL;
+	struct type *element = type_parameter(catalog, type, 0);
+	if (!element || !element->size)
+		return NULL;
+	struct lead to_block = {SHAPE_SPAN, .follow = follow_nothing};
+	return rules_container(catalog, type, type_lead(catalog, element, &to_block),
+			       (struct lead){SHAPE_SPAN, .follow = follow}, members,
+			       G_N_ELEMENTS(members));
 }
 
 static const void *ask_block(struct catalog *catalog, const void *about,

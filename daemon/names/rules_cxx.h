@@ -14,6 +14,8 @@ struct type *rules_cxx_unique_ptr(struct catalog *catalog, struct type *type);
 struct type *rules_cxx_shared_ptr(struct catalog *catalog, struct type *type, const char *object,
 				  const char *counts, bool owns);
 
+struct type *rules_cxx_optional(struct catalog *catalog, struct type *type, const char *engaged);
+
 /* A std::variant whose alternatives all lie at `data`. */
 struct type *rules_cxx_variant(struct catalog *catalog, struct type *type, const char *data,
 			       const char *index);
@@ -22,10 +24,10 @@ struct type *rules_cxx_variant(struct catalog *catalog, struct type *type, const
 struct type *rules_cxx_hash_table(struct catalog *catalog, struct type *type,
 				  struct type *node_pointer, const struct member members[3]);
 
-/* A deque's map is an array of pointers to blocks. This gives the type of one of those. */
-struct type *rules_cxx_block_pointer(struct catalog *catalog, struct type *element);
+/* `paths` name the pointer to the map, and then the fields that `follow` reads. */
+struct type *rules_cxx_deque(struct catalog *catalog, struct type *type, const char *const paths[5],
+			     type_follower *follow);
 
-/* Claims a deque's map and blocks. Both ranges, of blocks and of elements, count from the map's
- * start. */
+/* Claims a deque's map and blocks. The blocks and the elements count from the map's start. */
 void rules_cxx_follow_deque(struct subject *subject, const struct slot *slot, object_id map,
 			    uint64_t block_length, struct range blocks, struct range used);

@@ -95,13 +95,9 @@ static void follow_deque(struct subject *subject, const struct slot *slot, uint6
 
 static struct type *deque_rule(struct catalog *catalog, struct type *type)
 {
-	struct member members[5];
-	if (!rules_find(catalog, type, members, "_M_map", "_M_start._M_node", "_M_start._M_cur",
-			"_M_finish._M_node", "_M_finish._M_cur", NULL))
-		return NULL;
-	return rules_container(
-		catalog, type, rules_cxx_block_pointer(catalog, type_parameter(catalog, type, 0)),
-		(struct lead){SHAPE_SPAN, .follow = follow_deque}, members, G_N_ELEMENTS(members));
+	static const char *const paths[] = {"_M_map", "_M_start._M_node", "_M_start._M_cur",
+					    "_M_finish._M_node", "_M_finish._M_cur"};
+	return rules_cxx_deque(catalog, type, paths, follow_deque);
 }
 
 static struct type *shared_ptr_rule(struct catalog *catalog, struct type *type)
@@ -127,11 +123,7 @@ static struct type *shared_block_rule(struct catalog *catalog, struct type *type
 
 static struct type *optional_rule(struct catalog *catalog, struct type *type)
 {
-	struct member engaged;
-	if (!type_find(catalog, type, "_M_engaged", &engaged))
-		return NULL;
-	return rules_only_if(catalog, type, (struct condition){type_number(&engaged, 0), 0, true},
-			     type_parameter(catalog, type, 0));
+	return rules_cxx_optional(catalog, type, "_M_engaged");
 }
 
 static struct type *variant_rule(struct catalog *catalog, struct type *type)

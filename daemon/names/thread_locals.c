@@ -1,12 +1,7 @@
 /* After Drepper, "ELF Handling For Thread-Local Storage": variant II, which x86-64 has. */
 #include "names/thread_locals.h"
 
-/* glibc's tcbhead_t and dtv_t, in sysdeps/x86_64/nptl/tls.h and sysdeps/generic/dl-dtv.h. */
-enum {
-	THREAD_TABLE = 8,
-	TABLE_ENTRY_SIZE = 16,
-	TABLE_LENGTH = -TABLE_ENTRY_SIZE,
-};
+#include "image/threads.h"
 
 /* The program's block ends at the thread pointer. */
 static struct tls_route route_of_program(Elf *elf)
@@ -67,9 +62,5 @@ target_addr thread_locals_block(const struct image *image, const struct thread *
 		return 0;
 	if (route.kind == TLS_FIXED)
 		return pointer + route.number;
-	target_addr table = image_word(image, pointer + THREAD_TABLE);
-	if (route.number > image_word(image, table + TABLE_LENGTH))
-		return 0;
-	target_addr block = image_word(image, table + route.number * TABLE_ENTRY_SIZE);
-	return block < TARGET_ADDRESS_END ? block : 0;
+	return threads_dynamic_tls(image, pointer, route.number);
 }
