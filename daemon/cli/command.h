@@ -9,10 +9,8 @@ enum exit_status {
 	STATUS_USAGE = 2,
 	STATUS_LIMIT_PASSED = 3,
 	STATUS_PARTIAL = 4,
-	/* Under `run`, where lower ones are the command's. */
+	/* Under `run`, where lower ones are the command's. launch.h adds 126 and 127. */
 	STATUS_RUN_FAILED = 125,
-	STATUS_CANNOT_EXECUTE = 126,
-	STATUS_NOT_FOUND = 127,
 	STATUS_SIGNALLED = 128,
 };
 

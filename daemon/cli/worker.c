@@ -22,9 +22,8 @@ static void *work(void *data)
 	return NULL;
 }
 
-static void on_finished(evutil_socket_t fd, short what, void *data)
+static void on_finished(evutil_socket_t fd G_GNUC_UNUSED, short what G_GNUC_UNUSED, void *data)
 {
-	(void)fd, (void)what;
 	struct worker *worker = data;
 	worker->is_busy = false;
 	worker->done(worker->context);

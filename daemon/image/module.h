@@ -56,7 +56,6 @@ struct module_store;
 struct module_store *module_store_create(module_fetcher *fetch, void *context,
 					 const char *const *debug_paths);
 void module_store_destroy(struct module_store *store);
-DEFINE_CLEANUP(module_store)
 
 const char *const *module_store_debug_paths(const struct module_store *store);
 int module_store_fetch(struct module_store *store, const struct module *module,

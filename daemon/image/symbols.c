@@ -134,15 +134,6 @@ bool symbols_find(const struct module *module, const char *name, struct symbol *
 	return found;
 }
 
-const struct module *symbols_find_in(const GPtrArray *modules, const char *name,
-				     struct symbol *symbol)
-{
-	for (guint i = 0; i < modules->len; i++)
-		if (symbols_find(modules_at(modules, i), name, symbol))
-			return modules_at(modules, i);
-	return NULL;
-}
-
 bool symbols_find_at(const struct module *module, target_addr address, struct symbol *symbol)
 {
 	/* Labels and TLS offsets may lie between an address and the symbol that holds it. */

@@ -13,10 +13,6 @@ struct symbol {
 bool symbols_find(const struct module *module, const char *name, struct symbol *symbol);
 bool symbols_find_at(const struct module *module, target_addr address, struct symbol *symbol);
 
-/* The first module of the list that defines the name, or NULL. */
-const struct module *symbols_find_in(const GPtrArray *modules, const char *name,
-				     struct symbol *symbol);
-
 /* All of them, in address order. */
 size_t symbols_count(const struct module *module);
 struct symbol symbols_at(const struct module *module, size_t index);

@@ -1,7 +1,6 @@
 #include "report/message.h"
 
 #include <stdio.h>
-#include <string.h>
 
 #include "report/text.h"
 

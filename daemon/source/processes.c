@@ -1,7 +1,6 @@
 #include "source/processes.h"
 
 #include <elf.h>
-#include <stdio.h>
 #include <string.h>
 #include <unistd.h>
 
@@ -10,7 +9,6 @@
 enum {
 	/* proc(5) numbers the fields of stat from 1. */
 	STAT_STATE = 3,
-	STAT_PARENT = 4,
 	STAT_FLAGS = 9,
 	STAT_START_TICKS = 22,
 
@@ -26,7 +24,6 @@ enum {
 struct process_stat {
 	char name[64];
 	char state;
-	pid_t parent;
 	uint64_t flags, start_ticks;
 };
 
@@ -50,7 +47,6 @@ static bool read_stat(pid_t pid, const char *entry, struct process_stat *stat)
 		return false;
 	g_strlcpy(stat->name, name + 1, sizeof(stat->name));
 	stat->state = fields[0][0];
-	stat->parent = g_ascii_strtoll(fields[STAT_PARENT - STAT_STATE], NULL, 10);
 	stat->flags = g_ascii_strtoull(fields[STAT_FLAGS - STAT_STATE], NULL, 10);
 	stat->start_ticks = g_ascii_strtoull(fields[STAT_START_TICKS - STAT_STATE], NULL, 10);
 	return true;

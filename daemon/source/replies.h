@@ -14,7 +14,6 @@ typedef void replies_listener(void *context, const Wire__Event *event);
 /* Takes the link over. Events go to the listener, or nowhere if that is NULL. */
 struct replies *replies_create(struct link *link, replies_listener *listen, void *context);
 void replies_destroy(struct replies *replies);
-DEFINE_CLEANUP(replies)
 
 struct link *replies_link(const struct replies *replies);
 

@@ -5,7 +5,8 @@
 
 #include "source/client.h"
 
-void stream_add(GByteArray *stream, const Wire__Reply *reply, const void *payload, size_t size)
+static void add_frame(GByteArray *stream, const Wire__Reply *reply, const void *payload,
+		      size_t size)
 {
 	frames_append(stream, &reply->base, size);
 	if (size)
@@ -25,7 +26,7 @@ GByteArray *stream_begin(uint32_t major)
 	hello.major = major;
 	hello.release = (char *)"9.9";
 	hello.process = &process;
-	stream_add(stream, &FRAMES_REPLY(HELLO, hello, &hello), NULL, 0);
+	add_frame(stream, &FRAMES_REPLY(HELLO, hello, &hello), NULL, 0);
 	return stream;
 }
 
@@ -39,7 +40,7 @@ void stream_add_modules(GByteArray *stream, const char *build_id)
 	Wire__ModuleList list = WIRE__MODULE_LIST__INIT;
 	list.n_modules = 1;
 	list.modules = (Wire__Module *[]){&module};
-	stream_add(stream, &FRAMES_REPLY(MODULE_LIST, module_list, &list), NULL, 0);
+	add_frame(stream, &FRAMES_REPLY(MODULE_LIST, module_list, &list), NULL, 0);
 }
 
 void stream_add_file(GByteArray *stream, const void *bytes, size_t size)
@@ -49,8 +50,8 @@ void stream_add_file(GByteArray *stream, const void *bytes, size_t size)
 	part.file_size = size;
 	for (; part.offset < size; part.offset += part.size) {
 		part.size = MIN(size - part.offset, size / 2 + 1);
-		stream_add(stream, &FRAMES_REPLY(FILE_PART, file_part, &part),
-			   (const uint8_t *)bytes + part.offset, part.size);
+		add_frame(stream, &FRAMES_REPLY(FILE_PART, file_part, &part),
+			  (const uint8_t *)bytes + part.offset, part.size);
 	}
 }
 
@@ -71,7 +72,7 @@ void stream_add_start(GByteArray *stream)
 	start.n_threads = start.n_mappings = 1;
 	start.threads = (Wire__Thread *[]){&thread};
 	start.mappings = (Wire__Mapping *[]){&mapping};
-	stream_add(stream, &FRAMES_REPLY(CAPTURE_START, capture_start, &start), NULL, 0);
+	add_frame(stream, &FRAMES_REPLY(CAPTURE_START, capture_start, &start), NULL, 0);
 }
 
 void stream_add_page(GByteArray *stream, target_addr address, uint8_t fill, Wire__Encoding encoding)
@@ -83,16 +84,16 @@ void stream_add_page(GByteArray *stream, target_addr address, uint8_t fill, Wire
 	block.size = sizeof(page);
 	block.encoding = encoding;
 	bool raw = encoding == WIRE__ENCODING__RAW;
-	stream_add(stream, &FRAMES_REPLY(BLOCK, block, &block), raw ? page : packed,
-		   raw ? sizeof(page)
-		       : ZSTD_compress(packed, sizeof(packed), page, sizeof(page), 1));
+	add_frame(stream, &FRAMES_REPLY(BLOCK, block, &block), raw ? page : packed,
+		  raw ? sizeof(page)
+		      : ZSTD_compress(packed, sizeof(packed), page, sizeof(page), 1));
 }
 
 void stream_add_end(GByteArray *stream, uint64_t bytes)
 {
 	Wire__CaptureEnd end = WIRE__CAPTURE_END__INIT;
 	end.bytes = bytes;
-	stream_add(stream, &FRAMES_REPLY(CAPTURE_END, capture_end, &end), NULL, 0);
+	add_frame(stream, &FRAMES_REPLY(CAPTURE_END, capture_end, &end), NULL, 0);
 }
 
 void stream_add_mark(GByteArray *stream, const char *label)
@@ -100,7 +101,7 @@ void stream_add_mark(GByteArray *stream, const char *label)
 	Wire__Event event = WIRE__EVENT__INIT;
 	event.kind = WIRE__EVENT__KIND__MARK;
 	event.label = (char *)label;
-	stream_add(stream, &FRAMES_REPLY(EVENT, event, &event), NULL, 0);
+	add_frame(stream, &FRAMES_REPLY(EVENT, event, &event), NULL, 0);
 }
 
 void stream_add_failure(GByteArray *stream, Wire__Failure__Cause cause, const char *message)
@@ -108,7 +109,7 @@ void stream_add_failure(GByteArray *stream, Wire__Failure__Cause cause, const ch
 	Wire__Failure failure = WIRE__FAILURE__INIT;
 	failure.cause = cause;
 	failure.message = (char *)message;
-	stream_add(stream, &FRAMES_REPLY(FAILURE, failure, &failure), NULL, 0);
+	add_frame(stream, &FRAMES_REPLY(FAILURE, failure, &failure), NULL, 0);
 }
 
 struct memory_link {

@@ -15,7 +15,6 @@ enum {
 /* The magic and a Hello. It lives until the test ends. */
 GByteArray *stream_begin(uint32_t major);
 
-void stream_add(GByteArray *stream, const Wire__Reply *reply, const void *payload, size_t size);
 void stream_add_modules(GByteArray *stream, const char *build_id);
 void stream_add_file(GByteArray *stream, const void *bytes, size_t size);
 void stream_add_start(GByteArray *stream);

@@ -83,7 +83,7 @@ static void add_pages(struct image *image, struct range range, const uint8_t *by
 	memcpy(place, bytes, range_size(range));
 }
 
-void toy_heap_capture(struct toy_heap *toy, struct image *image)
+static void fill_image(struct toy_heap *toy, struct image *image)
 {
 	struct range data = range_at(DATA, DATA_SIZE), heap = range_at(HEAP, toy->size);
 	write_arena(toy);
@@ -102,7 +102,7 @@ struct analysis *toy_heap_analyse(struct toy_heap *toy, unsigned jobs)
 {
 	struct analysis *analysis = analysis_create(&(struct analysis_options){.jobs = jobs}, NULL);
 	testing_defer((GDestroyNotify)analysis_destroy, analysis);
-	toy_heap_capture(toy, analysis->image);
+	fill_image(toy, analysis->image);
 	assert_true(analysis_run(analysis, NULL));
 	return analysis;
 }

@@ -25,7 +25,4 @@ target_addr toy_heap_global(size_t index);
 /* Writes a word, at any alignment, to the heap or the globals. */
 void toy_heap_store(struct toy_heap *toy, target_addr address, uint64_t value);
 
-/* Fills and seals an image with the toy as it is now. */
-void toy_heap_capture(struct toy_heap *toy, struct image *image);
-
 struct analysis *toy_heap_analyse(struct toy_heap *toy, unsigned jobs);

@@ -1,5 +1,4 @@
 /* `why`, and the fields and filters that go by paths, on heaps whose numbers are known. */
-#include <stdlib.h>
 #include <string.h>
 
 #include "tests/support/redis.h"

@@ -67,7 +67,6 @@ enum {
 	PY_WEAKREF_CALLBACK = 24,
 	PY_CODE_LOCAL_NAMES = 96,
 	PY_CODE_QUALIFIED_NAME = 128,
-	PY_DEQUE_FIRST_BLOCK = 24,
 };
 
 /* What is no PyObject. */
