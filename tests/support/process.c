@@ -201,3 +201,12 @@ struct process *process_expect(struct process *process, int status)
 			     process->err->str);
 	return process;
 }
+
+void assert_refused(struct process *process, int status, const char *text)
+{
+	const char *errors = process_expect(process, status)->err->str;
+	assert_contains(errors, text);
+	if (strchr(errors, '\n') != errors + strlen(errors) - 1)
+		testing_fail("not one line:\n%s", errors);
+	assert_string_equal(process->out->str, "");
+}

@@ -52,5 +52,8 @@ struct process *process_finish(struct process *process);
 /* Fails, showing its standard error, unless it ended with this status. Returns the process. */
 struct process *process_expect(struct process *process, int status);
 
+/* Fails unless it ended with that status, and said one line, which holds `text`, and no more. */
+void assert_refused(struct process *process, int status, const char *text);
+
 /* Runs the heapcensus command to its end: heapcensus("census", pid)->out->str. */
 #define heapcensus(...) process_finish(process_start_heapcensus(ARGS(__VA_ARGS__)))

@@ -13,15 +13,6 @@ const char *reach_output(struct process *process)
 	return process_expect(process, 0)->out->str;
 }
 
-void reach_expect_refusal(struct process *heapcensus, int status, const char *text)
-{
-	const char *errors = process_expect(heapcensus, status)->err->str;
-	assert_contains(errors, text);
-	if (strchr(errors, '\n') != errors + strlen(errors) - 1)
-		testing_fail("not one line:\n%s", errors);
-	assert_string_equal(heapcensus->out->str, "");
-}
-
 const char *reach_shell(const char *script, const char *const *arguments)
 {
 	g_autoptr(GStrvBuilder) builder = g_strv_builder_new();

@@ -8,9 +8,6 @@
 #define reach_census(...) reach_output(heapcensus("census", "--format", "csv", __VA_ARGS__))
 const char *reach_output(struct process *process);
 
-/* Fails unless it ended with that status, no output, and one line that holds the text. */
-void reach_expect_refusal(struct process *heapcensus, int status, const char *text);
-
 /* Runs a shell's script, which must succeed, with the arguments as $1 and so on. Gives its output.
  */
 const char *reach_shell(const char *script, const char *const *arguments);

@@ -41,11 +41,3 @@ void grower_do(struct process *grower, const char *command)
 	process_write_line(grower, command);
 	assert_string_equal(process_read_line(grower), "done");
 }
-
-void assert_refused(struct process *process, int status, const char *text)
-{
-	process_expect(process, status);
-	assert_contains(process->err->str, text);
-	assert_string_equal(strchr(process->err->str, '\n'), "\n");
-	assert_string_equal(process->out->str, "");
-}

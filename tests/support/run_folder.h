@@ -21,6 +21,3 @@ void run_folder_await_anew(struct process *daemon, const char *text);
 
 /* Has tests/targets/grower carry out a command. */
 void grower_do(struct process *grower, const char *command);
-
-/* Fails unless it ended with that status, and said one line, which holds `text`, and no more. */
-void assert_refused(struct process *process, int status, const char *text);

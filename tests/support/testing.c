@@ -139,6 +139,14 @@ const char *testing_read_file(const char *path)
 	return testing_defer(g_free, text);
 }
 
+const char *testing_write_file(const char *path, const char *text)
+{
+	g_autoptr(GError) error = NULL;
+	g_file_set_contents(path, text, -1, &error);
+	assert_no_error(error);
+	return path;
+}
+
 void assert_contains(const char *text, const char *part)
 {
 	if (!text || !strstr(text, part))

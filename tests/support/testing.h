@@ -34,10 +34,12 @@ G_GNUC_PRINTF(1, 2) const char *testing_format(const char *format, ...);
 const char *testing_built(const char *path);   /* in the build folder */
 const char *testing_source(const char *path);  /* in the source tree */
 const char *testing_scratch(const char *name); /* in a folder that is removed after the test */
-/* In the build folder, from tests/prepare/. If it is missing the test is skipped, or in CI fails.
- */
+/* What tests/prepare/ has built. If it is missing the test is skipped, or in CI fails. */
 const char *testing_prepared(const char *path);
 const char *testing_read_file(const char *path);
+
+/* Returns `path`. */
+const char *testing_write_file(const char *path, const char *text);
 
 /* Has `cleanup` called when the test ends, even by failing. Returns `data`. */
 void *testing_defer(GDestroyNotify cleanup, void *data);

@@ -2,9 +2,7 @@
 
 static const char *write_file(const char *name, const char *text)
 {
-	const char *path = testing_scratch(name);
-	assert_true(g_file_set_contents(path, text, -1, NULL));
-	return path;
+	return testing_write_file(testing_scratch(name), text);
 }
 
 static const char *old_file(void)

@@ -162,7 +162,7 @@ TEST(a_snapshot_gives_the_same_census_on_any_number_of_workers)
 	assert_true(g_string_equal(process_expect(one, 0)->out, four->out));
 }
 
-static void assert_refused(struct process *program, const char *reason)
+static void assert_heap_unread(struct process *program, const char *reason)
 {
 	struct process *census = heapcensus("census", program->pid_text, "--format", "csv");
 	assert_contains(process_expect(census, 4)->err->str, reason);
@@ -191,19 +191,19 @@ static struct process *start_disguised(const char *pattern, const char *replacem
 
 TEST(an_unknown_version_is_refused_by_name)
 {
-	assert_refused(start_disguised("(9\\.(?:0|6|10)\\.\\d)\\x00", "9.3.1"), "GHC 9.3.1");
+	assert_heap_unread(start_disguised("(9\\.(?:0|6|10)\\.\\d)\\x00", "9.3.1"), "GHC 9.3.1");
 }
 
 TEST(a_profiled_runtime_is_refused_by_name)
 {
-	assert_refused(start_disguised("\\x00(rts_v)\\x00", "rts_p"), "profiled build");
+	assert_heap_unread(start_disguised("\\x00(rts_v)\\x00", "rts_p"), "profiled build");
 }
 
 TEST(the_non_moving_collector_is_refused_by_name)
 {
 	struct process *zoo = start_zoo("zoo-threaded", "--nonmoving-gc");
 	haskell_ask(zoo, "churn 1");
-	assert_refused(zoo, "non-moving collector");
+	assert_heap_unread(zoo, "non-moving collector");
 	assert_contains(process_finish(zoo)->out->str, "sound");
 }
 

@@ -11,45 +11,43 @@ static const char *write_hints(const char *text, gssize size)
 	return testing_scratch("my.hints");
 }
 
-static void assert_refused(const struct process *target, const char *text, const char *message)
+static void assert_hints_refused(const struct process *target, const char *text,
+				 const char *message)
 {
-	struct process *run =
-		process_expect(typed_run(target, "--hints", write_hints(text, -1)), 2);
-	assert_contains(run->err->str, message);
-	assert_ptr_equal(strchr(run->err->str, '\n'), run->err->str + run->err->len - 1);
+	assert_refused(typed_run(target, "--hints", write_hints(text, -1)), 2, message);
 }
 
 TEST(an_unknown_name_gets_its_line_and_the_nearest_match)
 {
 	struct process *target = typed_start(typed_path("gcc/server"));
-	assert_refused(
+	assert_hints_refused(
 		target, "# cells\n\ncel.payload = session *",
 		"my.hints:3: the target has no type or global \"cel\"; did you mean \"cell\"");
-	assert_refused(target, "cell.paylod = session *",
-		       "my.hints:1: cell has no field \"paylod\"; did you mean \"payload\"");
-	assert_refused(target, "cell.payload = sesion *", "did you mean \"session\"");
-	assert_refused(target, "value[kind == VALUE_PONT].as.point",
-		       "did you mean \"VALUE_POINT\"");
-	assert_refused(target, "server.extras = session ** length extra_cuont",
-		       "did you mean \"extra_count\"");
+	assert_hints_refused(target, "cell.paylod = session *",
+			     "my.hints:1: cell has no field \"paylod\"; did you mean \"payload\"");
+	assert_hints_refused(target, "cell.payload = sesion *", "did you mean \"session\"");
+	assert_hints_refused(target, "value[kind == VALUE_PONT].as.point",
+			     "did you mean \"VALUE_POINT\"");
+	assert_hints_refused(target, "server.extras = session ** length extra_cuont",
+			     "did you mean \"extra_count\"");
 }
 
 TEST(a_hint_that_cannot_be_meant_says_what_to_write)
 {
 	struct process *target = typed_start(typed_path("gcc/server"));
-	assert_refused(target, "cell.payload = session",
-		       "my.hints:1: that is a pointer, so write \"session *\"");
-	assert_refused(target, "cell = session *", "name a field of cell");
-	assert_refused(target, "cell.payload: session *",
-		       "my.hints:1: expected = or -> before \": session *\"");
-	assert_refused(target, "value[kind = 1].as.point", "expected == or !=");
-	assert_refused(target, "cell.payload = point *\ncell.payload = slot *",
-		       "my.hints:2: line 1 has a hint for the same place");
+	assert_hints_refused(target, "cell.payload = session",
+			     "my.hints:1: that is a pointer, so write \"session *\"");
+	assert_hints_refused(target, "cell = session *", "name a field of cell");
+	assert_hints_refused(target, "cell.payload: session *",
+			     "my.hints:1: expected = or -> before \": session *\"");
+	assert_hints_refused(target, "value[kind = 1].as.point", "expected == or !=");
+	assert_hints_refused(target, "cell.payload = point *\ncell.payload = slot *",
+			     "my.hints:2: line 1 has a hint for the same place");
 	assert_contains(
 		process_expect(typed_run(target, "--hints", testing_scratch("none")), 1)->err->str,
 		"cannot read the hints");
-	assert_refused(typed_start(typed_path("stripped/server")), "cell.payload = point *",
-		       "need the target's debug information");
+	assert_hints_refused(typed_start(typed_path("stripped/server")), "cell.payload = point *",
+			     "need the target's debug information");
 }
 
 TEST(a_file_from_another_editor_means_the_same)

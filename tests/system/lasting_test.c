@@ -123,7 +123,7 @@ TEST(a_lost_link_leaves_a_gap_and_comes_back)
 	const char *script = testing_format("#!/bin/sh\n[ ! -e \"$0.down\" ] || exit 1\n"
 					    "echo $$ >\"$0.pid\"\nexec '%s' \"$@\"\n",
 					    testing_built("heapcensus-stub"));
-	assert_true(g_file_set_contents(stub, script, -1, NULL));
+	testing_write_file(stub, script);
 	assert_int_equal(chmod(stub, 0700), 0);
 	struct process *target = process_start_target("grower", ARGS("grow 100"), NULL);
 	struct process *daemon =
@@ -131,7 +131,7 @@ TEST(a_lost_link_leaves_a_gap_and_comes_back)
 					      "-i20ms", "-o", run_folder()));
 	process_await_error(daemon, "sample 1 ");
 
-	assert_true(g_file_set_contents(testing_scratch("stub.down"), "", 0, NULL));
+	testing_write_file(testing_scratch("stub.down"), "");
 	pid_t stub_pid = atoi(testing_read_file(testing_scratch("stub.pid")));
 	assert_true(stub_pid > 0 && kill(stub_pid, SIGKILL) == 0);
 	process_await_error(daemon, "trying to reconnect");

@@ -30,8 +30,7 @@ static struct process *start_grower(const char *const *environment)
 
 static const char *write_key(const char *text, mode_t mode)
 {
-	const char *path = testing_scratch("other key");
-	assert_true(g_file_set_contents(path, text, -1, NULL));
+	const char *path = testing_write_file(testing_scratch("other key"), text);
 	assert_int_equal(chmod(path, mode), 0);
 	return path;
 }
@@ -85,10 +84,10 @@ TEST(a_peer_without_the_key_learns_nothing_and_causes_no_pause)
 {
 	struct relayed relayed = start_relay(start_grower(NULL));
 	uint64_t wakeups = reach_wakeups(relayed.target);
-	reach_expect_refusal(heapcensus("census", relayed.address, "--psk-file",
-					write_key("0123456789abcdef0123456789abcdef\n", 0600)),
-			     1, "the relay has another key; ");
-	reach_expect_refusal(heapcensus("census", relayed.address), 2, "give --psk-file");
+	assert_refused(heapcensus("census", relayed.address, "--psk-file",
+				  write_key("0123456789abcdef0123456789abcdef\n", 0600)),
+		       1, "the relay has another key; ");
+	assert_refused(heapcensus("census", relayed.address), 2, "give --psk-file");
 
 	enum {
 		TLS_ALERT_SIZE = 7
@@ -119,12 +118,11 @@ TEST(a_key_survives_being_pasted_and_a_weak_one_is_refused)
 	const char *secret = g_strchomp((char *)testing_read_file(KEY));
 	reach_census(relayed.address, "--psk-file",
 		     write_key(testing_format("\xef\xbb\xbf %s\r\n\r\n", secret), 0600));
-	reach_expect_refusal(
-		heapcensus("census", relayed.address, "--psk-file", write_key(secret, 0644)), 1,
-		"chmod 600");
-	reach_expect_refusal(heapcensus("relay", relayed.target->pid_text, "--listen",
-					"127.0.0.1:0", "--psk-file", write_key("password\n", 0600)),
-			     1, "is no key");
+	assert_refused(heapcensus("census", relayed.address, "--psk-file", write_key(secret, 0644)),
+		       1, "chmod 600");
+	assert_refused(heapcensus("relay", relayed.target->pid_text, "--listen", "127.0.0.1:0",
+				  "--psk-file", write_key("password\n", 0600)),
+		       1, "is no key");
 }
 
 TEST(the_targets_end_is_the_relays_and_the_daemons)
@@ -156,11 +154,10 @@ TEST(a_relay_that_cannot_start_says_why)
 {
 	struct relayed relayed = start_relay(start_grower(NULL));
 	const char *pid = relayed.target->pid_text;
-	reach_expect_refusal(
-		heapcensus("relay", pid, "--listen", relayed.address, "--psk-file", KEY), 1,
-		"Address already in use; ");
-	reach_expect_refusal(heapcensus("relay", pid, "--listen", "127.0.0.1:0"), 2, "--psk-file");
-	reach_expect_refusal(
+	assert_refused(heapcensus("relay", pid, "--listen", relayed.address, "--psk-file", KEY), 1,
+		       "Address already in use; ");
+	assert_refused(heapcensus("relay", pid, "--listen", "127.0.0.1:0"), 2, "--psk-file");
+	assert_refused(
 		heapcensus("relay", "2147483647", "--listen", "127.0.0.1:0", "--psk-file", KEY), 1,
 		"no process");
 }
@@ -187,21 +184,18 @@ TEST(via_with_a_stub_that_is_there_needs_no_shell)
 	assert_string_equal(reach_census(target->pid_text, "--via", via, "--stub",
 					 testing_built("heapcensus-stub")),
 			    reach_census(target->pid_text));
-	reach_expect_refusal(heapcensus("census", target->pid_text, "--via", via), 1,
-			     "name it with --stub");
+	assert_refused(heapcensus("census", target->pid_text, "--via", via), 1,
+		       "name it with --stub");
 }
 
 TEST(a_via_that_fails_is_quoted)
 {
 	const char *pid = start_grower(NULL)->pid_text;
-	reach_expect_refusal(
-		heapcensus("census", pid, "--via", "sh -c 'echo No route >&2; exit 255'"), 1,
-		"sh ended with status 255: No route; ");
-	reach_expect_refusal(heapcensus("census", pid, "--via", "no-such-command"), 1,
-			     "cannot start no-such-command");
-	reach_expect_refusal(heapcensus("census", pid, "--via", "env 'open"), 2,
-			     "--via takes a command");
-	reach_expect_refusal(heapcensus("census", "grower", "--via", "env"), 2, "env pidof grower");
-	reach_expect_refusal(heapcensus("census", "2147483647", "--via", "env"), 1,
-			     "no such process");
+	assert_refused(heapcensus("census", pid, "--via", "sh -c 'echo No route >&2; exit 255'"), 1,
+		       "sh ended with status 255: No route; ");
+	assert_refused(heapcensus("census", pid, "--via", "no-such-command"), 1,
+		       "cannot start no-such-command");
+	assert_refused(heapcensus("census", pid, "--via", "env 'open"), 2, "--via takes a command");
+	assert_refused(heapcensus("census", "grower", "--via", "env"), 2, "env pidof grower");
+	assert_refused(heapcensus("census", "2147483647", "--via", "env"), 1, "no such process");
 }

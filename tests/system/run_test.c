@@ -89,7 +89,7 @@ TEST(failures_to_start_have_a_shells_statuses)
 	assert_refused(process_finish(run("-i", "soon", grower())), 125, "--interval");
 	assert_refused(process_finish(run("--http", "no:port", grower())), 125, "no:port");
 	assert_false(g_file_test(run_folder(), G_FILE_TEST_EXISTS));
-	assert_true(g_file_set_contents(run_folder(), "", 0, NULL));
+	testing_write_file(run_folder(), "");
 	assert_refused(process_finish(run(grower())), 125, "--output");
 }
 

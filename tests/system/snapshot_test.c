@@ -37,12 +37,12 @@ static GByteArray *read_bytes(const char *path)
 			     g_byte_array_new_take((uint8_t *)bytes, size));
 }
 
-static void assert_refused(const void *bytes, size_t size, const char *text)
+static void assert_file_refused(const void *bytes, size_t size, const char *text)
 {
 	const char *path = testing_scratch("spoilt");
 	assert_true(
 		g_file_set_contents_full(path, bytes, size, G_FILE_SET_CONTENTS_NONE, 0600, NULL));
-	reach_expect_refusal(heapcensus("census", path), 1, text);
+	assert_refused(heapcensus("census", path), 1, text);
 	unlink(path);
 }
 
@@ -114,7 +114,7 @@ TEST(a_save_that_is_cut_short_leaves_the_old_file_and_no_other)
 	/* The first save fills the cache, so that only the snapshot passes the limit on a file's
 	 * size. */
 	process_expect(heapcensus("snapshot", target->pid_text, "-o", SNAPSHOT), 0);
-	assert_true(g_file_set_contents(SNAPSHOT, "old", -1, NULL));
+	testing_write_file(SNAPSHOT, "old");
 	struct process *saver = process_start(
 		ARGS("sh", "-c", "ulimit -c 0; ulimit -f 100; exec \"$@\"", "sh",
 		     testing_built("heapcensus"), "snapshot", target->pid_text, "-o", SNAPSHOT),
@@ -128,15 +128,13 @@ TEST(a_place_that_cannot_be_written_is_refused_before_any_pause)
 {
 	struct process *target = process_start_target("grower", NULL, NULL);
 	uint64_t wakeups = reach_wakeups(target);
-	reach_expect_refusal(
-		heapcensus("snapshot", target->pid_text, "-o", testing_scratch("no/where")), 1,
-		"cannot write ");
-	reach_expect_refusal(heapcensus("snapshot", target->pid_text, "-o", testing_scratch(".")),
-			     1, "Is a directory");
-	reach_expect_refusal(heapcensus("snapshot", target->pid_text), 2, "needs -o");
+	assert_refused(heapcensus("snapshot", target->pid_text, "-o", testing_scratch("no/where")),
+		       1, "cannot write ");
+	assert_refused(heapcensus("snapshot", target->pid_text, "-o", testing_scratch(".")), 1,
+		       "Is a directory");
+	assert_refused(heapcensus("snapshot", target->pid_text), 2, "needs -o");
 	assert_int_equal(reach_wakeups(target), wakeups);
-	reach_expect_refusal(heapcensus("snapshot", target->pid_text, "-o", "/dev/full"), 1,
-			     "make room");
+	assert_refused(heapcensus("snapshot", target->pid_text, "-o", "/dev/full"), 1, "make room");
 }
 
 TEST(a_snapshot_of_the_first_release_still_opens)
@@ -157,25 +155,25 @@ TEST(a_snapshot_that_is_cut_or_changed_anywhere_is_refused)
 	GByteArray *file = read_bytes(testing_source(FIXTURE_SNAPSHOT));
 	const size_t sizes[] = {10, HEADER_SIZE, file->len / 2, file->len - 4, file->len - 1};
 	for (size_t i = 0; i < G_N_ELEMENTS(sizes); i++)
-		assert_refused(file->data, sizes[i], "it is cut short; ");
+		assert_file_refused(file->data, sizes[i], "it is cut short; ");
 	const size_t places[] = {HEADER_SIZE, file->len / 3, file->len / 2, file->len - 1};
 	for (size_t i = 0; i < G_N_ELEMENTS(places); i++) {
 		file->data[places[i]] ^= 0x10;
-		assert_refused(file->data, file->len, "cannot read the snapshot");
+		assert_file_refused(file->data, file->len, "cannot read the snapshot");
 		file->data[places[i]] ^= 0x10;
 	}
 	file->data[VERSION_AT] = 2;
-	assert_refused(file->data, file->len,
-		       "has version 2, and this heapcensus reads version 1; ");
+	assert_file_refused(file->data, file->len,
+			    "has version 2, and this heapcensus reads version 1; ");
 }
 
 TEST(other_files_are_told_apart)
 {
-	assert_refused("", 0, "is empty; ");
-	assert_refused("key,total\n", 10, "neither a snapshot nor a core file; ");
-	assert_refused("\x28\xb5\x2f\xfd", 4, "coredumpctl dump");
-	reach_expect_refusal(heapcensus("census", testing_built("tests/targets/grower")), 1,
-			     "is a program");
+	assert_file_refused("", 0, "is empty; ");
+	assert_file_refused("key,total\n", 10, "neither a snapshot nor a core file; ");
+	assert_file_refused("\x28\xb5\x2f\xfd", 4, "coredumpctl dump");
+	assert_refused(heapcensus("census", testing_built("tests/targets/grower")), 1,
+		       "is a program");
 }
 
 TEST(a_core_names_the_program_that_it_needs)
@@ -184,19 +182,19 @@ TEST(a_core_names_the_program_that_it_needs)
 		   *program = testing_scratch("bin/grower");
 	reach_shell("mv \"$1\" \"$2\"", ARGS(testing_scratch("bin"), testing_scratch("moved")));
 	struct process *missing = heapcensus("census", core);
-	reach_expect_refusal(missing, 1, testing_format("needs %s with build-id ", program));
+	assert_refused(missing, 1, testing_format("needs %s with build-id ", program));
 	assert_contains(missing->err->str, "which is not there; ");
 
 	reach_shell("mkdir \"$1\"; cp \"$2\" \"$3\"",
 		    ARGS(testing_scratch("bin"), testing_built("tests/targets/guarded"), program));
-	reach_expect_refusal(heapcensus("census", core), 1, "the file there is another build; ");
+	assert_refused(heapcensus("census", core), 1, "the file there is another build; ");
 	const char *census = reach_census(core, "--debug-dir", testing_scratch("moved"));
 	assert_int_equal(table_value(table_parse(census), "parcel", "count"), 1000);
 
 	GByteArray *file = read_bytes(core);
 	const size_t sizes[] = {20, 100, file->len / 2};
 	for (size_t i = 0; i < G_N_ELEMENTS(sizes); i++)
-		assert_refused(file->data, sizes[i], "it is cut short");
+		assert_file_refused(file->data, sizes[i], "it is cut short");
 }
 
 TEST(a_run_saves_one_snapshot_when_rss_first_passes_the_size)
@@ -211,6 +209,6 @@ TEST(a_run_saves_one_snapshot_when_rss_first_passes_the_size)
 	assert_int_equal(table_value(table_parse(reach_census(testing_scratch("run.snapshot"))),
 				     "parcel", "count"),
 			 400000);
-	reach_expect_refusal(heapcensus("run", "--snapshot-above", "120%", "--", "true"), 125,
-			     "such as 80%");
+	assert_refused(heapcensus("run", "--snapshot-above", "120%", "--", "true"), 125,
+		       "such as 80%");
 }

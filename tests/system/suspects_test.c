@@ -99,6 +99,6 @@ TEST(the_folder_blames_an_untrimmed_list_after_the_target_was_killed)
 
 	assert_refused(heapcensus("why", run_folder(), "evnet"), 1, "try \"event\"");
 	assert_refused(heapcensus("why", run_folder(), "event", "--by", "size"), 2, "drop --by");
-	assert_true(g_file_set_contents(run_folder_file("holders.json"), "{\"keys\": [", -1, NULL));
+	testing_write_file(run_folder_file("holders.json"), "{\"keys\": [");
 	assert_refused(heapcensus("why", run_folder(), "event"), 1, "holders.json is damaged");
 }

@@ -31,7 +31,7 @@ static void assert_stub_is(const char *target, const char *side)
 static void assert_refused_untouched(struct process *target, struct process *heapcensus,
 				     const char *text)
 {
-	reach_expect_refusal(heapcensus, 1, text);
+	assert_refused(heapcensus, 1, text);
 	process_expect(target, 0);
 }
 
@@ -80,19 +80,17 @@ static int listen_at(const char *path)
 
 TEST(a_process_that_is_not_there_is_refused)
 {
-	reach_expect_refusal(heapcensus("census", "2147483647"), 1,
-			     "there is no process 2147483647; ");
-	reach_expect_refusal(heapcensus("attach", "99999999999"), 2, "is no process id; ");
-	reach_expect_refusal(heapcensus("census", "no-such-program"), 1,
-			     "no process or file named no-such-program; ");
-	reach_expect_refusal(heapcensus("census", "./no/such/file"), 1,
-			     "No such file or directory; ");
+	assert_refused(heapcensus("census", "2147483647"), 1, "there is no process 2147483647; ");
+	assert_refused(heapcensus("attach", "99999999999"), 2, "is no process id; ");
+	assert_refused(heapcensus("census", "no-such-program"), 1,
+		       "no process or file named no-such-program; ");
+	assert_refused(heapcensus("census", "./no/such/file"), 1, "No such file or directory; ");
 }
 
 TEST(a_zombie_is_refused)
 {
 	struct process *target = process_finish(start_grower(NULL));
-	reach_expect_refusal(heapcensus("census", target->pid_text), 1, "(grower) has ended");
+	assert_refused(heapcensus("census", target->pid_text), 1, "(grower) has ended");
 }
 
 TEST(a_threads_id_leads_to_its_process)
@@ -100,8 +98,8 @@ TEST(a_threads_id_leads_to_its_process)
 	struct process *target = process_start_target("known_heap", NULL, NULL);
 	const char *tid = reach_shell("ls /proc/$1/task | grep -vx $1 | head -n 1 | tr -d '\\n'",
 				      ARGS(target->pid_text));
-	reach_expect_refusal(heapcensus("census", tid), 1,
-			     testing_format("a thread of process %d; ", target->pid));
+	assert_refused(heapcensus("census", tid), 1,
+		       testing_format("a thread of process %d; ", target->pid));
 }
 
 TEST(a_name_finds_its_one_process_however_long)
@@ -120,7 +118,7 @@ TEST(a_name_of_several_processes_lists_them)
 	struct process *first = start_copy(path), *second = start_copy(path);
 	uint64_t wakeups = reach_wakeups(first) + reach_wakeups(second);
 	struct process *refused = heapcensus("census", strrchr(path, '/') + 1);
-	reach_expect_refusal(refused, 1, "2 processes are named twin");
+	assert_refused(refused, 1, "2 processes are named twin");
 	assert_contains(refused->err->str, testing_format("%d (twin", first->pid));
 	assert_contains(refused->err->str, testing_format("%d (twin", second->pid));
 	assert_int_equal(reach_wakeups(first) + reach_wakeups(second), wakeups);
@@ -176,7 +174,7 @@ TEST(a_32_bit_process_is_refused)
 		g_file_read_link(testing_format("/proc/%d/exe", target->pid), NULL);
 	if (!running || !g_str_has_suffix(running, "/old"))
 		testing_skip("this kernel runs no 32-bit programs");
-	reach_expect_refusal(heapcensus("census", target->pid_text), 1, "it is a 32-bit process");
+	assert_refused(heapcensus("census", target->pid_text), 1, "it is a 32-bit process");
 }
 
 TEST(an_inside_stub_is_used_by_pid_and_by_socket)
@@ -231,8 +229,8 @@ TEST(a_listener_that_took_the_stubs_place_is_told_nothing)
 TEST(a_socket_that_nothing_listens_on_is_refused)
 {
 	close(listen_at(testing_scratch("stale")));
-	reach_expect_refusal(heapcensus("census", testing_scratch("stale")), 1,
-			     "nothing listens there any more; ");
+	assert_refused(heapcensus("census", testing_scratch("stale")), 1,
+		       "nothing listens there any more; ");
 }
 
 TEST(an_installation_finds_its_stubs_wherever_it_is_moved)

@@ -60,7 +60,7 @@ TEST(wrong_usage_gets_one_line_and_status_2)
 TEST(a_folder_that_cannot_be_made_is_refused)
 {
 	struct process *target = process_start_target("grower", NULL, NULL);
-	assert_true(g_file_set_contents(run_folder(), "", 0, NULL));
+	testing_write_file(run_folder(), "");
 	assert_refused(heapcensus("attach", target->pid_text, "-o", run_folder_file("below")), 1,
 		       "Not a directory; choose another with --output");
 	assert_refused(heapcensus("attach", target->pid_text, "--follow"), 2,

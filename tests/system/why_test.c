@@ -10,7 +10,6 @@ enum {
 	REQUESTS = 600,
 	SESSION = 120,
 	USER = 24,
-	PACKET = 200,
 	TABLE = 8200,
 };
 
