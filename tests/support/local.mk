@@ -6,6 +6,7 @@ tests_libsupport_a_SOURCES += tests/support/redis.c tests/support/redis.h
 tests_libsupport_a_SOURCES += tests/support/fuzz.c tests/support/fuzz.h
 tests_libsupport_a_SOURCES += tests/support/stream.c tests/support/stream.h
 tests_libsupport_a_SOURCES += tests/support/run_folder.c tests/support/run_folder.h
+tests_libsupport_a_SOURCES += tests/support/proxy.c tests/support/proxy.h
 tests_libsupport_a_SOURCES += tests/support/reach.c tests/support/reach.h
 tests_libsupport_a_SOURCES += tests/support/fixture.h
 tests_libsupport_a_SOURCES += tests/support/made_up_run.c tests/support/made_up_run.h

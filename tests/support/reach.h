@@ -17,16 +17,3 @@ uint64_t reach_wakeups(const struct process *process);
 
 /* The port that a relay has announced. */
 const char *reach_relay_port(struct process *relay);
-
-/*
- * A TCP proxy on loopback, in the network namespace of a process or, with 0, in ours. It passes one
- * connection at a time on to that IPv4 address. It lasts until the test ends.
- */
-struct reach_proxy *reach_start_proxy(pid_t neighbour, const char *host, const char *port);
-const char *reach_proxy_port(const struct reach_proxy *proxy);
-
-/* Has it cut the connection once this many more bytes have come from the server. */
-void reach_cut_after(struct reach_proxy *proxy, size_t bytes);
-
-/* All that has come from the server. It lives until the test ends. */
-GBytes *reach_overheard(struct reach_proxy *proxy);

@@ -3,6 +3,7 @@
 #include <string.h>
 #include <unistd.h>
 
+#include "tests/support/proxy.h"
 #include "tests/support/reach.h"
 #include "tests/targets/known_heap.h"
 
@@ -104,12 +105,12 @@ static void assert_same_as_local(const struct hosts *hosts, const char *census)
 			 KNOWN_THREADS * ORDERS_PER_THREAD);
 }
 
-static void assert_cut_loses_one_sample(const struct hosts *hosts, struct reach_proxy *proxy,
+static void assert_cut_loses_one_sample(const struct hosts *hosts, struct proxy *proxy,
 					struct process *daemon)
 {
 	process_await_error(daemon, "sample 1 ");
 	/* Past the short replies that come first, and well short of a whole image. */
-	reach_cut_after(proxy, 40000);
+	proxy_cut_after(proxy, 40000);
 	process_await_error(daemon, "is back");
 	size_t so_far = table_read(testing_scratch("run/samples.csv"))->rows->len;
 	process_await_error(daemon, testing_format("sample %zu ", so_far + 1));
@@ -135,10 +136,10 @@ TEST(ssh_gives_the_local_census_and_a_cut_loses_one_sample)
 					    ssh_to(FAR_ADDRESS, "22"), "--format", "csv");
 	assert_same_as_local(&hosts, process_expect(census, 0)->out->str);
 
-	struct reach_proxy *proxy = reach_start_proxy(hosts.near->pid, FAR_ADDRESS, "22");
+	struct proxy *proxy = proxy_start(hosts.near->pid, FAR_ADDRESS, "22");
 	assert_cut_loses_one_sample(&hosts, proxy,
 				    start_near(&hosts, "attach", "1", "--via",
-					       ssh_to("127.0.0.1", reach_proxy_port(proxy)), "-i",
+					       ssh_to("127.0.0.1", proxy_port(proxy)), "-i",
 					       "500ms", "-o", testing_scratch("run")));
 }
 
@@ -152,12 +153,11 @@ TEST(a_relay_gives_the_local_census_and_a_cut_loses_one_sample)
 		start_near(&hosts, "census", address, "--psk-file", key, "--format", "csv");
 	assert_same_as_local(&hosts, process_expect(census, 0)->out->str);
 
-	struct reach_proxy *proxy = reach_start_proxy(hosts.near->pid, FAR_ADDRESS, "7878");
+	struct proxy *proxy = proxy_start(hosts.near->pid, FAR_ADDRESS, "7878");
 	assert_cut_loses_one_sample(
 		&hosts, proxy,
-		start_near(&hosts, "attach",
-			   testing_format("127.0.0.1:%s", reach_proxy_port(proxy)), "--psk-file",
-			   key, "-i", "500ms", "-o", testing_scratch("run")));
+		start_near(&hosts, "attach", testing_format("127.0.0.1:%s", proxy_port(proxy)),
+			   "--psk-file", key, "-i", "500ms", "-o", testing_scratch("run")));
 }
 
 TEST(a_locked_down_container_gets_the_short_pause_and_names)

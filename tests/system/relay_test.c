@@ -6,6 +6,7 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
+#include "tests/support/proxy.h"
 #include "tests/support/reach.h"
 
 #define KEY testing_scratch("key")
@@ -71,11 +72,11 @@ TEST(pages_cross_compressed_and_nothing_crosses_in_the_clear)
 		start_relay(start_grower(process_preload(testing_scratch("stub"))));
 	/* So that the cache has the files, and only the image is left to cross. */
 	reach_census(relayed.address, "--psk-file", KEY);
-	struct reach_proxy *proxy = reach_start_proxy(0, "127.0.0.1", relayed.port);
-	const struct table *census = table_parse(reach_census(
-		testing_format("127.0.0.1:%s", reach_proxy_port(proxy)), "--psk-file", KEY));
+	struct proxy *proxy = proxy_start(0, "127.0.0.1", relayed.port);
+	const struct table *census = table_parse(
+		reach_census(testing_format("127.0.0.1:%s", proxy_port(proxy)), "--psk-file", KEY));
 	size_t size;
-	const void *bytes = g_bytes_get_data(reach_overheard(proxy), &size);
+	const void *bytes = g_bytes_get_data(proxy_overheard(proxy), &size);
 	assert_in_range(size, 1, table_sum(census, "total") / 4);
 	assert_null(memmem(bytes, size, "grower", strlen("grower")));
 }
