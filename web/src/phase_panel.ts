@@ -1,6 +1,6 @@
 // Where one census's time and memory went: a bar for each worker, and a row for each phase.
 import { fill, make, set, swatch, watcher } from "./dom";
-import { figureTable, type Heading } from "./figures";
+import { figureTable, type Heading } from "./figure_table";
 import { count, milliseconds, printable, size } from "./format";
 import { ALL_COLOURS, COLOURS } from "./palette";
 import { MARGIN } from "./plot";

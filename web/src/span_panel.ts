@@ -1,6 +1,6 @@
 // What the program was doing: a lane for each site on the chart's time axis, and their totals.
 import { drawing, fill, make, set, swatch, watcher } from "./dom";
-import { figureTable, type Heading } from "./figures";
+import { figureTable, type Heading } from "./figure_table";
 import { count, elapsed, milliseconds, plural, printable, UNITS } from "./format";
 import { COLOURS } from "./palette";
 import { MARGIN } from "./plot";
