@@ -1,7 +1,7 @@
 /*
  * Where the target's resident memory is. Each part is counted by itself, so that their sum can be
- * checked: rss = allocated - not_resident + allocator_free + allocator_overhead + unexplained +
- * other.
+ * checked:
+ * rss = allocated - not_resident + allocator_free + allocator_overhead + unexplained + other
  */
 #pragma once
 

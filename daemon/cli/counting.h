@@ -1,5 +1,4 @@
-/* From a capture to censuses, as the options ask: what `census`, `diff` and a run have in common.
- */
+/* From a capture to censuses, as the options ask: what `census`, `diff` and a run share. */
 #pragma once
 
 #include "census/census.h"

@@ -17,8 +17,7 @@ enum {
 	BACKLOG = 4096,
 	HANDSHAKE_US = 10 * G_USEC_PER_SEC,
 	TICK_US = G_USEC_PER_SEC / 4,
-	/* After the target's end, for the daemons to hear of it, even those that are reconnecting.
-	 */
+	/* After the target's end, so that even a daemon that is reconnecting hears of it. */
 	FAREWELL_US = G_USEC_PER_SEC,
 };
 

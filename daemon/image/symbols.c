@@ -56,8 +56,7 @@ static void read_section(GArray *table, Elf *elf, Elf_Scn *section)
 	}
 }
 
-/* Of symbols at one address, the largest comes last, and of aliases the one with the plainest name.
- */
+/* Of symbols at one address, the largest comes last, and of aliases the plainest name. */
 static int compare(const void *a, const void *b)
 {
 	const struct symbol *left = a, *right = b;

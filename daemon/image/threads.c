@@ -31,8 +31,7 @@ struct range threads_static_tls(const struct image *image, const struct thread *
 target_addr threads_dynamic_tls(const struct image *image, target_addr thread_pointer,
 				uint64_t index)
 {
-	/* glibc's tcbhead_t and dtv_t, in sysdeps/x86_64/nptl/tls.h and sysdeps/generic/dl-dtv.h.
-	 */
+	/* glibc's tcbhead_t and dtv_t, in x86_64/nptl/tls.h and generic/dl-dtv.h. */
 	enum {
 		THREAD_TABLE = 8,
 		TABLE_ENTRY_SIZE = 16,

@@ -52,8 +52,7 @@ enum {
 
 /*
  * Where a direct call or jump at `address` leads, or 0 if these CPU_BRANCH_SIZE bytes are none.
- * They may be the middle of another instruction, so the caller must check that the answer makes
- * sense.
+ * They may be the middle of another instruction, so the caller must check the answer.
  */
 static inline target_addr cpu_branch_target(const uint8_t *code, target_addr address)
 {

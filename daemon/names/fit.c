@@ -117,8 +117,7 @@ static void check_slots(struct check *check, struct slots slots, uint64_t shift)
 			if (chosen)
 				check_slots(check, *chosen, shift);
 		} else if (slot->kind == SLOT_ARRAY) {
-			/* An array is often filled only in part, so it can only speak for the type.
-			 */
+			/* An array is often partly filled, so it can only speak for the type. */
 			unsigned bad = check->fit.bad;
 			uint64_t length = subject_array_length(check->subject, slot, shift);
 			for (uint64_t i = 0; i < MIN(length, ELEMENTS_CHECKED); i++)

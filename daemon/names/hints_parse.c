@@ -301,8 +301,7 @@ static bool parse_line(struct parser *parser, struct hint *hint)
 	return parse_meaning(parser, hint->meaning);
 }
 
-/* As UTF-8 with plain spaces and line ends, whatever an editor made of it. NULL if it is no text.
- */
+/* As UTF-8 with plain spaces and line ends, whatever an editor made of it. NULL if not text. */
 static char *decode(const char *bytes, size_t size)
 {
 	static const char *const replacements[][2] = {

@@ -48,11 +48,9 @@ struct layout {
 	struct slots slots;
 	uint64_t size;
 	const char *owner; /* what stands before a slot's path */
-	/* Of the first EDGE_WORDS words, those that can hold a pointer, and that hold typed ones.
-	 */
+	/* Which of the first EDGE_WORDS words can hold a pointer, and which hold typed ones. */
 	uint16_t pointer_words, typed_words;
-	/* All that follows from it are plain pointers in those words, to the shapes of these ids.
-	 */
+	/* It leads on only by plain pointers in those words, to the shapes of these ids. */
 	bool is_simple;
 	uint32_t target_of_word[EDGE_WORDS];
 	bool is_variable; /* its fields decide which others are pointers */

@@ -266,8 +266,7 @@ static void push_unowned(const struct owning *owning, const struct variables *va
 	for (const struct root *root = roots->at; root < roots->at + roots->count; root++) {
 		enum root_kind kind = roots_area(roots, root)->kind;
 		struct variable_place place;
-		/* Where frames have debug information, what is in none of their variables is stale.
-		 */
+		/* In frames with debug information, what is in no variable is stale. */
 		bool is_stale = (kind == ROOT_STACK || kind == ROOT_REGISTER) &&
 				spread->catalog->modules->len;
 		if (!is_stale && spread_is_unnamed(spread, edge_target(root->to)) &&

@@ -21,8 +21,7 @@ struct type *rules_cxx_vector(struct catalog *catalog, struct type *type,
 	if (!rules_find(catalog, type, members, paths[0], paths[1], paths[2], NULL) ||
 	    members[0].type->kind != TYPE_POINTER)
 		return NULL;
-	/* A compiler may leave the element's class out. Its size is then not known, but it is an
-	 * array. */
+	/* A compiler may leave the element's class out. It is then an array of unknown stride. */
 	struct type *element = type_complete(catalog, members[0].type->target);
 	if (element->is_declaration)
 		return rules_container(catalog, type, element, (struct lead){.form = SHAPE_ARRAY},

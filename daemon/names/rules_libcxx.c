@@ -17,8 +17,7 @@ enum {
 	DEQUE_LEAST_BLOCK_LENGTH = 16,
 };
 
-/* Up to version 19 a member may be the first of a compressed pair. Its value comes first in that.
- */
+/* Up to version 19 a member may be the first of a compressed pair, which starts with it. */
 static struct member as_word(struct catalog *catalog, struct member member)
 {
 	member.type = type_scalar(catalog, "unsigned long", TARGET_WORD);
@@ -134,8 +133,7 @@ static struct type *variant_rule(struct catalog *catalog, struct type *type)
 	return rules_cxx_variant(catalog, type, "__data", "__index");
 }
 
-/* A small callable lies in the function's own buffer, in a class with a vtable as a large one does.
- */
+/* A small callable lies in the function's own buffer, and has a vtable as a large one does. */
 static void follow_small_callable(struct subject *subject, const struct slot *slot, uint64_t at)
 {
 	struct spread_lane *lane = subject->lane;

@@ -1,5 +1,4 @@
-/* Rust's standard library. Members are found by name, as their order changes from build to build.
- */
+/* Rust's standard library. Members are found by name, as their order changes between builds. */
 #include <string.h>
 
 #include "names/dwarf_types.h"
@@ -188,8 +187,7 @@ static bool is_counted_box(const struct type *type)
 	       g_str_has_prefix(name, "alloc::sync::ArcInner<");
 }
 
-/* The debug information has a variable for each vtable. Equal vtables of two types may be merged.
- */
+/* The debug information has a variable for each vtable, though equal ones may be merged. */
 static struct type *type_of_vtable(struct catalog *catalog, target_addr vtable)
 {
 	struct catalog_module *module = catalog_module_at(catalog, vtable);

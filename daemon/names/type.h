@@ -75,8 +75,7 @@ struct lead {
 	const char *key; /* in place of the one that the type and the form give */
 	uint64_t tag_bits;
 	int64_t past;    /* how far into the object it points */
-	uint32_t header; /* where the elements begin in the object, which it points to the start of
-			  */
+	uint32_t header; /* it points to the object's start, and the elements begin here */
 	uint32_t words;  /* if `follow` reads several pointers, how many */
 	bool is_hint;
 	bool is_loose;        /* it may be left over, or only borrow */

@@ -230,8 +230,7 @@ static void add_thread_locals(struct variables *variables, struct catalog_module
 			struct call_frame frame = {
 				image, .bias = module->bias,
 				.tls_block = thread_locals_block(image, thread, route)};
-			/* In split DWARF, gcc gives the variable's address in the file, and not its
-			 * offset. */
+			/* In split DWARF, gcc gives the address in the file, and not the offset. */
 			if (frame.tls_block && entry->address >= range_size(segment))
 				frame.tls_block -= segment.start - module->bias;
 			if (!thread->is_stub)

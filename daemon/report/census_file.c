@@ -85,8 +85,10 @@ json_t *census_file_to_json(const struct census *census, unsigned top)
 	return rows;
 }
 
-/* A row that a spreadsheet's user added below the others. In a file of ours, which has the largest
- * first, no row can be the sum of several before it. */
+/*
+ * A row that a spreadsheet's user added below the others. In a file of ours, which has the largest
+ * first, no row can be the sum of several before it.
+ */
 static bool is_sum_row(const struct census *census, const struct census_row *row,
 		       const struct census_row *sum)
 {

@@ -83,8 +83,10 @@ struct recording *recording_create(const char *folder);
 void recording_destroy(struct recording *recording);
 DEFINE_CLEANUP(recording)
 
-/* Reads what has been added. A folder with nothing in it yet is an empty run. So is the recording
- * after a failure, until an update succeeds. */
+/*
+ * Reads what has been added. A folder with nothing in it yet is an empty run. So is the recording
+ * after a failure, until an update succeeds.
+ */
 MUST_CHECK bool recording_update(struct recording *recording, GError **error);
 
 /* Creates and updates, for a folder that the user named: it must hold a run. */
@@ -112,8 +114,7 @@ MUST_CHECK json_t *recording_load_json(const struct recording *recording, const 
 /* Whether the folder has all keys of this sample for good. */
 bool recording_has_kept(const struct recording *recording, const struct recorded_sample *sample);
 
-/* A view's whole census: a kept one, or for sample 0 the latest, which is empty if it is missing.
- */
+/* A view's whole census: a kept one, or for sample 0 the latest, which is empty if missing. */
 MUST_CHECK struct census *recording_read_census(const struct recording *recording, unsigned view,
 						uint64_t sample, GError **error);
 

@@ -86,8 +86,7 @@ static bool drop_histories(struct recording *recording)
 	return histories <= MAX_HISTORIES && (rows <= MAX_HISTORY_ROWS || few);
 }
 
-/* Moves those that stay to the front, in order, so that the array frees the rest. Frees the flags.
- */
+/* Moves those that stay to the front, in order, for the array to free the rest. Frees the flags. */
 static void keep_only(GPtrArray *array, bool *kept)
 {
 	unsigned count = 0;

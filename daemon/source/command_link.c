@@ -119,8 +119,7 @@ static int spawn(pid_t *pid, const char *const *command, enum command_terminal t
 struct link *command_link_start(const char *const *command, enum command_terminal terminal,
 				GError **error)
 {
-	/* Requests go by a socket, which raises no SIGPIPE; pages come by a pipe, which is faster.
-	 */
+	/* Requests go by a socket, which raises no SIGPIPE; pages by a pipe, which is faster. */
 	int input[2] = {-1, -1}, output[2] = {-1, -1};
 	int errors = memfd_create("errors", MFD_CLOEXEC);
 	bool ready = errors >= 0 && pipe2(output, O_CLOEXEC) == 0 &&

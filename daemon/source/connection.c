@@ -46,8 +46,7 @@ static bool greet_once(struct connection *connection, GError **error)
 	connection->stub = replies_create(link, hear, connection);
 	epoll_ctl(connection->event_fd, EPOLL_CTL_ADD, link->read_fd,
 		  &(struct epoll_event){.events = EPOLLIN});
-	/* A stub that cannot serve says why and leaves, so what it said counts for more than this.
-	 */
+	/* A stub that cannot serve says why and leaves; its reason matters more than this. */
 	(void)!requests_hello(link, NULL);
 	const Wire__Reply *reply = replies_expect(connection->stub, WIRE__REPLY__BODY_HELLO, error);
 	link->patience_ms = LINK_SILENCE_MS;

@@ -1,7 +1,6 @@
 /*
  * Keeps a stub at hand along a route. It greets each new one, goes outside when the inside one
- * lacks a right, follows the target through an exec, and tells a lost link from a target that has
- * ended.
+ * lacks a right, follows the target through an exec, and tells a lost link from a target's end.
  */
 #pragma once
 

@@ -131,8 +131,7 @@ static bool is_on_path(const char *name)
 
 static bool cannot_run(const struct launch *launch, int failure, GError **error)
 {
-	/* execvp() blames the rights if any folder of the PATH is closed to us, and a shell does
-	 * not. */
+	/* Unlike a shell, execvp() blames the rights if any folder of the PATH is closed. */
 	if (failure == EACCES && !strchr(launch->name, '/') && !is_on_path(launch->name))
 		failure = ENOENT;
 	bool missing = failure == ENOENT;

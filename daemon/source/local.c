@@ -13,8 +13,7 @@
 #include "source/installation.h"
 
 enum {
-	/* How long a program that has just been started, or replaced, may take to start its stub.
-	 */
+	/* How long a program that has just started, or been replaced, may take to listen. */
 	LAUNCHED_PATIENCE_US = 4 * G_USEC_PER_SEC,
 	RESTART_PATIENCE_US = G_USEC_PER_SEC / 4,
 };

@@ -1,5 +1,4 @@
-/* A private file, too large to hold in memory, that appears under its name only when it is whole.
- */
+/* A private file, too large to hold in memory, that gets its name only when it is whole. */
 #pragma once
 
 #include "base/error.h"

@@ -5,8 +5,7 @@
 
 enum {
 	READ_STEP = 256 << 10,
-	/* Two bytes on the wire can stand for a whole struct, so unpacking has a limit of its own.
-	 */
+	/* Two bytes on the wire can stand for a whole struct, so unpacking has its own limit. */
 	MAX_UNPACKED = 4 * FRAME_MAX_REPLY,
 	ALLOCATION_OVERHEAD = 32,
 };

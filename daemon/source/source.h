@@ -71,8 +71,7 @@ const struct source_process *source_process(const struct source *source);
 /* The modules as last seen, with their files, for making a plan. Valid until the next call. */
 MUST_CHECK const GPtrArray *source_modules(struct source *source, GError **error);
 
-/* Fills and seals the image, whose modules the source must outlive. `ticket` is an event's, or 0.
- */
+/* Fills and seals the image, whose modules the source must outlive. `ticket`: an event's, or 0. */
 MUST_CHECK bool source_capture(struct source *source, const struct plan *plan, uint64_t ticket,
 			       struct image *image, GError **error);
 

@@ -1,5 +1,4 @@
-/* The route of --via: an outside stub at the far end of any command that passes standard streams.
- */
+/* The route of --via: an outside stub behind any command that passes standard streams. */
 #pragma once
 
 #include "source/route.h"

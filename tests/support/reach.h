@@ -8,8 +8,7 @@
 #define reach_census(...) reach_output(heapcensus("census", "--format", "csv", __VA_ARGS__))
 const char *reach_output(struct process *process);
 
-/* Runs a shell's script, which must succeed, with the arguments as $1 and so on. Gives its output.
- */
+/* Gives the output of a shell's script, which must succeed. The arguments are $1 and so on. */
 const char *reach_shell(const char *script, const char *const *arguments);
 
 /* Waits until the process sleeps, and gives a number that grows whenever it is woken or stopped. */

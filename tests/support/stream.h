@@ -25,6 +25,5 @@ void stream_add_end(GByteArray *stream, uint64_t bytes);
 void stream_add_mark(GByteArray *stream, const char *label);
 void stream_add_failure(GByteArray *stream, Wire__Failure__Cause cause, const char *message);
 
-/* Requests go nowhere, and the link closes after the last byte. The bytes must outlive the source.
- */
+/* Requests go nowhere, and the link closes after the bytes, which must outlive the source. */
 struct source *stream_open(const uint8_t *bytes, size_t size, GError **error);

@@ -18,8 +18,7 @@ uint64_t table_number(const struct table *table, size_t row, const char *column)
 /* The first row with that text in that column, or -1. */
 int table_find(const struct table *table, const char *column, const char *text);
 
-/* For a census: that key's number in that column. Fails, listing the keys, if there is no such key.
- */
+/* For a census: that key's number in that column. Fails, listing the keys, if it is missing. */
 uint64_t table_value(const struct table *table, const char *key, const char *column);
 
 uint64_t table_sum(const struct table *table, const char *column);

@@ -12,8 +12,7 @@ struct process *typed_start(const char *path);
 /* Where it keeps its record, for truth.h. */
 const char *typed_record(void);
 
-/* Runs `heapcensus census` with further options. A busy machine may take long to stop the program.
- */
+/* Runs `heapcensus census` with further options, allowing a busy machine a long pause. */
 #define typed_run(process, ...)                                                                    \
 	heapcensus("census", (process)->pid_text, "--max-pause", "10", ##__VA_ARGS__)
 

@@ -60,8 +60,7 @@ TEST(counts_are_the_same_with_all_objects_in_malloc)
 TEST(only_true_references_keep_an_object_reachable)
 {
 	const struct table *census = census_by(start_known(NULL, NULL), "type");
-	/* All would be reachable by a false edge. A few are, by stale words in the interpreter's
-	 * data. */
+	/* A false edge would reach them all. Stale words in the interpreter's data reach a few. */
 	assert_in_range(table_value(census, "__main__.Lost", "unreachable_count"), 25, 50);
 	assert_in_range(table_value(census, "__main__.Popped", "unreachable_count"), 1, 4);
 	for (size_t i = 0; i < census->rows->len; i++) {

@@ -111,8 +111,7 @@ TEST(debug_files_can_be_supplied_later)
 TEST(a_save_that_is_cut_short_leaves_the_old_file_and_no_other)
 {
 	struct process *target = process_start_target("grower", NULL, NULL);
-	/* The first save fills the cache, so that only the snapshot passes the limit on a file's
-	 * size. */
+	/* The first save fills the cache, so that only the snapshot passes the size limit. */
 	process_expect(heapcensus("snapshot", target->pid_text, "-o", SNAPSHOT), 0);
 	testing_write_file(SNAPSHOT, "old");
 	struct process *saver = process_start(

@@ -1,5 +1,4 @@
-/* Spans from real programs to spans.csv, trace files and the export; and the daemon's own phases.
- */
+/* Spans from real programs to spans.csv, trace files and the export; the daemon's own phases. */
 #include <signal.h>
 #include <stdio.h>
 #include <string.h>

@@ -1,5 +1,4 @@
-/* What known_heap builds. Each block without a type has a size of its own, which glibc gives
- * exactly. */
+/* What known_heap builds. Each block with no type has a size of its own, exact under glibc. */
 #pragma once
 
 enum {

@@ -74,8 +74,7 @@ static bool registers_hold(uint64_t pattern)
 	: [before] "m"(before), "D"(replies[0]), "S"(&echoed), "d"(sizeof(echoed))                 \
 	: "rcx", "r11", "xmm9", "cc", "memory"
 
-/* Reads the other thread's reply with a pattern in the widest register, as most pauses come here.
- */
+/* Reads the other thread's reply with a pattern in the widest register: most pauses come here. */
 static bool vectors_hold_over_read(uint64_t laps)
 {
 	uint64_t before[8], after[8], echoed = 0;

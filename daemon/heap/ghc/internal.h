@@ -198,8 +198,7 @@ bool trace_has_reached(const struct ghc *ghc, uint64_t pointer);
 
 /* tso.c */
 
-/* Adds the threads, and the weak pointers that are new on their capabilities. Returns how many
- * live. */
+/* Adds the threads, and the capabilities' new weak pointers. Returns how many threads live. */
 size_t tso_add_roots(struct ghc *ghc, struct trace *trace);
 
 /* roots.c */

@@ -184,8 +184,7 @@ bool roots_trace(struct ghc *ghc, const GArray *groups)
 	for (unsigned i = 0; i < ghc->generations.count; i++)
 		roots_add_weaks(ghc, trace,
 				generations_word(&ghc->generations, i, GENERATION_WEAKS));
-	/* hs_exit() frees the roots after one last collection, and leaves the blocks as they are.
-	 */
+	/* hs_exit() frees the roots after one last collection, but leaves the blocks. */
 	if (!range_size(table))
 		add_remains(ghc, trace, groups);
 	trace_finish(trace);

@@ -49,8 +49,7 @@ static bool take_large(struct visit *visit, const struct extent *extent)
 {
 	const struct jemalloc *jemalloc = visit->walk->jemalloc;
 	struct reading *reading = jemalloc->reading;
-	/* From 5.3.1 on it may be smaller than its class. A profiled one may be of a small class.
-	 */
+	/* From 5.3.1 on it may be smaller than its class, and if profiled, of a small class. */
 	struct range object =
 		range_at(extent->address, MIN(jemalloc->class_sizes[extent->size_class],
 					      range_size(extent->range) - visit->walk->padding));

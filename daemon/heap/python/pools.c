@@ -54,8 +54,7 @@ static target_addr find_table(const struct python *python)
 	return 0;
 }
 
-/* The table's length is static too. Its unused entries form a list, of which only one is the last.
- */
+/* The table's length is static too. Its unused entries form a list, which has only one end. */
 static void list_arenas(const struct python *python, target_addr table, GArray *arenas)
 {
 	struct arena_object arena;

@@ -6,8 +6,7 @@
 /* The module that has the interpreter, with its PyType_Type. */
 static const struct module *find_interpreter(const GPtrArray *modules, struct symbol *type_of_types)
 {
-	/* A program that links the library may have a copy of that variable, which both then use.
-	 */
+	/* A program that links the library may have a copy of that variable; both use it. */
 	const struct module *interpreter = NULL;
 	bool has_copy = false;
 	for (guint i = 0; i < modules->len; i++) {

@@ -111,8 +111,7 @@ static uint64_t add_base(const struct visit *visit, const struct instance *insta
 		add_string(visit, instance);
 		break;
 	case BASE_TUPLE:
-		/* A subclass may have more after the items: a dict, or fields that have only names.
-		 */
+		/* A subclass may add a dict after the items, or fields that have only names. */
 		if (type->is_subclass)
 			return PY_TUPLE_ITEMS;
 		add_many(visit, address + PY_TUPLE_ITEMS,

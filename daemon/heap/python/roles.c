@@ -25,8 +25,7 @@ struct assigning {
 
 static bool is_refcount(const struct python *python, uint64_t count)
 {
-	/* Immortal objects have 2^32 - 1. The interpreter may be loaded at addresses lower than
-	 * that. */
+	/* Immortal objects have 2^32 - 1, and the interpreter may be loaded below that. */
 	return count <= UINT32_MAX && !range_has(python->module->range, count);
 }
 

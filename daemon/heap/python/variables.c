@@ -24,8 +24,7 @@ static void visit_dict(const struct python *python, target_addr dict, bool is_mo
 		    !contents_append_name(python, key, g_string_append_c(name, '.')))
 			continue;
 		sink->add(sink, name->str, value);
-		/* A class's attributes go by the module that defines it, not by those that import
-		 * it. */
+		/* A class's attributes go by the module that defines it, not its importers. */
 		const struct python_type *class = is_module ? types_at(python, value) : NULL;
 		if (class && g_str_equal(class->name, name->str))
 			visit_dict(python, image_word(image, value + PY_TYPE_DICT), false, name,
