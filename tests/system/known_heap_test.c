@@ -112,15 +112,7 @@ TEST(any_number_of_jobs_gives_the_same_census)
 static void assert_adds_up_to_mallinfo(struct process *target)
 {
 	uint64_t in_use = strtoull(process_await_line(target, "in use "), NULL, 10);
-	g_autoptr(GError) error = NULL;
-	struct source_options options = {.max_pause_ns = UINT64_C(5000000000),
-					 .stub_path = testing_built("heapcensus-stub")};
-	OWNED(source) source = source_open(target->pid_text, &options, &error);
-	assert_no_error(error);
-	OWNED(analysis) analysis = analysis_create(&(struct analysis_options){0}, NULL);
-	if (!analysis_capture(analysis, source, 0, &error))
-		assert_no_error(error);
-
+	const struct analysis *analysis = ledger_analyse(target);
 	const struct glibc_totals *totals = heap_reading_of(analysis->heap, 0)->state;
 	assert_true(totals->thread_cached > 0);
 	assert_int_equal(totals->objects, analysis->memory.allocated);
