@@ -17,7 +17,6 @@ typedef void frontier_visitor(void *context, unsigned worker, const uint32_t *id
 
 struct frontier *frontier_create(struct pool *pool);
 void frontier_destroy(struct frontier *frontier);
-DEFINE_CLEANUP(frontier)
 
 /* Empties it, for a walk over the ids below `id_count`. */
 void frontier_reset(struct frontier *frontier, uint32_t id_count);

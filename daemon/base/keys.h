@@ -20,7 +20,6 @@ struct keys;
 
 struct keys *keys_create(void);
 void keys_destroy(struct keys *keys);
-DEFINE_CLEANUP(keys)
 
 /* These take a lock. Per object, go through a table or a struct key_cache. */
 key_id keys_intern(struct keys *keys, const char *text);

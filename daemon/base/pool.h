@@ -22,7 +22,6 @@ typedef void pool_task(void *context, unsigned worker, size_t task);
 /* With 0 workers, one for each processor that we may use. */
 struct pool *pool_create(unsigned workers);
 void pool_destroy(struct pool *pool);
-DEFINE_CLEANUP(pool)
 
 unsigned pool_workers(const struct pool *pool);
 

@@ -11,18 +11,10 @@ enum {
 };
 
 /* Whether that reader found a heap; with NULL, any. */
-static bool has_reading(const struct heap *heap, const struct heap_reader *reader)
-{
-	for (unsigned i = 0; i < heap_reader_count; i++)
-		if ((!reader || heap_readers[i] == reader) && heap_reading(heap, i))
-			return true;
-	return false;
-}
-
 /* A module that stands in for glibc's malloc, unless that is one that has been read. */
 static const struct module *find_other_malloc(const struct heap *heap)
 {
-	if (has_reading(heap, &jemalloc_reader) || has_reading(heap, &tcmalloc_reader))
+	if (heap_reading_by(heap, &jemalloc_reader) || heap_reading_by(heap, &tcmalloc_reader))
 		return NULL;
 	struct symbol symbol;
 	for (guint i = 0; i < heap->image->modules->len; i++) {
@@ -38,10 +30,10 @@ static const struct module *find_other_malloc(const struct heap *heap)
 
 static void note_malloc(struct notes *notes, const char *name)
 {
-	notes_add(
-		notes, NOTE_PARTIAL,
-		"malloc comes from %s, an allocator that heapcensus cannot read, so its objects are missing; to count them, run the program on glibc's malloc, jemalloc or tcmalloc",
-		name);
+	notes_add(notes, NOTE_PARTIAL,
+		  "malloc comes from %s, an allocator that heapcensus cannot read, so its "
+		  "objects are missing; " FOREIGN_MALLOC_ADVICE,
+		  name);
 }
 
 static void note_cause(const struct heap *heap, bool is_most, struct notes *notes)
@@ -67,7 +59,7 @@ void unexplained_note(const struct heap *heap, const struct memory_split *split,
 	uint64_t explained = split->allocated - split->not_resident + split->allocator_free +
 			     split->allocator_overhead;
 	bool is_much = split->unexplained >= NOTEWORTHY && split->unexplained > explained / 4;
-	bool is_most = (is_much && split->unexplained > explained) || !has_reading(heap, NULL);
+	bool is_most = (is_much && split->unexplained > explained) || !heap_reading_by(heap, NULL);
 	const struct module *other = find_other_malloc(heap);
 	const struct foreign_heap *known = other ? foreign_heaps_find_in(other) : NULL;
 	/* A reader that has said what it could not read knows better than a guess. */

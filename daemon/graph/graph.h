@@ -19,7 +19,6 @@ struct graph {
 
 struct graph *graph_create(struct pool *pool);
 void graph_destroy(struct graph *graph);
-DEFINE_CLEANUP(graph)
 
 void graph_build(struct graph *graph, const struct heap *heap, struct notes *notes);
 

@@ -104,8 +104,7 @@ static void add_stacks(struct dividing *dividing)
 		live.start = MAX(stack.start,
 				 align_down(thread->registers[CPU_STACK_POINTER] - CPU_RED_ZONE,
 					    TARGET_WORD));
-		/* Should several threads share a mapping, each stack ends at its own thread's
-		 * record. */
+		/* In a mapping that threads share, each stack ends at its thread's record. */
 		if (!thread->is_stub)
 			add_area(dividing, (struct root_area){.kind = ROOT_STACK,
 							      .range = live,

@@ -35,7 +35,6 @@ struct heap {
 
 struct heap *heap_create(struct pool *pool);
 void heap_destroy(struct heap *heap);
-DEFINE_CLEANUP(heap)
 
 /* What all readers need of a capture of a target with these modules. */
 struct plan *heap_plan(const GPtrArray *modules);

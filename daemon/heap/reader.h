@@ -133,3 +133,6 @@ static inline const struct heap_reader *heap_reader_of(const struct heap *heap, 
 
 /* The reading of that row; NULL if its reader found no heap. */
 const struct reading *heap_reading(const struct heap *heap, unsigned reader);
+
+/* The same for that reader; with NULL, the first that has found a heap. */
+const struct reading *heap_reading_by(const struct heap *heap, const struct heap_reader *reader);

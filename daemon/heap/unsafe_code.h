@@ -7,8 +7,7 @@
 typedef bool unsafe_code_filter(const struct module *module, struct range caller,
 				struct range callee);
 
-/* The ranges of those named entries that the module has, and of what they call. NULL ends the list.
- */
+/* The ranges of the entries, up to a NULL, that the module has, and of what they call. */
 GArray *unsafe_code_find(const struct module *module, const char *const *entries,
 			 unsafe_code_filter *follows);
 

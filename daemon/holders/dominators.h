@@ -1,7 +1,6 @@
 /*
  * The exact dominator tree: an object dominates those that every path from the roots reaches only
- * through it, and so retains their bytes. The heads of lost structures count as roots of what is
- * lost.
+ * through it, and so retains their bytes. The head of a lost structure counts as its root.
  */
 #pragma once
 
@@ -26,7 +25,6 @@ struct dominators {
 
 struct dominators *dominators_create(struct pool *pool);
 void dominators_destroy(struct dominators *dominators);
-DEFINE_CLEANUP(dominators)
 
 void dominators_build(struct dominators *dominators, const struct forest *forest);
 

@@ -1,8 +1,7 @@
 /*
  * A breadth-first walk in rounds, each of which admits weaker roots and pointers. Visiting an
  * object claims its children, and of a level's claims the one from the lowest parent stands, so the
- * workers' timing decides nothing. A claim holds a step; the child's own visit settles that into a
- * trail.
+ * workers' timing decides nothing. A claim holds a step; the child's own visit makes that a trail.
  */
 #include "holders/forest.h"
 

@@ -25,7 +25,6 @@ struct forest {
 
 struct forest *forest_create(struct pool *pool);
 void forest_destroy(struct forest *forest);
-DEFINE_CLEANUP(forest)
 
 void forest_build(struct forest *forest, const struct graph *graph, const struct names *names,
 		  const struct keys *keys);

@@ -259,6 +259,11 @@ uint64_t image_held_size(const struct image *image)
 	return size;
 }
 
+uint64_t image_sent_size(const struct image *image)
+{
+	return ranges_common_size(image->pages, range_at(0, UINT64_MAX));
+}
+
 uint64_t image_resident_size(const struct image *image, struct range range)
 {
 	return ranges_common_size(image->resident, range);

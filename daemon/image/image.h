@@ -119,4 +119,7 @@ void image_give_up_bytes(struct image *image, uint64_t size);
 /* The memory that it has now, which the next capture can use again. */
 uint64_t image_held_size(const struct image *image);
 
+/* Of all that came in blocks. */
+uint64_t image_sent_size(const struct image *image);
+
 uint64_t image_resident_size(const struct image *image, struct range range);

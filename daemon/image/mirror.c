@@ -128,8 +128,7 @@ uint8_t *mirror_place(struct mirror *mirror, struct range pages)
 		/* Each huge page that they fill at least half of. */
 		make_huge(mirror, (struct range){pages.start - MIN(pages.start, HUGE_PAGE / 2),
 						 pages.end + HUGE_PAGE / 2});
-		/* Or read() would fault them in while it holds the pipe's lock, on which the stub
-		 * spins. */
+		/* Or read() faults them in under the pipe's lock, on which the stub spins. */
 		madvise(bytes, range_size(pages), MADV_POPULATE_WRITE);
 	}
 	return bytes;

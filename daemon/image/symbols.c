@@ -56,8 +56,7 @@ static void read_section(GArray *table, Elf *elf, Elf_Scn *section)
 	}
 }
 
-/* Of symbols at one address, the largest comes last, and of aliases the one with the plainest name.
- */
+/* Of symbols at one address, the largest comes last, and of aliases the plainest name. */
 static int compare(const void *a, const void *b)
 {
 	const struct symbol *left = a, *right = b;
@@ -132,15 +131,6 @@ bool symbols_find(const struct module *module, const char *name, struct symbol *
 	if (found)
 		*symbol = in_target(module, *found);
 	return found;
-}
-
-const struct module *symbols_find_in(const GPtrArray *modules, const char *name,
-				     struct symbol *symbol)
-{
-	for (guint i = 0; i < modules->len; i++)
-		if (symbols_find(modules_at(modules, i), name, symbol))
-			return modules_at(modules, i);
-	return NULL;
 }
 
 bool symbols_find_at(const struct module *module, target_addr address, struct symbol *symbol)

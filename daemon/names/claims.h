@@ -41,5 +41,4 @@ void claims_flush(struct spread_lane *lane);
 /* The driving thread, when a level ends. */
 void claims_apply_channels(struct spread *spread);
 
-uint32_t claims_pack_extent(struct spread *spread, struct extent extent);
 struct extent claims_unpack_extent(struct spread *spread, uint32_t packed);

@@ -42,7 +42,6 @@ struct names_options {
 MUST_CHECK struct names *names_create(struct pool *pool, const struct names_options *options,
 				      GError **error);
 void names_destroy(struct names *names);
-DEFINE_CLEANUP(names)
 
 /* Names every object. `keys` is new for each sample. */
 MUST_CHECK bool names_assign(struct names *names, const struct graph *graph, struct keys *keys,

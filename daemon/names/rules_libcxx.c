@@ -17,8 +17,7 @@ enum {
 	DEQUE_LEAST_BLOCK_LENGTH = 16,
 };
 
-/* Up to version 19 a member may be the first of a compressed pair. Its value comes first in that.
- */
+/* Up to version 19 a member may be the first of a compressed pair, which starts with it. */
 static struct member as_word(struct catalog *catalog, struct member member)
 {
 	member.type = type_scalar(catalog, "unsigned long", TARGET_WORD);
@@ -97,13 +96,9 @@ static void follow_deque(struct subject *subject, const struct slot *slot, uint6
 
 static struct type *deque_rule(struct catalog *catalog, struct type *type)
 {
-	struct member members[5];
-	if (!rules_find(catalog, type, members, "__map_.__first_", "__map_.__begin_",
-			"__map_.__end_", "__start_", "__size_", NULL))
-		return NULL;
-	return rules_container(
-		catalog, type, rules_cxx_block_pointer(catalog, type_parameter(catalog, type, 0)),
-		(struct lead){SHAPE_SPAN, .follow = follow_deque}, members, G_N_ELEMENTS(members));
+	static const char *const paths[] = {"__map_.__first_", "__map_.__begin_", "__map_.__end_",
+					    "__start_", "__size_"};
+	return rules_cxx_deque(catalog, type, paths, follow_deque);
 }
 
 static struct type *shared_ptr_rule(struct catalog *catalog, struct type *type)
@@ -130,11 +125,7 @@ static struct type *shared_block_rule(struct catalog *catalog, struct type *type
 
 static struct type *optional_rule(struct catalog *catalog, struct type *type)
 {
-	struct member engaged;
-	if (!type_find(catalog, type, "__engaged_", &engaged))
-		return NULL;
-	return rules_only_if(catalog, type, (struct condition){type_number(&engaged, 0), 0, true},
-			     type_parameter(catalog, type, 0));
+	return rules_cxx_optional(catalog, type, "__engaged_");
 }
 
 static struct type *variant_rule(struct catalog *catalog, struct type *type)
@@ -142,8 +133,7 @@ static struct type *variant_rule(struct catalog *catalog, struct type *type)
 	return rules_cxx_variant(catalog, type, "__data", "__index");
 }
 
-/* A small callable lies in the function's own buffer, in a class with a vtable as a large one does.
- */
+/* A small callable lies in the function's own buffer, and has a vtable as a large one does. */
 static void follow_small_callable(struct subject *subject, const struct slot *slot, uint64_t at)
 {
 	struct spread_lane *lane = subject->lane;

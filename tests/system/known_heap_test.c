@@ -116,15 +116,7 @@ static uint64_t bytes_in_use(struct process *target)
 
 static struct memory_split add_up_to(const struct process *target, uint64_t in_use, unsigned jobs)
 {
-	g_autoptr(GError) error = NULL;
-	struct source_options options = {.max_pause_ns = UINT64_C(5000000000),
-					 .stub_path = testing_built("heapcensus-stub")};
-	OWNED(source) source = source_open(target->pid_text, &options, &error);
-	assert_no_error(error);
-	OWNED(analysis) analysis = analysis_create(&(struct analysis_options){.jobs = jobs}, NULL);
-	if (!analysis_capture(analysis, source, 0, &error))
-		assert_no_error(error);
-
+	const struct analysis *analysis = ledger_analyse_on(target, jobs);
 	const struct glibc_totals *totals = heap_reading_of(analysis->heap, 0)->state;
 	assert_true(totals->thread_cached > 0);
 	assert_int_equal(totals->objects, analysis->memory.allocated);

@@ -1,5 +1,4 @@
 /* `why`, and the fields and filters that go by paths, on heaps whose numbers are known. */
-#include <stdlib.h>
 #include <string.h>
 
 #include "tests/support/redis.h"
@@ -11,7 +10,6 @@ enum {
 	REQUESTS = 600,
 	SESSION = 120,
 	USER = 24,
-	PACKET = 200,
 	TABLE = 8200,
 };
 

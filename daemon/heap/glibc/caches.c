@@ -10,8 +10,7 @@ static const struct tcache_layout tcache_layouts[] = {
 };
 
 enum {
-	/* `tcache` and `thread_arena` are both thread-locals of the C library, and so this close.
-	 */
+	/* `tcache` and `thread_arena` are thread-locals of one library, and so this close. */
 	TLS_NEIGHBOURHOOD = 64,
 	TLS_SIZE_OF_LIBC = 256,
 	LINK_MASK_SHIFT = 12

@@ -6,8 +6,7 @@
 /* The module that has the interpreter, with its PyType_Type. */
 static const struct module *find_interpreter(const GPtrArray *modules, struct symbol *type_of_types)
 {
-	/* A program that links the library may have a copy of that variable, which both then use.
-	 */
+	/* A program that links the library may have a copy of that variable; both use it. */
 	const struct module *interpreter = NULL;
 	bool has_copy = false;
 	for (guint i = 0; i < modules->len; i++) {
@@ -132,7 +131,7 @@ static key_id find_key(const struct reading *reading, unsigned worker G_GNUC_UNU
 
 static void name_field(const struct reading *reading, object_id id, target_addr slot, GString *text)
 {
-	references_name(reading->state, id, slot, text);
+	fields_append_name(reading->state, id, slot, text);
 }
 
 static void destroy(void *state)

@@ -83,7 +83,7 @@ void free_lists_read(struct tcmalloc *tcmalloc)
 {
 	g_autoptr(GArray) caches = g_array_new(FALSE, FALSE, sizeof(target_addr));
 	g_autoptr(GHashTable) seen = g_hash_table_new(NULL, NULL);
-	uint64_t touched = ranges_common_size(tcmalloc->image->pages, range_at(0, UINT64_MAX));
+	uint64_t touched = image_sent_size(tcmalloc->image);
 	struct lists lists = {tcmalloc, touched / TARGET_WORD, caches, seen};
 	globals_search(tcmalloc, note_cache, &lists);
 	if (!caches->len)
