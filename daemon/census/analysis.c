@@ -147,6 +147,11 @@ bool analysis_capture(struct analysis *analysis, struct source *source, uint64_t
 	       analyse_heap(analysis, error);
 }
 
+bool analysis_has_room_for_forest(const struct analysis *analysis, GError **error)
+{
+	return check_room(analysis->heap, BYTES_PER_OBJECT + FOREST_BYTES_PER_OBJECT, error);
+}
+
 bool analysis_has_room_for_holders(const struct analysis *analysis, GError **error)
 {
 	return check_room(analysis->heap,

@@ -48,7 +48,8 @@ MUST_CHECK bool analysis_take_image(struct analysis *analysis, struct source *so
 /* Analyses what is in the image already. */
 MUST_CHECK bool analysis_run(struct analysis *analysis, GError **error);
 
-/* Fails, as an ERROR_SKIPPED, if the two below would take more memory than is left. */
+/* An ERROR_SKIPPED unless there is memory left for the first of the two below, or for both. */
+MUST_CHECK bool analysis_has_room_for_forest(const struct analysis *analysis, GError **error);
 MUST_CHECK bool analysis_has_room_for_holders(const struct analysis *analysis, GError **error);
 
 const struct forest *analysis_forest(struct analysis *analysis);

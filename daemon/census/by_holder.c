@@ -31,5 +31,5 @@ static void trail_keys(void *state, const struct analysis *analysis, unsigned wo
 		keys[i] = of_trail[forest_trail(analysis->forest, first + i)];
 }
 
-const struct key_function by_holder = {"holder", intern_holders, trail_keys, g_free};
-const struct key_function by_root = {"root", intern_roots, trail_keys, g_free};
+const struct key_function by_holder = {"holder", intern_holders, trail_keys, g_free, true};
+const struct key_function by_root = {"root", intern_roots, trail_keys, g_free, true};

@@ -30,4 +30,4 @@ static void size_keys(void *state, const struct analysis *analysis, unsigned wor
 	}
 }
 
-const struct key_function by_size = {"size", intern_sizes, size_keys, g_free};
+const struct key_function by_size = {"size", intern_sizes, size_keys, .destroy = g_free};

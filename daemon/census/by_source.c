@@ -23,4 +23,4 @@ static void destroy(void *origins)
 	origins_destroy(origins);
 }
 
-const struct key_function by_source = {"source", create, source_keys, destroy};
+const struct key_function by_source = {"source", create, source_keys, .destroy = destroy};

@@ -233,4 +233,4 @@ static void type2_keys(void *state, const struct analysis *analysis, unsigned wo
 	}
 }
 
-const struct key_function by_type2 = {"type2", create, type2_keys, destroy};
+const struct key_function by_type2 = {"type2", create, type2_keys, .destroy = destroy};

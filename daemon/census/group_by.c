@@ -48,6 +48,14 @@ bool group_by_parse(const char *text, struct group_by *by, GError **error)
 	return true;
 }
 
+bool group_by_has_room(const struct group_by *by, const struct analysis *analysis, GError **error)
+{
+	for (unsigned i = 0; i < by->count; i++)
+		if (by->fields[i]->needs_paths)
+			return analysis_has_room_for_forest(analysis, error);
+	return true;
+}
+
 static key_id join_keys(const struct grouping *grouping, struct lane *lane,
 			key_id keys[][KEY_BATCH], unsigned index)
 {

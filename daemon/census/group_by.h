@@ -16,6 +16,10 @@ struct group_by {
 /* Parses "type" or "type2,size". */
 MUST_CHECK bool group_by_parse(const char *text, struct group_by *by, GError **error);
 
+/* Fails, as an ERROR_SKIPPED, if its fields would take more memory than is left. */
+MUST_CHECK bool group_by_has_room(const struct group_by *by, const struct analysis *analysis,
+				  GError **error);
+
 /* `selected` has a byte per object, not 0 for those to count; or it is NULL, for all. */
 struct census *group_by_run(const struct group_by *by, struct analysis *analysis,
 			    const uint8_t *selected);

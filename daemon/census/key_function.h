@@ -18,6 +18,7 @@ struct key_function {
 	void (*keys)(void *state, const struct analysis *analysis, unsigned worker, object_id first,
 		     unsigned count, key_id *keys);
 	void (*destroy)(void *state);
+	bool needs_paths;
 };
 
 /* Ends with NULL. */

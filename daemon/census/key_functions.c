@@ -27,7 +27,8 @@ static void evidence_keys(void *state, const struct analysis *analysis,
 		keys[i] = of_evidence[names_of(analysis->names, first + i)->evidence];
 }
 
-static const struct key_function by_evidence = {"evidence", intern_evidence, evidence_keys, g_free};
+static const struct key_function by_evidence = {"evidence", intern_evidence, evidence_keys,
+						.destroy = g_free};
 
 const struct key_function *const key_functions[] = {
 	&by_type, &by_type2, &by_holder, &by_root, &by_size, &by_evidence, &by_source, NULL,

@@ -15,7 +15,8 @@ static GPtrArray *count_views(struct analysis *analysis, const struct options *o
 		g_ptr_array_new_with_free_func((GDestroyNotify)census_destroy);
 	for (; *by; by++) {
 		struct group_by fields;
-		if (!group_by_parse(*by, &fields, error))
+		if (!group_by_parse(*by, &fields, error) ||
+		    !group_by_has_room(&fields, analysis, error))
 			return NULL;
 		g_ptr_array_add(censuses, selection_count(selection, &fields));
 	}
