@@ -53,9 +53,10 @@ static bool read_heap(struct analysis *analysis, GError **error)
 	return heap_read(analysis->heap, image, analysis->notes, error);
 }
 
-static bool check_room(const struct heap *heap, unsigned bytes_per_object, GError **error)
+static bool check_room(const struct heap *heap, unsigned bytes_per_object, uint64_t held,
+		       GError **error)
 {
-	uint64_t needed = (uint64_t)heap->count * bytes_per_object, held = big_array_total();
+	uint64_t needed = (uint64_t)heap->count * bytes_per_object;
 	uint64_t room = needed > held ? room_left() : 0;
 	return needed <= held + room ||
 	       error_set(error, ERROR_SKIPPED,
@@ -67,7 +68,7 @@ static bool check_room(const struct heap *heap, unsigned bytes_per_object, GErro
 
 static bool analyse_heap(struct analysis *analysis, GError **error)
 {
-	if (!check_room(analysis->heap, BYTES_PER_OBJECT, error))
+	if (!check_room(analysis->heap, BYTES_PER_OBJECT, big_array_total(), error))
 		return false;
 	analysis->has_forest = analysis->has_dominators = false;
 	graph_build(analysis->graph, analysis->heap, analysis->notes);
@@ -147,16 +148,21 @@ bool analysis_capture(struct analysis *analysis, struct source *source, uint64_t
 	       analyse_heap(analysis, error);
 }
 
+/* What is kept from the sample before has its memory already. */
+static unsigned forest_lacks(const struct analysis *analysis)
+{
+	return analysis->forest ? 0 : FOREST_BYTES_PER_OBJECT;
+}
+
 bool analysis_has_room_for_forest(const struct analysis *analysis, GError **error)
 {
-	return check_room(analysis->heap, BYTES_PER_OBJECT + FOREST_BYTES_PER_OBJECT, error);
+	return check_room(analysis->heap, forest_lacks(analysis), 0, error);
 }
 
 bool analysis_has_room_for_holders(const struct analysis *analysis, GError **error)
 {
-	return check_room(analysis->heap,
-			  BYTES_PER_OBJECT + FOREST_BYTES_PER_OBJECT + DOMINATORS_BYTES_PER_OBJECT,
-			  error);
+	unsigned dominators_lack = analysis->dominators ? 0 : DOMINATORS_BYTES_PER_OBJECT;
+	return check_room(analysis->heap, forest_lacks(analysis) + dominators_lack, 0, error);
 }
 
 const struct forest *analysis_forest(struct analysis *analysis)
