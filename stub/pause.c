@@ -1,10 +1,8 @@
 #include "stub/pause.h"
 
 #include <errno.h>
-#include <signal.h>
 #include <sys/ptrace.h>
 #include <sys/resource.h>
-#include <sys/time.h>
 
 #include "stub/clock.h"
 #include "stub/proc.h"
@@ -13,46 +11,11 @@
 enum {
 	HIGHEST_NICE = -20,
 	MAX_REFUSALS = 4,
-	REAPING_PERIOD_US = 10000,
 	IO_WORKER_FLAG = 0x10, /* PF_IO_WORKER of <linux/sched.h> */
 };
 
 #define FIRST_RUN (10 * MICROSECONDS)
 #define LONGEST_RUN (500 * MICROSECONDS)
-
-static volatile pid_t seizing; /* the process, while one of its threads is being seized */
-
-/*
- * An exec waits until the other threads are reaped, and holds a lock that PTRACE_SEIZE waits for.
- * Only a signal handler can reap the seized ones then; without it the target would hang for good.
- * All threads are looked at, since one that died in an earlier pause is still ours.
- */
-static void reap_while_seizing(int signal)
-{
-	(void)signal;
-	int saved = errno;
-	if (seizing) {
-		PROC_IDS(ids, seizing);
-		for (pid_t tid; (tid = proc_ids_next(&ids));)
-			tracer_wait(tid, 0);
-	}
-	errno = saved;
-}
-
-static void set_reaping(bool on)
-{
-	sigset_t alarm;
-	sigemptyset(&alarm);
-	sigaddset(&alarm, SIGALRM);
-	struct timeval period = {0, on ? REAPING_PERIOD_US : 0};
-	if (on)
-		sigaction(SIGALRM,
-			  &(struct sigaction){.sa_handler = reap_while_seizing,
-					      .sa_flags = SA_RESTART},
-			  NULL);
-	setitimer(ITIMER_REAL, &(struct itimerval){period, period}, NULL);
-	sigprocmask(on ? SIG_UNBLOCK : SIG_BLOCK, &alarm, NULL);
-}
 
 /* Threads are listed in the same order each time, so the search starts after the last match. */
 static bool is_known(const struct pause *pause, pid_t tid, size_t *hint)
@@ -73,10 +36,7 @@ static bool seize(struct pause *pause, pid_t tid, struct failure *failure)
 	if (!thread)
 		return failure_no_memory(failure);
 	thread->tid = tid;
-	seizing = pause->pid;
-	bool seized = tracer_seize(tid);
-	seizing = 0;
-	if (seized)
+	if (tracer_seize(tid))
 		return true;
 	int error = errno;
 	pause->threads.count--;
@@ -100,13 +60,13 @@ static bool seize_new_threads(struct pause *pause, struct failure *failure)
 		return refusal_explain(pause->pid, pause->pid, errno, failure);
 	bool fine = true, is_first = !pause->threads.count;
 	size_t hint = 0;
-	set_reaping(true);
+	tracer_set_seizing(true);
 	for (pid_t tid; fine && (tid = proc_ids_next(&ids));) {
 		if (tid == pause->spared || (!is_first && is_known(pause, tid, &hint)))
 			continue;
 		fine = seize(pause, tid, failure);
 	}
-	set_reaping(false);
+	tracer_set_seizing(false);
 	return fine;
 }
 
@@ -146,11 +106,11 @@ static bool await_stops(struct pause *pause, struct failure *failure)
 {
 	size_t kept = 0;
 	pid_t late = 0;
-	/* The leader comes last: if the process is ending, that waits for the others to be reaped.
-	 */
+	/* The leader comes last, since its end is reported only once the others are reaped. */
 	for (size_t i = pause->threads.count; i--;) {
 		struct paused_thread *thread = &pause->threads.items[i];
-		if (thread->stop.kind != STOP_NONE)
+		/* After an exec, the leader's id is another thread's. */
+		if (thread->stop.kind != STOP_NONE && thread->tid != pause->pid)
 			continue;
 		await_stop(thread, pause->deadline);
 		if (thread->stop.kind == STOP_NONE)
@@ -278,14 +238,9 @@ void pause_end(struct pause *pause)
 
 bool pause_one_thread(struct paused_thread *thread, uint64_t deadline)
 {
-	char status[PROC_TEXT_SIZE];
-	if (proc_read(thread->tid, "status", status, sizeof(status)) <= 0)
-		return false;
-	set_reaping(true);
-	seizing = (pid_t)proc_number(status, "Tgid:");
+	tracer_set_seizing(true);
 	bool seized = tracer_seize(thread->tid);
-	seizing = 0;
-	set_reaping(false);
+	tracer_set_seizing(false);
 	if (!seized)
 		return false;
 	await_stop(thread, deadline);

@@ -6,6 +6,7 @@
 #include <sys/prctl.h>
 #include <sys/ptrace.h>
 #include <sys/syscall.h>
+#include <sys/time.h>
 #include <sys/wait.h>
 
 #include "stub/clock.h"
@@ -15,30 +16,55 @@ enum {
 	FOLLOWING_OPTIONS = PTRACE_O_TRACECLONE | PTRACE_O_TRACEEXEC | PTRACE_O_TRACEEXIT,
 	SYSTEM_CALL_TRAP = SIGTRAP | 0x80,
 	MAX_STOPS_PER_TURN = 1024,
+	CLEARING_PERIOD_US = 10000,
 };
 
 #define WAIT_SLICE (2 * MILLISECONDS)
 #define EXIT_DOUBT (100 * MILLISECONDS)
 
-static pid_t followed, aside;
+static pid_t target, aside;
 static bool is_following;
+static volatile sig_atomic_t is_attaching;
 static struct tracer_news news;
 
-static sigset_t child_signal(void)
+static void clear_the_dying(void);
+
+static sigset_t set_of(int signal)
 {
 	sigset_t set;
 	sigemptyset(&set);
-	sigaddset(&set, SIGCHLD);
+	sigaddset(&set, signal);
 	return set;
 }
 
-void tracer_prepare(void)
+/* An exec holds a lock that PTRACE_SEIZE waits for, so only a handler can clear its way then. */
+static void clear_while_attaching(int signal)
 {
-	sigset_t set = child_signal();
+	(void)signal;
+	int saved = errno;
+	if (is_attaching)
+		clear_the_dying();
+	errno = saved;
+}
+
+void tracer_prepare(pid_t pid)
+{
+	target = pid;
+	sigset_t set = set_of(SIGCHLD);
 	sigprocmask(SIG_BLOCK, &set, NULL);
 	/* If it were ignored, stops would raise none. */
 	sigaction(SIGCHLD, &(struct sigaction){.sa_handler = SIG_DFL}, NULL);
+	struct sigaction clearing = {.sa_handler = clear_while_attaching, .sa_flags = SA_RESTART};
+	sigaction(SIGALRM, &clearing, NULL);
 	prctl(PR_SET_TIMERSLACK, MICROSECONDS);
+}
+
+void tracer_set_seizing(bool on)
+{
+	sigset_t set = set_of(SIGALRM);
+	struct timeval period = {0, on ? CLEARING_PERIOD_US : 0};
+	setitimer(ITIMER_REAL, &(struct itimerval){period, period}, NULL);
+	sigprocmask(on ? SIG_UNBLOCK : SIG_BLOCK, &set, NULL);
 }
 
 static long usual_options(void)
@@ -46,18 +72,27 @@ static long usual_options(void)
 	return PTRACE_O_TRACESYSGOOD | (is_following ? FOLLOWING_OPTIONS : 0);
 }
 
-bool tracer_follow(pid_t pid)
+static bool attach(pid_t tid)
 {
-	followed = pid;
+	is_attaching = true;
+	bool attached = ptrace(PTRACE_SEIZE, tid, 0, usual_options()) == 0;
+	is_attaching = false;
+	return attached;
+}
+
+bool tracer_follow(void)
+{
 	is_following = true;
 	bool any = false;
+	tracer_set_seizing(true);
 	for (bool more = true; more;) {
 		more = false;
-		PROC_IDS(threads, pid);
+		PROC_IDS(threads, target);
 		for (pid_t tid; (tid = proc_ids_next(&threads));)
-			more |= ptrace(PTRACE_SEIZE, tid, 0, usual_options()) == 0;
+			more |= attach(tid);
 		any |= more;
 	}
+	tracer_set_seizing(false);
 	return any;
 }
 
@@ -75,14 +110,17 @@ const struct tracer_news *tracer_news(void)
 bool tracer_seize(pid_t tid)
 {
 	/* It may be ours already: followed, or still on its way to the stop of an earlier pause. */
-	return ptrace(PTRACE_INTERRUPT, tid, 0, 0) == 0 ||
-	       (ptrace(PTRACE_SEIZE, tid, 0, usual_options()) == 0 &&
-		ptrace(PTRACE_INTERRUPT, tid, 0, 0) == 0);
+	return ptrace(PTRACE_INTERRUPT, tid, 0, 0) == 0 || (attach(tid) && tracer_interrupt(tid));
 }
 
-void tracer_interrupt(pid_t tid)
+bool tracer_interrupt(pid_t tid)
 {
-	ptrace(PTRACE_INTERRUPT, tid, 0, 0);
+	if (ptrace(PTRACE_INTERRUPT, tid, 0, 0) == 0)
+		return true;
+	/* An exec gives it the leader's id. Unless it stops, it can never be let go. */
+	ptrace(PTRACE_INTERRUPT, target, 0, 0);
+	errno = ESRCH;
+	return false;
 }
 
 bool tracer_set_options(pid_t tid, long extra_options)
@@ -109,34 +147,38 @@ static struct stop classify(int status)
 	}
 }
 
-static struct stop look(pid_t tid)
+/* Reaps a thread that has ended, and collects no stop. */
+static struct stop peek(pid_t tid)
 {
 	siginfo_t info = {0};
 	if (waitid(P_PID, (id_t)tid, &info, WEXITED | WNOHANG | WNOWAIT | __WALL) < 0)
 		return (struct stop){STOP_GONE, 0};
 	if (!info.si_pid)
 		return (struct stop){STOP_NONE, 0};
-	if (info.si_code == CLD_TRAPPED) {
-		struct stop stop = classify(info.si_status);
-		/* A thread that took over the leader's id obeys no request until this is collected.
-		 */
-		if (stop.kind == STOP_EXEC) {
-			waitpid(tid, NULL, WNOHANG | __WALL);
-			news.exec_count++;
-		}
-		return stop;
-	}
+	if (info.si_code == CLD_TRAPPED)
+		return classify(info.si_status);
 	int status;
-	if (waitpid(tid, &status, WNOHANG | __WALL) == followed) {
+	if (waitpid(tid, &status, WNOHANG | __WALL) == target) {
 		news.has_ended = true;
 		news.wait_status = status;
 	}
 	return (struct stop){STOP_GONE, 0};
 }
 
+static struct stop look(pid_t tid)
+{
+	struct stop stop = peek(tid);
+	/* A thread that took over the leader's id obeys no request until this is collected. */
+	if (stop.kind == STOP_EXEC) {
+		waitpid(tid, NULL, WNOHANG | __WALL);
+		news.exec_count++;
+	}
+	return stop;
+}
+
 struct stop tracer_wait(pid_t tid, uint64_t deadline)
 {
-	sigset_t set = child_signal();
+	sigset_t set = set_of(SIGCHLD);
 	for (;;) {
 		struct stop stop = look(tid);
 		uint64_t now = clock_now();
@@ -145,7 +187,7 @@ struct stop tracer_wait(pid_t tid, uint64_t deadline)
 		struct timespec slice = clock_timespec(MIN(deadline - now, WAIT_SLICE));
 		/* A leader that has ended is not reported while other threads live. */
 		if (sigtimedwait(&set, NULL, &slice) < 0 && proc_is_dead(tid)) {
-			look(tid);
+			peek(tid);
 			return (struct stop){STOP_GONE, 0};
 		}
 	}
@@ -153,7 +195,7 @@ struct stop tracer_wait(pid_t tid, uint64_t deadline)
 
 pid_t tracer_wait_for_any(uint64_t duration)
 {
-	sigset_t set = child_signal();
+	sigset_t set = set_of(SIGCHLD);
 	struct timespec time = clock_timespec(duration);
 	siginfo_t info = {0};
 	do
@@ -179,7 +221,7 @@ static bool is_process_exit(pid_t tid)
 	if (!is_following || !WIFEXITED(status) || system_call_of(tid) == SYS_exit)
 		return false;
 	for (uint64_t deadline = clock_now() + EXIT_DOUBT; clock_now() < deadline;) {
-		PROC_IDS(threads, followed);
+		PROC_IDS(threads, target);
 		for (pid_t other; (other = proc_ids_next(&threads));) {
 			long call = system_call_of(other);
 			if (call == SYS_exit_group || call == SYS_execve || call == SYS_execveat)
@@ -202,10 +244,26 @@ void tracer_continue(pid_t tid, int request, struct stop stop)
 	ptrace(request, tid, 0, (long)stop.signal);
 }
 
+/* An exec kills the other threads, and waits until we have let those that are ours end. */
+static void clear_the_dying(void)
+{
+	PROC_IDS(threads, target);
+	for (pid_t tid; (tid = proc_ids_next(&threads));) {
+		struct stop stop = peek(tid);
+		if (stop.kind == STOP_EXIT)
+			tracer_release(tid, stop);
+	}
+}
+
 struct stop tracer_wait_for_interrupt(pid_t tid, uint64_t deadline)
 {
 	for (;;) {
-		struct stop stop = tracer_wait(tid, deadline);
+		uint64_t soon = clock_now() + CLEARING_PERIOD_US * MICROSECONDS;
+		struct stop stop = tracer_wait(tid, MIN(deadline, soon));
+		if (stop.kind == STOP_NONE && soon < deadline) {
+			clear_the_dying();
+			continue;
+		}
 		if (stop.kind <= STOP_JOB || holds_exit(tid, stop))
 			return stop;
 		/* Any other stop uses up the request. */
@@ -216,7 +274,7 @@ struct stop tracer_wait_for_interrupt(pid_t tid, uint64_t deadline)
 
 static bool is_followed(pid_t tid)
 {
-	return is_following && (syscall(SYS_tgkill, followed, tid, 0) == 0 || errno != ESRCH);
+	return is_following && (syscall(SYS_tgkill, target, tid, 0) == 0 || errno != ESRCH);
 }
 
 void tracer_release(pid_t tid, struct stop stop)

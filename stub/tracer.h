@@ -33,17 +33,21 @@ struct tracer_news {
 	int wait_status;
 };
 
-/* Once in each task that traces. */
-void tracer_prepare(void);
+/* Once in each task that traces, with the process. It takes over SIGCHLD and SIGALRM. */
+void tracer_prepare(pid_t pid);
 
-MUST_CHECK bool tracer_follow(pid_t pid);
+MUST_CHECK bool tracer_follow(void);
 /* From now on each thread is let go at its next stop. */
 void tracer_unfollow(void);
 const struct tracer_news *tracer_news(void);
 
+/* Must be on around calls of tracer_seize(), or one of them and an exec could wait for good. */
+void tracer_set_seizing(bool on);
+
 /* Attaches and asks the thread to stop. False with errno. */
 MUST_CHECK bool tracer_seize(pid_t tid);
-void tracer_interrupt(pid_t tid);
+/* Asks a thread of ours to stop. False if none has that id any more. */
+bool tracer_interrupt(pid_t tid);
 MUST_CHECK bool tracer_set_options(pid_t tid, long extra_options);
 
 /* The thread's stop, or STOP_NONE at the deadline. A dead thread is reaped. */

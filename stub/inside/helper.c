@@ -61,7 +61,7 @@ static int run_errand(void *argument)
 		futex_wait(&errand->may_start, false, clock_now() + SECONDS);
 	if (getppid() != errand->pid)
 		return 0;
-	tracer_prepare();
+	tracer_prepare(errand->pid);
 	bool done = refusal_check(errand->pid, errand->failure) &&
 		    capture_serve(errand->channel, errand->pid, errand->request, errand->failure);
 	errand->result = done ? ERRAND_DONE : ERRAND_FAILED;

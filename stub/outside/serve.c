@@ -43,7 +43,6 @@ static void take_over_signals(void)
 	sigaddset(&set, SIGCHLD);
 	sigaddset(&set, SIGTERM);
 	signals = signalfd(-1, &set, SFD_NONBLOCK | SFD_CLOEXEC);
-	tracer_prepare();
 }
 
 bool side_attend(void)
@@ -201,7 +200,7 @@ static bool attach(pid_t pid, enum serve_mode mode, struct failure *failure)
 		return false;
 	if (mode == SERVE_ATTACHED)
 		return refusal_check_untraced(pid, proc_live_thread(pid), failure);
-	if (!tracer_follow(pid))
+	if (!tracer_follow())
 		return refusal_explain(pid, pid, EPERM, failure);
 	return mode != SERVE_LAUNCHED || (await_exec(pid, failure) && refusal_check(pid, failure));
 }
@@ -211,6 +210,7 @@ int serve(pid_t pid, enum serve_mode mode)
 	/* Whatever file it was started from, other stubs know it by this. */
 	prctl(PR_SET_NAME, SIDE_THREAD_NAME);
 	take_over_signals();
+	tracer_prepare(pid);
 	struct failure failure;
 	if (!attach(pid, mode, &failure)) {
 		channel_open(&session.channel, STDIN_FILENO, STDOUT_FILENO);

@@ -16,6 +16,7 @@ SYSTEM_TESTS += tests/system/stub_pages_test
 SYSTEM_TESTS += tests/system/stub_awkward_test
 SYSTEM_TESTS += tests/system/stub_death_test
 SYSTEM_TESTS += tests/system/stub_change_test
+SYSTEM_TESTS += tests/system/stub_exec_test
 SYSTEM_TESTS += tests/system/stub_limits_test
 SYSTEM_TESTS += tests/system/stub_library_test
 SYSTEM_TESTS += tests/system/stub_protocol_test

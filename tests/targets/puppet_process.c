@@ -38,6 +38,11 @@ COMMAND(exit_in_thread)
 	return pthread_join(puppet_start_thread(exit_from_thread, (void *)number), NULL);
 }
 
+COMMAND(exec)
+{
+	return execl("/proc/thread-self/exe", "puppet", NULL);
+}
+
 static void *replace_program(void *times)
 {
 	char again[32];

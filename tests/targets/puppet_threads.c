@@ -222,6 +222,19 @@ COMMAND(end_main_thread)
 	pthread_exit(NULL);
 }
 
+static void *obey(void *unused)
+{
+	(void)unused;
+	puts("= 0");
+	puppet_obey();
+}
+
+/* The main thread only waits from now on. */
+COMMAND(obey_in_thread)
+{
+	return pthread_join(puppet_start_thread(obey, NULL), NULL);
+}
+
 static void run_coroutine(void)
 {
 	puts("= 0");
