@@ -26,6 +26,7 @@ struct system_call {
 struct injection {
 	struct gadgets gadgets;
 	struct paused_thread *thread;
+	unsigned exec_count;
 	uint64_t signal_mask;
 	remote_addr home, wait, exit;
 	remote_addr spare; /* a few bytes for arguments, which start as `text` */

@@ -97,6 +97,7 @@ void inject_lay_out(struct injection *injection, struct gadgets gadgets,
 	*injection = (struct injection){
 		.gadgets = gadgets,
 		.thread = thread,
+		.exec_count = tracer_news()->exec_count,
 		.home = frames + offsetof(struct frames, home),
 		.wait = frames + offsetof(struct frames, wait),
 		.exit = frames + offsetof(struct frames, exit),
@@ -237,7 +238,7 @@ bool inject_begin(struct injection *injection, int memory, const char *text)
 
 static bool is_lost(struct stop stop)
 {
-	return stop.kind <= STOP_GONE || stop.kind == STOP_EXIT;
+	return stop.kind <= STOP_GONE || stop.kind == STOP_EXIT || stop.kind == STOP_EXEC;
 }
 
 /* Lets the task run to its next stop in a system call. `stop` is where it is. */
@@ -319,6 +320,9 @@ long inject_call_in_child(const struct injection *injection, pid_t child, struct
 void inject_end(struct injection *injection)
 {
 	struct paused_thread *thread = injection->thread;
+	/* Another thread's exec has killed it, and the new program may have its id. */
+	if (injection->exec_count != tracer_news()->exec_count)
+		return;
 	if (thread->stop.kind > STOP_GONE && set_signal_mask(thread->tid, injection->signal_mask))
 		(void)!cpu_write_registers(thread->tid, &thread->cpu.registers);
 }
