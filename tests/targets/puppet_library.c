@@ -37,6 +37,17 @@ COMMAND(census)
 	return errno_of(heapcensus_census(text));
 }
 
+static void *take_census(void *unused)
+{
+	heapcensus_census("thread");
+	return unused;
+}
+
+COMMAND(census_in_thread)
+{
+	return pthread_detach(puppet_start_thread(take_census, NULL));
+}
+
 COMMAND(census_and_vanish)
 {
 	_exit(heapcensus_census(text));

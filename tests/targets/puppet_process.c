@@ -99,6 +99,14 @@ COMMAND(descriptors)
 	return count;
 }
 
+/* The lock outlasts an exec. */
+COMMAND(lock)
+{
+	struct flock whole = {.l_type = F_WRLCK};
+	REQUIRE(fcntl(open(text, O_RDWR | O_CREAT, 0600), F_SETLK, &whole) == 0);
+	return 0;
+}
+
 COMMAND(become_user)
 {
 	REQUIRE(setgid(number) == 0 && setuid(number) == 0);
@@ -187,6 +195,12 @@ COMMAND(stop_on)
 COMMAND(lack)
 {
 	return filter(number, SECCOMP_RET_ERRNO | ENOSYS);
+}
+
+/* From now on it can only read and write. */
+COMMAND(be_strict)
+{
+	return prctl(PR_SET_SECCOMP, SECCOMP_MODE_STRICT);
 }
 
 COMMAND(close_output)
