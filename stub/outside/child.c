@@ -18,6 +18,7 @@
 #include "stub/zombies.h"
 
 #define STOP_PATIENCE (100 * MILLISECONDS)
+#define START_PATIENCE SECONDS
 #define DEATH_PATIENCE (60 * SECONDS)
 
 enum {
@@ -36,6 +37,7 @@ static struct {
 	struct paused_thread parent;
 	struct filters filters;
 	pid_t own_pid; /* as the target knows it */
+	bool has_started, has_own_files;
 	int memory, pipe_number;
 } current;
 
@@ -118,6 +120,23 @@ static struct paused_thread *choose_thread(const struct fork_order *order, struc
 	return NULL;
 }
 
+static bool set_options(const struct child *child, long more)
+{
+	return ptrace(PTRACE_SETOPTIONS, child->pid, 0, PTRACE_O_TRACESYSGOOD | more) == 0;
+}
+
+/*
+ * Before the target runs again. Record locks belong to the table of descriptors, so an exec would
+ * leave them behind in one that is still shared.
+ */
+static void part_from_files(const struct child *child, uint64_t deadline)
+{
+	struct system_call unshare = {SYS_close_range, {0, UINT32_MAX, CLOSE_RANGE_UNSHARE}};
+	current.has_started =
+		tracer_wait(child->pid, deadline).kind > STOP_GONE && set_options(child, 0);
+	current.has_own_files = current.has_started && call_in_child(child, unshare) == 0;
+}
+
 const char *side_fork(const struct fork_order *order, struct pause *pause, struct child *child)
 {
 	if (pause->job_stopped)
@@ -144,7 +163,10 @@ const char *side_fork(const struct fork_order *order, struct pause *pause, struc
 	inject_end(injection);
 	current.parent = *thread;
 	injection->thread = &current.parent;
-	return result > 0 ? NULL : clone_obstacle(result);
+	if (result <= 0)
+		return clone_obstacle(result);
+	part_from_files(child, MAX(pause->deadline, clock_now() + START_PATIENCE));
+	return NULL;
 }
 
 static void open_pipe(struct child *child)
@@ -163,24 +185,15 @@ static void open_pipe(struct child *child)
 	fcntl(child->pipe, F_SETPIPE_SZ, PIPE_SIZE);
 }
 
-static bool set_options(const struct child *child, long more)
-{
-	return ptrace(PTRACE_SETOPTIONS, child->pid, 0, PTRACE_O_TRACESYSGOOD | more) == 0;
-}
-
 bool side_set_up_child(struct child *child)
 {
-	if (tracer_wait(child->pid, clock_now() + DEATH_PATIENCE).kind <= STOP_GONE ||
-	    !set_options(child, 0))
+	if (!current.has_started)
 		return false;
-	/* It must not keep the target's locks and sockets alive. */
-	struct system_call unshare = {SYS_close_range, {0, UINT32_MAX, CLOSE_RANGE_UNSHARE}};
-	bool has_own_files = call_in_child(child, unshare) == 0;
 	/* A sweep knows it by its exit code or, if it is killed, by its name. */
 	struct system_call name = {SYS_prctl, {PR_SET_NAME, current.injection.spare}};
 	if (call_in_child(child, name) == 0 && !set_options(child, PTRACE_O_EXITKILL))
 		return false;
-	if (has_own_files)
+	if (current.has_own_files)
 		open_pipe(child);
 	return true;
 }

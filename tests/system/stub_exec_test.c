@@ -1,5 +1,6 @@
 /* The outside stub is held at each of its calls of ptrace in turn, while the target calls exec. */
 #include <errno.h>
+#include <fcntl.h>
 #include <signal.h>
 #include <stdlib.h>
 #include <sys/ioctl.h>
@@ -7,6 +8,7 @@
 #include <sys/syscall.h>
 #include <sys/user.h>
 #include <sys/wait.h>
+#include <unistd.h>
 
 #include "tests/support/talker.h"
 
@@ -78,9 +80,19 @@ static void expect_image_or_skip(struct talker *talker)
 		testing_fail("%s", reply->failure->message);
 }
 
+static pid_t lock_holder(const char *path)
+{
+	struct flock lock = {.l_type = F_WRLCK};
+	int fd = open(path, O_RDWR | O_CLOEXEC);
+	assert_int_equal(fcntl(fd, F_GETLK, &lock), 0);
+	close(fd);
+	return lock.l_pid;
+}
+
 static bool exec_at_step(const char *const *commands, const char *option, int step)
 {
-	struct subject puppet = puppet_start(OUTSIDE, NULL);
+	const char *locked = testing_scratch("locked");
+	struct subject puppet = puppet_start(OUTSIDE, testing_format("lock %s", locked));
 	for (; *commands; commands++)
 		subject_ask(puppet, *commands);
 	struct talker *talker = start_traced_stub(puppet, option);
@@ -96,6 +108,7 @@ static bool exec_at_step(const char *const *commands, const char *option, int st
 	talker_capture(talker, METHOD(FORK));
 	talker_settle(talker);
 	talker_close(talker);
+	assert_int_equal(lock_holder(locked), puppet.pid);
 	subject_finish(puppet);
 	return is_held;
 }
