@@ -1,5 +1,6 @@
 #include "stub/seccomp.h"
 
+#include <linux/seccomp.h>
 #include <string.h>
 
 #include "stub/proc.h"
@@ -15,6 +16,11 @@ static uint64_t status_number(pid_t tid, const char *field, uint64_t if_unreadab
 bool seccomp_is_on(pid_t tid)
 {
 	return status_number(tid, "Seccomp:", 1) != 0;
+}
+
+bool seccomp_is_strict(pid_t tid)
+{
+	return status_number(tid, "Seccomp:", 0) == SECCOMP_MODE_STRICT;
 }
 
 bool seccomp_is_shared(pid_t tid, pid_t other)

@@ -4,6 +4,8 @@
 #include "stub/common.h"
 
 bool seccomp_is_on(pid_t tid);
+/* Whether it is in the mode that has no filter, and allows hardly any call. */
+bool seccomp_is_strict(pid_t tid);
 
 /*
  * Whether both have only the filters that their container gives every process: as many of them, in

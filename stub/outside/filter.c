@@ -29,6 +29,8 @@ void filter_read(pid_t tid, struct filters *filters)
 	}
 	if (length < 0 && errno == ENOENT && filters->programs.count)
 		filters->kind = FILTERS_READ;
+	else if (seccomp_is_strict(tid))
+		filters->kind = FILTERS_STRICT;
 	else
 		filters->kind =
 			seccomp_is_shared(tid, getpid()) ? FILTERS_AS_OURS : FILTERS_UNKNOWN;
@@ -163,5 +165,5 @@ bool filter_allows(const struct filters *filters, struct system_call call, remot
 		if (action != SECCOMP_RET_ALLOW && action != SECCOMP_RET_LOG)
 			return false;
 	}
-	return filters->kind != FILTERS_UNKNOWN;
+	return filters->kind == FILTERS_NONE || filters->kind == FILTERS_READ;
 }

@@ -11,6 +11,7 @@ struct filters {
 		FILTERS_NONE,
 		FILTERS_READ,
 		FILTERS_AS_OURS, /* unreadable, but this process has the same */
+		FILTERS_STRICT,  /* no call of ours is allowed */
 		FILTERS_UNKNOWN,
 	} kind;
 	LIST(struct sock_fprog) programs;

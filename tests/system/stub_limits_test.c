@@ -117,6 +117,16 @@ TEST(an_unreadable_filter_gets_the_fork_only_on_request)
 	subject_finish(puppet);
 }
 
+TEST(strict_seccomp_gets_no_fork_even_on_request)
+{
+	struct subject puppet = puppet_start(OUTSIDE, "fill 4");
+	if (subject_ask(puppet, "be_strict") < 0)
+		testing_skip("the tests run under a seccomp filter");
+	assert_int_equal(talker_capture(talker_open(puppet), METHOD(FORK))->start->method,
+			 METHOD(COPY));
+	subject_ask(puppet, "unsafe_end");
+}
+
 TEST(under_a_filter_the_inside_stub_pauses_only_on_request)
 {
 	struct subject puppet = start_filtered(INSIDE, SYS_reboot);
