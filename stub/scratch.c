@@ -93,6 +93,11 @@ void scratch_release(void)
 	}
 }
 
+void scratch_forget(void)
+{
+	newest = NULL;
+}
+
 bool scratch_holds(remote_addr address)
 {
 	for (const struct chunk *chunk = newest; chunk; chunk = chunk->older)

@@ -17,6 +17,8 @@ MUST_CHECK void *scratch_messages(size_t count, const void *initial, size_t size
 
 /* Unmaps all of it. */
 void scratch_release(void);
+/* In a forked child, which has none of the memory that was in use at the fork. */
+void scratch_forget(void);
 
 bool scratch_holds(remote_addr address);
 uint64_t scratch_mapped_bytes(void);

@@ -68,6 +68,7 @@ int server_open(const char *path)
 	int error = take_own_descriptors();
 	if (error)
 		return error;
+	scratch_forget();
 	memset(clients, 0, sizeof(clients));
 	connected = 0;
 	stop_deadline = 0;

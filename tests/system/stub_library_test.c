@@ -3,6 +3,7 @@
 #include <signal.h>
 #include <string.h>
 #include <sys/stat.h>
+#include <sys/syscall.h>
 #include <unistd.h>
 
 #include "stub/heapcensus.h"
@@ -138,6 +139,42 @@ TEST(a_forked_child_has_no_stub_until_it_starts_one)
 	assert_int_equal(subject_ask(puppet, command), ENOTCONN);
 	talker_capture(talker, METHOD(FORK));
 	subject_finish(puppet);
+}
+
+TEST(a_child_forked_in_mid_capture_can_start_a_stub)
+{
+	struct subject puppet = start_listening();
+	subject_ask(puppet, "fill 24");
+	assert_non_null(
+		talker_begin(talker_open(puppet), talker_usual_capture(METHOD(FORK)))->start);
+	struct subject heir = {puppet.process, (pid_t)subject_ask(puppet, "daemonise"),
+			       testing_scratch("heir")};
+	assert_int_equal(subject_ask(heir, testing_format("start %s", heir.socket)), 0);
+	talker_capture(talker_open(heir), METHOD(FORK));
+	assert_int_equal(subject_ask(heir, "pid"), heir.pid);
+}
+
+/* The helper outlives the exec, with the old program's memory. */
+TEST(an_image_that_the_program_asked_for_never_mixes_two_programs)
+{
+	struct subject puppet = start_listening();
+	struct talker *talker = talker_open(puppet);
+	subject_ask(puppet, "census_in_thread");
+	Wire__SystemCall first_of_main = WIRE__SYSTEM_CALL__INIT;
+	first_of_main.number = SYS_prctl;
+	Wire__Moment moment = WIRE__MOMENT__INIT;
+	moment.closing = &first_of_main;
+	moment.patience_ns = UINT64_MAX;
+	Wire__Plan plan = WIRE__PLAN__INIT;
+	plan.moment = &moment;
+	Wire__Capture capture = talker_usual_capture(METHOD(FORK));
+	capture.plan = &plan;
+	capture.ticket = talker_await_event(talker, EVENT(CENSUS_WANTED))->ticket;
+	talker_send(talker, FRAMES_REQUEST(CAPTURE, capture, &capture));
+	AWAIT(subject_figure(puppet.pid, "status", "TracerPid:"));
+	process_write_line(puppet.process, "exec");
+	assert_null(talker_receive(talker));
+	process_await_line(puppet.process, "ready");
 }
 
 TEST(roots_are_named_moved_and_removed)
