@@ -1,6 +1,7 @@
 #include "stub/pause.h"
 
 #include <errno.h>
+#include <signal.h>
 #include <sys/ptrace.h>
 #include <sys/resource.h>
 
@@ -14,6 +15,8 @@ enum {
 	IO_WORKER_FLAG = 0x10, /* PF_IO_WORKER of <linux/sched.h> */
 };
 
+#define LATE_PATIENCE SECONDS
+#define LATE_PERIOD (100 * MICROSECONDS)
 #define FIRST_RUN (10 * MICROSECONDS)
 #define LONGEST_RUN (500 * MICROSECONDS)
 
@@ -184,6 +187,13 @@ static bool read_vectors(struct pause *pause, struct failure *failure)
 	return true;
 }
 
+/* A helper can outlive an exec, and then has the memory of another program than it has paused. */
+static bool check_spared(const struct pause *pause, struct failure *failure)
+{
+	return !pause->spared || tgkill(pause->pid, pause->spared, 0) == 0 || errno != ESRCH ||
+	       refusal_explain(pause->pid, pause->spared, ESRCH, failure);
+}
+
 static bool try_to_begin(struct pause *pause, struct failure *failure)
 {
 	/* If we may, so that no thread that still runs, or runs again, keeps us from the rest. */
@@ -194,7 +204,7 @@ static bool try_to_begin(struct pause *pause, struct failure *failure)
 	pause->began = clock_now();
 	pause->deadline = pause->began + pause->ceiling;
 	if (stop_all(pause, failure) && lead_out_of_unsafe_code(pause, failure) &&
-	    read_vectors(pause, failure))
+	    read_vectors(pause, failure) && check_spared(pause, failure))
 		return true;
 	pause_end(pause);
 	return false;
@@ -223,16 +233,37 @@ bool pause_begin(struct pause *pause, struct failure *failure)
 	return true;
 }
 
+static bool is_due(pid_t tid)
+{
+	return proc_state(tid) != 'D' && !proc_is_dead(tid);
+}
+
+/*
+ * A thread cannot be let go until it has stopped, and only then is a wait that we cut short
+ * restarted. One in uninterruptible sleep is left to tracer_attend(), or to our exit.
+ */
+static void release_late(struct paused_thread *threads, size_t count)
+{
+	for (uint64_t deadline = clock_now() + LATE_PATIENCE;; clock_sleep(LATE_PERIOD)) {
+		bool any_due = false;
+		for (size_t i = 0; i < count; i++) {
+			if (threads[i].stop.kind != STOP_NONE)
+				continue;
+			await_stop(&threads[i], 0);
+			tracer_release(threads[i].tid, threads[i].stop);
+			any_due |= threads[i].stop.kind == STOP_NONE && is_due(threads[i].tid);
+		}
+		if (!any_due || clock_now() > deadline)
+			return;
+	}
+}
+
 void pause_end(struct pause *pause)
 {
-	/* One that has not stopped cannot be detached yet: tracer_attend() or our exit does that.
-	 */
-	FOR_EACH (thread, &pause->threads) {
-		if (thread->stop.kind == STOP_NONE)
-			await_stop(thread, 0);
+	FOR_EACH (thread, &pause->threads)
 		tracer_release(thread->tid, thread->stop);
-	}
 	pause->duration = clock_now() - pause->began;
+	release_late(pause->threads.items, pause->threads.count);
 	setpriority(PRIO_PROCESS, 0, pause->own_nice);
 }
 
@@ -247,5 +278,6 @@ bool pause_one_thread(struct paused_thread *thread, uint64_t deadline)
 	if (thread->stop.kind == STOP_INTERRUPT && cpu_read_vectors(thread->tid, &thread->cpu))
 		return true;
 	tracer_release(thread->tid, thread->stop);
+	release_late(thread, 1);
 	return false;
 }

@@ -89,6 +89,22 @@ TEST_BOTH_STUBS(waits_are_not_interrupted)
 	subject_finish(puppet);
 }
 
+TEST_BOTH_STUBS(a_thread_that_is_too_late_for_the_pause_goes_on_waiting)
+{
+	struct subject puppet = puppet_start(kind, NULL);
+	struct talker *talker = talker_open(puppet);
+	Wire__Capture capture = talker_usual_capture(METHOD(FORK));
+	capture.max_pause_ns = MS / 200;
+	process_write_line(puppet.process, "wait_in epoll_wait");
+	process_await_line(puppet.process, "waiting");
+	for (int i = 0; i < 50; i++) {
+		AWAIT(subject_state(puppet.pid) == 'S');
+		talker_expect_refusal(talker, capture, CAUSE(SKIPPED), "raise --max-pause");
+	}
+	assert_int_equal(subject_ask(puppet, ""), 0);
+	subject_finish(puppet);
+}
+
 static void expect_consistent_samples(struct subject puppet)
 {
 	const char *folder = testing_scratch("run");
