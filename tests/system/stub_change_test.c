@@ -76,6 +76,19 @@ TEST_BOTH_STUBS(it_execs_in_mid_capture)
 	subject_finish(mid.puppet);
 }
 
+TEST(an_exec_in_mid_capture_costs_one_sigchld_and_leaves_no_zombie)
+{
+	struct mid_capture mid = reach_mid_capture(OUTSIDE);
+	process_write_line(mid.puppet.process, "exec");
+	process_await_line(mid.puppet.process, "ready");
+	assert_int_equal(subject_ask(mid.puppet, "raise_children 0"), 0);
+	expect_whole(mid);
+	talker_settle(mid.talker);
+	assert_int_equal(subject_children(mid.puppet.pid).zombies, 0);
+	assert_int_equal(subject_ask(mid.puppet, "raise_children 0"), 1);
+	subject_finish(mid.puppet);
+}
+
 TEST_BOTH_STUBS(it_execs_again_and_again_from_any_thread)
 {
 	struct subject puppet = puppet_start(kind, "fill 3");
