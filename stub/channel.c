@@ -62,8 +62,7 @@ static size_t part_size(const struct channel *channel)
 	}
 }
 
-/* CHANNEL_REQUEST here means that the part is whole. No request has a payload, so that is dropped.
- */
+/* CHANNEL_REQUEST here means that the part is whole. A payload is dropped: no request has one. */
 static enum channel_result receive_part(struct channel *channel)
 {
 	while (channel->received < part_size(channel)) {

@@ -69,8 +69,7 @@ static bool is_proven(const struct search *search, int fd, const struct stat *fi
 		struct build_id id = elf_file_build_id(&elf);
 		return id.size == proof.id->size && memcmp(id.bytes, proof.id->bytes, id.size) == 0;
 	}
-	/* The other proofs are weak, so they do only for a file that is no secret from the target.
-	 */
+	/* The other proofs are weak, and do only for a file that the target may read. */
 	char status[PROC_TEXT_SIZE], byte;
 	proc_read(search->pid, "status", status, sizeof(status));
 	if (!(file->st_mode & S_IROTH) && file->st_uid != proc_number(status, "Uid:"))
@@ -163,8 +162,7 @@ static int open_debug(struct search *search)
 		return -1;
 	memcpy(&checksum, name + size - sizeof(checksum), sizeof(checksum));
 	struct proof proof = {.id = &search->id, .checksum = &checksum};
-	/* A link may have the module's own name, and then means a file in one of the other places.
-	 */
+	/* A link with the module's own name means a file in one of the other places. */
 	if (strcmp(name, strrchr(search->path, '/') + 1) != 0)
 		fd = try_path(search, proof, "%s/%s", search->folder, name);
 	if (fd < 0)

@@ -222,8 +222,7 @@ bool pause_begin(struct pause *pause, struct failure *failure)
 	cpu_prepare();
 	uint64_t deadline = clock_now() + PAUSE_TURN_PATIENCE;
 	for (int refusals = 0; !try_to_begin(pause, failure);) {
-		/* Stubs of several daemons take turns. A refusal may be from one that has just
-		 * left. */
+		/* Stubs take turns, and a refusal may be due to one that has just left. */
 		bool may_pass = pause->met_other_stub || (failure->cause == FAILURE_NOT_PERMITTED &&
 							  ++refusals < MAX_REFUSALS);
 		if (!may_pass || clock_now() > deadline)

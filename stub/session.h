@@ -17,6 +17,5 @@ void session_open(struct session *session, pid_t pid, int input, int output);
 
 void session_report_exec(struct session *session);
 
-/* Call it when the input is readable. Serves at most one request; false when the session is over.
- */
+/* For when the input is readable. Serves at most one request; false once the session is over. */
 MUST_CHECK bool session_serve(struct session *session);

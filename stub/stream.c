@@ -1,7 +1,6 @@
 #include "stub/stream.h"
 
 #include <fcntl.h>
-
 #include <sys/uio.h>
 
 /* What a pipe can hold without privileges. */

@@ -1,8 +1,11 @@
 /*
- * ptrace, one thread at a time. A stop is looked at but never collected, so that if the tracer dies
+ * ptrace, one thread at a time. A stop is looked at but not collected, so that if the tracer dies
  * the kernel still delivers the signal that the thread stopped for.
  *
  * Threads are traced only during a pause, unless the tracer follows the process to see its exit.
+ *
+ * Any thread that runs may call exec. That kills the others, even stopped ones, waits until we have
+ * reaped those that we trace, and gives the caller the leader's id.
  */
 #pragma once
 
@@ -65,8 +68,7 @@ void tracer_continue(pid_t tid, int request, struct stop stop);
 /* Lets a stopped thread run as it did before. */
 void tracer_release(pid_t tid, struct stop stop);
 
-/* Releases whatever has stopped since: a thread that was too late for a pause, or a followed one.
- */
+/* Releases whatever has stopped since: a followed thread, or one too late for a pause. */
 void tracer_attend(void);
 
 /* Keeps tracer_attend() away from this task; 0 for none. */

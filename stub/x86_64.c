@@ -20,6 +20,7 @@ enum {
 	XSAVE_TILE_DATA = 18,
 };
 
+/* Of the XSAVE area. The usual size leaves out the features that a thread must ask for. */
 static size_t full_size, usual_size;
 
 void cpu_prepare(void)
@@ -47,11 +48,6 @@ void cpu_prepare(void)
 size_t cpu_full_vectors_size(void)
 {
 	return full_size;
-}
-
-size_t cpu_usual_vectors_size(void)
-{
-	return usual_size;
 }
 
 bool cpu_read_registers(pid_t tid, struct cpu_state *state)

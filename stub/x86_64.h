@@ -25,9 +25,8 @@ struct cpu_state {
 /* Call it before a pause: it asks the processor, which is slow in a virtual machine. */
 void cpu_prepare(void);
 
-/* The size of the XSAVE area with every feature, and without those that a thread must ask for. */
+/* The size of the XSAVE area with every feature. */
 size_t cpu_full_vectors_size(void);
-size_t cpu_usual_vectors_size(void);
 
 MUST_CHECK bool cpu_read_registers(pid_t tid, struct cpu_state *state);
 MUST_CHECK bool cpu_write_registers(pid_t tid, const struct user_regs_struct *registers);
@@ -51,7 +50,8 @@ static inline long cpu_system_call(const struct cpu_state *state)
 }
 
 enum {
-	CPU_CALL_ARGUMENTS = 6
+	CPU_CALL_ARGUMENTS = 6,
+	CPU_CALL_SIZE = 2, /* of the instruction */
 };
 
 static inline uint64_t cpu_call_argument(const struct cpu_state *state, size_t index)

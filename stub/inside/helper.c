@@ -132,8 +132,7 @@ bool side_capture(struct channel *channel, pid_t pid, const Wire__Capture *reque
 	cpu_describe_self(&own_thread.cpu);
 	bool done =
 		capture((struct errand){channel, pid, request, failure, false, ERRAND_CUT_SHORT});
-	/* A daemon that is not permitted here will try from outside, and the program waits for
-	 * that. */
+	/* A daemon that is refused here tries from outside, and the program waits for that. */
 	if (done || failure->cause != FAILURE_NOT_PERMITTED)
 		server_note(request->ticket, done ? TICKET_IMAGE_SENT : TICKET_SKIPPED);
 	/* To the outside stub, the copies of small blocks in there would be roots. */

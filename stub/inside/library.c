@@ -169,8 +169,7 @@ __attribute__((constructor)) static void start_by_itself(void)
 		int error = start(path, run_in != 0);
 		if (!error && run_in)
 			tickets_wait(TICKET_START, NULL);
-		/* A socket in use is normal: the children of a process with a stub inherit its
-		 * name. */
+		/* A socket in use is normal: a process's children inherit the name. */
 		if (error && error != EADDRINUSE && !run_in)
 			dprintf(STDERR_FILENO,
 				"heapcensus: cannot listen on %s: %s; check " RENDEZVOUS_SOCKET_VARIABLE

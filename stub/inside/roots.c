@@ -16,8 +16,7 @@ struct root {
 static struct root roots[HEAPCENSUS_MAX_ROOTS];
 static atomic_size_t used;
 
-/* It holds the id of the locking process, so that a forked child can tell a lock that nobody has.
- */
+/* The locking process's id, so that a forked child can tell a lock that nobody has. */
 static _Atomic pid_t lock;
 
 static struct root *find_slot(const char *name)

@@ -87,8 +87,7 @@ static void drop(size_t index)
 	connected &= ~(1U << index);
 	outlet_forget(&sessions[index].channel);
 	close(sessions[index].channel.input);
-	/* One that never spoke may have been another process, testing whether the socket is free.
-	 */
+	/* One that never spoke may have been a process testing whether the socket is free. */
 	if (sessions[index].greeted)
 		tickets_note(1U << index, 0, TICKET_DISCONNECTED);
 }
@@ -197,8 +196,7 @@ void server_run(void)
 		for (size_t i = 0; i < MAX_DAEMONS; i++)
 			fds[i] = (struct pollfd){
 				clients[i].is_open ? sessions[i].channel.input : -1, POLLIN, 0};
-		/* It fails for good if the program has lowered its limit of descriptors that far.
-		 */
+		/* It fails for good if the program has set its limit of descriptors too low. */
 		if (poll(fds, COUNT_OF(fds), stop_deadline ? 0 : outlet_timeout_ms()) < 0 &&
 		    errno != EINTR)
 			clock_sleep(STOP_GRACE);

@@ -1,5 +1,4 @@
-/* The stub's thread: it accepts daemons, serves them in turn, and passes on the program's events.
- */
+/* The stub's thread: it serves daemons in turn, and passes on the program's events. */
 #pragma once
 
 #include "stub/inside/tickets.h"
@@ -18,8 +17,7 @@ void server_close_others(void);
 /* These are for the program's threads. */
 bool server_has_daemon(void);
 
-/* Makes server_run() return soon. With an exit `status` at or above 0, daemons are told of the
- * exit. */
+/* Makes server_run() return soon. Unless `status` is negative, daemons hear of that exit. */
 void server_ask_to_stop(int status);
 /* Bounded, for a process that is exiting. */
 void server_await_stop(void);

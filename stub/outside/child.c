@@ -23,7 +23,6 @@
 
 enum {
 	PIPE_SIZE = 1 << 20,
-	SYSTEM_CALL_SIZE = 2,
 	MAX_CANDIDATES = 16,
 	MAX_REAPING_TRIES = 3,
 };
@@ -43,7 +42,7 @@ static struct {
 
 static bool allows(const struct filters *filters, struct system_call call)
 {
-	return filter_allows(filters, call, gadgets.system_call + SYSTEM_CALL_SIZE);
+	return filter_allows(filters, call, gadgets.system_call + CPU_CALL_SIZE);
 }
 
 static struct system_call reaping_call(pid_t own_pid)

@@ -67,8 +67,7 @@ bool gadgets_find(struct gadgets *gadgets, int memory, const struct maps *maps)
 	if (gadgets_are_there(gadgets, memory))
 		return true;
 	*gadgets = (struct gadgets){0};
-	/* Reading code maps it in, so the likeliest comes first: the loader is small, and on top.
-	 */
+	/* Reading code maps it in, so the likeliest comes first: the small loader, on top. */
 	for (int pass = 0; pass < 2; pass++) {
 		for (size_t i = maps->areas.count; i--;) {
 			const struct area *area = &maps->areas.items[i];

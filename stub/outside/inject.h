@@ -20,7 +20,7 @@ enum {
 
 struct system_call {
 	long number;
-	uint64_t arguments[6];
+	uint64_t arguments[CPU_CALL_ARGUMENTS];
 };
 
 struct injection {
@@ -32,8 +32,7 @@ struct injection {
 	remote_addr spare; /* a few bytes for arguments, which start as `text` */
 };
 
-/* Whether the thread is on its own real stack, with room below, and not in a mode that forbids it.
- */
+/* Whether the thread is on its own real stack, with room below, and in a mode that allows it. */
 bool inject_suits(const struct paused_thread *thread, const struct maps *maps);
 
 /* Plans the frames, and changes nothing. */
@@ -45,8 +44,7 @@ MUST_CHECK bool inject_begin(struct injection *injection, int memory, const char
 
 struct system_call inject_clone_call(const struct injection *injection);
 
-/* Returns clone's result, which is in the target's PID namespace, and in `child` our own name for
- * it. */
+/* Returns clone's result, which is in the target's PID namespace. `child` gets the id in ours. */
 long inject_clone(struct injection *injection, pid_t *child);
 
 /* For calls that never wait. These return the result or -errno, and -ESRCH if the task is gone. */

@@ -16,7 +16,6 @@
 
 enum {
 	RED_ZONE = 128,
-	SYSTEM_CALL_SIZE = 2,
 	XSAVE_ALIGNMENT = 64,
 	XSAVE_HEADER_OFFSET = 512,
 	XSAVE_SOFTWARE_OFFSET = 464,
@@ -131,7 +130,7 @@ static struct user_regs_struct rewound(struct user_regs_struct registers)
 		registers.rax = (unsigned long long)-EINTR;
 	} else if (error >= ERESTARTSYS && error <= ERESTARTNOHAND) {
 		registers.rax = registers.orig_rax;
-		registers.rip -= SYSTEM_CALL_SIZE;
+		registers.rip -= CPU_CALL_SIZE;
 	}
 	return registers;
 }
@@ -277,8 +276,7 @@ static long result_of(pid_t tid)
 
 struct system_call inject_clone_call(const struct injection *injection)
 {
-	/* With no exit signal, neither a SIGCHLD nor a plain wait() shows the child to the target.
-	 */
+	/* With no exit signal, it raises no SIGCHLD and a plain wait() does not see it. */
 	remote_addr awaited = injection->wait + offsetof(struct signal_frame, context.rdi);
 	return (struct system_call){SYS_clone,
 				    {CLONE_FILES | CLONE_PARENT_SETTID, injection->exit, awaited}};

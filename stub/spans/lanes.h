@@ -52,8 +52,7 @@ struct lane_totals {
 	_Atomic uint64_t sums[SUMS];
 	_Atomic uint64_t inverted_min_ns, max_ns; /* the reader resets both to 0 */
 
-	/* The reader's: what it has reported of the sums, and ahead of them for spans still open.
-	 */
+	/* The reader's: what it has reported of the sums, and ahead of them for open spans. */
 	uint64_t reported[SUMS];
 	uint64_t self_ahead_ns, total_ahead_ns;
 };

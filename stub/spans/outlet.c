@@ -35,8 +35,7 @@ static int milliseconds_until(uint64_t time)
 	return (int)howmany(span_clock_between(clock_now(), time), MILLISECONDS);
 }
 
-/* A socket that polls as writable takes a batch without waiting, so a busy daemon is not dropped.
- */
+/* A socket that polls as writable takes a batch at once, so a busy daemon is not dropped. */
 static bool has_room(void)
 {
 	struct channel *channel = subscriber;
