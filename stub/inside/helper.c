@@ -61,7 +61,7 @@ static int run_errand(void *argument)
 		futex_wait(&errand->may_start, false, clock_now() + SECONDS);
 	if (getppid() != errand->pid)
 		return 0;
-	tracer_prepare();
+	tracer_prepare(errand->pid);
 	bool done = refusal_check(errand->pid, errand->failure) &&
 		    capture_serve(errand->channel, errand->pid, errand->request, errand->failure);
 	errand->result = done ? ERRAND_DONE : ERRAND_FAILED;
@@ -132,8 +132,7 @@ bool side_capture(struct channel *channel, pid_t pid, const Wire__Capture *reque
 	cpu_describe_self(&own_thread.cpu);
 	bool done =
 		capture((struct errand){channel, pid, request, failure, false, ERRAND_CUT_SHORT});
-	/* A daemon that is not permitted here will try from outside, and the program waits for
-	 * that. */
+	/* A daemon that is refused here tries from outside, and the program waits for that. */
 	if (done || failure->cause != FAILURE_NOT_PERMITTED)
 		server_note(request->ticket, done ? TICKET_IMAGE_SENT : TICKET_SKIPPED);
 	/* To the outside stub, the copies of small blocks in there would be roots. */
