@@ -24,7 +24,8 @@ enum {
 struct capture {
 	const Wire__Capture *request;
 	pid_t pid;
-	pid_t live_thread; /* through which /proc shows the target's memory */
+	pid_t live_thread;       /* through which /proc shows the target's memory */
+	remote_addr first_stack; /* at the survey */
 	struct view target, forked;
 	bool needs_details;
 	struct maps survey; /* before the pause */
@@ -67,6 +68,7 @@ static bool fail_changed(struct capture *capture, struct failure *failure)
 static bool survey(struct capture *capture, struct failure *failure)
 {
 	pid_t tid = capture->live_thread = proc_live_thread(capture->pid);
+	capture->first_stack = proc_stat_field(tid, PROC_STAT_START_STACK);
 	if (!tid || !open_view(tid, &capture->target) || !maps_read(tid, true, &capture->survey)) {
 		capture->has_changed = errno == ESRCH || errno == ENOENT;
 		return refusal_explain(capture->pid, tid, errno, failure);
@@ -161,11 +163,16 @@ static bool take_by_fork(struct capture *capture, struct failure *failure)
 	       take_by_copy(capture, failure);
 }
 
-/* After an exec, the memory that was opened for the survey reads as empty. */
+/*
+ * After an exec, the memory that was opened for the survey reads as empty, unless another process
+ * shares it. Then the stack's new, random place tells.
+ */
 static bool is_as_surveyed(const struct capture *capture)
 {
 	char byte;
 	return pread(capture->target.memory, &byte, 1, 0) != 0 &&
+	       proc_stat_field(capture->pause.threads.items[0].tid, PROC_STAT_START_STACK) ==
+		       capture->first_stack &&
 	       capture->is_exit == tracer_news()->is_exiting;
 }
 

@@ -172,8 +172,7 @@ static bool count_present(void *context, struct extent extent, enum page_state s
 	return true;
 }
 
-/* Without PAGEMAP_SCAN the mapping comes with details, which make up for what a walk cannot tell.
- */
+/* Without PAGEMAP_SCAN the mapping comes with details, for what a walk cannot tell. */
 static bool select_touched(struct selector *selector, const struct area *area, int pagemap)
 {
 	uint64_t present = 0, deadline = selector->pages->deadline;
@@ -228,8 +227,7 @@ bool pages_add(struct pages *pages, const struct area *area, struct view holder)
 		return select_from(&selector, holder.pagemap);
 	case SELECT_WHOLE:
 		region->contents = WIRE__MAPPING__CONTENTS__SENT;
-		/* Which pages are sent does not depend on the walk, which fails if the target ends.
-		 */
+		/* What is sent does not depend on the walk, which fails if the target ends. */
 		if (!select_from(&selector, pages->target.pagemap) && clock_now() > pages->deadline)
 			return false;
 		return add_run(&selector, (struct extent){selector.reached, area->extent.end},

@@ -8,6 +8,8 @@
 /* As ps shows them. */
 #define SIDE_THREAD_NAME "heapcensus-stub"
 #define SIDE_CHILD_NAME "heapcensus-snap"
+#define SIDE_PROCESS_LIMIT                                                                         \
+	"it is at its limit of processes; raise `ulimit -u` or its cgroup's pids.max"
 
 /* The copy-on-write child. It runs none of the program's code. */
 struct child {

@@ -6,6 +6,7 @@
 #include <signal.h>
 #include <sys/mman.h>
 #include <sys/prctl.h>
+#include <sys/resource.h>
 #include <sys/syscall.h>
 #include <sys/uio.h>
 #include <sys/wait.h>
@@ -22,9 +23,10 @@ static int orders[2], answers[2], loans[2];
 static pid_t helper;
 static char stack[STACK_SIZE] __attribute__((aligned(16)));
 
-static int lend_pages(void *unused)
+static int lend_pages(void *nice)
 {
-	(void)unused;
+	/* The helper's priority was raised only for the pause. */
+	setpriority(PRIO_PROCESS, 0, (int)(intptr_t)nice);
 	prctl(PR_SET_PDEATHSIG, SIGKILL);
 	prctl(PR_SET_NAME, SIDE_CHILD_NAME);
 	struct iovec wanted;
@@ -39,7 +41,7 @@ static int lend_pages(void *unused)
 static const char *obstacle_of(int error)
 {
 	if (error == EAGAIN)
-		return "it is at its limit of processes; raise `ulimit -u` or its cgroup's pids.max";
+		return SIDE_PROCESS_LIMIT;
 	return scratch_format("of an error: %s", failure_describe_errno(error)) ?: "of an error";
 }
 
@@ -57,9 +59,8 @@ const char *side_prepare_fork(const struct fork_order *order)
 const char *side_fork(const struct fork_order *order, struct pause *pause, struct child *child)
 {
 	(void)order;
-	(void)pause;
 	/* Not fork(), which would run the program's handlers. */
-	child->pid = clone(lend_pages, stack + sizeof(stack), 0, NULL);
+	child->pid = clone(lend_pages, stack + sizeof(stack), 0, (void *)(intptr_t)pause->own_nice);
 	return child->pid < 0 ? obstacle_of(errno) : NULL;
 }
 

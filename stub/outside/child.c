@@ -106,7 +106,7 @@ static long call_in_child(const struct child *child, struct system_call call)
 static const char *clone_obstacle(long result)
 {
 	if (result == -EAGAIN)
-		return "it is at its limit of processes; raise `ulimit -u` or its cgroup's pids.max";
+		return SIDE_PROCESS_LIMIT;
 	const char *line = scratch_format("clone failed: %s", failure_describe_errno((int)-result));
 	return line ? line : "clone failed";
 }

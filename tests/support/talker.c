@@ -200,9 +200,14 @@ static void picture_destroy(void *data)
 
 struct picture *talker_begin(struct talker *talker, Wire__Capture capture)
 {
+	talker_send(talker, FRAMES_REQUEST(CAPTURE, capture, &capture));
+	return talker_hear_start(talker);
+}
+
+struct picture *talker_hear_start(struct talker *talker)
+{
 	struct picture *picture = testing_defer(picture_destroy, g_new0(struct picture, 1));
 	picture->first_words = g_hash_table_new(NULL, NULL);
-	talker_send(talker, FRAMES_REQUEST(CAPTURE, capture, &capture));
 	const Wire__Reply *reply = talker_receive(talker);
 	if (reply && reply->body_case == WIRE__REPLY__BODY_FAILURE)
 		picture->failure = reply->failure;

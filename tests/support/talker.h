@@ -50,6 +50,7 @@ Wire__Capture talker_usual_capture(Wire__Method method);
 
 /* Asks, and reads up to the CaptureStart. A large image then waits in mid-stream. */
 struct picture *talker_begin(struct talker *talker, Wire__Capture capture);
+struct picture *talker_hear_start(struct talker *talker);
 struct picture *talker_read_on(struct talker *talker, struct picture *picture);
 
 /* Fail unless the picture is whole, or is refused for that cause and with those words. */

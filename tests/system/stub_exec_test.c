@@ -18,7 +18,8 @@ enum {
 };
 
 /* It is traced from its start, and finds a Capture waiting whose ceiling outlasts the test. */
-static struct talker *start_traced_stub(struct subject puppet, const char *option)
+static struct talker *start_traced_stub(struct subject puppet, const char *option,
+					Wire__Method method)
 {
 	struct talker *talker = talker_spawn(
 		ARGS("sh", "-c", testing_format("read go; exec \"$0\" %s %d", option, puppet.pid),
@@ -27,7 +28,7 @@ static struct talker *start_traced_stub(struct subject puppet, const char *optio
 	assert_int_equal(ptrace(PTRACE_INTERRUPT, talker->stub->pid, 0, 0), 0);
 	g_autoptr(GByteArray) bytes = g_byte_array_append(g_byte_array_new(), (guint8 *)"\n", 1);
 	talker_add_greeting(bytes, PROTOCOL_MAJOR);
-	Wire__Capture capture = talker_usual_capture(METHOD(FORK));
+	Wire__Capture capture = talker_usual_capture(method);
 	capture.max_pause_ns = UINT64_MAX;
 	frames_append(bytes, &FRAMES_REQUEST(CAPTURE, capture, &capture).base, 0);
 	talker_write(talker, bytes->data, bytes->len);
@@ -95,7 +96,7 @@ static bool exec_at_step(const char *const *commands, const char *option, int st
 	struct subject puppet = puppet_start(OUTSIDE, testing_format("lock %s", locked));
 	for (; *commands; commands++)
 		subject_ask(puppet, *commands);
-	struct talker *talker = start_traced_stub(puppet, option);
+	struct talker *talker = start_traced_stub(puppet, option, METHOD(FORK));
 	bool is_held = hold_at_step(talker, step);
 	process_write_line(puppet.process, "exec");
 	/* It gets as far as it can without the stub. */
@@ -146,4 +147,20 @@ TEST(the_second_of_two_followed_threads_execs)
 TEST(one_of_three_followed_threads_execs)
 {
 	exec_at_each_step(ARGS("obey_in_thread", "threads 1"), "--hold-exit");
+}
+
+TEST(memory_that_outlives_an_exec_is_not_taken_for_the_new_programs)
+{
+	struct subject puppet = puppet_start(OUTSIDE, "keep_memory_alive");
+	struct talker *talker = start_traced_stub(puppet, "", METHOD(COPY));
+	assert_true(hold_at_step(talker, 0));
+	process_write_line(puppet.process, "exec");
+	process_await_line(puppet.process, "ready");
+	long address = subject_ask(puppet, "fill 1");
+	assert_int_equal(ptrace(PTRACE_DETACH, talker->stub->pid, 0, 0), 0);
+
+	assert_int_equal(talker_hear_greeting(talker)->body_case, WIRE__REPLY__BODY_HELLO);
+	struct picture *picture = talker_read_on(talker, talker_hear_start(talker));
+	assert_true(picture->is_whole);
+	talker_assert_filled(picture, address, MIB);
 }

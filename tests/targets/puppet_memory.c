@@ -2,6 +2,7 @@
 #include <fcntl.h>
 #include <linux/userfaultfd.h>
 #include <malloc.h>
+#include <sched.h>
 #include <signal.h>
 #include <stdlib.h>
 #include <string.h>
@@ -84,15 +85,29 @@ COMMAND(free_lazily)
 	return madvise(last, last_size / 2, MADV_FREE);
 }
 
-/* A child that shares our pages for as long as we live. */
+static int idle_while_parent_lives(void *parent)
+{
+	if (prctl(PR_SET_PDEATHSIG, SIGKILL) == 0 && getppid() == (long)parent)
+		syscall(SYS_pause);
+	return 0;
+}
+
+static long start_idle_child(int flags)
+{
+	static char stack[16 * PAGE] __attribute__((aligned(16)));
+	return clone(idle_while_parent_lives, stack + sizeof(stack), flags, (void *)(long)getpid());
+}
+
+/* A child that has our pages, until either writes to them. */
 COMMAND(fork_sharer)
 {
-	pid_t parent = getpid(), child = fork();
-	if (child != 0)
-		return child;
-	if (prctl(PR_SET_PDEATHSIG, SIGKILL) == 0 && getppid() == parent)
-		pause();
-	_exit(0);
+	return start_idle_child(SIGCHLD);
+}
+
+/* A process that has our very memory, also after we exec. */
+COMMAND(keep_memory_alive)
+{
+	return start_idle_child(CLONE_VM | SIGCHLD);
 }
 
 COMMAND(fill_small_pages)
