@@ -4,7 +4,6 @@
 #include <signal.h>
 #include <sys/ptrace.h>
 #include <sys/resource.h>
-#include <sys/time.h>
 
 #include "stub/clock.h"
 #include "stub/proc.h"
@@ -13,46 +12,13 @@
 enum {
 	HIGHEST_NICE = -20,
 	MAX_REFUSALS = 4,
-	REAPING_PERIOD_US = 10000,
 	IO_WORKER_FLAG = 0x10, /* PF_IO_WORKER of <linux/sched.h> */
 };
 
+#define LATE_PATIENCE SECONDS
+#define LATE_PERIOD (100 * MICROSECONDS)
 #define FIRST_RUN (10 * MICROSECONDS)
 #define LONGEST_RUN (500 * MICROSECONDS)
-
-static volatile pid_t seizing; /* the process, while one of its threads is being seized */
-
-/*
- * An exec waits until the other threads are reaped, and holds a lock that PTRACE_SEIZE waits for.
- * Only a signal handler can reap the seized ones then; without it the target would hang for good.
- * All threads are looked at, since one that died in an earlier pause is still ours.
- */
-static void reap_while_seizing(int signal)
-{
-	(void)signal;
-	int saved = errno;
-	if (seizing) {
-		PROC_IDS(ids, seizing);
-		for (pid_t tid; (tid = proc_ids_next(&ids));)
-			tracer_wait(tid, 0);
-	}
-	errno = saved;
-}
-
-static void set_reaping(bool on)
-{
-	sigset_t alarm;
-	sigemptyset(&alarm);
-	sigaddset(&alarm, SIGALRM);
-	struct timeval period = {0, on ? REAPING_PERIOD_US : 0};
-	if (on)
-		sigaction(SIGALRM,
-			  &(struct sigaction){.sa_handler = reap_while_seizing,
-					      .sa_flags = SA_RESTART},
-			  NULL);
-	setitimer(ITIMER_REAL, &(struct itimerval){period, period}, NULL);
-	sigprocmask(on ? SIG_UNBLOCK : SIG_BLOCK, &alarm, NULL);
-}
 
 /* Threads are listed in the same order each time, so the search starts after the last match. */
 static bool is_known(const struct pause *pause, pid_t tid, size_t *hint)
@@ -73,10 +39,7 @@ static bool seize(struct pause *pause, pid_t tid, struct failure *failure)
 	if (!thread)
 		return failure_no_memory(failure);
 	thread->tid = tid;
-	seizing = pause->pid;
-	bool seized = tracer_seize(tid);
-	seizing = 0;
-	if (seized)
+	if (tracer_seize(tid))
 		return true;
 	int error = errno;
 	pause->threads.count--;
@@ -100,13 +63,13 @@ static bool seize_new_threads(struct pause *pause, struct failure *failure)
 		return refusal_explain(pause->pid, pause->pid, errno, failure);
 	bool fine = true, is_first = !pause->threads.count;
 	size_t hint = 0;
-	set_reaping(true);
+	tracer_set_seizing(true);
 	for (pid_t tid; fine && (tid = proc_ids_next(&ids));) {
 		if (tid == pause->spared || (!is_first && is_known(pause, tid, &hint)))
 			continue;
 		fine = seize(pause, tid, failure);
 	}
-	set_reaping(false);
+	tracer_set_seizing(false);
 	return fine;
 }
 
@@ -146,11 +109,11 @@ static bool await_stops(struct pause *pause, struct failure *failure)
 {
 	size_t kept = 0;
 	pid_t late = 0;
-	/* The leader comes last: if the process is ending, that waits for the others to be reaped.
-	 */
+	/* The leader comes last, since its end is reported only once the others are reaped. */
 	for (size_t i = pause->threads.count; i--;) {
 		struct paused_thread *thread = &pause->threads.items[i];
-		if (thread->stop.kind != STOP_NONE)
+		/* After an exec, the leader's id is another thread's. */
+		if (thread->stop.kind != STOP_NONE && thread->tid != pause->pid)
 			continue;
 		await_stop(thread, pause->deadline);
 		if (thread->stop.kind == STOP_NONE)
@@ -224,6 +187,13 @@ static bool read_vectors(struct pause *pause, struct failure *failure)
 	return true;
 }
 
+/* A helper can outlive an exec, and then has the memory of another program than it has paused. */
+static bool check_spared(const struct pause *pause, struct failure *failure)
+{
+	return !pause->spared || tgkill(pause->pid, pause->spared, 0) == 0 || errno != ESRCH ||
+	       refusal_explain(pause->pid, pause->spared, ESRCH, failure);
+}
+
 static bool try_to_begin(struct pause *pause, struct failure *failure)
 {
 	/* If we may, so that no thread that still runs, or runs again, keeps us from the rest. */
@@ -234,7 +204,7 @@ static bool try_to_begin(struct pause *pause, struct failure *failure)
 	pause->began = clock_now();
 	pause->deadline = pause->began + pause->ceiling;
 	if (stop_all(pause, failure) && lead_out_of_unsafe_code(pause, failure) &&
-	    read_vectors(pause, failure))
+	    read_vectors(pause, failure) && check_spared(pause, failure))
 		return true;
 	pause_end(pause);
 	return false;
@@ -252,8 +222,7 @@ bool pause_begin(struct pause *pause, struct failure *failure)
 	cpu_prepare();
 	uint64_t deadline = clock_now() + PAUSE_TURN_PATIENCE;
 	for (int refusals = 0; !try_to_begin(pause, failure);) {
-		/* Stubs of several daemons take turns. A refusal may be from one that has just
-		 * left. */
+		/* Stubs take turns, and a refusal may be due to one that has just left. */
 		bool may_pass = pause->met_other_stub || (failure->cause == FAILURE_NOT_PERMITTED &&
 							  ++refusals < MAX_REFUSALS);
 		if (!may_pass || clock_now() > deadline)
@@ -263,34 +232,51 @@ bool pause_begin(struct pause *pause, struct failure *failure)
 	return true;
 }
 
+static bool is_due(pid_t tid)
+{
+	return proc_state(tid) != 'D' && !proc_is_dead(tid);
+}
+
+/*
+ * A thread cannot be let go until it has stopped, and only then is a wait that we cut short
+ * restarted. One in uninterruptible sleep is left to tracer_attend(), or to our exit.
+ */
+static void release_late(struct paused_thread *threads, size_t count)
+{
+	for (uint64_t deadline = clock_now() + LATE_PATIENCE;; clock_sleep(LATE_PERIOD)) {
+		bool any_due = false;
+		for (size_t i = 0; i < count; i++) {
+			if (threads[i].stop.kind != STOP_NONE)
+				continue;
+			await_stop(&threads[i], 0);
+			tracer_release(threads[i].tid, threads[i].stop);
+			any_due |= threads[i].stop.kind == STOP_NONE && is_due(threads[i].tid);
+		}
+		if (!any_due || clock_now() > deadline)
+			return;
+	}
+}
+
 void pause_end(struct pause *pause)
 {
-	/* One that has not stopped cannot be detached yet: tracer_attend() or our exit does that.
-	 */
-	FOR_EACH (thread, &pause->threads) {
-		if (thread->stop.kind == STOP_NONE)
-			await_stop(thread, 0);
+	FOR_EACH (thread, &pause->threads)
 		tracer_release(thread->tid, thread->stop);
-	}
 	pause->duration = clock_now() - pause->began;
+	release_late(pause->threads.items, pause->threads.count);
 	setpriority(PRIO_PROCESS, 0, pause->own_nice);
 }
 
 bool pause_one_thread(struct paused_thread *thread, uint64_t deadline)
 {
-	char status[PROC_TEXT_SIZE];
-	if (proc_read(thread->tid, "status", status, sizeof(status)) <= 0)
-		return false;
-	set_reaping(true);
-	seizing = (pid_t)proc_number(status, "Tgid:");
+	tracer_set_seizing(true);
 	bool seized = tracer_seize(thread->tid);
-	seizing = 0;
-	set_reaping(false);
+	tracer_set_seizing(false);
 	if (!seized)
 		return false;
 	await_stop(thread, deadline);
 	if (thread->stop.kind == STOP_INTERRUPT && cpu_read_vectors(thread->tid, &thread->cpu))
 		return true;
 	tracer_release(thread->tid, thread->stop);
+	release_late(thread, 1);
 	return false;
 }

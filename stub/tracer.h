@@ -1,8 +1,11 @@
 /*
- * ptrace, one thread at a time. A stop is looked at but never collected, so that if the tracer dies
+ * ptrace, one thread at a time. A stop is looked at but not collected, so that if the tracer dies
  * the kernel still delivers the signal that the thread stopped for.
  *
  * Threads are traced only during a pause, unless the tracer follows the process to see its exit.
+ *
+ * Any thread that runs may call exec. That kills the others, even stopped ones, waits until we have
+ * reaped those that we trace, and gives the caller the leader's id.
  */
 #pragma once
 
@@ -33,17 +36,21 @@ struct tracer_news {
 	int wait_status;
 };
 
-/* Once in each task that traces. */
-void tracer_prepare(void);
+/* Once in each task that traces, with the process. It takes over SIGCHLD and SIGALRM. */
+void tracer_prepare(pid_t pid);
 
-MUST_CHECK bool tracer_follow(pid_t pid);
+MUST_CHECK bool tracer_follow(void);
 /* From now on each thread is let go at its next stop. */
 void tracer_unfollow(void);
 const struct tracer_news *tracer_news(void);
 
+/* Must be on around calls of tracer_seize(), or one of them and an exec could wait for good. */
+void tracer_set_seizing(bool on);
+
 /* Attaches and asks the thread to stop. False with errno. */
 MUST_CHECK bool tracer_seize(pid_t tid);
-void tracer_interrupt(pid_t tid);
+/* Asks a thread of ours to stop. False if none has that id any more. */
+bool tracer_interrupt(pid_t tid);
 MUST_CHECK bool tracer_set_options(pid_t tid, long extra_options);
 
 /* The thread's stop, or STOP_NONE at the deadline. A dead thread is reaped. */
@@ -61,8 +68,7 @@ void tracer_continue(pid_t tid, int request, struct stop stop);
 /* Lets a stopped thread run as it did before. */
 void tracer_release(pid_t tid, struct stop stop);
 
-/* Releases whatever has stopped since: a thread that was too late for a pause, or a followed one.
- */
+/* Releases whatever has stopped since: a followed thread, or one too late for a pause. */
 void tracer_attend(void);
 
 /* Keeps tracer_attend() away from this task; 0 for none. */

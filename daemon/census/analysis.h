@@ -48,11 +48,18 @@ MUST_CHECK bool analysis_take_image(struct analysis *analysis, struct source *so
 /* Analyses what is in the image already. */
 MUST_CHECK bool analysis_run(struct analysis *analysis, GError **error);
 
-/* Fails, as an ERROR_SKIPPED, if the two below would take more memory than is left. */
+/* An ERROR_SKIPPED unless there is memory left for the first of the two below, or for both. */
+MUST_CHECK bool analysis_has_room_for_forest(const struct analysis *analysis, GError **error);
 MUST_CHECK bool analysis_has_room_for_holders(const struct analysis *analysis, GError **error);
 
 const struct forest *analysis_forest(struct analysis *analysis);
 const struct dominators *analysis_dominators(struct analysis *analysis);
 
-/* Gives back the memory of those two, where most samples do without them. */
+/*
+ * Finds the forest, and then gives up the image's bytes to make room for the dominators. Until the
+ * next capture, only those two and the census by type can be had.
+ */
+void analysis_trade_image_for_holders(struct analysis *analysis);
+
+/* Gives back the memory of the forest and the dominators, where most samples do without them. */
 void analysis_release_holders(struct analysis *analysis);

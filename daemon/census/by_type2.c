@@ -176,8 +176,7 @@ static key_id key_of(struct lane *lane, object_id id)
 static inline key_id short_key_of(struct lane *lane, object_id id, key_id own,
 				  const uint16_t *targets, uint32_t count)
 {
-	/* For each count, which bits of the first four keys and of the later three are the tuple's.
-	 */
+	/* By count, the tuple's bits among the first four keys and among the later three. */
 	static const uint64_t first[] = {0,          0xffff,     0xffffffff, 0xffffffffffff,
 					 UINT64_MAX, UINT64_MAX, UINT64_MAX, UINT64_MAX};
 	static const uint64_t later[] = {0, 0, 0, 0, 0, 0xffff, 0xffffffff, 0xffffffffffff};
@@ -234,4 +233,4 @@ static void type2_keys(void *state, const struct analysis *analysis, unsigned wo
 	}
 }
 
-const struct key_function by_type2 = {"type2", create, type2_keys, destroy};
+const struct key_function by_type2 = {"type2", create, type2_keys, .destroy = destroy};

@@ -41,8 +41,8 @@ uint64_t recorder_elapsed_ns(const struct recorder *recorder);
 
 /*
  * Numbers the sample and records it. It takes over the censuses, one for each of `by`; they and the
- * analysis are NULL if the sample was skipped. A sample that cannot be written becomes a skipped
- * one.
+ * analysis are NULL if the sample was skipped. One that cannot be written becomes a skipped one.
+ * The image's bytes may be gone afterwards.
  */
 void recorder_add_sample(struct recorder *recorder, struct sample *sample,
 			 const struct source_process *process, struct analysis *analysis,

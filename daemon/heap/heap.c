@@ -155,9 +155,22 @@ bool heap_read(struct heap *heap, const struct image *image, struct notes *notes
 	return true;
 }
 
+void heap_trim(struct heap *heap)
+{
+	g_array_set_size(heap->store->sheets, 0);
+}
+
 const struct reading *heap_reading(const struct heap *heap, unsigned reader)
 {
 	return heap->store->found[reader] ? &heap->store->readings[reader] : NULL;
+}
+
+const struct reading *heap_reading_by(const struct heap *heap, const struct heap_reader *reader)
+{
+	for (unsigned i = 0; i < heap_reader_count; i++)
+		if ((!reader || heap_readers[i] == reader) && heap->store->found[i])
+			return &heap->store->readings[i];
+	return NULL;
 }
 
 const struct reading *heap_reading_of(const struct heap *heap, object_id id)

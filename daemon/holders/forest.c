@@ -1,13 +1,11 @@
 /*
  * A breadth-first walk in rounds, each of which admits weaker roots and pointers. Visiting an
  * object claims its children, and of a level's claims the one from the lowest parent stands, so the
- * workers' timing decides nothing. A claim holds a step; the child's own visit settles that into a
- * trail.
+ * workers' timing decides nothing. A claim holds a step; the child's own visit makes that a trail.
  */
 #include "holders/forest.h"
 
 #include <pthread.h>
-
 #include <string.h>
 
 #include "base/frontier.h"
@@ -258,6 +256,11 @@ static void visit(void *context, unsigned worker, const uint32_t *ids, size_t co
 	const struct forest *forest = context;
 	const struct edges *edges = &forest->graph->edges;
 	struct lane *lane = &forest->store->lanes[worker];
+	lookahead_prefetch(&forest->graph->lookahead, edges, ids, count,
+			   LOOKAHEAD_TABLES(LOOKAHEAD_TABLE(edges->words),
+					    LOOKAHEAD_TABLE(forest->names->of_object),
+					    LOOKAHEAD_TABLE(forest->graph->heap->objects.packed),
+					    LOOKAHEAD_TABLE(forest->links)));
 	for (size_t i = 0; i < count; i++) {
 		if (i + 2 * AHEAD < count) {
 			object_id later = ids[i + 2 * AHEAD];

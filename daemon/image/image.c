@@ -243,6 +243,13 @@ const char *image_string(const struct image *image, target_addr address, size_t 
 									     : NULL;
 }
 
+void image_give_up_bytes(struct image *image, uint64_t size)
+{
+	g_array_set_size(image->pages, 0);
+	g_array_set_size(image->mirrored, 0);
+	mirror_give_back(&image->mirror, size);
+}
+
 uint64_t image_held_size(const struct image *image)
 {
 	uint64_t size = 0;
@@ -250,6 +257,11 @@ uint64_t image_held_size(const struct image *image)
 	for (guint i = 0; i < image->mirror.written->len; i++)
 		size += range_size(ranges_at(image->mirror.written, i));
 	return size;
+}
+
+uint64_t image_sent_size(const struct image *image)
+{
+	return ranges_common_size(image->pages, range_at(0, UINT64_MAX));
 }
 
 uint64_t image_resident_size(const struct image *image, struct range range)

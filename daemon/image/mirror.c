@@ -128,8 +128,7 @@ uint8_t *mirror_place(struct mirror *mirror, struct range pages)
 		/* Each huge page that they fill at least half of. */
 		make_huge(mirror, (struct range){pages.start - MIN(pages.start, HUGE_PAGE / 2),
 						 pages.end + HUGE_PAGE / 2});
-		/* Or read() would fault them in while it holds the pipe's lock, on which the stub
-		 * spins. */
+		/* Or read() faults them in under the pipe's lock, on which the stub spins. */
 		madvise(bytes, range_size(pages), MADV_POPULATE_WRITE);
 	}
 	return bytes;
@@ -148,4 +147,18 @@ void mirror_keep_only(struct mirror *mirror, const GArray *pages)
 	}
 	g_array_set_size(mirror->written, 0);
 	g_array_append_vals(mirror->written, pages->data, pages->len);
+}
+
+void mirror_give_back(struct mirror *mirror, uint64_t size)
+{
+	g_autoptr(GArray) kept = ranges_create();
+	ranges_normalise(mirror->written);
+	for (guint i = 0; i < mirror->written->len; i++) {
+		struct range range = ranges_at(mirror->written, i);
+		target_addr cut = size ? MIN(align_up(range.start + size, HUGE_PAGE), range.end)
+				       : range.start;
+		size -= MIN(size, cut - range.start);
+		ranges_add(kept, (struct range){cut, range.end});
+	}
+	mirror_keep_only(mirror, kept);
 }

@@ -4,7 +4,7 @@
 
 #define IS_RING (UINT32_C(1) << 31)
 
-uint32_t claims_pack_extent(struct spread *spread, struct extent extent)
+static uint32_t pack_extent(struct spread *spread, struct extent extent)
 {
 	if (!extent.first || !extent.count)
 		return MIN(extent.count, IS_RING - 1);
@@ -34,7 +34,7 @@ void claims_make(struct spread_lane *lane, object_id id, const struct shape *sha
 	uint32_t state =
 		state_make(shape->id, STATUS_CLAIMED, spread->is_guessing ? RANK_GUESS : rank, 0);
 	if (spread_has_extent(shape))
-		claims_queue(lane, (struct claim){id, state, claims_pack_extent(spread, extent)});
+		claims_queue(lane, (struct claim){id, state, pack_extent(spread, extent)});
 	else
 		claims_add(lane, id, state);
 }
@@ -131,8 +131,7 @@ void claims_apply_channels(struct spread *spread)
 		struct delivery delivery = {spread, spread->channel_states[channel]};
 		if (frontier_advance(spread->channels[channel]))
 			frontier_visit(spread->channels[channel], deliver, &delivery);
-		/* Those that were claimed before are settled by their turn, or due for a visit
-		 * anyway. */
+		/* One that was claimed before is settled by its turn, or due anyway. */
 		frontier_push_level(spread->frontier, spread->channels[channel]);
 		spread->channel_states[channel] = 0;
 		for (unsigned worker = 0; worker < spread->catalog->workers; worker++)

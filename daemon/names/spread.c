@@ -120,7 +120,7 @@ static void list_unnamed(void *context, unsigned worker G_GNUC_UNUSED, size_t ta
 	spread->has_unnamed[task] = any != 0;
 }
 
-void spread_list_unnamed(struct spread *spread)
+static void update_unnamed(struct spread *spread)
 {
 	if (!spread->is_listed)
 		pool_run(spread->pool, pool_tasks_for(spread->graph->heap->count, IDS_PER_TASK),
@@ -149,7 +149,7 @@ static void sweep_unnamed(void *context, unsigned worker, size_t task)
 void spread_each_unnamed(struct spread *spread, spread_visitor *visit, void *context)
 {
 	struct sweep sweep = {spread, visit, context};
-	spread_list_unnamed(spread);
+	update_unnamed(spread);
 	pool_run(spread->pool, pool_tasks_for(spread->graph->heap->count, IDS_PER_TASK),
 		 sweep_unnamed, &sweep);
 }

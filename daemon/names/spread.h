@@ -56,7 +56,7 @@ static inline uint32_t state_shape(uint32_t state)
 struct claim {
 	object_id id;
 	uint32_t state;
-	uint32_t extent; /* see claims_pack_extent() */
+	uint32_t extent; /* see claims_unpack_extent() */
 };
 
 enum {
@@ -92,9 +92,8 @@ struct spread {
 	struct catalog *catalog;
 	const struct graph *graph;
 	uint32_t *states, *extents;
-	uint64_t *unnamed; /* a bit per object, as of spread_list_unnamed() */
-	bool *has_unnamed; /* the same for each 1 << SPREAD_REGION_SHIFT objects, which stays in the
-			      cache */
+	uint64_t *unnamed; /* a bit per object, as of spread_each_unnamed() */
+	bool *has_unnamed; /* the same per 1 << SPREAD_REGION_SHIFT, which stays in the cache */
 	bool is_listed;    /* that is up to date */
 	bool is_guessing;  /* claims are then guesses, and only for what no root reaches */
 
@@ -130,8 +129,6 @@ static inline const struct shape *spread_typed_shape(const struct spread *spread
 	const struct shape *shape = spread->catalog->shapes[state_shape(state)];
 	return shape && shape_is_typed(shape) ? shape : NULL;
 }
-
-void spread_list_unnamed(struct spread *spread);
 
 static inline bool spread_is_unnamed(const struct spread *spread, object_id id)
 {

@@ -16,7 +16,6 @@
 
 enum {
 	RED_ZONE = 128,
-	SYSTEM_CALL_SIZE = 2,
 	XSAVE_ALIGNMENT = 64,
 	XSAVE_HEADER_OFFSET = 512,
 	XSAVE_SOFTWARE_OFFSET = 464,
@@ -97,6 +96,7 @@ void inject_lay_out(struct injection *injection, struct gadgets gadgets,
 	*injection = (struct injection){
 		.gadgets = gadgets,
 		.thread = thread,
+		.exec_count = tracer_news()->exec_count,
 		.home = frames + offsetof(struct frames, home),
 		.wait = frames + offsetof(struct frames, wait),
 		.exit = frames + offsetof(struct frames, exit),
@@ -130,7 +130,7 @@ static struct user_regs_struct rewound(struct user_regs_struct registers)
 		registers.rax = (unsigned long long)-EINTR;
 	} else if (error >= ERESTARTSYS && error <= ERESTARTNOHAND) {
 		registers.rax = registers.orig_rax;
-		registers.rip -= SYSTEM_CALL_SIZE;
+		registers.rip -= CPU_CALL_SIZE;
 	}
 	return registers;
 }
@@ -237,7 +237,7 @@ bool inject_begin(struct injection *injection, int memory, const char *text)
 
 static bool is_lost(struct stop stop)
 {
-	return stop.kind <= STOP_GONE || stop.kind == STOP_EXIT;
+	return stop.kind <= STOP_GONE || stop.kind == STOP_EXIT || stop.kind == STOP_EXEC;
 }
 
 /* Lets the task run to its next stop in a system call. `stop` is where it is. */
@@ -276,8 +276,7 @@ static long result_of(pid_t tid)
 
 struct system_call inject_clone_call(const struct injection *injection)
 {
-	/* With no exit signal, neither a SIGCHLD nor a plain wait() shows the child to the target.
-	 */
+	/* With no exit signal, it raises no SIGCHLD and a plain wait() does not see it. */
 	remote_addr awaited = injection->wait + offsetof(struct signal_frame, context.rdi);
 	return (struct system_call){SYS_clone,
 				    {CLONE_FILES | CLONE_PARENT_SETTID, injection->exit, awaited}};
@@ -319,6 +318,9 @@ long inject_call_in_child(const struct injection *injection, pid_t child, struct
 void inject_end(struct injection *injection)
 {
 	struct paused_thread *thread = injection->thread;
+	/* Another thread's exec has killed it, and the new program may have its id. */
+	if (injection->exec_count != tracer_news()->exec_count)
+		return;
 	if (thread->stop.kind > STOP_GONE && set_signal_mask(thread->tid, injection->signal_mask))
 		(void)!cpu_write_registers(thread->tid, &thread->cpu.registers);
 }

@@ -45,6 +45,11 @@ const struct ledger_entry *ledger_read(size_t *count)
 
 struct analysis *ledger_analyse(const struct process *target)
 {
+	return ledger_analyse_on(target, 0);
+}
+
+struct analysis *ledger_analyse_on(const struct process *target, unsigned jobs)
+{
 	g_autoptr(GError) error = NULL;
 	struct source_options *options = testing_defer(g_free, g_new0(struct source_options, 1));
 	options->max_pause_ns = 10 * NS_PER_SECOND;
@@ -52,7 +57,7 @@ struct analysis *ledger_analyse(const struct process *target)
 	struct source *source = source_open(target->pid_text, options, &error);
 	assert_no_error(error);
 	testing_defer((GDestroyNotify)source_destroy, source);
-	struct analysis *analysis = analysis_create(&(struct analysis_options){0}, NULL);
+	struct analysis *analysis = analysis_create(&(struct analysis_options){.jobs = jobs}, NULL);
 	testing_defer((GDestroyNotify)analysis_destroy, analysis);
 	if (!analysis_capture(analysis, source, 0, &error))
 		assert_no_error(error);

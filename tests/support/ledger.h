@@ -29,3 +29,4 @@ const struct ledger_entry *ledger_read(size_t *count);
 
 /* Analyses a process as it is now. The result lives until the test ends. */
 struct analysis *ledger_analyse(const struct process *target);
+struct analysis *ledger_analyse_on(const struct process *target, unsigned jobs);

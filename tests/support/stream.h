@@ -15,7 +15,6 @@ enum {
 /* The magic and a Hello. It lives until the test ends. */
 GByteArray *stream_begin(uint32_t major);
 
-void stream_add(GByteArray *stream, const Wire__Reply *reply, const void *payload, size_t size);
 void stream_add_modules(GByteArray *stream, const char *build_id);
 void stream_add_file(GByteArray *stream, const void *bytes, size_t size);
 void stream_add_start(GByteArray *stream);
@@ -26,6 +25,5 @@ void stream_add_end(GByteArray *stream, uint64_t bytes);
 void stream_add_mark(GByteArray *stream, const char *label);
 void stream_add_failure(GByteArray *stream, Wire__Failure__Cause cause, const char *message);
 
-/* Requests go nowhere, and the link closes after the last byte. The bytes must outlive the source.
- */
+/* Requests go nowhere, and the link closes after the bytes, which must outlive the source. */
 struct source *stream_open(const uint8_t *bytes, size_t size, GError **error);

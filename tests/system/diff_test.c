@@ -2,9 +2,7 @@
 
 static const char *write_file(const char *name, const char *text)
 {
-	const char *path = testing_scratch(name);
-	assert_true(g_file_set_contents(path, text, -1, NULL));
-	return path;
+	return testing_write_file(testing_scratch(name), text);
 }
 
 static const char *old_file(void)
@@ -68,6 +66,20 @@ TEST(a_limit_is_passed_only_by_a_larger_net_growth)
 		"at fault: b (+8), =new (+2)\n");
 }
 
+TEST(what_is_unreachable_is_not_taken_for_none_where_a_file_does_not_say)
+{
+	const char *whole = write_file("whole.csv", "key,total,count,unreachable_total,"
+						    "unreachable_count\nb,900,9,200,2\n");
+	const char *foreign =
+		write_file("foreign", "key, total, count, max, avg\nb:900:9:100:100.0\n");
+	assert_contains(
+		process_expect(heapcensus("diff", whole, whole, "--unreachable"), 0)->out->str,
+		"no change: 200 B in 2 objects");
+	assert_refused(heapcensus("diff", whole, new_file(), "--unreachable", "--fail-above=0"), 1,
+		       "new.csv lacks");
+	assert_refused(heapcensus("diff", foreign, whole, "--unreachable"), 1, "foreign lacks");
+}
+
 TEST(a_side_may_be_a_live_process)
 {
 	struct process *target = process_start_target("grower", ARGS("grow 10"), NULL);
@@ -95,6 +107,28 @@ TEST(a_side_may_be_a_census_that_a_run_kept)
 	assert_refused(heapcensus("diff", "nowhere.csv", at("last")), 1, "cannot read nowhere.csv");
 	assert_refused(heapcensus("diff", testing_scratch("."), at("last")), 1,
 		       "not a run's folder");
+}
+
+TEST(kept_censuses_are_found_however_the_samples_are_sorted)
+{
+	record("grow 2", "census x", "grow 3", "census x", "grow 4");
+	g_auto(GStrv) lines =
+		g_strsplit(testing_read_file(run_folder_file("samples.csv")), "\n", -1);
+	g_autoptr(GString) reversed = g_string_new(lines[0]);
+	for (guint i = g_strv_length(lines); --i;)
+		g_string_append_printf(reversed, "\n%s", lines[i]);
+	write_file("out/samples.csv", g_string_append_c(reversed, '\n')->str);
+	assert_contains(heapcensus("diff", at("first"), at("last"), "--format=csv")->out->str,
+			"\nparcel,504,9,504,9\n");
+	assert_contains(heapcensus("diff", at("first"), at("x"), "--format=csv")->out->str,
+			"\nparcel,280,5,280,5\n");
+}
+
+TEST(a_later_format_is_refused_after_an_editor_has_saved_its_description)
+{
+	record("grow 1");
+	write_file("out/run.json", "\ufeff{\"format_version\": 99}");
+	assert_refused(heapcensus("diff", at("first"), at("last")), 1, "upgrade heapcensus");
 }
 
 TEST(the_gate_never_passes_on_a_partial_census)

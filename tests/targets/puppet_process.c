@@ -38,6 +38,11 @@ COMMAND(exit_in_thread)
 	return pthread_join(puppet_start_thread(exit_from_thread, (void *)number), NULL);
 }
 
+COMMAND(exec)
+{
+	return execl("/proc/thread-self/exe", "puppet", NULL);
+}
+
 static void *replace_program(void *times)
 {
 	char again[32];
@@ -92,6 +97,14 @@ COMMAND(descriptors)
 	for (int fd = 0; fd < 1024; fd++)
 		count += fcntl(fd, F_GETFD) >= 0;
 	return count;
+}
+
+/* The lock outlasts an exec. */
+COMMAND(lock)
+{
+	struct flock whole = {.l_type = F_WRLCK};
+	REQUIRE(fcntl(open(text, O_RDWR | O_CREAT, 0600), F_SETLK, &whole) == 0);
+	return 0;
 }
 
 COMMAND(become_user)
@@ -182,6 +195,12 @@ COMMAND(stop_on)
 COMMAND(lack)
 {
 	return filter(number, SECCOMP_RET_ERRNO | ENOSYS);
+}
+
+/* From now on it can only read and write. */
+COMMAND(be_strict)
+{
+	return prctl(PR_SET_SECCOMP, SECCOMP_MODE_STRICT);
 }
 
 COMMAND(close_output)

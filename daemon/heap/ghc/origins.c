@@ -20,14 +20,6 @@ struct origins {
 	pthread_mutex_t lock;
 };
 
-static const struct reading *find_reading(const struct heap *heap)
-{
-	for (unsigned i = 0; i < heap_reader_count; i++)
-		if (heap_readers[i] == &ghc_reader)
-			return heap_reading(heap, i);
-	return NULL;
-}
-
 static void find_lines(struct origins *origins, const GPtrArray *modules)
 {
 	for (guint i = 0; i < modules->len; i++)
@@ -43,7 +35,7 @@ static void find_lines(struct origins *origins, const GPtrArray *modules)
 
 struct origins *origins_create(const struct heap *heap, struct keys *keys, struct notes *notes)
 {
-	const struct reading *reading = find_reading(heap);
+	const struct reading *reading = heap_reading_by(heap, &ghc_reader);
 	if (!reading) {
 		notes_add(
 			notes, NOTE_ADVICE,

@@ -94,8 +94,7 @@ static uint64_t add_piece(struct glibc *glibc, const struct arena *arena, target
 /* Once brk() has failed, the main arena goes on in mappings, and keeps no list of them. */
 static bool add_scattered_main(struct glibc *glibc, const struct arena *arena)
 {
-	uint64_t budget = 2 * ranges_common_size(glibc->image->pages, range_at(0, UINT64_MAX)) /
-			  CHUNK_MIN_SIZE;
+	uint64_t budget = 2 * image_sent_size(glibc->image) / CHUNK_MIN_SIZE;
 	uint64_t total = add_piece(glibc, arena, glibc->parameters.sbrk_base, &budget);
 	g_autoptr(GArray) loose = glibc_loose_pages(glibc);
 	for (guint i = 0; i < loose->len; i++) {

@@ -84,8 +84,7 @@ static void list_spans(struct walk *walk)
 	const struct tcmalloc *tcmalloc = walk->tcmalloc;
 	const uint8_t *root = image_bytes(tcmalloc->image, tcmalloc->root);
 	/* Leaves are cleared when they are made, so no more of them fit than this. */
-	uint64_t budget =
-		ranges_common_size(tcmalloc->image->pages, range_at(0, UINT64_MAX)) / MAP_LEAF_SIZE;
+	uint64_t budget = image_sent_size(tcmalloc->image) / MAP_LEAF_SIZE;
 	for (uint64_t i = 0; i < TARGET_ADDRESS_END >> TCMALLOC_PAGE_SHIFT >> MAP_LEAF_BITS; i++) {
 		target_addr leaf = load_u64(root + i * TARGET_WORD);
 		if (leaf && (!budget-- || !list_leaf(walk, i << MAP_LEAF_BITS, leaf))) {
@@ -193,8 +192,7 @@ static void add_spare_records(struct walk *walk)
 	uint64_t budget = 1;
 	for (guint i = 0; i < walk->spans->len; i++)
 		budget += g_array_index(walk->spans, struct span, i).page_count;
-	budget = MIN(budget, ranges_common_size(tcmalloc->image->pages, range_at(0, UINT64_MAX)) /
-				     sizeof(struct span));
+	budget = MIN(budget, image_sent_size(tcmalloc->image) / sizeof(struct span));
 	target_addr record =
 		image_word(tcmalloc->image, pool + offsetof(struct record_pool, free_records));
 	for (; budget-- && image_captured(tcmalloc->image, record, sizeof(struct span));
