@@ -19,7 +19,7 @@ PKG_PROG_PKG_CONFIG
 
 PKG_CHECK_MODULES([PROTOBUF], [libprotobuf-c >= 1.3])
 PKG_CHECK_MODULES([ZSTD], [libzstd])
-PKG_CHECK_MODULES([DAEMON], [glib-2.0 >= 2.72 libevent >= 2.1 libevent_pthreads libevent_openssl
+PKG_CHECK_MODULES([DAEMON], [glib-2.0 >= 2.72 libevent >= 2.1 libevent_pthreads
 	openssl libdw libelf jansson libzstd zlib libprotobuf-c])
 PKG_CHECK_MODULES([CMOCKA], [cmocka], [],
 	[AC_MSG_WARN([cmocka is missing, so "make check" will not build])])

@@ -28,6 +28,7 @@ EXTRA_DIST += packaging/heapcensus.service.in
 EXTRA_DIST += debian/changelog debian/control debian/copyright debian/rules debian/source/format
 EXTRA_DIST += debian/heapcensus.install debian/libheapcensus0.install
 EXTRA_DIST += debian/libheapcensus-dev.install debian/not-installed
+EXTRA_DIST += debian/heapcensus.lintian-overrides
 
 # The pages refer to one another and to the examples, so they keep their places.
 MANUAL_FILES = cd $(srcdir) && find README.md docs examples -type f ! -name '*.mk' \
