@@ -81,13 +81,16 @@ later_sample_ms() {
 		awk 'NR > 2 { print ($1 - before) * 1000 } { before = $1 }' | median
 }
 
+# A command that fails inside an argument ends only its own shell, and leaves the figure empty.
 show() {
+	[ -n "$2" ] || die "nothing was measured for: $1"
 	printf '%-58s %10.1f %s\n' "$1" "$2" "$3"
 }
 
 # judge WHAT FIGURE UNIT CONDITION GOAL: the condition is awk's, with x for the figure.
 judge() {
 	local verdict=reached
+	[ -n "$2" ] || die "nothing was measured for: $1"
 	if ! awk -v x="$2" "BEGIN { exit !($4) }"; then
 		verdict=MISSED
 		missed=1
