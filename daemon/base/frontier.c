@@ -53,13 +53,18 @@ struct frontier *frontier_create(struct pool *pool)
 	return frontier;
 }
 
+void frontier_trim(struct frontier *frontier)
+{
+	big_array_release(&frontier->pushed);
+	big_array_release(&frontier->bits);
+}
+
 void frontier_destroy(struct frontier *frontier)
 {
 	for (unsigned i = 0; i < frontier->workers; i++)
 		g_free(frontier->lanes[i].ids);
 	g_aligned_free(frontier->lanes);
-	big_array_release(&frontier->pushed);
-	big_array_release(&frontier->bits);
+	frontier_trim(frontier);
 	g_free(frontier->ids);
 	g_free(frontier->spare);
 	g_free(frontier);

@@ -21,6 +21,9 @@ void frontier_destroy(struct frontier *frontier);
 /* Empties it, for a walk over the ids below `id_count`. */
 void frontier_reset(struct frontier *frontier, uint32_t id_count);
 
+/* Gives back most of its memory, until the next reset. */
+void frontier_trim(struct frontier *frontier);
+
 void frontier_push(struct frontier *frontier, unsigned worker, uint32_t id);
 
 /* The same for many, and faster. Each id's top bit is ignored. */

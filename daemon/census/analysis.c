@@ -186,6 +186,8 @@ const struct dominators *analysis_dominators(struct analysis *analysis)
 void analysis_trade_image_for_holders(struct analysis *analysis)
 {
 	heap_trim(analysis->heap);
+	graph_trim(analysis->graph);
+	names_trim(analysis->names);
 	analysis_forest(analysis);
 	image_give_up_bytes(analysis->image,
 			    (uint64_t)analysis->heap->count * DOMINATORS_BYTES_PER_OBJECT);

@@ -128,3 +128,8 @@ void graph_build(struct graph *graph, const struct heap *heap, struct notes *not
 	lookahead_build(&graph->lookahead, store->pool, &graph->edges, graph->reached, heap->count);
 	mark_from_pushed(graph, store->reached.data, SIZE_MAX);
 }
+
+void graph_trim(struct graph *graph)
+{
+	frontier_trim(graph->store->frontier);
+}

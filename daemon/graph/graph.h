@@ -22,6 +22,9 @@ void graph_destroy(struct graph *graph);
 
 void graph_build(struct graph *graph, const struct heap *heap, struct notes *notes);
 
+/* Gives back the memory that only building needs. */
+void graph_trim(struct graph *graph);
+
 /* Sets a byte in `reached`, which starts zeroed, for these objects and all that they reach. */
 void graph_reach(const struct graph *graph, const object_id *starts, size_t count,
 		 uint8_t *reached);

@@ -16,6 +16,7 @@ static struct index_zone empty_table[INDEX_ZONES_PER_TABLE];
 struct filling {
 	struct object_index *index;
 	GArray *zones; /* the addresses of those with cells */
+	size_t cells_taken;
 };
 
 static void clear_tables(struct object_index *index)
@@ -62,16 +63,17 @@ static unsigned find_place_shift(const struct objects *objects, object_id first,
 
 static void fill_zone(void *context, unsigned worker G_GNUC_UNUSED, size_t task)
 {
-	const struct filling *filling = context;
+	struct filling *filling = context;
 	const struct objects objects = *filling->index->objects;
 	target_addr start = g_array_index(filling->zones, target_addr, task);
 	struct index_zone zone = *zone_at(filling->index, start);
-	zone.cells = (struct index_cell *)filling->index->cells.data + task * MAX_CELLS;
 	object_id started = zone.first + (objects_address(&objects, zone.first) < start);
 	zone.place_shift = find_place_shift(&objects, started, zone.end);
+	size_t cell_count = (ZONE_SIZE >> zone.place_shift) / INDEX_CELL_PLACES, current = 0;
+	zone.cells = (struct index_cell *)filling->index->cells.data +
+		     __atomic_fetch_add(&filling->cells_taken, cell_count, __ATOMIC_RELAXED);
 	*zone_at(filling->index, start) = zone;
 
-	size_t cell_count = (ZONE_SIZE >> zone.place_shift) / INDEX_CELL_PLACES, current = 0;
 	memset(zone.cells, 0, cell_count * sizeof(*zone.cells));
 	uint64_t starts = 0;
 	for (object_id id = started; id < zone.end; id++) {
@@ -103,7 +105,7 @@ void object_index_build(struct object_index *index, struct pool *pool,
 	divide_into_zones(index, count, crowded);
 	big_array_reserve(&index->cells,
 			  (size_t)crowded->len * MAX_CELLS * sizeof(struct index_cell));
-	pool_run(pool, crowded->len, fill_zone, &(struct filling){index, crowded});
+	pool_run(pool, crowded->len, fill_zone, &(struct filling){index, crowded, 0});
 }
 
 void object_index_release(struct object_index *index)

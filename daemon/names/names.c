@@ -106,6 +106,11 @@ bool names_assign(struct names *names, const struct graph *graph, struct keys *k
 	return true;
 }
 
+void names_trim(struct names *names)
+{
+	spread_trim(names->store->spread);
+}
+
 const char *names_evidence_text(enum evidence evidence)
 {
 	static const char *const texts[EVIDENCE_COUNT] = {

@@ -47,6 +47,9 @@ void names_destroy(struct names *names);
 MUST_CHECK bool names_assign(struct names *names, const struct graph *graph, struct keys *keys,
 			     struct notes *notes, GError **error);
 
+/* Gives back the memory that only assigning needs. */
+void names_trim(struct names *names);
+
 static inline const struct name *names_of(const struct names *names, object_id id)
 {
 	return &names->table[names->of_object[id]];

@@ -68,6 +68,14 @@ void spread_reset(struct spread *spread, struct catalog *catalog, const struct g
 		spread->lanes[i].catalog = catalog;
 }
 
+void spread_trim(struct spread *spread)
+{
+	frontier_trim(spread->frontier);
+	for (unsigned i = 0; i < SPREAD_CHANNELS; i++)
+		frontier_trim(spread->channels[i]);
+	big_array_release(&spread->unnamed_memory);
+}
+
 struct subject spread_subject(struct spread *spread, object_id id, const struct shape *shape)
 {
 	struct subject subject = subject_of(spread->graph, id);

@@ -108,6 +108,9 @@ void spread_destroy(struct spread *spread);
 /* The caller then gives each object its first state. */
 void spread_reset(struct spread *spread, struct catalog *catalog, const struct graph *graph);
 
+/* Gives back the memory that only spreading needs. The states stay. */
+void spread_trim(struct spread *spread);
+
 /* Follows the claims made so far to their end. */
 void spread_run(struct spread *spread);
 
