@@ -154,18 +154,32 @@ static object_id scan_alike(struct scan *scan, object_id id, object_id end)
 	return id;
 }
 
+/* Goes on while the objects are one runtime's. False if it stops at one that the runtime leaves. */
+static bool scan_exactly(struct scan *scan, object_id *next, object_id end)
+{
+	const struct heap_reader *reader = heap_reader_of(scan->heap, *next);
+	const struct reading *reading = heap_reading_of(scan->heap, *next);
+	const uint8_t *flags = scan->heap->flags;
+	object_id id = *next;
+	bool knows = true;
+	for (; knows && id < end && flags[id] == flags[*next]; id += knows) {
+		scan->owner = id;
+		knows = reader->pointers(reading, id, &scan->sink);
+	}
+	*next = id;
+	return knows;
+}
+
 void scan_objects(struct scan *scan, object_id first, object_id end)
 {
 	const struct heap *heap = scan->heap;
 	scan->owners_are_objects = true;
 	for (object_id id = first; id < end;) {
 		const struct heap_reader *reader = heap_reader_of(heap, id);
-		scan->owner = id;
-		if (reader->pointers &&
-		    reader->pointers(heap_reading_of(heap, id), id, &scan->sink)) {
-			id++;
-		} else if (heap_size(heap, id) < OBJECT_IS_LARGE &&
-			   !(heap->flags[id] & OBJECT_UNCOUNTED)) {
+		if (reader->pointers && scan_exactly(scan, &id, end))
+			continue;
+		if (heap_size(heap, id) < OBJECT_IS_LARGE &&
+		    !(heap->flags[id] & OBJECT_UNCOUNTED)) {
 			id = scan_alike(scan, id, reader->pointers ? id + 1 : end);
 		} else {
 			scan_range(scan, range_at(heap_address(heap, id), heap_size(heap, id)), id);

@@ -43,22 +43,33 @@ struct start {
 	bool has_runtime;
 };
 
-static void start_batch(void *context, unsigned worker, size_t batch)
+/* Goes on while the objects have the same flags, and returns the next id. */
+static object_id ask_runtime(const struct start *start, unsigned worker, object_id id,
+			     object_id end)
 {
-	const struct start *start = context;
 	const struct heap *heap = start->spread->graph->heap;
+	const struct heap_reader *reader = heap_reader_of(heap, id);
+	const struct reading *reading = heap_reading_of(heap, id);
 	uint32_t *states = start->spread->states;
-	object_id first = batch * EDGES_BATCH, end = MIN(first + EDGES_BATCH, heap->count);
-	memset(states + first, 0, (end - first) * sizeof(*states));
-	for (object_id id = first; start->has_runtime && id < end; id++) {
-		const struct heap_reader *reader = heap_reader_of(heap, id);
-		key_id key = reader->key ? reader->key(heap_reading_of(heap, id), worker, id,
-						       start->keys)
-					 : NO_KEY;
+	for (const uint8_t *flags = heap->flags, own = flags[id]; id < end && flags[id] == own;
+	     id++) {
+		key_id key = reader->key ? reader->key(reading, worker, id, start->keys) : NO_KEY;
 		if (key != NO_KEY && key <= STATE_MAX_SHAPE)
 			states[id] = state_make(key, STATUS_SETTLED, RANK_RUNTIME, 0);
 	}
-	pool_count_objects(start->spread->pool, worker, end - first);
+	return id;
+}
+
+static void start_batch(void *context, unsigned worker, size_t batch)
+{
+	const struct start *start = context;
+	struct spread *spread = start->spread;
+	object_id first = batch * EDGES_BATCH;
+	object_id end = MIN(first + EDGES_BATCH, spread->graph->heap->count);
+	memset(spread->states + first, 0, (end - first) * sizeof(*spread->states));
+	for (object_id id = first; start->has_runtime && id < end;)
+		id = ask_runtime(start, worker, id, end);
+	pool_count_objects(spread->pool, worker, end - first);
 }
 
 static void start_with_runtimes(struct spread *spread, struct keys *keys)

@@ -58,7 +58,8 @@ bool blocks_find(struct ghc *ghc)
 		if (mapping->contents == MAPPING_SENT)
 			ghc->span = (struct range){start, reached};
 	}
-	ghc->is_whole = image_captured(image, start, range_size(ghc->span));
+	if (range_size(ghc->span) && image_captured(image, start, range_size(ghc->span)))
+		ghc->whole = image_bytes(image, start);
 	return range_size(ghc->span);
 }
 

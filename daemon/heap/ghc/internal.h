@@ -41,6 +41,7 @@ struct ghc_root {
 
 enum {
 	INFO_BUCKETS = 1 << 15,
+	SWEEP_AHEAD = 2048,
 
 	/* A mark is a byte for 16 bytes of heap: a closure's size in words, or one of these. */
 	MARK_LARGE = 126,
@@ -61,8 +62,8 @@ struct ghc {
 	struct runtime runtime;
 	struct generations generations;
 
-	struct range span; /* the megablocks */
-	bool is_whole;     /* all of them were captured */
+	struct range span;    /* the megablocks */
+	const uint8_t *whole; /* their bytes, if all were captured */
 	uint8_t *marks;
 	uint8_t *megablocks; /* enum megablock_flags */
 	GArray *crossing;    /* ranges: closures that reach into another megablock */
@@ -87,10 +88,11 @@ static inline target_addr ghc_untag(uint64_t pointer)
 static inline const uint8_t *ghc_heap_bytes(const struct ghc *ghc, target_addr address,
 					    uint64_t size)
 {
-	return range_holds(ghc->span, address, size) && (G_LIKELY(ghc->is_whole) ||
-							 image_captured(ghc->image, address, size))
-		       ? image_bytes(ghc->image, address)
-		       : NULL;
+	if (G_UNLIKELY(!range_holds(ghc->span, address, size)))
+		return NULL;
+	if (G_LIKELY(ghc->whole))
+		return ghc->whole + (address - ghc->span.start);
+	return image_captured(ghc->image, address, size) ? image_bytes(ghc->image, address) : NULL;
 }
 
 static inline uint8_t *ghc_mark_of(const struct ghc *ghc, target_addr address)
@@ -218,9 +220,15 @@ static inline struct info *ghc_info_of(const struct reading *reading, object_id 
 {
 	const struct ghc *ghc = reading->state;
 	target_addr address = heap_address(reading->heap, id);
-	uint64_t header = G_UNLIKELY(reading->heap->flags[id] & OBJECT_UNCOUNTED)
-				  ? image_word(ghc->image, address)
-				  : load_u64(image_bytes(ghc->image, address));
+	uint64_t header;
+	if (G_UNLIKELY(reading->heap->flags[id] & OBJECT_UNCOUNTED)) {
+		header = image_word(ghc->image, address);
+	} else {
+		const uint8_t *bytes = image_bytes(ghc->image, address);
+		/* Most callers go through the objects in order. */
+		__builtin_prefetch(bytes + SWEEP_AHEAD);
+		header = load_u64(bytes);
+	}
 	return header == address ? NULL : info_find(ghc, header);
 }
 

@@ -252,8 +252,8 @@ static void take_turn(struct lane *lane)
 		       lane->stack.count) {
 			target_addr address = lane->stack.at[--lane->stack.count];
 			queue[entered++ % QUEUE_SIZE] = address;
-			if (ghc->is_whole && range_has(ghc->span, address)) {
-				__builtin_prefetch(image_bytes(ghc->image, address));
+			if (ghc->whole && range_has(ghc->span, address)) {
+				__builtin_prefetch(ghc->whole + (address - ghc->span.start));
 				__builtin_prefetch(ghc_mark_of(ghc, address));
 			}
 		}
