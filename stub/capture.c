@@ -297,7 +297,8 @@ bool capture_serve(struct channel *channel, pid_t pid, const Wire__Capture *requ
 		close_view(&capture.forked);
 		if (capture.child.pid > 0) {
 			side_end_child(&capture.method.order, &capture.child);
-			unprotect_heap(capture.live_thread, capture.target, request->plan);
+			if (sent)
+				unprotect_heap(capture.live_thread, capture.target, request->plan);
 		}
 		close_view(&capture.target);
 		if (sent || !capture.has_changed || tries == MAX_TRIES)

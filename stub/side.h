@@ -69,3 +69,6 @@ Wire__Encoding side_encode(Wire__Encoding wish, const void **bytes, size_t *size
 
 /* Called often during a long reply. False if that should be given up. */
 bool side_attend(void);
+
+/* Whether the target waits for the stub, in order to exit or to stop it. */
+bool side_target_is_leaving(void);

@@ -189,6 +189,7 @@ void analysis_trade_image_for_holders(struct analysis *analysis)
 	graph_trim(analysis->graph);
 	names_trim(analysis->names);
 	analysis_forest(analysis);
+	lookahead_release(&analysis->graph->lookahead);
 	image_give_up_bytes(analysis->image,
 			    (uint64_t)analysis->heap->count * DOMINATORS_BYTES_PER_OBJECT);
 }

@@ -218,8 +218,13 @@ static void type2_keys(void *state, const struct analysis *analysis, unsigned wo
 	uint16_t targets[SHORT_EDGES + SHORT_TARGETS + 1];
 	size_t known = look_up_targets(&names, start,
 				       MIN(last.at + last.count - start, SHORT_EDGES), targets);
+	/* The next call's misses overlap with this one's work. */
+	const edge *later = last.at + last.count,
+		   *end = edges_batch_end(&edges, analysis->heap, first);
 
 	for (object_id id = first; id < first + count; id++) {
+		if (later < end)
+			__builtin_prefetch(&names.of_object[edge_target(*later++)]);
 		const struct name *name = names_of(&names, id);
 		struct edge_list list = edges_of(&edges, id);
 		size_t place = list.at - start;

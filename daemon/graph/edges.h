@@ -44,6 +44,14 @@ static inline struct edge_list edges_of(const struct edges *edges, object_id id)
 	return (struct edge_list){edges->batches[batch] + start[0], start[1] - start[0]};
 }
 
+/* Where the edges of that object's batch end. */
+static inline const edge *edges_batch_end(const struct edges *edges, const struct heap *heap,
+					  object_id id)
+{
+	struct edge_list last = edges_of(edges, MIN(id | (EDGES_BATCH - 1), heap->count - 1));
+	return last.at + last.count;
+}
+
 /* Starts to load what a later edges_of() will need. */
 PREFETCHER edges_prefetch_start(const struct edges *edges, object_id id)
 {

@@ -3,12 +3,14 @@
 #include <string.h>
 
 #include "base/frontier.h"
+#include "base/room.h"
 
 enum {
 	/* A list is worth a lookahead after this many leaps, and one per this share of objects. */
 	MANY_LEAPS = 1 << 14,
 	LEAPS_SHARE = 64,
 	LEAP_IDS = 256, /* a shorter step mostly stays in the cache */
+	ROOM_SHARE = 4, /* the stages after this one need the rest */
 };
 
 struct graph_store {
@@ -125,7 +127,8 @@ void graph_build(struct graph *graph, const struct heap *heap, struct notes *not
 	if (mark_from_pushed(graph, store->reached.data,
 			     MAX(MANY_LEAPS, heap->count / LEAPS_SHARE)))
 		return;
-	lookahead_build(&graph->lookahead, store->pool, &graph->edges, graph->reached, heap->count);
+	lookahead_build(&graph->lookahead, store->pool, &graph->edges, graph->reached, heap->count,
+			room_left() / ROOM_SHARE);
 	mark_from_pushed(graph, store->reached.data, SIZE_MAX);
 }
 

@@ -36,6 +36,7 @@ struct scouting {
 	const struct edges *edges;
 	const uint8_t *reached;
 	object_id count;
+	size_t ids_per_lane;
 };
 
 /* False if the milestone has no such field. */
@@ -82,10 +83,11 @@ static inline bool step(struct scout *scout, const struct edges *edges)
 	return true;
 }
 
-static void keep_route(struct lookahead *lookahead, unsigned worker, const struct scout *scout)
+static void keep_route(const struct scouting *scouting, unsigned worker, const struct scout *scout)
 {
+	struct lookahead *lookahead = scouting->lookahead;
 	struct lookahead_lane *lane = &lookahead->lanes[worker];
-	if (lane->count > UINT32_MAX)
+	if (lane->count + scout->count > scouting->ids_per_lane)
 		return;
 	object_id *ids = big_array_reserve(&lane->ids, (lane->count + scout->count) * sizeof(*ids));
 	memcpy(ids + lane->count, scout->met, scout->count * sizeof(*ids));
@@ -121,7 +123,7 @@ static void scout_cells(void *context, unsigned worker, size_t task)
 			struct scout *scout = scouts[i];
 			if (step(scout, &edges))
 				continue;
-			keep_route(scouting->lookahead, worker, scout);
+			keep_route(scouting, worker, scout);
 			scouts[i] = scouts[--busy];
 			scouts[busy] = scout;
 		}
@@ -129,14 +131,15 @@ static void scout_cells(void *context, unsigned worker, size_t task)
 }
 
 void lookahead_build(struct lookahead *lookahead, struct pool *pool, const struct edges *edges,
-		     const uint8_t *reached, object_id count)
+		     const uint8_t *reached, object_id count, uint64_t max_bytes)
 {
+	size_t ids_per_lane = MIN(max_bytes / sizeof(object_id) / pool_workers(pool), UINT32_MAX);
 	size_t cells = pool_tasks_for(count, 1 << LOOKAHEAD_CELL_SHIFT);
 	*lookahead = (struct lookahead){g_new0(struct lookahead_route, cells),
 					pool_alloc_lanes(pool, sizeof(struct lookahead_lane)),
 					pool_workers(pool)};
 	pool_run(pool, pool_tasks_for(cells, CELLS_PER_TASK), scout_cells,
-		 &(struct scouting){lookahead, edges, reached, count});
+		 &(struct scouting){lookahead, edges, reached, count, ids_per_lane});
 }
 
 void lookahead_release(struct lookahead *lookahead)

@@ -20,9 +20,9 @@ struct lookahead {
 	unsigned workers;
 };
 
-/* From the milestones that are not yet `reached`. It costs less than finding the edges. */
+/* From the milestones that are not yet `reached`. Routes past `max_bytes` are left out. */
 void lookahead_build(struct lookahead *lookahead, struct pool *pool, const struct edges *edges,
-		     const uint8_t *reached, object_id count);
+		     const uint8_t *reached, object_id count, uint64_t max_bytes);
 void lookahead_release(struct lookahead *lookahead);
 
 /* Its place in the cell is hashed, or a list of every second object might have none. */

@@ -62,12 +62,12 @@ static void find_cross_edges(void *context, unsigned worker, size_t batch)
 	const object_id *parents = dominators->immediate;
 	uint8_t *tangled = dominators->store->tangled.data;
 	object_id first = batch * EDGES_BATCH, end = batch_end(graph, batch);
-	struct edge_list last = edges_of(&graph->edges, end - 1);
+	const edge *last = edges_batch_end(&graph->edges, graph->heap, first);
 	bool has_found = false;
 	for (object_id id = first; id < end; id++) {
 		struct edge_list list = edges_of(&graph->edges, id);
 		for (const edge *at = list.at; at < list.at + list.count; at++) {
-			if (last.at + last.count - at > 2 * AHEAD)
+			if (last - at > 2 * AHEAD)
 				__builtin_prefetch(&parents[edge_target(at[2 * AHEAD])]);
 			object_id to = edge_target(*at);
 			if (parents[to] == id || parents[id] == to || to == id ||

@@ -262,6 +262,11 @@ bool side_attend(void)
 	return !stop_deadline || clock_now() < stop_deadline;
 }
 
+bool side_target_is_leaving(void)
+{
+	return stop_deadline;
+}
+
 void side_image_taken(uint64_t ticket)
 {
 	server_note(ticket, TICKET_IMAGE_TAKEN);

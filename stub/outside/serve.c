@@ -53,6 +53,11 @@ bool side_attend(void)
 	return !is_told_to_end;
 }
 
+bool side_target_is_leaving(void)
+{
+	return tracer_news()->is_exiting;
+}
+
 const struct paused_thread *side_own_thread(void)
 {
 	return NULL;
