@@ -184,6 +184,7 @@ struct source_options options_for_source(const struct options *options)
 		.stub_path = options->stub,
 		.psk_file = options->psk_file,
 		.debug_paths = (const char *const *)options->debug_dirs,
+		.jobs = options_for_analysis(options).jobs,
 		.outside = options->outside,
 	};
 }

@@ -87,7 +87,7 @@ static void release(struct link *link)
 	g_free(command->name);
 }
 
-static const struct link_kind command_kind = {read_output, write_input, release};
+static const struct link_kind command_kind = {read_output, write_input, release, .is_plain = true};
 
 /* Returns an errno value. */
 static int spawn(pid_t *pid, const char *const *command, enum command_terminal terminal,

@@ -171,31 +171,34 @@ bool decoder_take_start(const Wire__CaptureStart *start, struct image *image, GE
 	return image_lay_out(image, error);
 }
 
-static bool read_block(struct replies *replies, const Wire__Block *block, struct image *image,
-		       GError **error)
+static bool read_block(struct replies *replies, struct copiers *copiers, const Wire__Block *block,
+		       struct image *image, GError **error)
 {
 	struct range pages = range_at(block->address, block->size);
 	if (!is_run_of_pages(pages) || block->size > FRAME_MAX_BLOCK)
 		return replies_damaged(error, "%u bytes at %#lx are no block", block->size,
 				       block->address);
 	uint8_t *place = image_place_block(image, pages, !block->not_resident, error);
-	return place && replies_read_payload(replies, block->encoding, place, block->size, error);
+	return place &&
+	       replies_read_payload(replies, copiers, block->encoding, place, block->size, error);
 }
 
 bool decoder_read_blocks(struct replies *replies, uint64_t expected_bytes,
 			 const struct source_options *options, struct image *image, GError **error)
 {
+	OWNED(copiers)
+	copiers = copiers_create(replies_link(replies), expected_bytes, options->jobs);
 	uint64_t bytes = 0;
 	const Wire__Reply *reply;
 	while ((reply = replies_next(replies, error)) &&
 	       reply->body_case == WIRE__REPLY__BODY_BLOCK) {
-		if (!read_block(replies, reply->block, image, error))
+		if (!read_block(replies, copiers, reply->block, image, error))
 			return false;
 		bytes += reply->block->size;
 		if (options->progress)
 			options->progress(options->progress_context, bytes, expected_bytes);
 	}
-	if (!reply)
+	if (!reply || !copiers_flush(copiers, error))
 		return false;
 	return (reply->body_case == WIRE__REPLY__BODY_CAPTURE_END &&
 		reply->capture_end->bytes == bytes) ||
@@ -218,7 +221,8 @@ bool decoder_read_file(struct replies *replies, const Wire__FilePart *first, int
 		    (part->size == 0 && file_size > 0))
 			return replies_damaged(error, "a part of a file is out of place");
 		g_byte_array_set_size(bytes, part->size + 1);
-		if (!replies_read_payload(replies, part->encoding, bytes->data, part->size, error))
+		if (!replies_read_payload(replies, NULL, part->encoding, bytes->data, part->size,
+					  error))
 			return false;
 		if (!*write_errno)
 			*write_errno = new_file_write_fd(fd, bytes->data, part->size);

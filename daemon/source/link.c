@@ -7,7 +7,8 @@
 #include <sys/socket.h>
 #include <unistd.h>
 
-static const struct link_kind plain_kind = {.read = link_read_fd, .write = link_write_fd};
+static const struct link_kind plain_kind = {
+	.read = link_read_fd, .write = link_write_fd, .is_plain = true};
 
 void link_init(struct link *link, const struct link_kind *kind, int read_fd, int write_fd)
 {

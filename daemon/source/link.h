@@ -23,6 +23,7 @@ struct link_kind {
 	ssize_t (*read)(struct link *link, void *into, size_t size, GError **error);
 	ssize_t (*write)(struct link *link, const void *bytes, size_t size, GError **error);
 	void (*release)(struct link *link);
+	bool is_plain; /* the stream is what `read_fd` gives */
 };
 
 /* A kind with state of its own has this as its first member. */

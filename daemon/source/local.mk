@@ -1,6 +1,7 @@
 daemon_libdaemon_a_SOURCES += daemon/source/client.c daemon/source/client.h
 daemon_libdaemon_a_SOURCES += daemon/source/command_link.c daemon/source/command_link.h
 daemon_libdaemon_a_SOURCES += daemon/source/connection.c daemon/source/connection.h
+daemon_libdaemon_a_SOURCES += daemon/source/copiers.c daemon/source/copiers.h
 daemon_libdaemon_a_SOURCES += daemon/source/core_dump.c daemon/source/core_dump.h
 daemon_libdaemon_a_SOURCES += daemon/source/core_modules.c daemon/source/core_modules.h
 daemon_libdaemon_a_SOURCES += daemon/source/core_reader.c daemon/source/core_reader.h

@@ -200,15 +200,16 @@ bool replies_poll(struct replies *replies, GError **error)
 	return read_to_buffer(replies, unknown_payload, error);
 }
 
-bool replies_read_payload(struct replies *replies, Wire__Encoding encoding, void *into, size_t size,
-			  GError **error)
+bool replies_read_payload(struct replies *replies, struct copiers *copiers, Wire__Encoding encoding,
+			  void *into, size_t size, GError **error)
 {
 	size_t sent = replies->payload_left;
 	replies->payload_left = 0;
+	if (encoding == WIRE__ENCODING__RAW && sent != size)
+		return replies_damaged(error, "%zu bytes came in place of %zu", sent, size);
 	if (encoding == WIRE__ENCODING__RAW)
-		return sent == size ? link_read(replies->link, into, size, error)
-				    : replies_damaged(error, "%zu bytes came in place of %zu", sent,
-						      size);
+		return copiers ? copiers_read(copiers, into, size, error)
+			       : link_read(replies->link, into, size, error);
 	if (encoding != WIRE__ENCODING__ZSTD)
 		return replies_damaged(error, "its encoding %d is unknown", encoding);
 	if (!read_to_buffer(replies, sent, error))

@@ -5,7 +5,7 @@
 #pragma once
 
 #include "proto/frame.h"
-#include "source/link.h"
+#include "source/copiers.h"
 
 struct replies;
 
@@ -33,9 +33,10 @@ void replies_free(Wire__Reply *reply);
 /* One message on its own. NULL if it is malformed or would take too much memory. */
 Wire__Reply *replies_unpack(const uint8_t *bytes, size_t size);
 
-/* Decodes the last reply's payload, which must come to exactly `size` bytes. */
-MUST_CHECK bool replies_read_payload(struct replies *replies, Wire__Encoding encoding, void *into,
-				     size_t size, GError **error);
+/* Decodes the last reply's payload, which must have exactly `size` bytes. Copiers are optional. */
+MUST_CHECK bool replies_read_payload(struct replies *replies, struct copiers *copiers,
+				     Wire__Encoding encoding, void *into, size_t size,
+				     GError **error);
 
 /* Between requests: takes one frame if one has begun. False if not, or with the error set. */
 MUST_CHECK bool replies_poll(struct replies *replies, GError **error);

@@ -19,6 +19,7 @@ struct source_options {
 	uint64_t max_pause_ns;
 	const char *via, *stub_path, *psk_file;
 	const char *const *debug_paths;
+	unsigned jobs;    /* threads that may copy pages; 0: one for each processor */
 	bool outside;     /* use the outside stub even if there is one inside */
 	bool wants_spans; /* from the first source_get_status() on */
 	/* Called by the capturing thread as pages arrive; may be NULL. */

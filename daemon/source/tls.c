@@ -209,7 +209,7 @@ static void watch_peer(int fd)
 
 struct link *tls_create_link(SSL_CTX *context, int fd)
 {
-	static const struct link_kind kind = {read_tls, write_tls, release};
+	static const struct link_kind kind = {read_tls, write_tls, .release = release};
 	struct tls_link *tls = g_new(struct tls_link, 1);
 	link_init(&tls->link, &kind, fd, fd);
 	watch_peer(fd);

@@ -43,7 +43,8 @@ static bool time_round(struct analysis *analysis, struct source *source, GError 
 static bool run(char **arguments, GError **error)
 {
 	struct source_options options = {.max_pause_ns = 10 * NS_PER_SECOND,
-					 .stub_path = arguments[0]};
+					 .stub_path = arguments[0],
+					 .jobs = atoi(arguments[2])};
 	OWNED(source) source = source_open(arguments[1], &options, error);
 	if (!source)
 		return false;

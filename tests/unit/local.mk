@@ -1,5 +1,6 @@
 THREADED_TESTS += tests/unit/graph_test
 THREADED_TESTS += tests/unit/stretches_test
+THREADED_TESTS += tests/unit/copiers_test
 THREADED_TESTS += tests/unit/group_by_test
 UNIT_TESTS += tests/unit/image_test
 UNIT_TESTS += tests/unit/source_test
