@@ -13,8 +13,8 @@ enum {
 	LATEST_CENSUS_SIZE = 6 << 20,
 	KEPT_CENSUS_SIZE = 256 << 10,
 	KEPT_CENSUSES = 4,
-	/* A page above this size is rewritten at no more than this many bytes a second. */
-	BYTES_PER_SECOND = 1 << 20,
+	SMALL_PAGE = 256 << 10,
+	BYTES_PER_SECOND = 1 << 20, /* at which a larger one is rewritten, at most */
 };
 
 struct page {
@@ -131,7 +131,8 @@ bool page_update(struct page *page, bool final, GError **error)
 	g_autoptr(GString) html = g_string_new(NULL);
 	if (!compose(html, page->recording, error))
 		return false;
-	page->next_write_us = now + (int64_t)(html->len / BYTES_PER_SECOND) * G_USEC_PER_SEC;
+	if (html->len > SMALL_PAGE)
+		page->next_write_us = now + (int64_t)html->len * G_USEC_PER_SEC / BYTES_PER_SECOND;
 	OWNED(folder) folder = folder_open(page->recording->folder, error);
 	return folder && folder_replace(folder, "index.html", html, error);
 }

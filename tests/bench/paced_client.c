@@ -1,6 +1,5 @@
 /*
- * Sends a Redis requests at a fixed rate, GET and SET in turn, for the keys that DEBUG POPULATE
- *made:
+ * Sends a Redis requests at a fixed rate, GET and SET in turn, for the keys of DEBUG POPULATE:
  *
  *	paced_client SOCKET KEYS PER_SECOND SECONDS
  */
