@@ -35,6 +35,7 @@ struct capture {
 	struct child child;
 	struct guard guard;
 	uint64_t mapped_at_fork;
+	struct fault_count resumed;
 	struct pages copied; /* in the pause, beside a fork */
 	struct pages pages;
 	bool is_exit;     /* the process will never run again, so it is read where it is */
@@ -247,6 +248,7 @@ static bool take(struct capture *capture, struct failure *failure)
 	}
 	bool taken = take_in_pause(capture, failure);
 	pause_end(&capture->pause);
+	capture->resumed = unprotect_count_faults(capture->live_thread);
 	return taken && (!capture->method.forks || read_child(capture, failure));
 }
 
@@ -298,7 +300,8 @@ bool capture_serve(struct channel *channel, pid_t pid, const Wire__Capture *requ
 		if (capture.child.pid > 0) {
 			side_end_child(&capture.method.order, &capture.child);
 			if (sent)
-				unprotect_heap(capture.live_thread, capture.target, request->plan);
+				unprotect_heaps(capture.live_thread, capture.target, request->plan,
+						capture.resumed);
 		}
 		close_view(&capture.target);
 		if (sent || !capture.has_changed || tries == MAX_TRIES)

@@ -10,6 +10,7 @@ enum {
 	/* Fields of /proc/PID/stat, as proc(5) numbers them. */
 	PROC_STAT_PARENT = 4,
 	PROC_STAT_FLAGS = 9,
+	PROC_STAT_MINOR_FAULTS = 10,
 	PROC_STAT_START_TIME = 22,
 	PROC_STAT_START_STACK = 28,
 	PROC_STAT_EXIT_SIGNAL = 38,

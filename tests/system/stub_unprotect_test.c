@@ -1,4 +1,4 @@
-/* The write faults that a fork leaves in a collected heap. The kernel's counts are the oracle. */
+/* The write faults that a fork leaves in a heap. The kernel's counts are the oracle. */
 #include "tests/support/talker.h"
 
 enum {
@@ -94,4 +94,32 @@ TEST_BOTH_STUBS(pages_that_are_freed_lazily_stay_so)
 	assert_true(before_kib > 0);
 	capture(&scene);
 	assert_in_range(figure(&scene, "LazyFree:"), before_kib, UINT64_MAX);
+}
+
+/* The image is too large to be sent before it is read, so `command` runs while the child lives. */
+static long faults_after_capture_with(enum stub_kind kind, const char *filling, const char *command)
+{
+	struct subject puppet = puppet_start(kind, testing_format("%s %d", filling, HEAP_MIB));
+	struct talker *talker = talker_open(puppet);
+	struct picture *picture = talker_begin(talker, talker_usual_capture(METHOD(FORK)));
+	if (command)
+		subject_ask(puppet, command);
+	assert_true(talker_read_on(talker, picture)->is_whole);
+	talker_settle(talker);
+	assert_int_equal(subject_ask(puppet, "count_changed_words"), 0);
+	return subject_ask(puppet, "count_write_faults");
+}
+
+TEST_BOTH_STUBS(the_heap_of_brk_is_freed_of_faults_only_in_a_busy_program)
+{
+	assert_in_range(faults_after_capture_with(kind, "fill_break", "write_elsewhere 16"), 0,
+			HEAP_PAGES / 100);
+	assert_in_range(faults_after_capture_with(kind, "fill_break", NULL), HEAP_PAGES,
+			2 * HEAP_PAGES);
+}
+
+TEST_BOTH_STUBS(a_mapping_that_could_be_replaced_is_left_alone)
+{
+	assert_in_range(faults_after_capture_with(kind, "fill_small_pages", "write_elsewhere 16"),
+			HEAP_PAGES, 2 * HEAP_PAGES);
 }

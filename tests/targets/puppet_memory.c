@@ -80,6 +80,17 @@ COMMAND(count_write_faults)
 	return after.ru_minflt - before.ru_minflt;
 }
 
+/* Takes a fault for each page of a mapping that is gone afterwards. */
+COMMAND(write_elsewhere)
+{
+	uintptr_t *kept = last;
+	long kept_size = last_size;
+	fill_advised(number * MIB, MADV_NOHUGEPAGE);
+	munmap(last, last_size);
+	last = kept;
+	return last_size = kept_size;
+}
+
 COMMAND(free_lazily)
 {
 	return madvise(last, last_size / 2, MADV_FREE);
@@ -108,6 +119,15 @@ COMMAND(fork_sharer)
 COMMAND(keep_memory_alive)
 {
 	return start_idle_child(CLONE_VM | SIGCHLD);
+}
+
+COMMAND(fill_break)
+{
+	last_size = number * MIB;
+	char *start = sbrk(last_size + PAGE);
+	last = (uintptr_t *)(start + -(uintptr_t)start % PAGE);
+	REQUIRE(madvise(last, last_size, MADV_NOHUGEPAGE) == 0);
+	return fill(last, last_size, 0);
 }
 
 COMMAND(fill_small_pages)
