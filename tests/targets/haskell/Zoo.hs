@@ -181,6 +181,7 @@ main = do
   results <- newIORef []
   let serve = isEOF >>= \ended -> unless ended (getLine >>= answer . words >>= putStrLn >> serve)
       answer ["collect"] = do
+        yield -- or a thread that is about to end may be in the profile, and gone by the census
         performMajorGC
         show . gcdetails_live_bytes . gc <$> getRTSStats
       answer ["majors"] = show . major_gcs <$> getRTSStats
