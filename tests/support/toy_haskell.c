@@ -91,8 +91,8 @@ static void lay_out_runtime(struct toy_haskell *toy)
 	/* One group of evacuated blocks in each. */
 	for (target_addr at = HEAP; at < HEAP + toy->heap_size; at += MEGABLOCK)
 		store(toy, at + DESCRIPTORS,
-		      TOY_WORDS(at + FIRST_BLOCK, at + MEGABLOCK, 0, 0, 0, UINT64_C(1) << 48,
-				(MEGABLOCK - FIRST_BLOCK) / TARGET_PAGE));
+		      TOY_WORDS(at + FIRST_BLOCK, at + MEGABLOCK, 0, 0, GENERATIONS,
+				UINT64_C(1) << 48, (MEGABLOCK - FIRST_BLOCK) / TARGET_PAGE));
 }
 
 struct toy_haskell *toy_haskell_create(unsigned megablocks)
@@ -151,6 +151,12 @@ void toy_haskell_add_root(struct toy_haskell *toy, uint64_t pointer)
 	assert_true(FIRST_FREE_STABLE + toy->roots < STABLE_COUNT);
 	store(toy, STABLE_TABLE + (FIRST_FREE_STABLE + toy->roots++) * TARGET_WORD,
 	      TOY_WORDS(pointer));
+}
+
+void toy_haskell_flag_last_group(struct toy_haskell *toy, uint16_t flags, uint64_t generation)
+{
+	store(toy, HEAP + toy->heap_size - MEGABLOCK + DESCRIPTORS + 4 * TARGET_WORD,
+	      TOY_WORDS(generation ?: GENERATIONS, (uint64_t)flags << 48));
 }
 
 static const struct range changeable[] = {

@@ -55,6 +55,9 @@ target_addr toy_haskell_next(const struct toy_haskell *toy);
 target_addr toy_haskell_allocate(struct toy_haskell *toy, const uint64_t *words, size_t count);
 void toy_haskell_add_root(struct toy_haskell *toy, uint64_t pointer);
 
+/* Overwrites two fields of its descriptor. With 0, the generation is a true one. */
+void toy_haskell_flag_last_group(struct toy_haskell *toy, uint16_t flags, uint64_t generation);
+
 /* All that can be changed of a toy of one megablock, as one run of bytes. */
 GByteArray *toy_haskell_save(const struct toy_haskell *toy);
 void toy_haskell_restore(struct toy_haskell *toy, const uint8_t *bytes, size_t size);

@@ -122,6 +122,22 @@ TEST(a_pointer_to_no_closure_makes_the_census_partial)
 	assert_contains(note->text, testing_format("%#lx", junk));
 }
 
+TEST(flags_that_the_runtime_never_set_are_no_sign_of_the_non_moving_collector)
+{
+	struct toy_haskell *toy = create_toy(2);
+	toy_haskell_add_root(
+		toy, toy_haskell_allocate(toy, TOY_WORDS(constructor(toy, "main:M.Box", 0, 1), 0)));
+	toy_haskell_flag_last_group(toy, UINT16_MAX, load_u64("old text"));
+	struct analysis *analysis = analyse(toy, 1);
+	assert_null(notes_gravest(analysis->notes, NOTE_PARTIAL));
+	assert_int_equal(count_of(analysis, "type", "main:M:Box"), 1);
+
+	toy_haskell_flag_last_group(toy, UINT16_MAX, 0);
+	const struct note *note = notes_gravest(analyse(toy, 1)->notes, NOTE_PARTIAL);
+	assert_non_null(note);
+	assert_contains(note->text, "non-moving");
+}
+
 TEST(a_constructor_s_key_has_its_package_module_and_name)
 {
 	static const char *const cases[][2] = {

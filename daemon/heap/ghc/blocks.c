@@ -68,6 +68,20 @@ static uint16_t flags_of(const uint8_t *descriptor)
 	return (uint16_t)load_u32(descriptor + DESCRIPTOR_FLAGS);
 }
 
+/*
+ * A block for the collector's own lists gets neither a generation nor flags. If its megablock was
+ * part of a large object before, those fields hold any bytes.
+ */
+static bool has_generation(const struct ghc *ghc, const uint8_t *descriptor)
+{
+	target_addr generation = load_u64(descriptor + DESCRIPTOR_GENERATION);
+	uint32_t number;
+	return !range_has(ghc->span, generation) &&
+	       image_read(ghc->image, generation + GENERATION_NUMBER, &number, sizeof(number)) &&
+	       number < MAX_GENERATIONS &&
+	       number == (uint16_t)load_u32(descriptor + DESCRIPTOR_GENERATION_NUMBER);
+}
+
 static struct range group_at(const uint8_t *descriptor)
 {
 	return range_at(load_u64(descriptor + DESCRIPTOR_START),
@@ -88,7 +102,8 @@ static target_addr list_group(const struct ghc *ghc, target_addr at, GArray *gro
 		return MIN(blocks.end, next_megablock);
 	if (!range_holds(blocks, at, range_size(used)))
 		used.end = at;
-	struct block_group group = {used, flags_of(descriptor)};
+	struct block_group group = {used,
+				    has_generation(ghc, descriptor) ? flags_of(descriptor) : 0};
 	g_array_append_val(groups, group);
 	return blocks.end > next_megablock ? align_up(blocks.end, MEGABLOCK_SIZE) : blocks.end;
 }

@@ -16,8 +16,10 @@ enum {
 	DESCRIPTOR_START = 0,
 	DESCRIPTOR_FREE = 8, /* all ones in a group that is free */
 	DESCRIPTOR_LINK = 16,
-	DESCRIPTOR_FLAGS = 46,  /* 16 bits */
-	DESCRIPTOR_BLOCKS = 48, /* 32 bits; 0 after a group's first block */
+	DESCRIPTOR_GENERATION = 32,
+	DESCRIPTOR_GENERATION_NUMBER = 40, /* 16 bits */
+	DESCRIPTOR_FLAGS = 46,             /* 16 bits */
+	DESCRIPTOR_BLOCKS = 48,            /* 32 bits; 0 after a group's first block */
 
 	BLOCK_EVACUATED = 1,
 	BLOCK_LARGE = 2,
