@@ -18,7 +18,7 @@
 #define LEAST_EXIT_CEILING (5 * SECONDS)
 
 enum {
-	MAX_TRIES = 3
+	MAX_TRIES = 6 /* a stub inside, serving other daemons, can spoil several in a row */
 };
 
 struct capture {

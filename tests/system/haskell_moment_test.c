@@ -134,8 +134,10 @@ static void assert_exit_sample(const char *name, const char *stub_option)
 		heapcensus("run", "-i", "off", "-o", run, stub_option, "--", haskell_program(name));
 	assert_contains(process_expect(daemon, 0)->out->str, "sound");
 	const struct table *samples = table_read(testing_format("%s/samples.csv", run));
-	for (size_t i = 0; i < samples->rows->len; i++)
+	for (size_t i = 0; i < samples->rows->len; i++) {
+		assert_string_equal(table_cell(samples, i, "reason"), "");
 		assert_string_equal(table_cell(samples, i, "status"), "ok");
+	}
 	assert_string_equal(table_cell(samples, samples->rows->len - 1, "label"), "exit");
 	/* What main() held has gone with it. */
 	const struct table *census = table_read(testing_format("%s/census.csv", run));

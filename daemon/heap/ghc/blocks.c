@@ -75,11 +75,10 @@ static uint16_t flags_of(const uint8_t *descriptor)
 static bool has_generation(const struct ghc *ghc, const uint8_t *descriptor)
 {
 	target_addr generation = load_u64(descriptor + DESCRIPTOR_GENERATION);
-	uint32_t number;
+	/* Not by what it points at, since hs_exit() frees the generations. */
 	return !range_has(ghc->span, generation) &&
-	       image_read(ghc->image, generation + GENERATION_NUMBER, &number, sizeof(number)) &&
-	       number < MAX_GENERATIONS &&
-	       number == (uint16_t)load_u32(descriptor + DESCRIPTOR_GENERATION_NUMBER);
+	       image_captured(ghc->image, generation, TARGET_WORD) &&
+	       (uint16_t)load_u32(descriptor + DESCRIPTOR_GENERATION_NUMBER) < MAX_GENERATIONS;
 }
 
 static struct range group_at(const uint8_t *descriptor)
