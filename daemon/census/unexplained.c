@@ -10,7 +10,15 @@ enum {
 	NOTEWORTHY = 2 << 20
 };
 
-/* Whether that reader found a heap; with NULL, any. */
+/* Where no reader has found a heap: glibc's linker is there, and has yet to map the library. */
+static bool is_being_loaded(const struct image *image)
+{
+	for (guint i = 0; i < image->modules->len; i++)
+		if (g_str_has_prefix(module_name(modules_at(image->modules, i)), "ld-linux"))
+			return true;
+	return false;
+}
+
 /* A module that stands in for glibc's malloc, unless that is one that has been read. */
 static const struct module *find_other_malloc(const struct heap *heap)
 {
@@ -59,7 +67,8 @@ void unexplained_note(const struct heap *heap, const struct memory_split *split,
 	uint64_t explained = split->allocated - split->not_resident + split->allocator_free +
 			     split->allocator_overhead;
 	bool is_much = split->unexplained >= NOTEWORTHY && split->unexplained > explained / 4;
-	bool is_most = (is_much && split->unexplained > explained) || !heap_reading_by(heap, NULL);
+	bool is_most = (is_much && split->unexplained > explained) ||
+		       (!heap_reading_by(heap, NULL) && !is_being_loaded(heap->image));
 	const struct module *other = find_other_malloc(heap);
 	const struct foreign_heap *known = other ? foreign_heaps_find_in(other) : NULL;
 	/* A reader that has said what it could not read knows better than a guess. */

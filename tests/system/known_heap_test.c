@@ -1,6 +1,11 @@
 #include "tests/targets/known_heap.h"
 
+#include <signal.h>
 #include <stdlib.h>
+#include <sys/prctl.h>
+#include <sys/ptrace.h>
+#include <sys/wait.h>
+#include <unistd.h>
 
 #include "census/analysis.h"
 #include "heap/glibc/glibc.h"
@@ -167,4 +172,25 @@ TEST(threads_that_live_in_malloc_give_consistent_images)
 	assert_whole_under_churn(target, testing_scratch("outside"));
 	process_expect(target, 0);
 	assert_whole_under_churn(start_preloaded(ARGS("churn")), testing_scratch("inside"));
+}
+
+/* As the first sample of `run --outside` may find it. */
+TEST(a_program_that_is_still_being_loaded_has_an_empty_heap)
+{
+	const char *program = testing_built("tests/targets/known_heap");
+	pid_t pid = fork();
+	if (pid == 0) {
+		prctl(PR_SET_PDEATHSIG, SIGKILL);
+		prctl(PR_SET_PTRACER, PR_SET_PTRACER_ANY);
+		ptrace(PTRACE_TRACEME, 0, 0, 0);
+		_exit(execl(program, program, NULL));
+	}
+	assert_true(pid > 0 && waitpid(pid, NULL, 0) == pid);
+	assert_int_equal(ptrace(PTRACE_DETACH, pid, 0, SIGSTOP), 0);
+	assert_int_equal(waitpid(pid, NULL, WUNTRACED), pid);
+	struct process *census =
+		process_finish(heapcensus("census", testing_format("%d", pid), "--format=csv"));
+	kill(pid, SIGKILL);
+	waitpid(pid, NULL, 0);
+	assert_int_equal(table_parse(process_expect(census, 0)->out->str)->rows->len, 0);
 }
