@@ -8,7 +8,7 @@ BASE_CFLAGS = -std=gnu11 $(WARNINGS) -Wstrict-prototypes -Wmissing-prototypes -p
 # The defaults are the daemon's. The stubs and the test targets set their own.
 AM_CPPFLAGS = $(BASE_CPPFLAGS) -I$(top_srcdir)/daemon $(DAEMON_CFLAGS) $(CMOCKA_CFLAGS) \
 	-DBINDIR='"$(bindir)"' -DLIBDIR='"$(libdir)"'
-AM_CFLAGS = $(BASE_CFLAGS) -mpopcnt $(SANITIZE)
+AM_CFLAGS = $(BASE_CFLAGS) $(SANITIZE)
 
 bin_PROGRAMS =
 noinst_PROGRAMS =

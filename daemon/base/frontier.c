@@ -4,6 +4,7 @@
 
 #include "base/address.h"
 #include "base/big_array.h"
+#include "base/bits.h"
 
 enum {
 	IDS_PER_TASK = 1 << 16, /* of all ids, in a wide level */
@@ -217,7 +218,7 @@ bool frontier_advance(struct frontier *frontier)
 /* Eight at a time, even past the last, since a branch per bit would mostly be mispredicted. */
 static inline size_t list_bits(uint64_t word, uint32_t first, uint32_t *ids)
 {
-	size_t count = __builtin_popcountll(word);
+	size_t count = bits_count(word);
 	for (; word; ids += 8) {
 #pragma GCC unroll 8
 		for (unsigned i = 0; i < 8; i++, word &= word - 1)

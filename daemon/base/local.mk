@@ -1,5 +1,6 @@
 daemon_libdaemon_a_SOURCES += daemon/base/address.h
 daemon_libdaemon_a_SOURCES += daemon/base/big_array.c daemon/base/big_array.h
+daemon_libdaemon_a_SOURCES += daemon/base/bits.h
 daemon_libdaemon_a_SOURCES += daemon/base/cleanup.h
 daemon_libdaemon_a_SOURCES += daemon/base/clock.h
 daemon_libdaemon_a_SOURCES += daemon/base/cursor.c daemon/base/cursor.h

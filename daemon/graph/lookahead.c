@@ -2,6 +2,8 @@
 
 #include <string.h>
 
+#include "base/bits.h"
+
 enum {
 	CELLS_PER_TASK = 1024,
 	SCOUTS = 32,
@@ -57,8 +59,7 @@ static inline object_id find_next(const struct scout *scout, const struct edges 
 {
 	unsigned words = edges->words[scout->at], ordinal = scout->ordinal;
 	if (scout->word && !(words & EDGE_WORDS_OTHER))
-		ordinal = words & scout->word ? __builtin_popcount(words & (scout->word - 1))
-					      : MAX_EDGES;
+		ordinal = words & scout->word ? bits_count(words & (scout->word - 1)) : MAX_EDGES;
 	return ordinal < scout->list.count && scout->list.count <= MAX_EDGES
 		       ? edge_target(scout->list.at[ordinal])
 		       : NO_OBJECT;

@@ -85,7 +85,7 @@ static void fill_zone(void *context, unsigned worker G_GNUC_UNUSED, size_t task)
 	}
 	for (size_t i = 0; i < cell_count; i++) {
 		zone.cells[i].started_before = started;
-		started += __builtin_popcountll(zone.cells[i].starts);
+		started += bits_count(zone.cells[i].starts);
 	}
 }
 

@@ -7,6 +7,7 @@
 #pragma once
 
 #include "base/big_array.h"
+#include "base/bits.h"
 #include "base/pool.h"
 #include "heap/objects.h"
 
@@ -79,7 +80,7 @@ static inline uint32_t object_index_find(const struct object_index *index, targe
 	const struct index_cell *cell = &zone->cells[place / INDEX_CELL_PLACES];
 	/* The place's own bit goes to the top, and those after it fall off. */
 	uint64_t starts = cell->starts << (INDEX_CELL_PLACES - 1 - place % INDEX_CELL_PLACES);
-	object_id started = cell->started_before + __builtin_popcountll(starts);
+	object_id started = cell->started_before + bits_count(starts);
 	if ((address & ((1 << zone->place_shift) - 1)) == 0 && (int64_t)starts < 0)
 		return started - 1;
 	if (started == zone->first || address >= object_index_reach(index->objects, started - 1))

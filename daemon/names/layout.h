@@ -1,6 +1,7 @@
 /* A type flattened to the places that can hold a pointer. It is all that workers need of a type. */
 #pragma once
 
+#include "base/bits.h"
 #include "graph/edges.h"
 #include "names/shape.h"
 
@@ -81,8 +82,7 @@ static inline const struct layout *layout_of(struct catalog *catalog, unsigned w
 /* For a simple one: with edges from these words, it is plausible whatever the others hold. */
 static inline bool layout_is_evident(const struct layout *layout, unsigned words)
 {
-	return __builtin_popcount(layout->typed_words & words) >=
-	       __builtin_popcount(layout->typed_words & ~words);
+	return bits_count(layout->typed_words & words) >= bits_count(layout->typed_words & ~words);
 }
 
 /* Sets the masks and the traits that the slots imply. */

@@ -1,6 +1,7 @@
 /* The bytes that a layout is laid over: an object, or a variable. Every read here is checked. */
 #pragma once
 
+#include "base/bits.h"
 #include "graph/graph.h"
 #include "names/layout.h"
 
@@ -79,7 +80,7 @@ static inline edge subject_edge(const struct subject *subject, uint64_t at)
 	if (at >= (uint64_t)EDGE_WORDS * TARGET_WORD || at % TARGET_WORD)
 		return NO_OBJECT;
 	unsigned bit = 1u << at / TARGET_WORD;
-	return subject->words & bit ? subject->edges[__builtin_popcount(subject->words & (bit - 1))]
+	return subject->words & bit ? subject->edges[bits_count(subject->words & (bit - 1))]
 				    : NO_OBJECT;
 }
 

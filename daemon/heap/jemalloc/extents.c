@@ -2,6 +2,7 @@
 #include <inttypes.h>
 #include <string.h>
 
+#include "base/bits.h"
 #include "heap/jemalloc/internal.h"
 
 enum {
@@ -35,7 +36,7 @@ static bool take_slab(struct visit *visit, const struct extent *extent)
 	memcpy(free, image_bytes(jemalloc->image, extent->edata + EDATA_SLAB_BITMAP), sizeof(free));
 	unsigned free_count = 0;
 	for (size_t i = 0; i < slab_bitmap_words(count); i++)
-		free_count += free[i] ? __builtin_popcountll(free[i]) : 0;
+		free_count += free[i] ? bits_count(free[i]) : 0;
 	if (free_count != extent->free_count)
 		return false;
 
