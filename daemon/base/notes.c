@@ -51,15 +51,37 @@ static void insert(struct notes *notes, struct note note)
 		g_free(notes->at[MAX_NOTES].text);
 }
 
+G_GNUC_PRINTF(3, 0)
+static void add(struct notes *notes, struct note note, const char *format, va_list arguments)
+{
+	note.text = g_strdup_vprintf(format, arguments);
+	pthread_mutex_lock(&notes->lock);
+	insert(notes, note);
+	pthread_mutex_unlock(&notes->lock);
+}
+
 void notes_add(struct notes *notes, enum note_kind kind, const char *format, ...)
 {
 	va_list arguments;
 	va_start(arguments, format);
-	struct note note = {kind, g_strdup_vprintf(format, arguments)};
+	add(notes, (struct note){.kind = kind}, format, arguments);
 	va_end(arguments);
-	pthread_mutex_lock(&notes->lock);
-	insert(notes, note);
-	pthread_mutex_unlock(&notes->lock);
+}
+
+void notes_add_flaw(struct notes *notes, struct flaw flaw, const char *format, ...)
+{
+	va_list arguments;
+	va_start(arguments, format);
+	add(notes, (struct note){.kind = NOTE_INCONSISTENT, .flaw = flaw}, format, arguments);
+	va_end(arguments);
+}
+
+bool notes_have_flaw(const struct notes *notes, struct flaw flaw)
+{
+	for (size_t i = 0; i < notes->count; i++)
+		if (notes->at[i].flaw.kind == flaw.kind && notes->at[i].flaw.place == flaw.place)
+			return true;
+	return false;
 }
 
 size_t notes_count(const struct notes *notes)

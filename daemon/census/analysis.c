@@ -98,14 +98,15 @@ static bool peek(const struct peeker *peeker, target_addr address, void *into, s
 }
 
 static bool capture(struct analysis *analysis, struct source *source, uint64_t ticket,
-		    const char *flaw, GError **error)
+		    GError **error)
 {
 	pool_enter_phase(analysis->pool, "plan");
 	const GPtrArray *modules = source_modules(source, error);
 	if (!modules)
 		return false;
 	OWNED(plan) plan = heap_plan(modules);
-	heap_plan_moment(modules, &(struct peeker){peek, source, flaw}, plan);
+	heap_plan_moment(modules, &(struct peeker){peek, source, analysis->heap->earlier_notes},
+			 plan);
 	if (analysis->spares_collections)
 		plan->moment.cleared_word = 0;
 	/* The rest is for finding the objects, whose number then tells what more is needed. */
@@ -119,26 +120,35 @@ static bool capture(struct analysis *analysis, struct source *source, uint64_t t
 	return source_capture(source, plan, ticket, analysis->image, error);
 }
 
+/* Another capture would not cure a flaw that the one before had too. */
+static bool has_new_flaw(const struct notes *notes, const struct notes *earlier)
+{
+	for (size_t i = 0; i < notes_count(notes); i++) {
+		const struct note *note = notes_at(notes, i);
+		if (note->kind == NOTE_INCONSISTENT &&
+		    !(earlier && notes_have_flaw(earlier, note->flaw)))
+			return true;
+	}
+	return false;
+}
+
 bool analysis_take_image(struct analysis *analysis, struct source *source, uint64_t ticket,
 			 GError **error)
 {
 	/* The moment that the program asked for does not come again, and a file does not change. */
 	int captures = ticket || !source_process(source)->is_live ? 1 : MAX_CAPTURES;
-	g_autofree char *flaw_before = NULL;
-	while (captures--) {
-		if (!capture(analysis, source, ticket, flaw_before, error) ||
-		    !read_heap(analysis, error)) {
-			pool_enter_phase(analysis->pool, NULL);
-			return false;
-		}
-		/* The same flaw twice is in the heap, and not in the moment. */
-		const struct note *flaw = notes_gravest(analysis->notes, NOTE_INCONSISTENT);
-		if (!flaw || g_strcmp0(flaw->text, flaw_before) == 0)
-			break;
-		g_free(flaw_before);
-		flaw_before = g_strdup(flaw->text);
+	OWNED(notes) earlier = NULL;
+	bool taken;
+	while ((taken = capture(analysis, source, ticket, error) && read_heap(analysis, error)) &&
+	       --captures && has_new_flaw(analysis->notes, earlier)) {
+		g_clear_pointer(&earlier, notes_destroy);
+		analysis->heap->earlier_notes = earlier = analysis->notes;
+		analysis->notes = notes_create();
 	}
-	return true;
+	analysis->heap->earlier_notes = NULL;
+	if (!taken)
+		pool_enter_phase(analysis->pool, NULL);
+	return taken;
 }
 
 bool analysis_capture(struct analysis *analysis, struct source *source, uint64_t ticket,

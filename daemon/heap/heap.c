@@ -1,5 +1,6 @@
 #include "heap/heap.h"
 
+#include "heap/damage.h"
 #include "heap/store.h"
 
 struct heap *heap_create(struct pool *pool)
@@ -116,22 +117,12 @@ static void gather_accounts(struct heap *heap)
 	ranges_normalise(heap->rootless);
 }
 
-static void note_unsafe_threads(const struct image *image, struct notes *notes)
-{
-	for (guint i = 0; i < image->threads->len; i++)
-		if (image_thread(image, i)->in_unsafe_code)
-			notes_add(
-				notes, NOTE_INCONSISTENT,
-				"thread %u was stopped inside the allocator, so a few objects may be miscounted",
-				image_thread(image, i)->tid);
-}
-
 bool heap_read(struct heap *heap, const struct image *image, struct notes *notes, GError **error)
 {
 	struct heap_store *store = heap->store;
 	pool_enter_phase(store->pool, "objects");
 	start_over(heap, image);
-	note_unsafe_threads(image, notes);
+	damage_note_unsafe_threads(image, notes);
 	for (unsigned i = 0; i < heap_reader_count; i++) {
 		store->readings[i] = (struct reading){image, store->pool, notes, heap, i, NULL};
 		store->found[i] = heap_readers[i]->read(&store->readings[i]);

@@ -29,6 +29,8 @@ struct heap {
 	bool has_collected;                  /* whether a reader with `is_collected` found a heap */
 
 	bool keeps_package_versions; /* in Haskell constructors' keys; for the caller to set */
+	const struct notes
+		*earlier_notes; /* of the capture that is taken again, or NULL; likewise */
 
 	struct heap_store *store;
 };

@@ -2,6 +2,7 @@
 #include <inttypes.h>
 #include <string.h>
 
+#include "heap/damage.h"
 #include "heap/store.h"
 
 enum {
@@ -151,9 +152,7 @@ static void drop_overlapping(struct heap *heap, struct notes *notes)
 		heap->flags[kept] = heap->flags[id];
 		packed[kept++] = packed[id];
 	}
-	notes_add(notes, NOTE_INCONSISTENT,
-		  "the heap is damaged: %u objects overlap others, the first at %#" PRIx64,
-		  heap->count - kept, first_dropped);
+	damage_note_overlap(heap, notes, heap->count - kept, first_dropped);
 	heap->count = kept;
 	g_array_set_size(heap->store->large, large_kept);
 }

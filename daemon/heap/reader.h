@@ -52,9 +52,14 @@ void reading_claim(struct reading *reading, unsigned worker, struct range range)
 /* Says only that this range holds no roots, such as an allocator's lists in its module's data. */
 void reading_hide_roots(struct reading *reading, unsigned worker, struct range range);
 
-/* Notes that the image contradicts itself: "the NAME heap is damaged: TEXT". */
-G_GNUC_PRINTF(2, 3)
-void reading_note_damage(const struct reading *reading, const char *format, ...);
+/*
+ * Notes that the image contradicts itself. `place` is the address by which the same contradiction
+ * is known in another capture. `suspect` is the program's likely mistake, such as "a double free",
+ * or NULL. It is told only if the program is to blame, which heap/damage.h decides.
+ */
+G_GNUC_PRINTF(4, 5)
+void reading_note_damage(const struct reading *reading, target_addr place, const char *suspect,
+			 const char *format, ...);
 
 /*
  * Runs tasks that may turn out to be on a wrong track. They only add objects, free space and

@@ -70,10 +70,9 @@ static inline void add(struct reading *reading, unsigned worker, target_addr add
 			 range_holds(lane->room, address, size);
 	if (G_UNLIKELY(!size || address % TARGET_WORD ||
 		       (!continues && !start_run(reading, lane, address, size, flags)))) {
-		notes_add(reading->notes, NOTE_INCONSISTENT,
-			  "the %s heap is damaged: it has an object at %#" PRIx64
-			  ", where there can be none",
-			  heap_readers[reading->reader]->name, address);
+		reading_note_damage(reading, address, NULL,
+				    "it has an object at %#" PRIx64 ", where there can be none",
+				    address);
 		return;
 	}
 	*lane->next++ = objects_pack(address, size);
@@ -140,16 +139,6 @@ void reading_claim(struct reading *reading, unsigned worker, struct range range)
 void reading_hide_roots(struct reading *reading, unsigned worker, struct range range)
 {
 	ranges_add(lane_of(reading, worker)->hidden, range);
-}
-
-void reading_note_damage(const struct reading *reading, const char *format, ...)
-{
-	va_list arguments;
-	va_start(arguments, format);
-	g_autofree char *text = g_strdup_vprintf(format, arguments);
-	va_end(arguments);
-	notes_add(reading->notes, NOTE_INCONSISTENT, "the %s heap is damaged: %s",
-		  heap_readers[reading->reader]->name, text);
 }
 
 struct checkpoint {

@@ -68,10 +68,8 @@ void slab_add(struct reading *reading, unsigned worker, struct slab *slab, targe
 {
 	target_addr faulty = mark_cached(slab, cached, next_cached);
 	if (faulty)
-		reading_note_damage(reading,
-				    "the object at %#" PRIx64
-				    " is free twice over; look for a double free",
-				    faulty);
+		reading_note_damage(reading, faulty, "a double free",
+				    "the object at %#" PRIx64 " is free twice over", faulty);
 	if (find_slot(slab, 0, false) == slab->slot_count) {
 		reading_add_returnable(reading, worker, (struct range){slab->start, end});
 		return;

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "base/cleanup.h"
+#include "base/notes.h"
 #include "base/ranges.h"
 
 enum {
@@ -29,7 +30,7 @@ struct moment {
 struct peeker {
 	bool (*read)(const struct peeker *peeker, target_addr address, void *into, size_t size);
 	void *context;
-	const char *flaw; /* the note for which the last capture is taken again, or NULL */
+	const struct notes *earlier_notes; /* of the capture that is taken again, or NULL */
 };
 
 struct plan {

@@ -54,9 +54,11 @@ static void note_flaws(const struct ghc *ghc)
 {
 	struct notes *notes = ghc->reading->notes;
 	if (ghc->running->len)
-		notes_add(notes, NOTE_INCONSISTENT, RUNNING_NOTE);
+		notes_add_flaw(
+			notes, (struct flaw){.kind = FLAW_THREAD_RUNNING},
+			"a Haskell thread was running or in an unsafe foreign call, and no collection came, so what only its newest frames hold is missing; take the census while the program allocates or waits");
 	else if (ghc->is_flawed)
-		reading_note_damage(ghc->reading,
+		reading_note_damage(ghc->reading, ghc->first_flaw, NULL,
 				    "a pointer leads to %#" PRIx64
 				    ", where there is no sound closure",
 				    ghc->first_flaw);

@@ -9,10 +9,6 @@
 #include "heap/ghc/generations.h"
 #include "heap/reader.h"
 
-#define RUNNING_NOTE                                                                               \
-	"a Haskell thread was running or in an unsafe foreign call, and no collection came, so "   \
-	"what only its newest frames hold is missing; take the census while the program allocates or waits"
-
 /* An info table, decoded. */
 struct info {
 	target_addr address;

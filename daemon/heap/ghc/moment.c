@@ -73,7 +73,9 @@ void moment_plan(const GPtrArray *modules, const struct peeker *peeker, struct p
 					       generations_busy_field(generations)),
 		.heap_address = find_old_block(generations),
 		/* A thread may have been asleep in an unsafe foreign call. */
-		.sleep_will_do = g_strcmp0(peeker->flaw, RUNNING_NOTE) != 0,
+		.sleep_will_do = !peeker->earlier_notes ||
+				 !notes_have_flaw(peeker->earlier_notes,
+						  (struct flaw){.kind = FLAW_THREAD_RUNNING}),
 	};
 	ask_for_major(generations, &plan->moment);
 }

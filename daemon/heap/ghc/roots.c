@@ -151,8 +151,8 @@ static bool is_collecting(const struct ghc *ghc)
 
 static bool refuse(const struct ghc *ghc, const char *what)
 {
-	notes_add(
-		ghc->reading->notes, NOTE_INCONSISTENT,
+	notes_add_flaw(
+		ghc->reading->notes, (struct flaw){.kind = FLAW_RUNTIME_UNREADY},
 		"the %s of GHC %s's runtime cannot be found, so Haskell closures are not counted; was the runtime patched?",
 		what, ghc->runtime.release);
 	return false;
@@ -169,8 +169,8 @@ bool roots_trace(struct ghc *ghc, const GArray *groups)
 	if (!generations_find(&ghc->runtime, &peeker, &ghc->generations))
 		ghc->generations.count = 0;
 	if (is_collecting(ghc)) {
-		notes_add(
-			ghc->reading->notes, NOTE_INCONSISTENT,
+		notes_add_flaw(
+			ghc->reading->notes, (struct flaw){.kind = FLAW_RUNTIME_UNREADY},
 			"GHC's runtime was in the middle of a collection, so Haskell closures are not counted; take another census, and do not use +RTS --install-signal-handlers=no");
 		return false;
 	}

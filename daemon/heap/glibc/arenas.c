@@ -113,7 +113,7 @@ bool arenas_find(struct glibc *glibc, const struct module *module)
 	target_addr likely = 0;
 	if (!find_main_arena(glibc, data, &likely)) {
 		if (likely && !module->is_program)
-			reading_note_damage(glibc->reading,
+			reading_note_damage(glibc->reading, likely, NULL,
 					    "its arenas, near %#" PRIx64 ", form no ring", likely);
 		return false;
 	}

@@ -109,12 +109,11 @@ static uint64_t withhold_list(struct glibc *glibc, const struct list *list)
 		uint64_t size = member_size(glibc, list, link);
 		target_addr chunk = link - list->link_offset;
 		if (!size || !withhold(glibc, chunk)) {
-			reading_note_damage(glibc->reading,
-					    "a list of freed chunks %s at %#" PRIx64
-					    "; look for %s",
-					    size ? "repeats" : "breaks off",
-					    (size || !last ? chunk : last) + CHUNK_MEMORY,
-					    size ? "a double free" : "a write after free");
+			target_addr place = (size || !last ? chunk : last) + CHUNK_MEMORY;
+			reading_note_damage(glibc->reading, place,
+					    size ? "a double free" : "a write after free",
+					    "a list of freed chunks %s at %#" PRIx64,
+					    size ? "repeats" : "breaks off", place);
 			break;
 		}
 		total += size;
@@ -167,7 +166,7 @@ static bool withhold_tcache(struct glibc *glibc, target_addr tcache)
 		uint64_t bytes = withhold_list(glibc, &list);
 		uint16_t count = load_u32(counts + bin * sizeof(uint16_t));
 		if (layout->counts_chunks && bytes != count * list.chunk_size)
-			reading_note_damage(glibc->reading,
+			reading_note_damage(glibc->reading, tcache, NULL,
 					    "the thread cache at %#" PRIx64
 					    " does not hold the chunks that it counts",
 					    tcache);

@@ -220,17 +220,17 @@ static bool take_region(struct walk *walk)
 		reading_claim(walk->glibc->reading, walk->worker, (struct range){start, end});
 		start = find_more_chunks(walk, end, last != CHUNK_BROKEN, &budget);
 		if (last == CHUNK_BROKEN) {
-			reading_note_damage(
-				walk->glibc->reading,
-				"the chunk at %#" PRIx64
-				" or the next has a bad header, and %" PRIu64
-				" bytes from there are not counted; look for a write past an object's end",
-				end - CHUNK_SIZE, start - end);
+			reading_note_damage(walk->glibc->reading, end - CHUNK_SIZE,
+					    "a write past an object's end",
+					    "the chunk at %#" PRIx64
+					    " or the next has a bad header, and %" PRIu64
+					    " bytes from there are not counted",
+					    end - CHUNK_SIZE, start - end);
 			is_whole = false;
 		}
 	}
 	if (is_whole && range_has(region->range, region->top) != (last == CHUNK_TOP))
-		reading_note_damage(walk->glibc->reading,
+		reading_note_damage(walk->glibc->reading, region->range.start, NULL,
 				    "the chunks from %#" PRIx64 " on miss the arena's top",
 				    region->range.start);
 	return is_whole;
@@ -279,7 +279,7 @@ static void walk_region(void *context, unsigned worker, size_t task)
 	walk.withheld_seen = region->withheld_seen;
 	if ((region->is_walked || take_region(&walk)) &&
 	    walk.withheld_seen != region->withheld_count)
-		reading_note_damage(glibc->reading,
+		reading_note_damage(glibc->reading, region->range.start, NULL,
 				    "a list of freed chunks leads to none in the heap at %#" PRIx64,
 				    region->range.start);
 	end_walk(&walk);

@@ -132,7 +132,7 @@ static void check_totals(const struct glibc *glibc, struct candidate *all, size_
 	for (size_t i = 0; i < count; i++)
 		bytes += range_size(all[i].mapping);
 	if (!adds_up(glibc, count, bytes) && !drop_lookalikes(glibc, all, count, bytes))
-		reading_note_damage(glibc->reading,
+		reading_note_damage(glibc->reading, 0, NULL,
 				    "malloc has mapped %" PRIu64
 				    " bytes for large objects, but %" PRIu64
 				    " were found, in %zu objects",

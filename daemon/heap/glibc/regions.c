@@ -135,7 +135,7 @@ void regions_find(struct glibc *glibc)
 	for (guint i = glibc->arenas->len; i-- > 0;) {
 		const struct arena *arena = &g_array_index(glibc->arenas, struct arena, i);
 		if (!(i ? add_heaps : add_main)(glibc, arena))
-			reading_note_damage(glibc->reading,
+			reading_note_damage(glibc->reading, arena->address, NULL,
 					    "the memory of the arena at %#" PRIx64
 					    " does not add up",
 					    arena->address);

@@ -117,7 +117,7 @@ static void walk_task(void *context, unsigned worker, size_t task)
 			damaged = damaged ?: page;
 	}
 	if (damaged)
-		reading_note_damage(jemalloc->reading,
+		reading_note_damage(jemalloc->reading, damaged, NULL,
 				    "its record of the pages at %#" PRIx64
 				    " makes no sense, so their objects are not counted",
 				    damaged);

@@ -18,9 +18,9 @@ static void take_stack(struct jemalloc *jemalloc, target_addr head, uint64_t cou
 		struct extent extent;
 		if (!find_used(jemalloc, object, &extent) || extent.size_class != size_class ||
 		    (!extent.is_slab && object != extent.address)) {
-			reading_note_damage(jemalloc->reading,
+			reading_note_damage(jemalloc->reading, object, "a bad free",
 					    "a thread cache holds %#" PRIx64
-					    ", which is no object of its size; look for a bad free",
+					    ", which is no object of its size",
 					    object);
 			return;
 		}

@@ -162,7 +162,7 @@ static void survey_node(struct survey *survey, target_addr node, unsigned level,
 						      node_size(shape, level - 1));
 			if (!child.start || start >= TARGET_ADDRESS_END ||
 			    ranges_common_size(survey->nodes, child)) {
-				reading_note_damage(jemalloc->reading,
+				reading_note_damage(jemalloc->reading, slot, NULL,
 						    "its map of pages breaks off at %#" PRIx64,
 						    slot);
 				continue;

@@ -141,7 +141,7 @@ static void take_arena(void *context, unsigned worker, size_t task)
 	for (target_addr pool = first; pool < arena->next_pool; pool += PY_POOL_SIZE) {
 		int bytes = take_pool(reading, worker, pool);
 		if (bytes < 0) {
-			reading_note_damage(reading,
+			reading_note_damage(reading, pool, NULL,
 					    "the pool at %#" PRIx64
 					    " contradicts itself, and is not counted",
 					    pool);

@@ -19,9 +19,8 @@ static void take_list(struct lists *lists, unsigned size_class, target_addr head
 		struct span span;
 		if (!lists->budget || !spans_find(tcmalloc, object, &span) ||
 		    span.size_class != size_class) {
-			reading_note_damage(tcmalloc->reading,
-					    "a list of freed objects breaks off at %#" PRIx64
-					    "; look for a write after free",
+			reading_note_damage(tcmalloc->reading, last ?: object, "a write after free",
+					    "a list of freed objects breaks off at %#" PRIx64,
 					    last ?: object);
 			return;
 		}

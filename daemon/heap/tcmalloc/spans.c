@@ -53,7 +53,7 @@ static bool list_span(struct walk *walk, uint64_t page, target_addr record)
 
 static void note_lost_pages(const struct tcmalloc *tcmalloc, target_addr address)
 {
-	reading_note_damage(tcmalloc->reading,
+	reading_note_damage(tcmalloc->reading, address, NULL,
 			    "its record of the pages at %#" PRIx64
 			    " makes no sense, so their objects are not counted",
 			    address);
@@ -119,10 +119,8 @@ static void mark_free_objects(const struct tcmalloc *tcmalloc, const struct span
 		object = load_u64(image_bytes(tcmalloc->image, object));
 	}
 	if (object || count + span->used_count != slab->slot_count)
-		reading_note_damage(tcmalloc->reading,
-				    "a list of freed objects breaks off at %#" PRIx64
-				    "; look for a write after free",
-				    last);
+		reading_note_damage(tcmalloc->reading, last, "a write after free",
+				    "a list of freed objects breaks off at %#" PRIx64, last);
 }
 
 static bool take_small(const struct tcmalloc *tcmalloc, unsigned worker, const struct span *span,
@@ -184,7 +182,7 @@ static void add_spare_records(struct walk *walk)
 	struct tcmalloc *tcmalloc = walk->tcmalloc;
 	target_addr pool = globals_search(tcmalloc, is_span_pool, walk);
 	if (!pool) {
-		reading_note_damage(tcmalloc->reading,
+		reading_note_damage(tcmalloc->reading, 0, NULL,
 				    "its map of pages does not lead to all of its spans");
 		return;
 	}
