@@ -146,8 +146,10 @@ static bool take_by_fork(struct capture *capture, struct failure *failure)
 {
 	if (!copy_what_a_child_lacks(capture))
 		return fail_to_copy(capture, failure);
-	capture->mapped_at_fork = proc_sizes(capture->pause.threads.items[0].tid).mapped -
-				  (side_is_inside ? scratch_mapped_bytes() : 0);
+	uint64_t mapped = proc_sizes(capture->pause.threads.items[0].tid).mapped;
+	if (!mapped)
+		return fail_changed(capture, failure);
+	capture->mapped_at_fork = mapped - (side_is_inside ? scratch_mapped_bytes() : 0);
 	uint64_t began = clock_now();
 	const char *obstacle = side_fork(&capture->method.order, &capture->pause, &capture->child);
 	if (!obstacle) {

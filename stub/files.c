@@ -71,8 +71,8 @@ static bool is_proven(const struct search *search, int fd, const struct stat *fi
 	}
 	/* The other proofs are weak, and do only for a file that the target may read. */
 	char status[PROC_TEXT_SIZE], byte;
-	proc_read(search->pid, "status", status, sizeof(status));
-	if (!(file->st_mode & S_IROTH) && file->st_uid != proc_number(status, "Uid:"))
+	if (!(file->st_mode & S_IROTH) &&
+	    (!proc_read_status(search->pid, status) || file->st_uid != proc_number(status, "Uid:")))
 		return false;
 	if (proof.checksum)
 		return has_checksum(fd, *proof.checksum);

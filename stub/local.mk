@@ -8,6 +8,7 @@ STUB_CORE += stub/files.c stub/files.h
 STUB_CORE += stub/guard.c stub/guard.h
 STUB_CORE += stub/headroom.c stub/headroom.h
 STUB_CORE += stub/channel.c stub/channel.h
+STUB_CORE += stub/kernel.c stub/kernel.h
 STUB_CORE += stub/maps.c stub/maps.h
 STUB_CORE += stub/method.c stub/method.h
 STUB_CORE += stub/moment.c stub/moment.h

@@ -85,8 +85,8 @@ bool maps_read(pid_t pid, bool with_details, struct maps *maps)
 		if (strcmp(area->path, "[vsyscall]") == 0)
 			maps->areas.count--;
 	}
-	errno = ESRCH;
-	return !lines.failed && maps->areas.count;
+	errno = lines.has_left_out ? ENAMETOOLONG : ESRCH;
+	return !lines.failed && !lines.has_left_out && maps->areas.count;
 }
 
 const struct area *maps_find(const struct maps *maps, remote_addr address)

@@ -69,8 +69,9 @@ static bool seize_new_threads(struct pause *pause, struct failure *failure)
 			continue;
 		fine = seize(pause, tid, failure);
 	}
+	int error = errno;
 	tracer_set_seizing(false);
-	return fine;
+	return fine && (!ids.failed || refusal_explain(pause->pid, pause->pid, error, failure));
 }
 
 static bool is_unsafe(const Wire__Plan *plan, remote_addr address)
@@ -100,6 +101,9 @@ static bool fail_late(const struct pause *pause, pid_t tid, struct failure *fail
 			failure, FAILURE_SKIPPED,
 			"thread %d (%s) is in uninterruptible sleep and did not stop within %lu ms; wait for it to wake, or raise --max-pause",
 			tid, proc_name(tid, name), ceiling);
+	if (pause->threads.count <= 1)
+		return failure_set(failure, FAILURE_SKIPPED,
+				   "it did not stop within %lu ms; raise --max-pause", ceiling);
 	return failure_set(failure, FAILURE_SKIPPED,
 			   "its %zu threads did not all stop within %lu ms; raise --max-pause",
 			   pause->threads.count, ceiling);

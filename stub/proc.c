@@ -41,6 +41,29 @@ ssize_t proc_read(pid_t pid, const char *name, char *text, size_t size)
 	return proc_read_path(path_of(path, pid, name), text, size);
 }
 
+bool proc_read_status(pid_t tid, char status[PROC_TEXT_SIZE])
+{
+	PROC_LINES(lines, proc_open(tid, "status", O_RDONLY));
+	size_t size = 0;
+	bool fits = true;
+	for (const char *line; fits && (line = proc_lines_next(&lines));) {
+		if (proc_field(line, "Groups:"))
+			continue;
+		size += (size_t)snprintf(status + size, PROC_TEXT_SIZE - size, "%s\n", line);
+		fits = size < PROC_TEXT_SIZE;
+	}
+	if (fits && size && !lines.failed)
+		return true;
+	status[0] = '\0';
+	return false;
+}
+
+/* Other errors, such as a lack of descriptors, say nothing about the thread. */
+static bool means_gone(int error)
+{
+	return error == ENOENT || error == ESRCH;
+}
+
 const char *proc_field(const char *text, const char *name)
 {
 	size_t length = strlen(name);
@@ -72,7 +95,8 @@ static const char *read_stat(pid_t tid, char *text, size_t size)
 	/* A thread's own file, unlike the process's, does not visit every other thread. */
 	char name[32];
 	snprintf(name, sizeof(name), "task/%d/stat", tid);
-	proc_read(tid, name, text, size);
+	if (proc_read(tid, name, text, size) < 0 && !means_gone(errno))
+		return "?";
 	const char *name_end = strrchr(text, ')');
 	return name_end && name_end[1] ? name_end + 2 : "";
 }
@@ -101,7 +125,7 @@ bool proc_is_dead(pid_t tid)
 pid_t proc_tracer(pid_t tid)
 {
 	char status[PROC_TEXT_SIZE];
-	proc_read(tid, "status", status, sizeof(status));
+	proc_read_status(tid, status);
 	return (pid_t)proc_number(status, "TracerPid:");
 }
 
@@ -122,13 +146,21 @@ bool proc_same_link(pid_t one, const char *one_name, pid_t other, const char *ot
 	       first.st_dev == second.st_dev && first.st_ino == second.st_ino;
 }
 
+static bool may_have_memory(pid_t tid)
+{
+	char text[32];
+	if (proc_read(tid, "statm", text, sizeof(text)) < 0)
+		return !means_gone(errno);
+	return strtoull(text, NULL, 10) != 0;
+}
+
 pid_t proc_live_thread(pid_t pid)
 {
-	if (proc_sizes(pid).mapped)
+	if (may_have_memory(pid))
 		return pid;
 	PROC_IDS(threads, pid);
 	pid_t tid;
-	while ((tid = proc_ids_next(&threads)) && !proc_sizes(tid).mapped)
+	while ((tid = proc_ids_next(&threads)) && !may_have_memory(tid))
 		;
 	return tid;
 }
@@ -149,6 +181,7 @@ bool proc_read_memory(int memory, remote_addr address, void *into, size_t size)
 void proc_ids_open(struct proc_ids *ids, pid_t pid)
 {
 	ids->fd = pid ? proc_open(pid, "task", O_RDONLY) : open("/proc", O_RDONLY | O_CLOEXEC);
+	ids->failed = false;
 	ids->at = ids->size = 0;
 }
 
@@ -157,6 +190,7 @@ pid_t proc_ids_next(struct proc_ids *ids)
 	for (;;) {
 		if (ids->at == ids->size) {
 			ssize_t size = getdents64(ids->fd, ids->entries, sizeof(ids->entries));
+			ids->failed = size < 0 && !means_gone(errno);
 			if (size <= 0)
 				return 0;
 			ids->at = 0;
@@ -178,12 +212,16 @@ void proc_ids_close(struct proc_ids *ids)
 void proc_lines_open(struct proc_lines *lines, int fd)
 {
 	lines->fd = fd;
-	lines->failed = false;
+	lines->failed = lines->has_left_out = false;
 	lines->at = lines->size = 0;
 }
 
 char *proc_lines_next(struct proc_lines *lines)
 {
+	if (lines->fd < 0) {
+		lines->failed = true;
+		return NULL;
+	}
 	for (bool too_long = false;;) {
 		char *start = lines->text + lines->at;
 		size_t left = lines->size - lines->at;
@@ -197,7 +235,7 @@ char *proc_lines_next(struct proc_lines *lines)
 			continue;
 		}
 		if (left == sizeof(lines->text)) {
-			too_long = true;
+			too_long = lines->has_left_out = true;
 			left = 0;
 		}
 		memmove(lines->text, start, left);

@@ -5,7 +5,7 @@
 
 enum {
 	PROC_NAME_SIZE = 64,
-	PROC_TEXT_SIZE = 8192, /* enough for status, stat and meminfo */
+	PROC_TEXT_SIZE = 8192, /* enough for meminfo, and for status without its groups */
 
 	/* Fields of /proc/PID/stat, as proc(5) numbers them. */
 	PROC_STAT_PARENT = 4,
@@ -19,9 +19,15 @@ enum {
 
 int proc_open(pid_t pid, const char *name, int flags);
 
-/* These end the text with a NUL, and return its length or -1. */
+/* These end the text with a NUL, and return its length or -1. What does not fit is cut off. */
 ssize_t proc_read(pid_t pid, const char *name, char *text, size_t size);
 ssize_t proc_read_path(const char *path, char *text, size_t size);
+
+/*
+ * All of the thread's status but for its groups, of which there may be 65,536. On failure the text
+ * is empty, so a field that is missing after a success is one that this kernel does not have.
+ */
+bool proc_read_status(pid_t tid, char status[PROC_TEXT_SIZE]);
 
 /* What follows `name` and blanks on the line that starts with it, or NULL. */
 const char *proc_field(const char *text, const char *name);
@@ -31,7 +37,7 @@ uint64_t proc_number(const char *text, const char *name);
 uint64_t proc_path_number(const char *path, uint64_t otherwise);
 
 uint64_t proc_stat_field(pid_t pid, int field);
-/* The letter that ps shows, or 0 if there is no such thread. */
+/* The letter that ps shows, 0 if there is no such thread, or '?' if that is unknown. */
 char proc_state(pid_t tid);
 bool proc_is_dead(pid_t tid);
 /* Who traces that thread, or 0. */
@@ -54,6 +60,7 @@ MUST_CHECK bool proc_read_memory(int memory, remote_addr address, void *into, si
 /* The numbered entries of a folder. */
 struct proc_ids {
 	int fd;
+	bool failed; /* the list is not complete, and errno says why */
 	size_t at, size;
 	char entries[8192] __attribute__((aligned(8)));
 };
@@ -69,7 +76,7 @@ void proc_ids_close(struct proc_ids *ids);
 /* A file of any length, line by line. Lines too long for the buffer are left out. */
 struct proc_lines {
 	int fd;
-	bool failed;
+	bool failed, has_left_out;
 	size_t at, size;
 	char text[16384];
 };

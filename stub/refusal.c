@@ -8,6 +8,7 @@
 #include <string.h>
 #include <sys/stat.h>
 
+#include "stub/kernel.h"
 #include "stub/proc.h"
 
 enum {
@@ -41,7 +42,7 @@ static bool has_only_id(const char *status, const char *field, unsigned long id)
 static bool explain_rights(pid_t pid, pid_t tid, const char *status, struct failure *failure)
 {
 	char own[PROC_TEXT_SIZE];
-	proc_read_path("/proc/thread-self/status", own, sizeof(own));
+	proc_read_status(gettid(), own);
 	uint64_t scope = refusal_yama_scope(), held = capabilities(own, "CapEff:");
 	const char *step =
 		geteuid() == 0 ? "add the SYS_PTRACE capability to this container" : "use sudo";
@@ -53,11 +54,17 @@ static bool explain_rights(pid_t pid, pid_t tid, const char *status, struct fail
 		return REFUSE(
 			FAILURE_NOT_PERMITTED,
 			"a security module, a seccomp filter or a user namespace forbids ptrace; see the audit log, or attach from the host");
-	if (!has_only_id(status, "Uid:", getuid()))
+	uint64_t user = proc_number(status, "Uid:");
+	if (!has_only_id(status, "Uid:", user))
+		return REFUSE(
+			FAILURE_NOT_PERMITTED,
+			"it has changed its user, as a set-user-ID program does, so tracing it needs CAP_SYS_PTRACE; %s",
+			step);
+	if (user != getuid())
 		return REFUSE(
 			FAILURE_NOT_PERMITTED,
 			"it belongs to another user (uid %lu), and we lack CAP_SYS_PTRACE; run as that user, or %s",
-			proc_number(status, "Uid:"), step);
+			user, step);
 	if (!has_only_id(status, "Gid:", getgid()) || capabilities(status, "CapPrm:") & ~held)
 		return REFUSE(
 			FAILURE_NOT_PERMITTED,
@@ -70,6 +77,11 @@ static bool explain_rights(pid_t pid, pid_t tid, const char *status, struct fail
 		return REFUSE(
 			FAILURE_NOT_PERMITTED,
 			"it has changed its user or is not dumpable, so tracing it needs CAP_SYS_PTRACE; %s",
+			step);
+	if (scope == 2)
+		return REFUSE(
+			FAILURE_NOT_PERMITTED,
+			"Yama forbids it without CAP_SYS_PTRACE (kernel.yama.ptrace_scope is 2); %s, or set that to 0",
 			step);
 	if (scope)
 		return REFUSE(
@@ -102,7 +114,14 @@ bool refusal_explain(pid_t pid, pid_t tid, int error, struct failure *failure)
 		return failure_set(failure, FAILURE_TARGET_GONE, "process %d has ended", pid);
 	if (error == ENOMEM)
 		return failure_no_memory(failure);
-	if (proc_read(tid, "status", status, sizeof(status)) <= 0 || error == ESRCH)
+	if (error == EMFILE || error == ENFILE)
+		return failure_set(failure, FAILURE_SKIPPED,
+				   "the stub has run out of file descriptors; raise `ulimit -n`");
+	if (error == ENAMETOOLONG)
+		return REFUSE(
+			FAILURE_OTHER,
+			"it maps a file whose path is too long to read; take a census of a core file");
+	if (!proc_read_status(tid, status) || error == ESRCH)
 		return failure_set(failure, FAILURE_SKIPPED,
 				   "process %d was ending or starting another program; try again",
 				   pid);
@@ -126,8 +145,18 @@ bool refusal_check(pid_t pid, struct failure *failure)
 		return REFUSE(
 			FAILURE_NOT_PERMITTED,
 			"/proc is missing or is another PID namespace's; mount it, or attach from the host");
-	if (proc_read(pid, "status", status, sizeof(status)) <= 0)
-		return REFUSE(FAILURE_TARGET_GONE, "there is no such process; find its id with ps");
+	if (!kernel_waits_for_threads())
+		return REFUSE(
+			FAILURE_OTHER,
+			"this kernel cannot report the stops of threads (waitid with __WALL), which needs Linux " KERNEL_OLDEST
+			" or later; take a census of a core file");
+	if (!proc_read_status(pid, status))
+		return errno == ENOENT || errno == ESRCH
+			       ? REFUSE(FAILURE_TARGET_GONE,
+					"there is no such process; find its id with ps")
+			       : REFUSE(FAILURE_OTHER,
+					"its files in /proc cannot be read (%s); check `ulimit -n`, or use sudo",
+					failure_describe_errno(errno));
 	if (proc_number(status, "Tgid:") != (uint64_t)pid)
 		return REFUSE(FAILURE_OTHER, "it is a thread; use its process, %lu",
 			      proc_number(status, "Tgid:"));

@@ -26,7 +26,10 @@ static struct chunk *add_chunk(size_t size)
 	if (chunk == MAP_FAILED)
 		return NULL;
 	/* This also keeps the kernel from merging it with a mapping of the target's. */
-	madvise(chunk, size, MADV_DONTFORK);
+	if (madvise(chunk, size, MADV_DONTFORK) < 0) {
+		munmap(chunk, size);
+		return NULL;
+	}
 	*chunk = (struct chunk){newest, size, sizeof(*chunk)};
 	newest = chunk;
 	return chunk;

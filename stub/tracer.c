@@ -147,11 +147,36 @@ static struct stop classify(int status)
 	}
 }
 
+/*
+ * For when the kernel will not say whether a thread has stopped, or will not let it go. The tracer
+ * is always a process of ours, and at its end the kernel resumes every thread.
+ */
+static void resume_by_exiting(void)
+{
+	static const char message[] =
+		"heapcensus-stub: waitid or ptrace was refused in mid-pause, so the stub ends and the target runs on; check the stub's seccomp filter\n";
+	(void)!write(STDERR_FILENO, message, sizeof(message) - 1);
+	_exit(EXIT_FAILURE);
+}
+
+/* False if no such thread is traced. `info` stays empty if it has neither stopped nor ended. */
+static bool query(idtype_t which, pid_t tid, siginfo_t *info)
+{
+	*info = (siginfo_t){0};
+	if (which == P_PID && tid <= 0)
+		return false;
+	if (waitid(which, (id_t)tid, info, WEXITED | WNOHANG | WNOWAIT | __WALL) == 0)
+		return true;
+	if (errno != ECHILD)
+		resume_by_exiting();
+	return false;
+}
+
 /* Reaps a thread that has ended, and collects no stop. */
 static struct stop peek(pid_t tid)
 {
-	siginfo_t info = {0};
-	if (waitid(P_PID, (id_t)tid, &info, WEXITED | WNOHANG | WNOWAIT | __WALL) < 0)
+	siginfo_t info;
+	if (!query(P_PID, tid, &info))
 		return (struct stop){STOP_GONE, 0};
 	if (!info.si_pid)
 		return (struct stop){STOP_NONE, 0};
@@ -197,9 +222,9 @@ pid_t tracer_wait_for_any(uint64_t duration)
 {
 	sigset_t set = set_of(SIGCHLD);
 	struct timespec time = clock_timespec(duration);
-	siginfo_t info = {0};
+	siginfo_t info;
 	do
-		if (waitid(P_ALL, 0, &info, WEXITED | WNOHANG | WNOWAIT | __WALL) < 0)
+		if (!query(P_ALL, 0, &info))
 			return -1;
 	while (!info.si_pid && sigtimedwait(&set, NULL, &time) > 0);
 	return info.si_pid;
@@ -241,7 +266,10 @@ static bool holds_exit(pid_t tid, struct stop stop)
 
 void tracer_continue(pid_t tid, int request, struct stop stop)
 {
-	ptrace(request, tid, 0, (long)stop.signal);
+	/* A thread that was killed meanwhile gives ESRCH, or for PTRACE_LISTEN also EIO. */
+	if (ptrace(request, tid, 0, (long)stop.signal) < 0 && errno != ESRCH &&
+	    request != PTRACE_LISTEN)
+		resume_by_exiting();
 }
 
 /* An exec kills the other threads, and waits until we have let those that are ours end. */
@@ -290,9 +318,8 @@ void tracer_release(pid_t tid, struct stop stop)
 void tracer_attend(void)
 {
 	for (int i = 0; i < MAX_STOPS_PER_TURN && !news.is_exiting; i++) {
-		siginfo_t info = {0};
-		if (waitid(P_ALL, 0, &info, WEXITED | WNOHANG | WNOWAIT | __WALL) < 0 ||
-		    !info.si_pid)
+		siginfo_t info;
+		if (!query(P_ALL, 0, &info) || !info.si_pid)
 			return;
 		/* Its stop would hide all others. It has no signal to lose. */
 		if (info.si_pid == aside)

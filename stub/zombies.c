@@ -19,8 +19,7 @@ static pid_t own_pid_of_zombie(pid_t candidate, pid_t target)
 	char status[PROC_TEXT_SIZE];
 	if (proc_stat_field(candidate, PROC_STAT_PARENT) != (uint64_t)target ||
 	    proc_stat_field(candidate, PROC_STAT_EXIT_SIGNAL) != 0 ||
-	    proc_read(candidate, "status", status, sizeof(status)) <= 0 ||
-	    proc_number(status, "TracerPid:"))
+	    !proc_read_status(candidate, status) || proc_number(status, "TracerPid:"))
 		return 0;
 	/* One that was killed a moment ago may still be giving back its memory. */
 	uint64_t deadline = clock_now() + SECONDS;

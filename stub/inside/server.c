@@ -51,8 +51,7 @@ static int take_own_descriptors(void)
 {
 	if (syscall(SYS_close_range, 0, ~0U, CLOSE_RANGE_UNSHARE) < 0) {
 		char status[PROC_TEXT_SIZE];
-		if (proc_read(gettid(), "status", status, sizeof(status)) < 0 ||
-		    unshare(CLONE_FILES) < 0)
+		if (!proc_read_status(gettid(), status) || unshare(CLONE_FILES) < 0)
 			return errno;
 		for (int fd = 2 * (int)proc_number(status, "FDSize:"); fd--;)
 			close(fd);

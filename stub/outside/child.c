@@ -74,7 +74,8 @@ static const char *seccomp_obstacle(const struct injection *injection,
 static bool has_shadow_stack(pid_t tid)
 {
 	char status[PROC_TEXT_SIZE];
-	proc_read(tid, "status", status, sizeof(status));
+	if (!proc_read_status(tid, status))
+		return true;
 	const char *features = proc_field(status, "x86_Thread_features:");
 	return features && strncmp(features, "shstk", strlen("shstk")) == 0;
 }

@@ -41,7 +41,7 @@ static bool is_being_killed(pid_t pid)
 {
 	/* The kernel sends the signal before it counts the kill. */
 	char status[PROC_TEXT_SIZE];
-	proc_read(pid, "status", status, sizeof(status));
+	proc_read_status(pid, status);
 	const char *pending = proc_field(status, "ShdPnd:");
 	return !pending || strtoull(pending, NULL, 16) >> (SIGKILL - 1) & 1;
 }
