@@ -7,10 +7,12 @@ DAEMON_LINK = daemon/libdaemon.a $(DAEMON_LIBS) -lm
 include daemon/base/local.mk
 include daemon/image/local.mk
 include daemon/source/local.mk
+include daemon/types/local.mk
 include daemon/heap/local.mk
 include daemon/graph/local.mk
 include daemon/names/local.mk
 include daemon/holders/local.mk
 include daemon/census/local.mk
 include daemon/report/local.mk
+include daemon/run/local.mk
 include daemon/cli/local.mk

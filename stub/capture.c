@@ -25,7 +25,7 @@ struct capture {
 	const Wire__Capture *request;
 	pid_t pid;
 	pid_t live_thread;       /* through which /proc shows the target's memory */
-	remote_addr first_stack; /* at the survey */
+	target_addr first_stack; /* at the survey */
 	struct view target, forked;
 	bool needs_details;
 	struct maps survey; /* before the pause */
@@ -201,7 +201,7 @@ static bool list_pages_of_child(struct capture *capture)
 	const struct pages *copied = &capture->copied;
 	pages->deadline = UINT64_MAX;
 	size_t next = 0;
-	remote_addr reached = 0;
+	target_addr reached = 0;
 	uint64_t mapped = 0;
 	for (size_t i = 0;;) {
 		const struct area *area =
@@ -211,16 +211,16 @@ static bool list_pages_of_child(struct capture *capture)
 		if (!area && !region)
 			break;
 		bool takes_copy =
-			region && (!area || region->area.extent.start <= area->extent.start);
-		struct extent extent = takes_copy ? region->area.extent : area->extent;
-		if (extent.start < reached ||
+			region && (!area || region->area.range.start <= area->range.start);
+		struct range range = takes_copy ? region->area.range : area->range;
+		if (range.start < reached ||
 		    !(takes_copy ? pages_adopt(pages, copied, region)
 				 : pages_add(pages, area, capture->forked)))
 			return false;
 		next += takes_copy;
-		i += area && area->extent.start == extent.start && area->extent.end == extent.end;
-		reached = extent.end;
-		mapped += extent_size(extent);
+		i += area && area->range.start == range.start && area->range.end == range.end;
+		reached = range.end;
+		mapped += range_size(range);
 	}
 	/* Otherwise a mapping has been kept from forks since the survey, and is in neither list. */
 	return mapped >= capture->mapped_at_fork;

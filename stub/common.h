@@ -20,20 +20,20 @@
 #define PAGE_BYTES (4 * KIB)
 
 /* An address in the target. */
-typedef uint64_t remote_addr;
+typedef uint64_t target_addr;
 
-struct extent {
-	remote_addr start, end;
+struct range {
+	target_addr start, end;
 };
 
-static inline uint64_t extent_size(struct extent extent)
+static inline uint64_t range_size(struct range range)
 {
-	return extent.end - extent.start;
+	return range.end - range.start;
 }
 
-static inline bool extent_holds(struct extent extent, remote_addr address)
+static inline bool range_has(struct range range, target_addr address)
 {
-	return address >= extent.start && address < extent.end;
+	return address >= range.start && address < range.end;
 }
 
 static inline uint64_t page_floor(uint64_t value)

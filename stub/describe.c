@@ -46,15 +46,15 @@ bool describe_mappings(const struct pages *pages, Wire__CaptureStart *start)
 	for (size_t i = 0; i < start->n_mappings; i++) {
 		const struct region *region = &pages->regions.items[i];
 		Wire__Mapping *message = start->mappings[i];
-		message->start = region->area.extent.start;
-		message->end = region->area.extent.end;
+		message->start = region->area.range.start;
+		message->end = region->area.range.end;
 		message->file_offset = region->area.file_offset;
 		message->path = region->area.path;
 		message->readable = region->area.readable;
 		message->writable = region->area.writable;
 		message->executable = region->area.executable;
 		message->shared = region->area.shared;
-		message->resident = MIN(region->resident, extent_size(region->area.extent));
+		message->resident = MIN(region->resident, range_size(region->area.range));
 		message->contents = region->contents;
 		start->rss += message->resident;
 	}

@@ -34,22 +34,22 @@ static bool read_section_header(const struct elf_file *elf, size_t index, Elf64_
 		       sizeof(*section));
 }
 
-static struct extent loaded_extent(const Elf64_Phdr *segments, size_t count)
+static struct range loaded_range(const Elf64_Phdr *segments, size_t count)
 {
-	struct extent loaded = {UINT64_MAX, 0};
+	struct range loaded = {UINT64_MAX, 0};
 	for (size_t i = 0; i < count; i++) {
 		if (segments[i].p_type != PT_LOAD)
 			continue;
 		loaded.start = MIN(loaded.start, page_floor(segments[i].p_vaddr));
 		loaded.end = MAX(loaded.end, segments[i].p_vaddr + segments[i].p_filesz);
 	}
-	return loaded.start < loaded.end ? loaded : (struct extent){0, 0};
+	return loaded.start < loaded.end ? loaded : (struct range){0, 0};
 }
 
 uint64_t elf_file_span(const struct elf_file *elf)
 {
 	Elf64_Phdr segments[MAX_HEADERS];
-	return page_ceiling(extent_size(loaded_extent(segments, read_segments(elf, segments))));
+	return page_ceiling(range_size(loaded_range(segments, read_segments(elf, segments))));
 }
 
 static bool find_in_notes(const struct elf_file *elf, uint64_t start, uint64_t size,
@@ -91,7 +91,7 @@ struct build_id elf_file_build_id(const struct elf_file *elf)
 
 	Elf64_Phdr segments[MAX_HEADERS];
 	size_t count = read_segments(elf, segments);
-	uint64_t first_address = loaded_extent(segments, count).start;
+	uint64_t first_address = loaded_range(segments, count).start;
 	for (const Elf64_Phdr *segment = segments; segment < segments + count; segment++) {
 		uint64_t start = elf->base ? segment->p_vaddr - first_address : segment->p_offset;
 		if (segment->p_type == PT_NOTE &&

@@ -27,7 +27,7 @@ struct search {
 	pid_t pid;
 	int root;
 	Wire__Module module;
-	struct extent first_mapping;
+	struct range first_mapping;
 	struct build_id id;
 	char path[PATH_MAX], folder[PATH_MAX]; /* the module's */
 	char found[PATH_MAX];                  /* the last one that was tried */
@@ -213,16 +213,16 @@ static int open_file(struct search *search, Wire__GetFile__Kind kind)
 	}
 }
 
-static bool find_module(struct search *search, remote_addr start)
+static bool find_module(struct search *search, target_addr start)
 {
 	struct maps maps;
 	AUTO_CLOSE int memory = proc_open(search->pid, "mem", O_RDONLY);
 	const struct area *first =
 		maps_read(search->pid, false, &maps) ? maps_find(&maps, start) : NULL;
-	if (!first || first->extent.start != start || first->path[0] != '/' ||
+	if (!first || first->range.start != start || first->path[0] != '/' ||
 	    !modules_describe(memory, &maps, first, &search->module))
 		return false;
-	search->first_mapping = first->extent;
+	search->first_mapping = first->range;
 	search->id.size = search->module.build_id.len;
 	memcpy(search->id.bytes, search->module.build_id.data, search->id.size);
 	size_t length = strlen(first->path), suffix = strlen(DELETED);

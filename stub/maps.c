@@ -11,8 +11,8 @@
 /* START-END rwxp OFFSET MAJOR:MINOR INODE PATH */
 static bool parse_area(char *line, struct area *area)
 {
-	area->extent.start = strtoull(line, &line, 16);
-	area->extent.end = strtoull(line + 1, &line, 16);
+	area->range.start = strtoull(line, &line, 16);
+	area->range.end = strtoull(line + 1, &line, 16);
 	area->readable = line[1] == 'r';
 	area->writable = line[2] == 'w';
 	area->executable = line[3] == 'x';
@@ -53,10 +53,10 @@ static void parse_detail(const char *line, struct area_details *details)
 }
 
 /* A process that runs may change its mappings between two reads, and the later line is right. */
-static void trim_before(struct maps *maps, remote_addr start)
+static void trim_before(struct maps *maps, target_addr start)
 {
 	while (maps->areas.count) {
-		struct extent *last = &maps->areas.items[maps->areas.count - 1].extent;
+		struct range *last = &maps->areas.items[maps->areas.count - 1].range;
 		last->end = MIN(last->end, start);
 		if (last->start < start)
 			return;
@@ -89,15 +89,15 @@ bool maps_read(pid_t pid, bool with_details, struct maps *maps)
 	return !lines.failed && !lines.has_left_out && maps->areas.count;
 }
 
-const struct area *maps_find(const struct maps *maps, remote_addr address)
+const struct area *maps_find(const struct maps *maps, target_addr address)
 {
 	size_t low = 0, high = maps->areas.count;
 	while (low < high) {
 		size_t middle = low + (high - low) / 2;
 		const struct area *area = &maps->areas.items[middle];
-		if (extent_holds(area->extent, address))
+		if (range_has(area->range, address))
 			return area;
-		if (address < area->extent.start)
+		if (address < area->range.start)
 			high = middle;
 		else
 			low = middle + 1;

@@ -14,7 +14,7 @@ struct area_details {
 };
 
 struct area {
-	struct extent extent;
+	struct range range;
 	uint64_t file_offset, device, inode;
 	char *path;
 	bool readable, writable, executable, shared;
@@ -29,7 +29,7 @@ struct maps {
 /* Details make the kernel visit every page. False, with errno, if there are no mappings to read. */
 MUST_CHECK bool maps_read(pid_t pid, bool with_details, struct maps *maps);
 
-const struct area *maps_find(const struct maps *maps, remote_addr address);
+const struct area *maps_find(const struct maps *maps, target_addr address);
 
 /* Private, and zero where it was never touched. */
 bool maps_is_anonymous(const struct area *area);

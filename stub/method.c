@@ -41,7 +41,7 @@ static uint64_t fork_ns_per_page(void)
 
 bool method_is_ours(const struct area *area)
 {
-	return side_is_inside && scratch_holds(area->extent.start);
+	return side_is_inside && scratch_holds(area->range.start);
 }
 
 static bool is_unforked(const struct area *area)
@@ -83,7 +83,7 @@ static const char *weigh(struct method *method)
 			method->forked_pages +=
 				(area->details.anonymous - area->details.huge) / PAGE_BYTES;
 		if (area->writable && !area->shared)
-			committed += extent_size(area->extent);
+			committed += range_size(area->range);
 		if (area->details.has_userfault)
 			obstacle =
 				"it uses userfaultfd, which could make a fork wait for a paused thread";

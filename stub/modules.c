@@ -26,21 +26,21 @@ bool modules_describe(int memory, const struct maps *maps, const struct area *fi
 		      Wire__Module *module)
 {
 	struct elf_file elf;
-	if (!may_start_module(maps, first) || !elf_file_open(&elf, memory, first->extent.start))
+	if (!may_start_module(maps, first) || !elf_file_open(&elf, memory, first->range.start))
 		return false;
 	wire__module__init(module);
 	uint64_t span = elf_file_span(&elf);
 	bool has_code = false;
 	const struct area *end = maps->areas.items + maps->areas.count;
 	for (const struct area *area = first;
-	     area < end && area->extent.start - first->extent.start < span; area++) {
+	     area < end && area->range.start - first->range.start < span; area++) {
 		if (!same_file(area, first))
 			continue;
 		has_code |= area->executable;
-		module->end = area->extent.end;
+		module->end = area->range.end;
 	}
 	module->path = first->path;
-	module->start = first->extent.start;
+	module->start = first->range.start;
 	module->device = first->device;
 	module->inode = first->inode;
 	struct build_id id = elf_file_build_id(&elf);
@@ -52,7 +52,7 @@ bool modules_describe(int memory, const struct maps *maps, const struct area *fi
 	return true;
 }
 
-static remote_addr program_entry(pid_t pid)
+static target_addr program_entry(pid_t pid)
 {
 	Elf64_auxv_t vector[64] = {0};
 	proc_read(pid, "auxv", (char *)vector, sizeof(vector));
@@ -65,13 +65,13 @@ static remote_addr program_entry(pid_t pid)
 bool modules_list(pid_t pid, int memory, const struct maps *maps, Wire__ModuleList *list)
 {
 	LIST(Wire__Module *) modules = {0};
-	remote_addr entry = program_entry(pid), covered = 0;
+	target_addr entry = program_entry(pid), covered = 0;
 	FOR_EACH (area, &maps->areas) {
 		Wire__Module module;
-		if (area->extent.start < covered || !modules_describe(memory, maps, area, &module))
+		if (area->range.start < covered || !modules_describe(memory, maps, area, &module))
 			continue;
 		covered = module.end;
-		module.is_program = extent_holds((struct extent){module.start, module.end}, entry);
+		module.is_program = range_has((struct range){module.start, module.end}, entry);
 		Wire__Module **slot = LIST_APPEND(&modules);
 		if (!slot || !(*slot = scratch_alloc(sizeof(module))))
 			return false;

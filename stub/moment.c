@@ -54,7 +54,7 @@ static bool was_stopped_asleep(struct waiting *waiting)
 	return true;
 }
 
-static bool word_is(const struct waiting *waiting, remote_addr address, uint64_t value)
+static bool word_is(const struct waiting *waiting, target_addr address, uint64_t value)
 {
 	uint64_t word;
 	return proc_read_memory(waiting->memory, address, &word, sizeof(word)) && word == value;
@@ -78,9 +78,8 @@ static bool is_call(const Wire__SystemCall *call, const struct cpu_state *cpu)
 	if (!call || cpu_system_call(cpu) != call->number || call->n_arguments > CPU_CALL_ARGUMENTS)
 		return false;
 	for (size_t i = 0; i < call->n_arguments; i++)
-		if (!extent_holds(
-			    (struct extent){call->arguments[i]->start, call->arguments[i]->end},
-			    cpu_call_argument(cpu, i)))
+		if (!range_has((struct range){call->arguments[i]->start, call->arguments[i]->end},
+			       cpu_call_argument(cpu, i)))
 			return false;
 	return true;
 }

@@ -56,13 +56,13 @@ static enum page_state state_of_entry(uint64_t entry, bool tells_unshared)
 			entry & ENTRY_FILE);
 }
 
-static bool read_entries(int pagemap, struct extent extent, struct pagemap_visitor visitor)
+static bool read_entries(int pagemap, struct range range, struct pagemap_visitor visitor)
 {
 	uint64_t entries[4096];
-	while (extent.start < extent.end) {
-		size_t count = MIN(COUNT_OF(entries), extent_size(extent) / PAGE_BYTES);
+	while (range.start < range.end) {
+		size_t count = MIN(COUNT_OF(entries), range_size(range) / PAGE_BYTES);
 		ssize_t size = (ssize_t)(count * sizeof(*entries));
-		off_t offset = (off_t)(extent.start / PAGE_BYTES * sizeof(*entries));
+		off_t offset = (off_t)(range.start / PAGE_BYTES * sizeof(*entries));
 		if (pread(pagemap, entries, (size_t)size, offset) != size ||
 		    clock_now() > visitor.deadline)
 			return false;
@@ -73,26 +73,26 @@ static bool read_entries(int pagemap, struct extent extent, struct pagemap_visit
 			     next < count &&
 			     state_of_entry(entries[next], visitor.tells_unshared) == state;)
 				next++;
-			struct extent pages = {extent.start + first * PAGE_BYTES,
-					       extent.start + next * PAGE_BYTES};
+			struct range pages = {range.start + first * PAGE_BYTES,
+					      range.start + next * PAGE_BYTES};
 			if (state != PAGE_ABSENT && !visitor.visit(visitor.context, pages, state))
 				return false;
 		}
-		extent.start += count * PAGE_BYTES;
+		range.start += count * PAGE_BYTES;
 	}
 	return true;
 }
 
-bool pagemap_walk(int pagemap, struct extent extent, struct pagemap_visitor visitor)
+bool pagemap_walk(int pagemap, struct range range, struct pagemap_visitor visitor)
 {
 	if (visitor.tells_unshared)
-		return read_entries(pagemap, extent, visitor);
+		return read_entries(pagemap, range, visitor);
 	struct scan_region regions[256];
-	while (extent.start < extent.end) {
+	while (range.start < range.end) {
 		struct scan_request request = {
 			.size = sizeof(request),
-			.start = extent.start,
-			.end = extent.end,
+			.start = range.start,
+			.end = range.end,
 			.regions = (uintptr_t)regions,
 			.region_count = COUNT_OF(regions),
 			.max_pages = MAX_PAGES_PER_SCAN,
@@ -104,18 +104,18 @@ bool pagemap_walk(int pagemap, struct extent extent, struct pagemap_visitor visi
 		};
 		int count = ioctl(pagemap, SCAN_IOCTL, &request);
 		if (count < 0)
-			return read_entries(pagemap, extent, visitor);
+			return read_entries(pagemap, range, visitor);
 		for (int i = 0; i < count; i++) {
 			uint64_t is = regions[i].categories;
 			if (!visitor.visit(
 				    visitor.context,
-				    (struct extent){regions[i].start, regions[i].end},
+				    (struct range){regions[i].start, regions[i].end},
 				    state_of(is & SCAN_PRESENT, is & SCAN_SWAPPED, is & SCAN_FILE)))
 				return false;
 		}
 		if (clock_now() > visitor.deadline)
 			return false;
-		extent.start = request.walk_end;
+		range.start = request.walk_end;
 	}
 	return true;
 }

@@ -18,7 +18,7 @@ enum page_state {
 bool pagemap_can_scan(int pagemap);
 
 struct pagemap_visitor {
-	bool (*visit)(void *context, struct extent pages, enum page_state state);
+	bool (*visit)(void *context, struct range pages, enum page_state state);
 	void *context;
 	uint64_t deadline;
 	/* Without this a file's page may pass for a private one, which is faster. */
@@ -27,4 +27,4 @@ struct pagemap_visitor {
 };
 
 /* Visits the runs of pages that are not absent, in order. False if it or the visitor fails. */
-MUST_CHECK bool pagemap_walk(int pagemap, struct extent extent, struct pagemap_visitor visitor);
+MUST_CHECK bool pagemap_walk(int pagemap, struct range range, struct pagemap_visitor visitor);

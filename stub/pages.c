@@ -25,7 +25,7 @@ struct selector {
 	struct pages *pages;
 	struct region *region;
 	enum selection selection;
-	remote_addr reached;
+	target_addr reached;
 	int memory;
 	uint64_t zero_bytes; /* how much of what looks present is the shared page of zeros */
 };
@@ -57,8 +57,8 @@ static enum selection choose(const struct area *area)
 		return area->writable && details->resident <= LARGEST_SHARED_FILE ? SELECT_MAPPED_IN
 										  : SELECT_NONE;
 	if (area->writable)
-		return extent_size(area->extent) <= LARGEST_WHOLE_FILE ? SELECT_WHOLE
-								       : SELECT_CHANGED;
+		return range_size(area->range) <= LARGEST_WHOLE_FILE ? SELECT_WHOLE
+								     : SELECT_CHANGED;
 	return details->known && !details->anonymous && !details->swapped ? SELECT_NONE
 									  : SELECT_CHANGED;
 }
@@ -69,7 +69,7 @@ uint64_t pages_estimate(const struct area *area)
 	case SELECT_NONE:
 		return 0;
 	case SELECT_WHOLE:
-		return extent_size(area->extent);
+		return range_size(area->range);
 	case SELECT_MAPPED_IN:
 		return area->details.resident;
 	default:
@@ -77,45 +77,45 @@ uint64_t pages_estimate(const struct area *area)
 	}
 }
 
-static bool append_run(struct selector *selector, struct extent extent, bool resident)
+static bool append_run(struct selector *selector, struct range range, bool resident)
 {
 	struct pages *pages = selector->pages;
-	if (extent.start >= extent.end)
+	if (range.start >= range.end)
 		return true;
-	pages->bytes += extent_size(extent);
+	pages->bytes += range_size(range);
 	struct run *run =
 		selector->region->run_count ? &pages->runs.items[pages->runs.count - 1] : NULL;
-	if (run && run->extent.end == extent.start && run->resident == resident) {
-		run->extent.end = extent.end;
+	if (run && run->range.end == range.start && run->resident == resident) {
+		run->range.end = range.end;
 		return true;
 	}
 	run = LIST_APPEND(&pages->runs);
 	if (!run)
 		return false;
-	*run = (struct run){extent, resident, resident && selector->selection == SELECT_TOUCHED,
+	*run = (struct run){range, resident, resident && selector->selection == SELECT_TOUCHED,
 			    NULL};
 	selector->region->run_count++;
 	return true;
 }
 
-static bool add_run(struct selector *selector, struct extent extent, bool resident)
+static bool add_run(struct selector *selector, struct range range, bool resident)
 {
 	const struct pages *pages = selector->pages;
 	if (resident)
-		selector->region->resident += extent_size(extent);
+		selector->region->resident += range_size(range);
 	for (size_t i = 0; i < pages->left_out_count; i++) {
-		struct extent hole = {page_ceiling(pages->left_out[i]->start),
-				      page_floor(pages->left_out[i]->end)};
-		if (hole.start >= hole.end || hole.end <= extent.start || hole.start >= extent.end)
+		struct range hole = {page_ceiling(pages->left_out[i]->start),
+				     page_floor(pages->left_out[i]->end)};
+		if (hole.start >= hole.end || hole.end <= range.start || hole.start >= range.end)
 			continue;
-		if (!append_run(selector, (struct extent){extent.start, hole.start}, resident))
+		if (!append_run(selector, (struct range){range.start, hole.start}, resident))
 			return false;
-		extent.start = hole.end;
+		range.start = hole.end;
 	}
-	return append_run(selector, extent, resident);
+	return append_run(selector, range, resident);
 }
 
-static bool is_zero(int memory, remote_addr page)
+static bool is_zero(int memory, target_addr page)
 {
 	uint8_t bytes[PAGE_BYTES];
 	return proc_read_memory(memory, page, bytes, sizeof(bytes)) && !bytes[0] &&
@@ -123,20 +123,20 @@ static bool is_zero(int memory, remote_addr page)
 }
 
 /* Which of the pages of zeros are left out makes no difference to the image. */
-static bool add_all_but_zeros(struct selector *selector, struct extent extent)
+static bool add_all_but_zeros(struct selector *selector, struct range range)
 {
-	for (; selector->zero_bytes && extent.start < extent.end; extent.start += PAGE_BYTES) {
-		if (is_zero(selector->memory, extent.start))
+	for (; selector->zero_bytes && range.start < range.end; range.start += PAGE_BYTES) {
+		if (is_zero(selector->memory, range.start))
 			selector->zero_bytes -= PAGE_BYTES;
 		else if (clock_now() > selector->pages->deadline ||
-			 !add_run(selector,
-				  (struct extent){extent.start, extent.start + PAGE_BYTES}, true))
+			 !add_run(selector, (struct range){range.start, range.start + PAGE_BYTES},
+				  true))
 			return false;
 	}
-	return add_run(selector, extent, true);
+	return add_run(selector, range, true);
 }
 
-static bool select_pages(void *context, struct extent extent, enum page_state state)
+static bool select_pages(void *context, struct range range, enum page_state state)
 {
 	struct selector *selector = context;
 	bool resident = state != PAGE_SWAPPED;
@@ -144,17 +144,17 @@ static bool select_pages(void *context, struct extent extent, enum page_state st
 		return false;
 	switch (selector->selection) {
 	case SELECT_WHOLE: {
-		struct extent gap = {selector->reached, extent.start};
-		selector->reached = extent.end;
-		return add_run(selector, gap, false) && add_run(selector, extent, resident);
+		struct range gap = {selector->reached, range.start};
+		selector->reached = range.end;
+		return add_run(selector, gap, false) && add_run(selector, range, resident);
 	}
 	case SELECT_CHANGED:
-		return state == PAGE_OF_FILE || add_run(selector, extent, resident);
+		return state == PAGE_OF_FILE || add_run(selector, range, resident);
 	case SELECT_MAPPED_IN:
-		return !resident || add_run(selector, extent, true);
+		return !resident || add_run(selector, range, true);
 	default:
-		return resident ? add_all_but_zeros(selector, extent)
-				: add_run(selector, extent, false);
+		return resident ? add_all_but_zeros(selector, range)
+				: add_run(selector, range, false);
 	}
 }
 
@@ -162,13 +162,13 @@ static bool select_from(struct selector *selector, int pagemap)
 {
 	struct pagemap_visitor visitor = {select_pages, selector, selector->pages->deadline,
 					  .tells_files = selector->selection == SELECT_CHANGED};
-	return pagemap_walk(pagemap, selector->region->area.extent, visitor);
+	return pagemap_walk(pagemap, selector->region->area.range, visitor);
 }
 
-static bool count_present(void *context, struct extent extent, enum page_state state)
+static bool count_present(void *context, struct range range, enum page_state state)
 {
 	if (state != PAGE_SWAPPED)
-		*(uint64_t *)context += extent_size(extent);
+		*(uint64_t *)context += range_size(range);
 	return true;
 }
 
@@ -180,7 +180,7 @@ static bool select_touched(struct selector *selector, const struct area *area, i
 	    !area->inode)
 		return true;
 	if (area->details.known && !area->inode) {
-		if (!pagemap_walk(pagemap, area->extent,
+		if (!pagemap_walk(pagemap, area->range,
 				  (struct pagemap_visitor){count_present, &present,
 							   .deadline = deadline}))
 			return false;
@@ -192,10 +192,10 @@ static bool select_touched(struct selector *selector, const struct area *area, i
 /* A child has none of the file pages that the target has mapped in, so those are as surveyed. */
 static struct area_details surveyed_details(const struct pages *pages, const struct area *area)
 {
-	const struct area *before = maps_find(pages->survey, area->extent.start);
+	const struct area *before = maps_find(pages->survey, area->range.start);
 	if (!before || before->inode != area->inode)
 		return (struct area_details){0};
-	if (before->extent.start == area->extent.start && before->extent.end == area->extent.end &&
+	if (before->range.start == area->range.start && before->range.end == area->range.end &&
 	    before->writable == area->writable)
 		return before->details;
 	return (struct area_details){.is_device = before->details.is_device};
@@ -212,7 +212,7 @@ bool pages_add(struct pages *pages, const struct area *area, struct view holder)
 	struct selector selector = {.pages = pages,
 				    .region = region,
 				    .selection = choose(&region->area),
-				    .reached = area->extent.start,
+				    .reached = area->range.start,
 				    .memory = holder.memory};
 	switch (selector.selection) {
 	case SELECT_NONE:
@@ -230,8 +230,7 @@ bool pages_add(struct pages *pages, const struct area *area, struct view holder)
 		/* What is sent does not depend on the walk, which fails if the target ends. */
 		if (!select_from(&selector, pages->target.pagemap) && clock_now() > pages->deadline)
 			return false;
-		return add_run(&selector, (struct extent){selector.reached, area->extent.end},
-			       false);
+		return add_run(&selector, (struct range){selector.reached, area->range.end}, false);
 	default:
 		region->contents = WIRE__MAPPING__CONTENTS__CHANGES_SENT;
 		return select_from(&selector, pages->target.pagemap);
@@ -250,7 +249,7 @@ bool pages_adopt(struct pages *pages, const struct pages *from, const struct reg
 		if (!run)
 			return false;
 		*run = from->runs.items[region->first_run + i];
-		pages->bytes += extent_size(run->extent);
+		pages->bytes += range_size(run->range);
 	}
 	return true;
 }
@@ -269,7 +268,7 @@ bool pages_reserve(struct pages *pages, uint64_t bytes)
 /* A page that cannot be read, such as one past the end of its file, stays zero. */
 static bool copy_run(struct pages *pages, struct run *run)
 {
-	size_t size = extent_size(run->extent);
+	size_t size = range_size(run->range);
 	uint8_t *copy = pages->room;
 	if (size <= pages->room_size) {
 		pages->room += size;
@@ -280,7 +279,7 @@ static bool copy_run(struct pages *pages, struct run *run)
 	run->copy = copy;
 	for (size_t done = 0; done < size;) {
 		ssize_t got = pread(pages->target.memory, copy + done, MIN(size - done, COPY_STEP),
-				    (off_t)(run->extent.start + done));
+				    (off_t)(run->range.start + done));
 		if (got == 0 || clock_now() > pages->deadline)
 			return false;
 		done += got > 0 ? (size_t)got : PAGE_BYTES;

@@ -7,7 +7,7 @@
 
 /* Pages of one mapping that are alike. */
 struct run {
-	struct extent extent;
+	struct range range;
 	bool resident;
 	bool is_anonymous_and_resident; /* so it must be readable */
 	const uint8_t *copy;            /* NULL: they are read when they are sent */

@@ -74,7 +74,7 @@ static bool seize_new_threads(struct pause *pause, struct failure *failure)
 	return fine && (!ids.failed || refusal_explain(pause->pid, pause->pid, error, failure));
 }
 
-static bool is_unsafe(const Wire__Plan *plan, remote_addr address)
+static bool is_unsafe(const Wire__Plan *plan, target_addr address)
 {
 	for (size_t i = 0; plan && i < plan->n_unsafe_code; i++)
 		if (address >= plan->unsafe_code[i]->start && address < plan->unsafe_code[i]->end)

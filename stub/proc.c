@@ -173,7 +173,7 @@ struct proc_sizes proc_sizes(pid_t pid)
 	return (struct proc_sizes){mapped * PAGE_BYTES, strtoull(next, NULL, 10) * PAGE_BYTES};
 }
 
-bool proc_read_memory(int memory, remote_addr address, void *into, size_t size)
+bool proc_read_memory(int memory, target_addr address, void *into, size_t size)
 {
 	return pread(memory, into, size, (off_t)address) == (ssize_t)size;
 }

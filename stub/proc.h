@@ -55,7 +55,7 @@ struct proc_sizes {
 };
 struct proc_sizes proc_sizes(pid_t pid);
 
-MUST_CHECK bool proc_read_memory(int memory, remote_addr address, void *into, size_t size);
+MUST_CHECK bool proc_read_memory(int memory, target_addr address, void *into, size_t size);
 
 /* The numbered entries of a folder. */
 struct proc_ids {

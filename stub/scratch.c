@@ -101,7 +101,7 @@ void scratch_forget(void)
 	newest = NULL;
 }
 
-bool scratch_holds(remote_addr address)
+bool scratch_holds(target_addr address)
 {
 	for (const struct chunk *chunk = newest; chunk; chunk = chunk->older)
 		if (address - (uintptr_t)chunk < chunk->size)

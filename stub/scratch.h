@@ -20,7 +20,7 @@ void scratch_release(void);
 /* In a forked child, which has none of the memory that was in use at the fork. */
 void scratch_forget(void);
 
-bool scratch_holds(remote_addr address);
+bool scratch_holds(target_addr address);
 uint64_t scratch_mapped_bytes(void);
 
 #define LIST(type)                                                                                 \

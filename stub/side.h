@@ -40,13 +40,13 @@ const char *side_fork(const struct fork_order *order, struct pause *pause, struc
 MUST_CHECK bool side_set_up_child(struct child *child);
 
 /* Has the child put its pages in the pipe. Returns how many bytes of them it did. */
-size_t side_lend(const struct child *child, struct extent pages);
+size_t side_lend(const struct child *child, struct range pages);
 
 /* Kills and reaps it. */
 void side_end_child(const struct fork_order *order, struct child *child);
 
 /* Takes the write faults of these pages of the target, and writes nothing. False if it cannot. */
-bool side_unprotect(pid_t tid, struct extent pages);
+bool side_unprotect(pid_t tid, struct range pages);
 
 /* The stub's own thread in the target, or NULL. */
 const struct paused_thread *side_own_thread(void);

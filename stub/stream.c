@@ -23,7 +23,7 @@ static bool keep_watch(void *context)
 	return side_attend();
 }
 
-static void announce(struct sender *sender, const struct run *run, remote_addr address, size_t size,
+static void announce(struct sender *sender, const struct run *run, target_addr address, size_t size,
 		     Wire__Encoding encoding, size_t payload_size)
 {
 	Wire__Block block = WIRE__BLOCK__INIT;
@@ -36,16 +36,16 @@ static void announce(struct sender *sender, const struct run *run, remote_addr a
 }
 
 /* Passes references to the pages, so that only the daemon copies them. Returns how many bytes. */
-static size_t send_on_loan(struct sender *sender, const struct run *run, struct extent block)
+static size_t send_on_loan(struct sender *sender, const struct run *run, struct range block)
 {
 	const struct stream *stream = sender->stream;
-	if (stream->encoding != WIRE__ENCODING__RAW || extent_size(block) < LEAST_LOAN)
+	if (stream->encoding != WIRE__ENCODING__RAW || range_size(block) < LEAST_LOAN)
 		return 0;
 	ssize_t size = 0;
 	int pipe = run->copy ? sender->pipe[0] : stream->child ? stream->child->pipe : -1;
 	if (pipe >= 0 && run->copy) {
-		struct iovec pages = {(void *)(run->copy + (block.start - run->extent.start)),
-				      extent_size(block)};
+		struct iovec pages = {(void *)(run->copy + (block.start - run->range.start)),
+				      range_size(block)};
 		size = vmsplice(sender->pipe[1], &pages, 1, SPLICE_F_NONBLOCK);
 	} else if (pipe >= 0) {
 		size = (ssize_t)side_lend(stream->child, block);
@@ -58,13 +58,13 @@ static size_t send_on_loan(struct sender *sender, const struct run *run, struct 
 }
 
 /* Returns how many bytes are dealt with; 0 if the memory is gone. */
-static size_t send_by_copy(struct sender *sender, const struct run *run, struct extent block)
+static size_t send_by_copy(struct sender *sender, const struct run *run, struct range block)
 {
 	const struct stream *stream = sender->stream;
 	const void *payload = sender->buffer;
-	ssize_t size = (ssize_t)extent_size(block);
+	ssize_t size = (ssize_t)range_size(block);
 	if (run->copy)
-		payload = run->copy + (block.start - run->extent.start);
+		payload = run->copy + (block.start - run->range.start);
 	else
 		size = pread(stream->memory, sender->buffer, (size_t)size, (off_t)block.start);
 	/* The program could not read that page either: it is a guard, or past its file's end. */
@@ -82,12 +82,11 @@ static size_t send_by_copy(struct sender *sender, const struct run *run, struct 
 static bool send_run(struct sender *sender, const struct run *run, struct failure *failure)
 {
 	struct channel *channel = sender->stream->channel;
-	for (remote_addr at = run->extent.start; at < run->extent.end && !channel->broken;) {
+	for (target_addr at = run->range.start; at < run->range.end && !channel->broken;) {
 		channel->broken = !keep_watch(sender);
 		if (sender->stream->guard->has_struck)
 			return guard_explain(failure);
-		struct extent block = {at,
-				       MIN(run->extent.end, (at / BLOCK_SIZE + 1) * BLOCK_SIZE)};
+		struct range block = {at, MIN(run->range.end, (at / BLOCK_SIZE + 1) * BLOCK_SIZE)};
 		size_t size = send_on_loan(sender, run, block);
 		if (!size)
 			size = send_by_copy(sender, run, block);

@@ -43,7 +43,7 @@ static bool is_idle(struct view target, const Wire__Moment *moment)
 }
 
 /* A write fault on any other page would take memory: for a copy, or to read it from swap. */
-static bool unprotect_unshared(void *tid, struct extent pages, enum page_state state)
+static bool unprotect_unshared(void *tid, struct range pages, enum page_state state)
 {
 	return state != PAGE_UNSHARED || side_unprotect(*(pid_t *)tid, pages);
 }
@@ -57,10 +57,10 @@ static void unprotect_area(pid_t tid, struct view target, const struct area *are
 		return;
 	struct pagemap_visitor visitor = {unprotect_unshared, &tid, UINT64_MAX,
 					  .tells_unshared = true};
-	for (remote_addr at = area->extent.start; at < area->extent.end; at += STEP)
+	for (target_addr at = area->range.start; at < area->range.end; at += STEP)
 		if (!side_attend() || side_target_is_leaving() || !is_idle(target, moment) ||
 		    !pagemap_walk(target.pagemap,
-				  (struct extent){at, MIN(at + STEP, area->extent.end)}, visitor))
+				  (struct range){at, MIN(at + STEP, area->range.end)}, visitor))
 			return;
 }
 
@@ -78,7 +78,7 @@ void unprotect_heaps(pid_t tid, struct view target, const Wire__Plan *plan,
 	if ((!has_collector && !is_busy) || !maps_read(tid, true, &maps))
 		return;
 	FOR_EACH (area, &maps.areas)
-		if (has_collector && extent_holds(area->extent, moment->heap_address))
+		if (has_collector && range_has(area->range, moment->heap_address))
 			unprotect_area(tid, target, area, moment);
 		else if (is_busy && strcmp(area->path, "[heap]") == 0)
 			unprotect_area(tid, target, area, NULL);

@@ -38,7 +38,7 @@ void cpu_describe_self(struct cpu_state *state);
 /* If the stop made a wait with no timeout fail with EINTR, has the kernel restart it. */
 void cpu_restart_endless_wait(pid_t tid, struct cpu_state *state);
 
-static inline remote_addr cpu_program_counter(const struct cpu_state *state)
+static inline target_addr cpu_program_counter(const struct cpu_state *state)
 {
 	return state->registers.rip;
 }

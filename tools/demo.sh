@@ -4,7 +4,21 @@ set -euo pipefail
 # shellcheck source=tools/common.sh
 . tools/common.sh
 
-build
+# Runs a step with its output in a file, which is shown only if the step fails.
+quietly() {
+	echo "$1"
+	shift
+	mkdir -p build
+	("$@") >build/demo.log 2>&1 &
+	wait $! || {
+		cat build/demo.log >&2
+		die "the build failed; its output is above, and in build/demo.log"
+	}
+}
+
+need_packages_for build
+quietly "Configuring..." configure_in build
+quietly "Building; the first time takes a minute or two..." make_in build
 rm -rf build/demo
 
 exec {shop_output}< <(exec build/examples/shop)

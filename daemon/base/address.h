@@ -59,6 +59,9 @@ static inline uint64_t align_up(uint64_t value, uint64_t power_of_two)
 	return align_down(value + power_of_two - 1, power_of_two);
 }
 
+/* How many items ahead a loop prefetches, unless it has measured a better distance. */
+#define PREFETCH_AHEAD 16
+
 /* For a function that only prefetches: GCC takes it for one with no effect, and drops its calls. */
 #define PREFETCHER static inline __attribute__((always_inline)) void
 

@@ -19,10 +19,7 @@ bool error_set(GError **error, enum error_code code, const char *format, ...)
 bool error_set_errno(GError **error, const char *format, ...)
 {
 	int cause = errno;
-	va_list arguments;
-	va_start(arguments, format);
-	g_autofree char *text = g_strdup_vprintf(format, arguments);
-	va_end(arguments);
+	g_autofree char *text = FORMATTED(format);
 	return error_set(error, ERROR_FAILED, "%s: %s", text, g_strerror(cause));
 }
 

@@ -19,6 +19,16 @@ enum error_code {
 	ERROR_CANCELLED,
 };
 
+/* In a function that ends in `format, ...`: the text that those give. Free it with g_free(). */
+#define FORMATTED(format)                                                                          \
+	({                                                                                         \
+		va_list arguments_;                                                                \
+		va_start(arguments_, format);                                                      \
+		char *text_ = g_strdup_vprintf(format, arguments_);                                \
+		va_end(arguments_);                                                                \
+		text_;                                                                             \
+	})
+
 GQuark error_domain(void);
 
 /* Both return false, for `return error_set(...)`. The second appends errno's text. */

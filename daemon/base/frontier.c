@@ -17,7 +17,7 @@ enum {
 };
 
 /* What one worker has pushed: a list until that is full, and then bits. */
-struct lane {
+struct frontier_worker {
 	_Alignas(CACHE_LINE) size_t count;
 	uint32_t *ids;
 	uint64_t *bits;
@@ -32,7 +32,7 @@ struct frontier {
 
 	/* The next level. */
 	struct big_array pushed;
-	struct lane *lanes;
+	struct frontier_worker *per_worker;
 	bool has_wide_push;
 
 	/* The current level: a bit per id if it is wide, else a list. */
@@ -50,7 +50,7 @@ struct frontier *frontier_create(struct pool *pool)
 	struct frontier *frontier = g_new0(struct frontier, 1);
 	frontier->pool = pool;
 	frontier->workers = pool_workers(pool);
-	frontier->lanes = pool_alloc_lanes(pool, sizeof(struct lane));
+	frontier->per_worker = pool_alloc_per_worker(pool, sizeof(struct frontier_worker));
 	return frontier;
 }
 
@@ -63,8 +63,8 @@ void frontier_trim(struct frontier *frontier)
 void frontier_destroy(struct frontier *frontier)
 {
 	for (unsigned i = 0; i < frontier->workers; i++)
-		g_free(frontier->lanes[i].ids);
-	g_aligned_free(frontier->lanes);
+		g_free(frontier->per_worker[i].ids);
+	g_aligned_free(frontier->per_worker);
 	frontier_trim(frontier);
 	g_free(frontier->ids);
 	g_free(frontier->spare);
@@ -85,39 +85,39 @@ void frontier_reset(struct frontier *frontier, uint32_t id_count)
 	uint64_t *pushed = big_array_zeroed(&frontier->pushed, MIN(frontier->workers, MAX_BITMAPS) *
 								       words * sizeof(uint64_t));
 	for (unsigned i = 0; i < frontier->workers; i++)
-		frontier->lanes[i] =
-			(struct lane){.ids = g_renew(uint32_t, frontier->lanes[i].ids, limit),
-				      .bits = pushed + i % MAX_BITMAPS * words,
-				      .shares_bits = frontier->workers > MAX_BITMAPS};
+		frontier->per_worker[i] = (struct frontier_worker){
+			.ids = g_renew(uint32_t, frontier->per_worker[i].ids, limit),
+			.bits = pushed + i % MAX_BITMAPS * words,
+			.shares_bits = frontier->workers > MAX_BITMAPS};
 }
 
-static inline void set_bit(const struct lane *lane, uint32_t id)
+static inline void set_bit(const struct frontier_worker *local, uint32_t id)
 {
-	if (lane->shares_bits)
-		__atomic_fetch_or(&lane->bits[id / 64], UINT64_C(1) << id % 64, __ATOMIC_RELAXED);
+	if (local->shares_bits)
+		__atomic_fetch_or(&local->bits[id / 64], UINT64_C(1) << id % 64, __ATOMIC_RELAXED);
 	else
-		lane->bits[id / 64] |= UINT64_C(1) << id % 64;
+		local->bits[id / 64] |= UINT64_C(1) << id % 64;
 }
 
 void frontier_push(struct frontier *frontier, unsigned worker, uint32_t id)
 {
-	struct lane *lane = &frontier->lanes[worker];
-	if (lane->count < frontier->narrow_limit)
-		lane->ids[lane->count++] = id;
+	struct frontier_worker *local = &frontier->per_worker[worker];
+	if (local->count < frontier->narrow_limit)
+		local->ids[local->count++] = id;
 	else
-		set_bit(lane, id);
+		set_bit(local, id);
 }
 
 void frontier_push_all(struct frontier *frontier, unsigned worker, const uint32_t *ids,
 		       size_t count)
 {
-	struct lane lane = frontier->lanes[worker];
+	struct frontier_worker local = frontier->per_worker[worker];
 	size_t i = 0;
-	for (; i < count && lane.count < frontier->narrow_limit; i++)
-		lane.ids[lane.count++] = ids[i] & INT32_MAX;
-	frontier->lanes[worker].count = lane.count;
+	for (; i < count && local.count < frontier->narrow_limit; i++)
+		local.ids[local.count++] = ids[i] & INT32_MAX;
+	frontier->per_worker[worker].count = local.count;
 	for (; i < count; i++)
-		set_bit(&lane, ids[i] & INT32_MAX);
+		set_bit(&local, ids[i] & INT32_MAX);
 }
 
 void frontier_push_level(struct frontier *frontier, const struct frontier *other)
@@ -125,7 +125,7 @@ void frontier_push_level(struct frontier *frontier, const struct frontier *other
 	if (!other->is_wide)
 		return frontier_push_all(frontier, 0, other->ids, other->count);
 	const uint64_t *bits = other->bits.data;
-	uint64_t *pushed = frontier->lanes[0].bits;
+	uint64_t *pushed = frontier->per_worker[0].bits;
 	for (size_t word = 0, count = frontier->word_count; word < count; word++)
 		pushed[word] |= bits[word];
 	frontier->has_wide_push = true;
@@ -162,9 +162,9 @@ static void gather_list(struct frontier *frontier)
 {
 	size_t count = 0;
 	for (unsigned worker = 0; worker < frontier->workers; worker++) {
-		struct lane *lane = &frontier->lanes[worker];
-		for (; lane->count; lane->count--)
-			frontier->ids[count++] = lane->ids[lane->count - 1];
+		struct frontier_worker *local = &frontier->per_worker[worker];
+		for (; local->count; local->count--)
+			frontier->ids[count++] = local->ids[local->count - 1];
 	}
 	frontier->count = count;
 	if (count <= FEW_IDS)
@@ -188,7 +188,7 @@ static void gather_bits(void *context, unsigned worker G_GNUC_UNUSED, size_t tas
 	size_t first = task * IDS_PER_TASK / 64, count = task_end(frontier, task) / 64 - first;
 	uint64_t *bits = memset((uint64_t *)frontier->bits.data + first, 0, count * sizeof(*bits));
 	for (unsigned i = 0; i < MIN(frontier->workers, MAX_BITMAPS); i++) {
-		uint64_t *pushed = frontier->lanes[i].bits + first;
+		uint64_t *pushed = frontier->per_worker[i].bits + first;
 		for (size_t word = 0; word < count; word++)
 			bits[word] |= pushed[word];
 		memset(pushed, 0, count * sizeof(*pushed));
@@ -199,17 +199,17 @@ bool frontier_advance(struct frontier *frontier)
 {
 	size_t count = 0;
 	for (unsigned i = 0; i < frontier->workers; i++)
-		count += frontier->lanes[i].count;
+		count += frontier->per_worker[i].count;
 	frontier->is_wide = count >= frontier->narrow_limit || frontier->has_wide_push;
 	frontier->has_wide_push = false;
 	if (!frontier->is_wide) {
 		gather_list(frontier);
 		return count > 0;
 	}
-	for (struct lane *lane = frontier->lanes; lane < frontier->lanes + frontier->workers;
-	     lane++)
-		for (; lane->count; lane->count--)
-			set_bit(lane, lane->ids[lane->count - 1]);
+	for (struct frontier_worker *local = frontier->per_worker;
+	     local < frontier->per_worker + frontier->workers; local++)
+		for (; local->count; local->count--)
+			set_bit(local, local->ids[local->count - 1]);
 	pool_run(frontier->pool, pool_tasks_for(frontier->id_count, IDS_PER_TASK), gather_bits,
 		 frontier);
 	return true;

@@ -1,7 +1,6 @@
 #include "base/key_cache.h"
 
 #include <stdbool.h>
-#include <string.h>
 
 /* Open addressing. Each tuple is stored after its length. */
 struct key_cache_slot {

@@ -3,6 +3,8 @@
 #include <pthread.h>
 #include <stdatomic.h>
 
+#include "base/error.h"
+
 /* Texts lie in pages that never move, so looking one up takes no lock. */
 enum {
 	PAGE_KEYS = 1 << 16,
@@ -59,10 +61,7 @@ key_id keys_intern(struct keys *keys, const char *text)
 
 key_id keys_printf(struct keys *keys, const char *format, ...)
 {
-	va_list arguments;
-	va_start(arguments, format);
-	g_autofree char *text = g_strdup_vprintf(format, arguments);
-	va_end(arguments);
+	g_autofree char *text = FORMATTED(format);
 	return keys_intern(keys, text);
 }
 

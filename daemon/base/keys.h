@@ -7,6 +7,7 @@
 #include <glib.h>
 #include <stdint.h>
 
+#include "base/array.h"
 #include "base/cleanup.h"
 
 typedef uint32_t key_id;

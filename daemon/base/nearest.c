@@ -3,6 +3,8 @@
 #include <glib.h>
 #include <string.h>
 
+#include "base/array.h"
+
 enum {
 	MAX_LISTED = 4,
 	MAX_WORD = 200
@@ -44,7 +46,7 @@ static int compare_candidates(const void *left, const void *right)
 char *nearest_list(const char *word, const char *const *texts, size_t count)
 {
 	size_t length = MIN(strlen(word), MAX_WORD);
-	g_autoptr(GArray) near = g_array_new(FALSE, FALSE, sizeof(struct candidate));
+	g_autoptr(GArray) near = ARRAY_OF(struct candidate);
 	for (size_t i = 0; i < count; i++) {
 		struct candidate candidate = {texts[i], distance_within(word, length, texts[i])};
 		if (candidate.distance <= 2 * length / 5)

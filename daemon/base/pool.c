@@ -86,7 +86,7 @@ static void start_workers(struct pool *pool, unsigned wanted)
 
 static GArray *create_costs(void)
 {
-	return g_array_new(FALSE, FALSE, sizeof(struct phase_cost));
+	return ARRAY_OF(struct phase_cost);
 }
 
 struct pool *pool_create(unsigned workers)
@@ -124,7 +124,7 @@ unsigned pool_workers(const struct pool *pool)
 	return pool->count;
 }
 
-void *pool_alloc_lanes(const struct pool *pool, size_t size)
+void *pool_alloc_per_worker(const struct pool *pool, size_t size)
 {
 	g_assert(size % CACHE_LINE == 0);
 	return g_aligned_alloc0(pool->count, size, CACHE_LINE);
@@ -162,8 +162,7 @@ void pool_run(struct pool *pool, size_t count, pool_task *task, void *context)
 
 static void book(struct pool *pool, struct phase_cost cost)
 {
-	for (guint i = 0; i < pool->costs->len; i++) {
-		struct phase_cost *row = &g_array_index(pool->costs, struct phase_cost, i);
+	FOR_EACH_IN (struct phase_cost, row, pool->costs) {
 		if (row->worker == cost.worker && g_str_equal(row->phase, cost.phase)) {
 			row->activations += cost.activations;
 			row->active_ns += cost.active_ns;

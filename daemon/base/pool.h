@@ -8,6 +8,7 @@
 #include <stddef.h>
 #include <stdint.h>
 
+#include "base/array.h"
 #include "base/cleanup.h"
 
 enum {
@@ -26,7 +27,7 @@ void pool_destroy(struct pool *pool);
 unsigned pool_workers(const struct pool *pool);
 
 /* A zeroed array with a struct per worker, which is aligned to CACHE_LINE. See g_aligned_free(). */
-void *pool_alloc_lanes(const struct pool *pool, size_t size);
+void *pool_alloc_per_worker(const struct pool *pool, size_t size);
 
 /* How many tasks it takes to do `count` things, `per_task` at a time. */
 static inline size_t pool_tasks_for(size_t count, size_t per_task)

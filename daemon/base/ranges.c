@@ -2,7 +2,7 @@
 
 GArray *ranges_create(void)
 {
-	return g_array_new(FALSE, FALSE, sizeof(struct range));
+	return ARRAY_OF(struct range);
 }
 
 void ranges_add(GArray *ranges, struct range range)
@@ -20,7 +20,7 @@ void ranges_add(GArray *ranges, struct range range)
 int ranges_compare(const void *a, const void *b)
 {
 	const struct range *left = a, *right = b;
-	return (left->start > right->start) - (left->start < right->start);
+	return ORDER(left->start, right->start);
 }
 
 void ranges_normalise(GArray *ranges)
@@ -39,15 +39,7 @@ void ranges_normalise(GArray *ranges)
 
 size_t ranges_search(const GArray *ranges, target_addr address)
 {
-	size_t low = 0, high = ranges->len;
-	while (low < high) {
-		size_t middle = (low + high) / 2;
-		if (ranges_at(ranges, middle).end <= address)
-			low = middle + 1;
-		else
-			high = middle;
-	}
-	return low;
+	return COUNT_LEADING(i, ranges->len, ranges_at(ranges, i).end <= address);
 }
 
 bool ranges_hold(const GArray *ranges, target_addr address, uint64_t size)

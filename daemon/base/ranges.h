@@ -4,6 +4,7 @@
 #include <glib.h>
 
 #include "base/address.h"
+#include "base/array.h"
 
 GArray *ranges_create(void);
 

@@ -4,6 +4,7 @@
 
 #include "base/room.h"
 #include "census/unexplained.h"
+#include "heap/readers.h"
 
 enum {
 	MAX_CAPTURES = 4,
@@ -20,7 +21,7 @@ struct analysis *analysis_create(const struct analysis_options *options, GError 
 	analysis->spares_collections = options->spares_collections;
 	analysis->image = image_create();
 	analysis->heap = heap_create(analysis->pool);
-	analysis->heap->keeps_package_versions = options->keeps_package_versions;
+	analysis->heap->has_full_keys = options->has_full_keys;
 	analysis->graph = graph_create(analysis->pool);
 	analysis->keys = keys_create();
 	analysis->notes = notes_create();
@@ -193,12 +194,15 @@ const struct dominators *analysis_dominators(struct analysis *analysis)
 	return analysis->dominators;
 }
 
-void analysis_trade_image_for_holders(struct analysis *analysis)
+void analysis_trim(struct analysis *analysis)
 {
 	heap_trim(analysis->heap);
 	graph_trim(analysis->graph);
 	names_trim(analysis->names);
-	analysis_forest(analysis);
+}
+
+void analysis_release_image(struct analysis *analysis)
+{
 	lookahead_release(&analysis->graph->lookahead);
 	image_give_up_bytes(analysis->image,
 			    (uint64_t)analysis->heap->count * DOMINATORS_BYTES_PER_OBJECT);

@@ -12,7 +12,7 @@
 struct analysis_options {
 	unsigned jobs;           /* 0: one for each processor */
 	bool spares_collections; /* ask no runtime for one */
-	bool keeps_package_versions;
+	bool has_full_keys;
 	struct names_options names;
 };
 
@@ -55,11 +55,14 @@ MUST_CHECK bool analysis_has_room_for_holders(const struct analysis *analysis, G
 const struct forest *analysis_forest(struct analysis *analysis);
 const struct dominators *analysis_dominators(struct analysis *analysis);
 
+/* Gives back the memory that only the stages up to naming need. */
+void analysis_trim(struct analysis *analysis);
+
 /*
- * Finds the forest, and then gives up the image's bytes to make room for the dominators. Until the
- * next capture, only those two and the census by type can be had.
+ * Gives back enough of the image's bytes to make room for the dominators. Until the next capture,
+ * only a forest that is there already, its dominators and the census by type can be had.
  */
-void analysis_trade_image_for_holders(struct analysis *analysis);
+void analysis_release_image(struct analysis *analysis);
 
 /* Gives back the memory of the forest and the dominators, where most samples do without them. */
 void analysis_release_holders(struct analysis *analysis);

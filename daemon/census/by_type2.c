@@ -27,7 +27,7 @@ struct short_slot {
 };
 
 /* A tuple is the object's key and those of its targets, and then NO_KEY if they are abridged. */
-struct lane {
+struct by_type2_worker {
 	_Alignas(CACHE_LINE) struct key_cache cache;
 	key_id *tuple;
 	size_t capacity, length;
@@ -39,18 +39,19 @@ struct lane {
 
 struct type2 {
 	unsigned workers;
-	struct lane *lanes;
+	struct by_type2_worker *per_worker;
 };
 
 static void *create(struct analysis *analysis)
 {
 	struct type2 *type2 = g_new(struct type2, 1);
 	type2->workers = pool_workers(analysis->pool);
-	type2->lanes = pool_alloc_lanes(analysis->pool, sizeof(struct lane));
-	for (struct lane *lane = type2->lanes; lane < type2->lanes + type2->workers; lane++) {
-		lane->analysis = analysis;
-		lane->capacity = 4 * MAX_LISTED;
-		lane->tuple = g_new(key_id, lane->capacity);
+	type2->per_worker = pool_alloc_per_worker(analysis->pool, sizeof(struct by_type2_worker));
+	for (struct by_type2_worker *local = type2->per_worker;
+	     local < type2->per_worker + type2->workers; local++) {
+		local->analysis = analysis;
+		local->capacity = 4 * MAX_LISTED;
+		local->tuple = g_new(key_id, local->capacity);
 	}
 	return type2;
 }
@@ -59,19 +60,19 @@ static void destroy(void *state)
 {
 	struct type2 *type2 = state;
 	for (unsigned i = 0; i < type2->workers; i++) {
-		key_cache_release(&type2->lanes[i].cache);
-		g_free(type2->lanes[i].tuple);
+		key_cache_release(&type2->per_worker[i].cache);
+		g_free(type2->per_worker[i].tuple);
 	}
-	g_aligned_free(type2->lanes);
+	g_aligned_free(type2->per_worker);
 	g_free(type2);
 }
 
 /* Keeps the first MAX_DISTINCT by their text. */
-static void add_distinct(struct lane *lane, key_id key)
+static void add_distinct(struct by_type2_worker *local, key_id key)
 {
-	const struct keys *keys = lane->analysis->keys;
-	key_id *listed = lane->tuple + 1;
-	size_t count = lane->length - 1, place = count;
+	const struct keys *keys = local->analysis->keys;
+	key_id *listed = local->tuple + 1;
+	size_t count = local->length - 1, place = count;
 	for (size_t i = 0; i < count; i++)
 		if (listed[i] == key)
 			return;
@@ -79,56 +80,56 @@ static void add_distinct(struct lane *lane, key_id key)
 		place--;
 	memmove(listed + place + 1, listed + place, (count - place) * sizeof(key));
 	listed[place] = key;
-	lane->length = 1 + MIN(count + 1, MAX_DISTINCT);
+	local->length = 1 + MIN(count + 1, MAX_DISTINCT);
 }
 
-static void add_beyond_list(struct lane *lane, key_id key)
+static void add_beyond_list(struct by_type2_worker *local, key_id key)
 {
-	if (!lane->may_abridge) {
-		if (lane->length == lane->capacity) {
-			lane->capacity *= 2;
-			lane->tuple = g_renew(key_id, lane->tuple, lane->capacity);
+	if (!local->may_abridge) {
+		if (local->length == local->capacity) {
+			local->capacity *= 2;
+			local->tuple = g_renew(key_id, local->tuple, local->capacity);
 		}
-		lane->tuple[lane->length++] = key;
+		local->tuple[local->length++] = key;
 		return;
 	}
-	if (!lane->is_abridged) {
+	if (!local->is_abridged) {
 		key_id listed[MAX_LISTED];
-		memcpy(listed, lane->tuple + 1, sizeof(listed));
-		lane->length = 1;
-		lane->is_abridged = true;
+		memcpy(listed, local->tuple + 1, sizeof(listed));
+		local->length = 1;
+		local->is_abridged = true;
 		for (size_t i = 0; i < MAX_LISTED; i++)
-			add_distinct(lane, listed[i]);
+			add_distinct(local, listed[i]);
 	}
-	add_distinct(lane, key);
+	add_distinct(local, key);
 }
 
-static inline void add_target(struct lane *lane, edge to)
+static inline void add_target(struct by_type2_worker *local, edge to)
 {
-	key_id key = names_of(lane->analysis->names, edge_target(to))->key;
-	if (G_LIKELY(lane->length <= MAX_LISTED && !lane->is_abridged))
-		lane->tuple[lane->length++] = key;
+	key_id key = names_of(local->analysis->names, edge_target(to))->key;
+	if (G_LIKELY(local->length <= MAX_LISTED && !local->is_abridged))
+		local->tuple[local->length++] = key;
 	else
-		add_beyond_list(lane, key);
+		add_beyond_list(local, key);
 }
 
 static bool add_if_typed(void *context, target_addr slot, edge to)
 {
-	struct lane *lane = context;
-	uint64_t offset = slot - heap_address(lane->analysis->heap, lane->id);
-	if (!slot || names_may_point(lane->analysis->names, lane->id, offset))
-		add_target(lane, to);
+	struct by_type2_worker *local = context;
+	uint64_t offset = slot - heap_address(local->analysis->heap, local->id);
+	if (!slot || names_may_point(local->analysis->names, local->id, offset))
+		add_target(local, to);
 	return true;
 }
 
-static inline void add_targets(struct lane *lane, const struct name *name)
+static inline void add_targets(struct by_type2_worker *local, const struct name *name)
 {
-	const struct analysis *analysis = lane->analysis;
+	const struct analysis *analysis = local->analysis;
 	const struct edges *edges = &analysis->graph->edges;
-	struct edge_list list = edges_of(edges, lane->id);
-	unsigned words = edges->words[lane->id];
+	struct edge_list list = edges_of(edges, local->id);
+	unsigned words = edges->words[local->id];
 	if (name->has_layout && !name->is_all_pointers && words & EDGE_WORDS_OTHER) {
-		edges_visit(analysis->heap, lane->id, add_if_typed, lane);
+		edges_visit(analysis->heap, local->id, add_if_typed, local);
 		return;
 	}
 	unsigned left_out =
@@ -138,42 +139,42 @@ static inline void add_targets(struct lane *lane, const struct name *name)
 			__builtin_prefetch(
 				&analysis->names->of_object[edge_target(list.at[i + AHEAD])]);
 		if (!(left_out & words & -words))
-			add_target(lane, list.at[i]);
+			add_target(local, list.at[i]);
 	}
 }
 
-static key_id intern_tuple(const struct lane *lane)
+static key_id intern_tuple(const struct by_type2_worker *local)
 {
-	struct keys *keys = lane->analysis->keys;
-	g_autoptr(GString) text = g_string_new(keys_text(keys, lane->tuple[0]));
+	struct keys *keys = local->analysis->keys;
+	g_autoptr(GString) text = g_string_new(keys_text(keys, local->tuple[0]));
 	g_string_append_c(text, '[');
-	for (size_t i = 1; i < lane->length; i++) {
+	for (size_t i = 1; i < local->length; i++) {
 		if (i > 1)
 			g_string_append_c(text, ',');
-		g_string_append(text, lane->tuple[i] ? keys_text(keys, lane->tuple[i]) : "...");
+		g_string_append(text, local->tuple[i] ? keys_text(keys, local->tuple[i]) : "...");
 	}
 	g_string_append_c(text, ']');
 	return keys_intern(keys, text->str);
 }
 
-static key_id key_of(struct lane *lane, object_id id)
+static key_id key_of(struct by_type2_worker *local, object_id id)
 {
-	const struct name *name = names_of(lane->analysis->names, id);
-	lane->id = id;
-	lane->tuple[0] = name->key;
-	lane->length = 1;
-	lane->is_abridged = false;
-	lane->may_abridge = !heap_reader_of(lane->analysis->heap, id)->lists_all_pointers;
-	add_targets(lane, name);
-	if (lane->is_abridged)
-		lane->tuple[lane->length++] = NO_KEY;
-	key_id *key = key_cache_find(&lane->cache, lane->tuple, lane->length);
+	const struct name *name = names_of(local->analysis->names, id);
+	local->id = id;
+	local->tuple[0] = name->key;
+	local->length = 1;
+	local->is_abridged = false;
+	local->may_abridge = !heap_reader_of(local->analysis->heap, id)->lists_all_pointers;
+	add_targets(local, name);
+	if (local->is_abridged)
+		local->tuple[local->length++] = NO_KEY;
+	key_id *key = key_cache_find(&local->cache, local->tuple, local->length);
 	if (*key == NO_KEY)
-		*key = intern_tuple(lane);
+		*key = intern_tuple(local);
 	return *key;
 }
 
-static inline key_id short_key_of(struct lane *lane, object_id id, key_id own,
+static inline key_id short_key_of(struct by_type2_worker *local, object_id id, key_id own,
 				  const uint16_t *targets, uint32_t count)
 {
 	/* By count, the tuple's bits among the first four keys and among the later three. */
@@ -183,9 +184,9 @@ static inline key_id short_key_of(struct lane *lane, object_id id, key_id own,
 	uint64_t low = load_u64(targets) & first[count];
 	uint64_t high = (load_u64(targets + 4) & later[count]) << SHORT_KEY_BITS | own;
 	uint64_t hash = low * UINT64_C(0x9e3779b97f4a7c15) + high * UINT64_C(0xc2b2ae3d27d4eb4f);
-	struct short_slot *slot = &lane->shorts[hash >> (64 - SHORT_SLOT_BITS)];
+	struct short_slot *slot = &local->shorts[hash >> (64 - SHORT_SLOT_BITS)];
 	if (G_UNLIKELY(slot->low != low || slot->high != high))
-		*slot = (struct short_slot){low, high, key_of(lane, id)};
+		*slot = (struct short_slot){low, high, key_of(local, id)};
 	return slot->key;
 }
 
@@ -208,7 +209,7 @@ static size_t look_up_targets(const struct names *names, const edge *edges, size
 static void type2_keys(void *state, const struct analysis *analysis, unsigned worker,
 		       object_id first, unsigned count, key_id *keys)
 {
-	struct lane *lane = &((struct type2 *)state)->lanes[worker];
+	struct by_type2_worker *local = &((struct type2 *)state)->per_worker[worker];
 	const struct edges edges = analysis->graph->edges;
 	const struct names names = *analysis->names;
 	/* So these objects' edges are one piece. */
@@ -232,9 +233,9 @@ static void type2_keys(void *state, const struct analysis *analysis, unsigned wo
 				 !(edges.words[id] & (~name->pointer_words | EDGE_WORDS_OTHER));
 		if (G_LIKELY(all_count && list.count <= SHORT_TARGETS &&
 			     place + list.count <= known && !(name->key >> SHORT_KEY_BITS)))
-			*keys++ = short_key_of(lane, id, name->key, targets + place, list.count);
+			*keys++ = short_key_of(local, id, name->key, targets + place, list.count);
 		else
-			*keys++ = graph_counts(analysis->graph, id) ? key_of(lane, id) : NO_KEY;
+			*keys++ = graph_counts(analysis->graph, id) ? key_of(local, id) : NO_KEY;
 	}
 }
 

@@ -5,7 +5,7 @@
 struct census *census_create(void)
 {
 	struct census *census = g_new0(struct census, 1);
-	census->rows = g_array_new(FALSE, FALSE, sizeof(struct census_row));
+	census->rows = ARRAY_OF(struct census_row);
 	census->texts = g_string_chunk_new(1 << 16);
 	return census;
 }

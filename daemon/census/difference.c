@@ -12,8 +12,7 @@ void difference_row_merge(struct difference_row *into, const struct difference_r
 
 static void add_census(GHashTable *by_key, const struct census *census, bool is_new)
 {
-	for (size_t i = 0; i < census->rows->len; i++) {
-		const struct census_row *row = census_row(census, i);
+	FOR_EACH_IN (const struct census_row, row, census->rows) {
 		struct difference_row *sum = g_hash_table_lookup(by_key, row->key);
 		if (!sum) {
 			sum = g_new0(struct difference_row, 1);
@@ -45,7 +44,7 @@ struct difference *difference_create(const struct census *old, const struct cens
 	add_census(by_key, new, true);
 
 	struct difference *difference = g_new0(struct difference, 1);
-	difference->rows = g_array_new(FALSE, FALSE, sizeof(struct difference_row));
+	difference->rows = ARRAY_OF(struct difference_row);
 	GHashTableIter each;
 	g_hash_table_iter_init(&each, by_key);
 	for (void *value; g_hash_table_iter_next(&each, NULL, &value);) {

@@ -7,7 +7,7 @@ enum {
 	OBJECTS_PER_TASK = 64 * KEY_BATCH
 };
 
-struct lane {
+struct group_by_worker {
 	_Alignas(CACHE_LINE) GArray *rows; /* struct census_row, by key */
 	struct key_cache joined;
 };
@@ -17,7 +17,7 @@ struct grouping {
 	struct analysis *analysis;
 	const uint8_t *selected;
 	void *states[GROUP_BY_MAX_FIELDS];
-	struct lane *lanes;
+	struct group_by_worker *per_worker;
 	key_id *key_of;
 };
 
@@ -56,14 +56,14 @@ bool group_by_has_room(const struct group_by *by, const struct analysis *analysi
 	return true;
 }
 
-static key_id join_keys(const struct grouping *grouping, struct lane *lane,
+static key_id join_keys(const struct grouping *grouping, struct group_by_worker *local,
 			key_id keys[][KEY_BATCH], unsigned index)
 {
 	key_id tuple[GROUP_BY_MAX_FIELDS];
 	unsigned count = grouping->by->count;
 	for (unsigned i = 0; i < count; i++)
 		tuple[i] = keys[i][index];
-	key_id *joined = key_cache_find(&lane->joined, tuple, count);
+	key_id *joined = key_cache_find(&local->joined, tuple, count);
 	if (*joined == NO_KEY) {
 		g_autoptr(GString) text = g_string_new(NULL);
 		for (unsigned i = 0; i < count; i++)
@@ -103,7 +103,7 @@ static void count_batch(const struct grouping *grouping, unsigned worker, object
 			unsigned count)
 {
 	const struct group_by *by = grouping->by;
-	struct lane *lane = &grouping->lanes[worker];
+	struct group_by_worker *local = &grouping->per_worker[worker];
 	key_id keys[GROUP_BY_MAX_FIELDS][KEY_BATCH];
 	unsigned field = 0;
 	do {
@@ -112,8 +112,8 @@ static void count_batch(const struct grouping *grouping, unsigned worker, object
 	} while (++field < by->count);
 	for (unsigned i = 0; by->count > 1 && i < count; i++)
 		if (graph_counts(grouping->analysis->graph, first + i))
-			keys[0][i] = join_keys(grouping, lane, keys, i);
-	tally(grouping, lane->rows, first, count, keys[0]);
+			keys[0][i] = join_keys(grouping, local, keys, i);
+	tally(grouping, local->rows, first, count, keys[0]);
 	for (object_id id = first; grouping->key_of && id < first + count; id++)
 		grouping->key_of[id] =
 			graph_counts(grouping->analysis->graph, id) &&
@@ -132,17 +132,17 @@ static void count_task(void *context, unsigned worker, size_t task)
 	pool_count_objects(grouping->analysis->pool, worker, end - first);
 }
 
-static struct census *merge_lanes(const struct grouping *grouping, unsigned workers)
+static struct census *merge_objects(const struct grouping *grouping, unsigned workers)
 {
 	const struct keys *keys = grouping->analysis->keys;
 	struct census *census = census_create();
 	for (key_id key = NO_KEY + 1; key < keys_end(keys); key++) {
 		struct census_row row = {.key = keys_text(keys, key)};
-		for (const struct lane *lane = grouping->lanes; lane < grouping->lanes + workers;
-		     lane++)
-			if (key < lane->rows->len)
+		for (const struct group_by_worker *local = grouping->per_worker;
+		     local < grouping->per_worker + workers; local++)
+			if (key < local->rows->len)
 				census_row_merge(
-					&row, &g_array_index(lane->rows, struct census_row, key));
+					&row, &g_array_index(local->rows, struct census_row, key));
 		if (row.count)
 			census_add(census, &row);
 	}
@@ -160,25 +160,29 @@ struct census *group_by_run_noting(const struct group_by *by, struct analysis *a
 				   const uint8_t *selected, key_id *key_of)
 {
 	struct pool *pool = analysis->pool;
-	struct grouping grouping = {
-		by, analysis, selected, {0}, pool_alloc_lanes(pool, sizeof(struct lane)), key_of};
+	struct grouping grouping = {by,
+				    analysis,
+				    selected,
+				    {0},
+				    pool_alloc_per_worker(pool, sizeof(struct group_by_worker)),
+				    key_of};
 	for (unsigned i = 0; i < by->count; i++)
 		if (by->fields[i]->create)
 			grouping.states[i] = by->fields[i]->create(analysis);
 	for (unsigned i = 0; i < pool_workers(pool); i++)
-		grouping.lanes[i].rows = g_array_new(FALSE, TRUE, sizeof(struct census_row));
+		grouping.per_worker[i].rows = g_array_new(FALSE, TRUE, sizeof(struct census_row));
 
 	pool_enter_phase(pool, "census");
 	pool_run(pool, pool_tasks_for(analysis->heap->count, OBJECTS_PER_TASK), count_task,
 		 &grouping);
-	struct census *census = merge_lanes(&grouping, pool_workers(pool));
+	struct census *census = merge_objects(&grouping, pool_workers(pool));
 	pool_enter_phase(pool, NULL);
 
 	for (unsigned i = 0; i < pool_workers(pool); i++) {
-		g_array_unref(grouping.lanes[i].rows);
-		key_cache_release(&grouping.lanes[i].joined);
+		g_array_unref(grouping.per_worker[i].rows);
+		key_cache_release(&grouping.per_worker[i].joined);
 	}
-	g_aligned_free(grouping.lanes);
+	g_aligned_free(grouping.per_worker);
 	for (unsigned i = 0; i < by->count; i++)
 		if (grouping.states[i])
 			by->fields[i]->destroy(grouping.states[i]);

@@ -96,8 +96,7 @@ void growth_add(struct growth *growth, const struct census *census, uint64_t ela
 {
 	if (growth->samples % growth->samples_per_period == 0)
 		begin_period(growth, elapsed_ns);
-	for (guint i = 0; i < census->rows->len; i++) {
-		const struct census_row *row = census_row(census, i);
+	FOR_EACH_IN (const struct census_row, row, census->rows) {
 		struct series *series = g_hash_table_lookup(growth->by_key, row->key);
 		if (!series &&
 		    (g_hash_table_size(growth->by_key) < MAX_KEYS || row->total >= MIN_GROWTH))
@@ -218,7 +217,7 @@ GArray *growth_find_suspects(const struct growth *growth)
 {
 	if (growth->samples < GROWTH_MIN_SAMPLES)
 		return NULL;
-	GArray *suspects = g_array_new(FALSE, FALSE, sizeof(struct suspect));
+	GArray *suspects = ARRAY_OF(struct suspect);
 	GHashTableIter each;
 	g_hash_table_iter_init(&each, growth->by_key);
 	for (void *key, *series; g_hash_table_iter_next(&each, &key, &series);) {

@@ -16,6 +16,7 @@ struct suspect {
 	double bytes_per_hour, objects_per_hour;
 	uint64_t since_ns, growth; /* when the steady growth began, and the bytes since then */
 	uint64_t total, count;
+	const char *holder; /* the path on which it grows, once a run has looked; else NULL */
 };
 
 struct growth;

@@ -50,11 +50,9 @@ int64_t history_change_since_previous(const struct history *history,
 	if (!history->previous)
 		return 0;
 	/* This is asked only of the largest keys, which were most likely near the top before. */
-	for (size_t i = 0; i < history->previous->rows->len; i++) {
-		const struct census_row *previous = census_row(history->previous, i);
+	FOR_EACH_IN (const struct census_row, previous, history->previous->rows)
 		if (strcmp(previous->key, latest->key) == 0)
 			return (int64_t)(latest->total - previous->total);
-	}
 	return (int64_t)latest->total;
 }
 
@@ -106,10 +104,8 @@ void history_add(struct history *history, struct census *census)
 {
 	if (!history->first) {
 		history->first = census;
-		for (size_t i = 0; i < census->rows->len; i++) {
-			const struct census_row *row = census_row(census, i);
+		FOR_EACH_IN (const struct census_row, row, census->rows)
 			g_hash_table_insert(history->first_rows, (void *)row->key, (void *)row);
-		}
 	}
 	release_unless_first(history, history->previous);
 	release_unless_first(history, history->rows);

@@ -24,4 +24,4 @@ struct key_function {
 /* Ends with NULL. */
 extern const struct key_function *const key_functions[];
 
-extern const struct key_function by_type2, by_holder, by_root, by_size, by_source;
+extern const struct key_function by_type, by_type2, by_source;

@@ -1,6 +1,4 @@
 daemon_libdaemon_a_SOURCES += daemon/census/analysis.c daemon/census/analysis.h
-daemon_libdaemon_a_SOURCES += daemon/census/by_holder.c
-daemon_libdaemon_a_SOURCES += daemon/census/by_size.c
 daemon_libdaemon_a_SOURCES += daemon/census/by_source.c
 daemon_libdaemon_a_SOURCES += daemon/census/by_type2.c
 daemon_libdaemon_a_SOURCES += daemon/census/census.c daemon/census/census.h
@@ -12,6 +10,7 @@ daemon_libdaemon_a_SOURCES += daemon/census/history.c daemon/census/history.h
 daemon_libdaemon_a_SOURCES += daemon/census/key_function.h
 daemon_libdaemon_a_SOURCES += daemon/census/key_functions.c
 daemon_libdaemon_a_SOURCES += daemon/census/memory_split.c daemon/census/memory_split.h
+daemon_libdaemon_a_SOURCES += daemon/census/run.c daemon/census/run.h
 daemon_libdaemon_a_SOURCES += daemon/census/sample.h
 daemon_libdaemon_a_SOURCES += daemon/census/selection.c daemon/census/selection.h
 daemon_libdaemon_a_SOURCES += daemon/census/span_totals.c daemon/census/span_totals.h

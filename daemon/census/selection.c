@@ -70,7 +70,7 @@ static bool select_by_roots(struct selection *selection, GError **error)
 {
 	const struct selection_options *options = selection->options;
 	const struct graph *graph = selection->analysis->graph;
-	g_autoptr(GArray) starts = g_array_new(FALSE, FALSE, sizeof(object_id));
+	g_autoptr(GArray) starts = ARRAY_OF(object_id);
 	for (char **word = options->from; word && *word; word++)
 		if (!starts_find(graph, selection->analysis->names, *word, starts, error))
 			return false;
@@ -148,10 +148,8 @@ static void add_retained(struct selection *selection, struct census *census)
 	g_autofree uint64_t *retained = dominators_sum_groups(
 		analysis_dominators(selection->analysis), selection->key_of.data, keys_end(keys));
 	census->has_retained = true;
-	for (guint i = 0; i < census->rows->len; i++) {
-		struct census_row *row = &g_array_index(census->rows, struct census_row, i);
+	FOR_EACH_IN (struct census_row, row, census->rows)
 		row->retained = retained[keys_intern(keys, row->key)];
-	}
 }
 
 struct census *selection_count(struct selection *selection, const struct group_by *by)

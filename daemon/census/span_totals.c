@@ -1,6 +1,6 @@
 #include "census/span_totals.h"
 
-#include <string.h>
+#include "base/array.h"
 
 enum {
 	MAX_SITES = 8192,
@@ -9,8 +9,6 @@ enum {
 	MAX_BURSTS = 800,
 	FINEST_GRAIN_NS = 1000,
 };
-
-#define ORDER(a, b) (((a) > (b)) - ((a) < (b)))
 
 static guint hash_site(const void *data)
 {
@@ -85,8 +83,7 @@ static struct span_summary *find_site(struct span_totals *totals, const struct s
 				      g_strdup(key.name),
 				      g_strdup(key.unit),
 				      key.is_task,
-				      .bursts =
-					      g_array_new(FALSE, FALSE, sizeof(struct span_burst)),
+				      .bursts = ARRAY_OF(struct span_burst),
 				      .grain_ns = FINEST_GRAIN_NS};
 	g_ptr_array_add(totals->sites, site);
 	g_hash_table_add(totals->site_index, site);

@@ -1,8 +1,6 @@
 #include "census/unexplained.h"
 
 #include "census/foreign_heaps.h"
-#include "heap/jemalloc/jemalloc.h"
-#include "heap/tcmalloc/tcmalloc.h"
 #include "image/symbols.h"
 
 /* The dynamic linker's own memory is unexplained too, and stays well below this. */
@@ -22,17 +20,16 @@ static bool is_being_loaded(const struct image *image)
 /* A module that stands in for glibc's malloc, unless that is one that has been read. */
 static const struct module *find_other_malloc(const struct heap *heap)
 {
-	if (heap_reading_by(heap, &jemalloc_reader) || heap_reading_by(heap, &tcmalloc_reader))
-		return NULL;
+	FOR_EACH_READING (reading, heap)
+		if (reading->reader->replaces_malloc)
+			return NULL;
 	struct symbol symbol;
-	for (guint i = 0; i < heap->image->modules->len; i++) {
-		const struct module *module = modules_at(heap->image->modules, i);
+	FOR_EACH_POINTER (const struct module, module, heap->image->modules)
 		if (symbols_find(module, "malloc", &symbol) &&
 		    !symbols_find(module, "gnu_get_libc_version", &symbol) &&
 		    !symbols_find(module, "main_arena", &symbol) &&
 		    !symbols_find(module, "_rtld_global", &symbol))
 			return module;
-	}
 	return NULL;
 }
 
@@ -68,7 +65,7 @@ void unexplained_note(const struct heap *heap, const struct memory_split *split,
 			     split->allocator_overhead;
 	bool is_much = split->unexplained >= NOTEWORTHY && split->unexplained > explained / 4;
 	bool is_most = (is_much && split->unexplained > explained) ||
-		       (!heap_reading_by(heap, NULL) && !is_being_loaded(heap->image));
+		       (!heap->is_found && !is_being_loaded(heap->image));
 	const struct module *other = find_other_malloc(heap);
 	const struct foreign_heap *known = other ? foreign_heaps_find_in(other) : NULL;
 	/* A reader that has said what it could not read knows better than a guess. */

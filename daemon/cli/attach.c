@@ -2,9 +2,10 @@
 #include <unistd.h>
 
 #include "cli/command.h"
-#include "cli/conclusion.h"
-#include "cli/loop.h"
-#include "report/census_table.h"
+#include "report/text/census_table.h"
+#include "run/conclusion.h"
+#include "run/loop.h"
+#include "source/open.h"
 
 static struct source *open_target(const char *word, const struct sampler *sampler, GError **error)
 {
@@ -20,13 +21,15 @@ static struct source *open_target(const char *word, const struct sampler *sample
 
 static int attach(const struct options *options, GError **error)
 {
-	OWNED(sampler) sampler = sampler_create(options, error);
+	const struct run_options asked = options_for_run(options, FOR_ATTACH);
+	json_auto_t *as_given G_GNUC_UNUSED = asked.as_given;
+	OWNED(sampler) sampler = sampler_create(&asked, error);
 	OWNED(source) source = sampler ? open_target(options->arguments[0], sampler, error) : NULL;
 	if (!source)
 		return STATUS_FAILED;
 	const struct source_process *process = source_process(source);
 	OWNED(recorder)
-	recorder = recorder_create(options, FOR_ATTACH, process->name, process->pid, error);
+	recorder = recorder_create(&asked, process->name, process->pid, error);
 	if (!recorder)
 		return STATUS_FAILED;
 	OWNED(live_view)

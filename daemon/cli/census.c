@@ -1,15 +1,15 @@
 #include <unistd.h>
 
 #include "cli/command.h"
-#include "cli/counting.h"
-#include "cli/describe.h"
-#include "report/census_file.h"
-#include "report/census_table.h"
-#include "report/ghc_debug.h"
-#include "report/json_out.h"
-#include "report/run_writer.h"
-#include "report/sample_file.h"
-#include "report/text.h"
+#include "cli/single_census.h"
+#include "report/folder/census_file.h"
+#include "report/folder/ghc_debug.h"
+#include "report/folder/json_out.h"
+#include "report/folder/run_file.h"
+#include "report/folder/run_writer.h"
+#include "report/folder/sample_file.h"
+#include "report/text/census_table.h"
+#include "report/text/text.h"
 
 static void append_lost_heads(GString *out, const struct terminal *terminal,
 			      const struct single_census *single, const struct options *options,
@@ -54,17 +54,19 @@ static void append_json(GString *out, const struct single_census *single,
 			const struct options *options)
 {
 	g_autofree char *by = options_joined_by(options);
-	json_t *result = json_pack("{si so so ss so}", "format_version", RUN_FORMAT_VERSION,
-				   "target", describe_target(source_process(single->source)),
-				   "sample", sample_file_to_json(&single->sample), "by", by, "rows",
-				   census_file_to_json(single->census, options_top(options, 0)));
-	describe_analysis(result, single->analysis);
+	json_t *result =
+		json_pack("{si so so ss so}", "format_version", RUN_FORMAT_VERSION, "target",
+			  run_file_target_to_json(source_process(single->source)), "sample",
+			  sample_file_to_json(&single->sample), "by", by, "rows",
+			  census_file_to_json(single->census, options_top(options, 0)));
+	OWNED(findings) findings = findings_create(single->analysis);
+	run_file_add_findings(result, findings);
 	json_out_document(out, result);
 }
 
 static int take_census(const struct options *options, GError **error)
 {
-	OWNED(single_census) single = counting_take_single(options->arguments[0], options, error);
+	OWNED(single_census) single = single_census_take(options->arguments[0], options, error);
 	if (!single)
 		return STATUS_FAILED;
 	g_autoptr(GString) out = g_string_new(NULL);

@@ -1,4 +1,4 @@
-/* The commands. Each has a file of its own, which defines its struct, and a row in command.c. */
+/* What a command is. Each has a file that defines its struct, and a row in commands.c. */
 #pragma once
 
 #include "cli/options.h"
@@ -29,15 +29,6 @@ struct command {
 	 */
 	int (*run)(const struct options *options, GError **error);
 };
-
-extern const struct command attach_command, run_command, census_command, why_command,
-	snapshot_command, diff_command, view_command, export_command, relay_command;
-
-/* NULL ends it. */
-extern const struct command *const command_table[];
-
-/* All of main(). */
-int command_main(char **words);
 
 /* Writes a result to standard output. */
 MUST_CHECK bool command_print(const GString *text, GError **error);

@@ -3,12 +3,12 @@
 
 #include "cli/command.h"
 #include "cli/diff_side.h"
-#include "report/census_table.h"
-#include "report/difference_report.h"
-#include "report/json_out.h"
-#include "report/message.h"
-#include "report/run_writer.h"
-#include "report/text.h"
+#include "report/folder/json_out.h"
+#include "report/folder/run_writer.h"
+#include "report/text/census_table.h"
+#include "report/text/difference_report.h"
+#include "report/text/message.h"
+#include "report/text/text.h"
 
 #define SIDE __attribute__((cleanup(kept_release))) struct kept
 
@@ -16,35 +16,28 @@ enum {
 	KEYS_AT_FAULT = 5
 };
 
-static const char *name_of(const json_t *module)
+static const char *name_of(const struct run_module *module)
 {
-	const char *path = json_string_value(json_object_get(module, "path")) ?: "";
-	return strrchr(path, '/') ? strrchr(path, '/') + 1 : path;
-}
-
-static bool has_debug_info(const json_t *module)
-{
-	return json_is_true(json_object_get(module, "debug_info"));
+	return strrchr(module->path, '/') ? strrchr(module->path, '/') + 1 : module->path;
 }
 
 /* Objects then move between keys though the program has not changed. */
-static void warn_of_debug_info(const json_t *old_modules, const json_t *new_modules)
+static void warn_of_debug_info(const GArray *old_modules, const GArray *new_modules)
 {
-	size_t i, j;
-	const json_t *old, *new;
-	json_array_foreach(old_modules, i, old)
-	{
-		json_array_foreach(new_modules, j, new)
-		{
+	for (guint i = 0; old_modules && new_modules && i < old_modules->len; i++) {
+		for (guint k = 0; k < new_modules->len; k++) {
+			const struct run_module *old =
+				&g_array_index(old_modules, struct run_module, i);
+			const struct run_module *new =
+				&g_array_index(new_modules, struct run_module, k);
 			bool is_same = strcmp(name_of(old), name_of(new)) == 0 ||
-				       (json_is_true(json_object_get(old, "program")) &&
-					json_is_true(json_object_get(new, "program")));
-			if (is_same && has_debug_info(old) != has_debug_info(new))
+				       (old->is_program && new->is_program);
+			if (is_same && old->has_debug_info != new->has_debug_info)
 				message_say(
 					"the sides had different debug information: only the %s one "
 					"had it for %s, so objects may have moved between keys, "
 					"though the net change holds; give both the same debug files",
-					has_debug_info(old) ? "old" : "new", name_of(new));
+					old->has_debug_info ? "old" : "new", name_of(new));
 		}
 	}
 }
@@ -57,7 +50,7 @@ static int64_t growth_of(const struct difference_row *row, bool in_objects)
 static int compare_growth(const void *left, const void *right, void *in_objects)
 {
 	int64_t a = growth_of(left, in_objects), b = growth_of(right, in_objects);
-	return (a < b) - (a > b);
+	return ORDER(b, a);
 }
 
 static bool passes_limit(const struct difference *difference, uint64_t limit, bool in_objects)

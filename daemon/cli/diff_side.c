@@ -4,11 +4,10 @@
 #include <string.h>
 #include <sys/stat.h>
 
-#include "cli/counting.h"
-#include "cli/describe.h"
-#include "report/text.h"
-#include "source/core_reader.h"
-#include "source/snapshot_reader.h"
+#include "cli/single_census.h"
+#include "report/text/text.h"
+#include "source/file/core_reader.h"
+#include "source/file/snapshot_reader.h"
 
 /* A file has its keys as valid UTF-8, and the same key must meet itself there. */
 static struct census *spell_as_in_files(const struct census *census)
@@ -27,12 +26,11 @@ static struct census *spell_as_in_files(const struct census *census)
 static bool read_source(struct kept *side, const char *word, const struct options *options,
 			GError **error)
 {
-	OWNED(single_census) single = counting_take_single(word, options, error);
+	OWNED(single_census) single = single_census_take(word, options, error);
 	if (!single)
 		return false;
-	json_auto_t *description = json_object();
-	describe_analysis(description, single->analysis);
-	side->modules = json_incref(json_object_get(description, "modules"));
+	OWNED(findings) findings = findings_create(single->analysis);
+	side->modules = g_array_ref(findings->modules);
 	side->flaw = g_steal_pointer(&single->sample.reason);
 	side->census = spell_as_in_files(single->census);
 	return true;

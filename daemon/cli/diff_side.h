@@ -2,7 +2,7 @@
 #pragma once
 
 #include "cli/options.h"
-#include "report/kept.h"
+#include "report/folder/kept.h"
 
 /* Release the side even on failure. */
 MUST_CHECK bool diff_side_read(struct kept *side, const char *word, const struct options *options,

@@ -4,10 +4,8 @@
 #include <unistd.h>
 
 #include "cli/command.h"
-#include "report/export_hp.h"
-#include "report/export_pprof.h"
-#include "report/export_trace.h"
-#include "report/page.h"
+#include "report/export/export.h"
+#include "report/http/page.h"
 
 struct format {
 	const char *name;

@@ -2,7 +2,7 @@
 
 #include <string.h>
 
-#include "report/terminal.h"
+#include "report/text/terminal.h"
 
 enum {
 	WIDTH = 80,

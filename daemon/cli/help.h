@@ -1,7 +1,7 @@
 /* What --help prints, made from the tables of commands and options. */
 #pragma once
 
-#include "cli/command.h"
+#include "cli/commands.h"
 
 void help_append_overview(GString *out);
 void help_append_command(GString *out, const struct command *command);

@@ -1,15 +1,16 @@
 #include "cli/options.h"
 
+#include <getopt.h>
 #include <string.h>
 
-#include "cli/quantity.h"
-#include "report/text.h"
+#include "base/quantity.h"
+#include "census/history.h"
+#include "report/text/text.h"
 
-struct parser {
-	struct options *options;
-	const char *command_name;
-	unsigned command;
-	char **words; /* the next one */
+enum {
+	MAX_OPTIONS = 128,
+	ARGUMENT = 1, /* what getopt_long() returns for one, and for any long option */
+	LONG_OPTION = 2,
 };
 
 static const struct {
@@ -103,17 +104,19 @@ static const struct option_row *find(const char *name, unsigned commands)
 	return NULL;
 }
 
-static bool fail_unknown(const struct parser *parser, const char *name, const char *word,
-			 GError **error)
+static bool fail_unknown(const char *command, unsigned bit, const char *word, GError **error)
 {
-	const char *command = parser->command_name;
+	g_autofree char *name = g_strndup(word, word[1] == '-' ? strcspn(word, "=") : 2);
+	if (find(name, bit))
+		return error_set(error, ERROR_USAGE, "%s takes no value; drop \"%s\"", name,
+				 word + strlen(name) + (word[strlen(name)] == '='));
 	if (find(name, ~0U))
 		return error_set(error, ERROR_USAGE,
 				 "%s does not apply to %s; see \"heapcensus %s --help\"", name,
 				 command, command);
 	const char *typed = word + strspn(word, "-");
 	for (const struct option_row *row = options_table; row->name; row++)
-		if (row->commands & parser->command && strncmp(typed, row->name, 3) == 0)
+		if (row->commands & bit && strncmp(typed, row->name, 3) == 0)
 			return error_set(error, ERROR_USAGE,
 					 "there is no option %s; did you mean --%s?", name,
 					 row->name);
@@ -121,27 +124,23 @@ static bool fail_unknown(const struct parser *parser, const char *name, const ch
 			 name, command);
 }
 
-static bool parse_option(struct parser *parser, const char *word, GError **error)
+/* In getopt's form. `names` is zeroed, and has room for all. */
+static char *list_options(unsigned command, struct option *names)
 {
-	size_t length = word[1] == '-' ? strcspn(word, "=") : 2;
-	g_autofree char *name = g_strndup(word, length);
-	const char *value = word[length] ? word + length + (word[length] == '=') : NULL;
-	const struct option_row *row = find(name, parser->command);
-	if (!row)
-		return fail_unknown(parser, name, word, error);
-	if (row->type == OPTION_FLAG) {
-		*(bool *)field_of(parser->options, row) = true;
-		return !value ||
-		       error_set(error, ERROR_USAGE, "%s takes no value; drop \"%s\"", name, value);
+	/* With "+" the first argument ends the options, and with "-" arguments are returned too. */
+	GString *letters = g_string_new(command == FOR_RUN ? "+:" : "-:");
+	for (const struct option_row *row = options_table; row->name; row++) {
+		if (!(row->commands & command))
+			continue;
+		*names++ = (struct option){row->name, row->type != OPTION_FLAG, NULL, LONG_OPTION};
+		if (row->letter)
+			g_string_append_printf(
+				letters, row->type == OPTION_FLAG ? "%c" : "%c:", row->letter);
 	}
-	if (!value && (!*parser->words || g_str_has_prefix(*parser->words, "--")))
-		return error_set(error, ERROR_USAGE, "%s needs a value; write %s %s", name, name,
-				 row->value);
-	return set(parser->options, row, value ? value : *parser->words++, error);
+	return g_string_free(letters, FALSE);
 }
 
-bool options_parse(struct options *options, const char *command_name, unsigned command,
-		   char **words, GError **error)
+bool options_parse(struct options *options, unsigned command, char **words, GError **error)
 {
 	*options = (struct options){.arguments = g_new0(char *, 1)};
 	for (const struct option_row *row = options_table; row->name; row++)
@@ -151,19 +150,34 @@ bool options_parse(struct options *options, const char *command_name, unsigned c
 		if (row->preset && !set(options, row, row->preset, error))
 			return false;
 
-	struct parser parser = {options, command_name, command, words};
-	for (bool options_ended = false; *parser.words;) {
-		const char *word = *parser.words++;
-		if (options_ended || word[0] != '-' || !word[1]) {
-			add_to_list(&options->arguments, word);
-			/* What follows a command's name is that command's. */
-			options_ended |= command == FOR_RUN;
-		} else if (strcmp(word, "--") == 0) {
-			options_ended = true;
-		} else if (!parse_option(&parser, word, error)) {
-			return false;
+	struct option names[MAX_OPTIONS] = {0};
+	g_autofree char *letters = list_options(command, names);
+	int count = (int)g_strv_length(words);
+	optind = 0;
+	for (int at = 1, found; (found = getopt_long(count, words, letters, names, NULL)) != -1;
+	     at = optind) {
+		if (found == ARGUMENT) {
+			add_to_list(&options->arguments, optarg);
+			continue;
 		}
+		/* It is looked up as typed, since an abbreviation would break with the next new
+		 * option. */
+		const char *word = words[at];
+		g_autofree char *name = g_strndup(word, word[1] == '-' ? strcspn(word, "=") : 2);
+		const struct option_row *row = found == '?' ? NULL : find(name, command);
+		if (!row)
+			return fail_unknown(words[0], command, word, error);
+		if (row->type == OPTION_FLAG)
+			*(bool *)field_of(options, row) = true;
+		else if (found == ':' ||
+			 (optarg == words[at + 1] && g_str_has_prefix(optarg, "--")))
+			return error_set(error, ERROR_USAGE, "%s needs a value; write %s %s", name,
+					 name, row->value);
+		else if (!set(options, row, optarg + (optarg == word + 2 && *optarg == '='), error))
+			return false;
 	}
+	while (optind < count)
+		add_to_list(&options->arguments, words[optind++]);
 	return true;
 }
 
@@ -194,7 +208,7 @@ struct analysis_options options_for_analysis(const struct options *options)
 	return (struct analysis_options){
 		.jobs = options->jobs == OPTION_UNSET ? 0 : (unsigned)options->jobs,
 		.spares_collections = options->no_major_gc,
-		.keeps_package_versions = options->format == FORMAT_GHC_DEBUG,
+		.has_full_keys = options->format == FORMAT_GHC_DEBUG,
 		.names.hints_path = options->hints,
 	};
 }
@@ -232,7 +246,8 @@ static json_t *value_to_json(const struct option_row *row, const void *field)
 	return is_list(row) ? text_list_to_json(value) : text_to_json(value);
 }
 
-json_t *options_to_json(const struct options *options, unsigned command)
+/* The options that the command takes and that have a value, as run.json shows them. */
+static json_t *options_to_json(const struct options *options, unsigned command)
 {
 	json_t *object = json_object();
 	for (const struct option_row *row = options_table; row->name; row++) {
@@ -243,4 +258,24 @@ json_t *options_to_json(const struct options *options, unsigned command)
 			json_object_set_new(object, row->name, value);
 	}
 	return object;
+}
+
+struct run_options options_for_run(const struct options *options, unsigned command)
+{
+	return (struct run_options){
+		.target = options->arguments[0],
+		.source = options_for_source(options),
+		.analysis = options_for_analysis(options),
+		.selection = options->selection,
+		.interval_ns = options->interval_ns,
+		.count = options->count,
+		.duration_ns = options->duration_ns,
+		.output = options->output,
+		.http = options->http,
+		.snapshot_above = options->snapshot_above,
+		.follow = options->follow,
+		.by = options->by,
+		.top = options_top(options, HISTORY_DEFAULT_TOP),
+		.as_given = options_to_json(options, command),
+	};
 }

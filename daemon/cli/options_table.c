@@ -1,8 +1,6 @@
-/* Every option, in the order of the help. */
-#include "cli/options.h"
-#include "cli/tripwire.h"
+#include "cli/options_table.h"
 
-#include "census/group_by.h"
+#include "run/tripwire.h"
 
 #define FIELD(name) offsetof(struct options, name)
 

@@ -1,7 +1,8 @@
 #include "cli/command.h"
-#include "cli/relay_server.h"
-#include "report/message.h"
-#include "source/remote.h"
+#include "report/text/message.h"
+#include "source/link/relay_server.h"
+#include "source/link/remote.h"
+#include "source/open.h"
 
 /* Greets the stub once, so that a wrong target or a missing right shows now and on this host. */
 static char *describe_target(const char *word, const struct source_options *reach, GError **error)
@@ -39,7 +40,7 @@ static int run_relay(const struct options *options, GError **error)
 	if (!context)
 		return STATUS_FAILED;
 
-	bool served = relay_server_run(options->listen, context, route, target, error);
+	bool served = relay_server_run(options->listen, context, route, target, message_say, error);
 	SSL_CTX_free(context);
 	return served ? STATUS_OK : STATUS_FAILED;
 }

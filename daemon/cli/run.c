@@ -4,10 +4,10 @@
 #include <unistd.h>
 
 #include "cli/command.h"
-#include "cli/conclusion.h"
-#include "cli/loop.h"
-#include "report/census_table.h"
-#include "report/message.h"
+#include "report/text/census_table.h"
+#include "report/text/message.h"
+#include "run/conclusion.h"
+#include "run/loop.h"
 #include "source/launch.h"
 
 /* 0 once the id may be another process's. */
@@ -46,10 +46,10 @@ static int reap(pid_t pid, struct source_ending *ending)
 }
 
 /* The folder's name needs the command's id, yet a bad folder or port must not let it start. */
-static bool rehearse(const struct options *options, const char *name, GError **error)
+static bool rehearse(const struct run_options *options, const char *name, GError **error)
 {
 	OWNED(recorder)
-	recorder = recorder_create(options, FOR_RUN, name, (unsigned)getpid(), error);
+	recorder = recorder_create(options, name, (unsigned)getpid(), error);
 	return recorder;
 }
 
@@ -61,12 +61,13 @@ static int fail_beside(pid_t pid, const GError *failure)
 	return is_gone ? status : STATUS_RUN_FAILED;
 }
 
-static int watch(struct launch *launch, struct sampler *sampler, const char *name, GError **error)
+static int watch(const struct options *options, struct launch *launch, struct sampler *sampler,
+		 const char *name, GError **error)
 {
-	const struct options *options = sampler->options;
+
 	pid_t pid = launch_pid(launch);
 	g_autoptr(GError) failure = NULL;
-	OWNED(recorder) recorder = recorder_create(options, FOR_RUN, name, (unsigned)pid, &failure);
+	OWNED(recorder) recorder = recorder_create(sampler->options, name, (unsigned)pid, &failure);
 	struct source *source =
 		recorder ? source_open_launched(launch, &sampler->source_options, &failure) : NULL;
 	if (!recorder)
@@ -86,8 +87,10 @@ static int watch(struct launch *launch, struct sampler *sampler, const char *nam
 static int run(const struct options *options, GError **error)
 {
 	g_autofree char *name = g_path_get_basename(options->arguments[0]);
-	OWNED(sampler) sampler = sampler_create(options, error);
-	if (!sampler || !rehearse(options, name, error))
+	const struct run_options asked = options_for_run(options, FOR_RUN);
+	json_auto_t *as_given G_GNUC_UNUSED = asked.as_given;
+	OWNED(sampler) sampler = sampler_create(&asked, error);
+	if (!sampler || !rehearse(&asked, name, error))
 		return STATUS_RUN_FAILED;
 	/* If this were ignored, the command's status would be lost. */
 	signal(SIGCHLD, SIG_DFL);
@@ -95,7 +98,7 @@ static int run(const struct options *options, GError **error)
 	if (!launch)
 		return launch_failure_status(*error);
 	pass_signals_to(launch_pid(launch));
-	return watch(launch, sampler, name, error);
+	return watch(options, launch, sampler, name, error);
 }
 
 const struct command run_command = {

@@ -1,11 +1,12 @@
 #include <string.h>
 
 #include "cli/command.h"
-#include "cli/counting.h"
-#include "report/message.h"
-#include "report/progress.h"
-#include "report/text.h"
-#include "source/snapshot_writer.h"
+#include "report/text/message.h"
+#include "report/text/progress.h"
+#include "report/text/text.h"
+#include "run/counting.h"
+#include "source/file/snapshot_writer.h"
+#include "source/open.h"
 
 static int take_snapshot(const struct options *options, GError **error)
 {

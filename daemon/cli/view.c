@@ -1,14 +1,14 @@
 #include <signal.h>
 
 #include "cli/command.h"
-#include "report/http.h"
-#include "report/message.h"
-#include "report/recording.h"
+#include "report/folder/run_reader.h"
+#include "report/http/http.h"
+#include "report/text/message.h"
 
 static int view(const struct options *options, GError **error)
 {
-	struct recording *recording = recording_open(options->arguments[0], error);
-	if (!recording)
+	struct run_reader *run = run_reader_open(options->arguments[0], error);
+	if (!run)
 		return STATUS_FAILED;
 
 	sigset_t endings;
@@ -16,7 +16,7 @@ static int view(const struct options *options, GError **error)
 	sigaddset(&endings, SIGINT);
 	sigaddset(&endings, SIGTERM);
 	pthread_sigmask(SIG_BLOCK, &endings, NULL);
-	struct http_options serving = {.address = options->http ?: "0", .recording = recording};
+	struct http_options serving = {.address = options->http ?: "0", .run = run};
 	OWNED(http) http = http_create(&serving, error);
 	if (!http)
 		return STATUS_FAILED;

@@ -4,14 +4,14 @@
 
 #include "base/nearest.h"
 #include "cli/command.h"
-#include "cli/counting.h"
-#include "report/census_file.h"
-#include "report/holders_file.h"
-#include "report/holders_text.h"
-#include "report/json_out.h"
-#include "report/message.h"
-#include "report/run_writer.h"
-#include "report/text.h"
+#include "cli/single_census.h"
+#include "report/folder/census_file.h"
+#include "report/folder/holders_file.h"
+#include "report/folder/json_out.h"
+#include "report/folder/run_writer.h"
+#include "report/text/holders_text.h"
+#include "report/text/message.h"
+#include "report/text/text.h"
 
 enum {
 	TABLE_PATHS = 10,
@@ -93,12 +93,12 @@ static json_t *find_paths(const struct single_census *single, const struct optio
 	if (!selection || !group_by_parse(fields, &by, error) ||
 	    !analysis_has_room_for_holders(analysis, error))
 		return NULL;
-	/* Trails tell types apart by themselves, which spares a pass over the objects. */
+	/* Patterns tell types apart by themselves, which spares a pass over the objects. */
 	bool is_type = g_str_equal(fields, "type");
 	const uint8_t *selected = selection_mark(selection, &by, is_type ? NULL : key);
 	OWNED(tally) tally = tally_create(analysis_forest(analysis), analysis->pool, selected);
 	OWNED(paths) paths = paths_create(tally, is_type ? key : NULL, top_of(options));
-	return holders_file_key_to_json(key, paths, top_of(options));
+	return holders_file_key_to_json(key, paths);
 }
 
 static int ask_source(const struct options *options, GError **error)
@@ -109,7 +109,7 @@ static int ask_source(const struct options *options, GError **error)
 			  options->arguments[0]);
 		return STATUS_FAILED;
 	}
-	OWNED(single_census) single = counting_take_single(options->arguments[0], options, error);
+	OWNED(single_census) single = single_census_take(options->arguments[0], options, error);
 	if (!single)
 		return STATUS_FAILED;
 	g_autoptr(GPtrArray) keys = list_keys(single->census);

@@ -2,10 +2,8 @@
 
 #include <string.h>
 
-#include "graph/scan.h"
-
 /* Each worker appends to an array of its own, so no edge is counted first or copied later. */
-struct lane {
+struct edges_worker {
 	_Alignas(CACHE_LINE) struct big_array edges;
 	size_t count;
 };
@@ -19,12 +17,12 @@ struct edges_store {
 	struct pool *pool;
 	const struct heap *heap;
 	struct notes *notes;
-	struct lane *lanes;
+	struct edges_worker *per_worker;
 	struct big_array places, batches, starts, words;
 };
 
 struct batch {
-	struct lane *lane;
+	struct edges_worker *local;
 	object_id first;
 	size_t first_edge;
 	uint32_t *ends; /* of each object's edges, or 0 if it has none */
@@ -34,33 +32,33 @@ struct batch {
 static void append_edges(struct scan *scan, const struct found_pointer *found, size_t count)
 {
 	const struct batch *batch = scan->context;
-	struct lane *lane = batch->lane;
-	size_t in_batch = lane->count - batch->first_edge;
+	struct edges_worker *local = batch->local;
+	size_t in_batch = local->count - batch->first_edge;
 	if (in_batch + count > UINT32_MAX) {
 		scan->stopped = true;
 		return;
 	}
-	edge *to = (edge *)big_array_reserve(&lane->edges, (lane->count + count) * sizeof(edge)) +
-		   lane->count;
+	edge *to = (edge *)big_array_reserve(&local->edges, (local->count + count) * sizeof(edge)) +
+		   local->count;
 	for (size_t i = 0; i < count; i++) {
 		to[i] = found[i].to;
 		batch->ends[found[i].owner - batch->first] = in_batch + i + 1;
 		batch->words[found[i].owner - batch->first] |= found[i].word;
 	}
-	lane->count += count;
+	local->count += count;
 }
 
 static void find_batch(void *context, unsigned worker, size_t task)
 {
 	struct edges_store *store = context;
-	struct lane *lane = &store->lanes[worker];
+	struct edges_worker *local = &store->per_worker[worker];
 	object_id first = task * EDGES_BATCH;
 	size_t count = MIN(store->heap->count - first, EDGES_BATCH);
 	uint32_t *starts = (uint32_t *)store->starts.data + first + task;
-	struct batch batch = {lane, first, lane->count, starts + 1,
+	struct batch batch = {local, first, local->count, starts + 1,
 			      (uint16_t *)store->words.data + first};
 	((struct batch_place *)store->places.data)[task] =
-		(struct batch_place){worker, lane->count};
+		(struct batch_place){worker, local->count};
 	memset(starts, 0, (count + 1) * sizeof(*starts));
 	memset(batch.words, 0, count * sizeof(*batch.words));
 
@@ -84,7 +82,7 @@ void edges_find(struct edges *edges, struct pool *pool, const struct heap *heap,
 	if (!edges->store) {
 		edges->store = g_new0(struct edges_store, 1);
 		edges->store->pool = pool;
-		edges->store->lanes = pool_alloc_lanes(pool, sizeof(struct lane));
+		edges->store->per_worker = pool_alloc_per_worker(pool, sizeof(struct edges_worker));
 	}
 	struct edges_store *store = edges->store;
 	store->heap = heap;
@@ -97,19 +95,20 @@ void edges_find(struct edges *edges, struct pool *pool, const struct heap *heap,
 		big_array_reserve(&store->starts, (heap->count + batches) * sizeof(uint32_t));
 	edges->words = big_array_reserve(&store->words, heap->count * sizeof(uint16_t));
 	for (unsigned i = 0; i < pool_workers(pool); i++)
-		store->lanes[i].count = 0;
+		store->per_worker[i].count = 0;
 
 	pool_run(pool, batches, find_batch, store);
 
 	edges->count = 0;
-	for (struct lane *lane = store->lanes; lane < store->lanes + pool_workers(pool); lane++) {
-		big_array_reserve(&lane->edges, (lane->count + EDGES_SLACK) * sizeof(edge));
-		big_array_trim(&lane->edges, (lane->count + EDGES_SLACK) * sizeof(edge));
-		edges->count += lane->count;
+	for (struct edges_worker *local = store->per_worker;
+	     local < store->per_worker + pool_workers(pool); local++) {
+		big_array_reserve(&local->edges, (local->count + EDGES_SLACK) * sizeof(edge));
+		big_array_trim(&local->edges, (local->count + EDGES_SLACK) * sizeof(edge));
+		edges->count += local->count;
 	}
 	for (size_t i = 0; i < batches; i++)
 		edges->batches[i] =
-			(edge *)store->lanes[places[i].worker].edges.data + places[i].first;
+			(edge *)store->per_worker[places[i].worker].edges.data + places[i].first;
 }
 
 void edges_release(struct edges *edges)
@@ -118,8 +117,8 @@ void edges_release(struct edges *edges)
 	if (!store)
 		return;
 	for (unsigned i = 0; i < pool_workers(store->pool); i++)
-		big_array_release(&store->lanes[i].edges);
-	g_aligned_free(store->lanes);
+		big_array_release(&store->per_worker[i].edges);
+	g_aligned_free(store->per_worker);
 	big_array_release(&store->places);
 	big_array_release(&store->batches);
 	big_array_release(&store->starts);

@@ -1,27 +1,12 @@
 /* The pointers from each object into objects, in field order. */
 #pragma once
 
-#include "heap/heap.h"
-
-/* An object's id, with OBJECT_INTERIOR unless the pointer is exactly the object's address. */
-typedef uint32_t edge;
-
-static inline object_id edge_target(edge to)
-{
-	return to & ~OBJECT_INTERIOR;
-}
+#include "graph/scan.h"
 
 enum {
 	EDGES_BATCH_SHIFT = 12,
 	EDGES_BATCH = 1 << EDGES_BATCH_SHIFT,
 	EDGES_SLACK = 4, /* so many can be read from the start of any list, however short it is */
-	/*
-	 * Most objects are small, so a mask can say which words their edges come from: the k-th set
-	 * bit is the k-th edge's word. EDGE_WORDS_OTHER says that the mask does not tell all, as
-	 * for later words, unaligned pointers or a runtime's object.
-	 */
-	EDGE_WORDS = 15,
-	EDGE_WORDS_OTHER = 1 << EDGE_WORDS,
 };
 
 struct edges {

@@ -36,6 +36,6 @@ struct filter filter_for(struct range span);
 
 size_t filter_sift_plain(const struct filter *filter, struct line *lines, size_t count);
 
-/* In filter_x86_64.c. */
+/* With AVX2. */
 bool filter_has_vectors(void);
 size_t filter_sift_vectors(const struct filter *filter, struct line *lines, size_t count);

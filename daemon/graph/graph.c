@@ -50,7 +50,6 @@ void graph_destroy(struct graph *graph)
 static void mark(void *context, unsigned worker, const uint32_t *ids, size_t count)
 {
 	enum {
-		AHEAD = 16,
 		FEW = 4,
 		GATHERED = 512
 	};
@@ -67,10 +66,10 @@ static void mark(void *context, unsigned worker, const uint32_t *ids, size_t cou
 	lookahead_prefetch(&marking->graph->lookahead, &edges, ids, count,
 			   LOOKAHEAD_TABLES(LOOKAHEAD_TABLE(reached)));
 	for (size_t i = 0; i < count; i++) {
-		if (i + 2 * AHEAD < count) {
-			edges_prefetch_start(&edges, ids[i + 2 * AHEAD]);
-			__builtin_prefetch(&reached[ids[i + 2 * AHEAD]]);
-			__builtin_prefetch(edges_of(&edges, ids[i + AHEAD]).at);
+		if (i + 2 * PREFETCH_AHEAD < count) {
+			edges_prefetch_start(&edges, ids[i + 2 * PREFETCH_AHEAD]);
+			__builtin_prefetch(&reached[ids[i + 2 * PREFETCH_AHEAD]]);
+			__builtin_prefetch(edges_of(&edges, ids[i + PREFETCH_AHEAD]).at);
 		}
 		if (reached[ids[i]])
 			continue;

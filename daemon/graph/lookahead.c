@@ -2,8 +2,6 @@
 
 #include <string.h>
 
-#include "base/bits.h"
-
 enum {
 	CELLS_PER_TASK = 1024,
 	SCOUTS = 32,
@@ -27,7 +25,7 @@ struct scout {
 	object_id met[MAX_ROUTE + MAX_EDGES];
 };
 
-struct lookahead_lane {
+struct lookahead_worker {
 	_Alignas(CACHE_LINE) struct big_array ids;
 	size_t count;
 	struct scout scouts[SCOUTS];
@@ -38,7 +36,7 @@ struct scouting {
 	const struct edges *edges;
 	const uint8_t *reached;
 	object_id count;
-	size_t ids_per_lane;
+	size_t ids_per_local;
 };
 
 /* False if the milestone has no such field. */
@@ -87,14 +85,15 @@ static inline bool step(struct scout *scout, const struct edges *edges)
 static void keep_route(const struct scouting *scouting, unsigned worker, const struct scout *scout)
 {
 	struct lookahead *lookahead = scouting->lookahead;
-	struct lookahead_lane *lane = &lookahead->lanes[worker];
-	if (lane->count + scout->count > scouting->ids_per_lane)
+	struct lookahead_worker *local = &lookahead->per_worker[worker];
+	if (local->count + scout->count > scouting->ids_per_local)
 		return;
-	object_id *ids = big_array_reserve(&lane->ids, (lane->count + scout->count) * sizeof(*ids));
-	memcpy(ids + lane->count, scout->met, scout->count * sizeof(*ids));
+	object_id *ids =
+		big_array_reserve(&local->ids, (local->count + scout->count) * sizeof(*ids));
+	memcpy(ids + local->count, scout->met, scout->count * sizeof(*ids));
 	lookahead->routes[scout->milestone >> LOOKAHEAD_CELL_SHIFT] =
-		(struct lookahead_route){lane->count, scout->count, worker};
-	lane->count += scout->count;
+		(struct lookahead_route){local->count, scout->count, worker};
+	local->count += scout->count;
 }
 
 static bool start_scout(const struct scouting *scouting, struct scout *scout, uint32_t cell)
@@ -111,7 +110,7 @@ static void scout_cells(void *context, unsigned worker, size_t task)
 	const struct edges edges = *scouting->edges;
 	struct scout *scouts[SCOUTS]; /* the busy ones first */
 	for (size_t i = 0; i < SCOUTS; i++)
-		scouts[i] = &scouting->lookahead->lanes[worker].scouts[i];
+		scouts[i] = &scouting->lookahead->per_worker[worker].scouts[i];
 	size_t busy = 0, cell = task * CELLS_PER_TASK, end = cell + CELLS_PER_TASK;
 	while (busy || cell < end) {
 		while (busy < SCOUTS && cell < end)
@@ -134,20 +133,20 @@ static void scout_cells(void *context, unsigned worker, size_t task)
 void lookahead_build(struct lookahead *lookahead, struct pool *pool, const struct edges *edges,
 		     const uint8_t *reached, object_id count, uint64_t max_bytes)
 {
-	size_t ids_per_lane = MIN(max_bytes / sizeof(object_id) / pool_workers(pool), UINT32_MAX);
+	size_t ids_per_local = MIN(max_bytes / sizeof(object_id) / pool_workers(pool), UINT32_MAX);
 	size_t cells = pool_tasks_for(count, 1 << LOOKAHEAD_CELL_SHIFT);
-	*lookahead = (struct lookahead){g_new0(struct lookahead_route, cells),
-					pool_alloc_lanes(pool, sizeof(struct lookahead_lane)),
-					pool_workers(pool)};
+	*lookahead = (struct lookahead){
+		g_new0(struct lookahead_route, cells),
+		pool_alloc_per_worker(pool, sizeof(struct lookahead_worker)), pool_workers(pool)};
 	pool_run(pool, pool_tasks_for(cells, CELLS_PER_TASK), scout_cells,
-		 &(struct scouting){lookahead, edges, reached, count, ids_per_lane});
+		 &(struct scouting){lookahead, edges, reached, count, ids_per_local});
 }
 
 void lookahead_release(struct lookahead *lookahead)
 {
 	for (unsigned i = 0; i < lookahead->workers; i++)
-		big_array_release(&lookahead->lanes[i].ids);
-	g_aligned_free(lookahead->lanes);
+		big_array_release(&lookahead->per_worker[i].ids);
+	g_aligned_free(lookahead->per_worker);
 	g_free(lookahead->routes);
 	*lookahead = (struct lookahead){0};
 }
@@ -158,7 +157,8 @@ void lookahead_load(const struct lookahead *lookahead, const struct edges *edges
 	struct lookahead_route route = lookahead->routes[milestone >> LOOKAHEAD_CELL_SHIFT];
 	if (!route.count)
 		return;
-	const object_id *ids = (object_id *)lookahead->lanes[route.worker].ids.data + route.first;
+	const object_id *ids =
+		(object_id *)lookahead->per_worker[route.worker].ids.data + route.first;
 	for (size_t i = 0; i < route.count; i++)
 		edges_prefetch_start(edges, ids[i]);
 	for (; tables->entries; tables++)

@@ -16,7 +16,7 @@ enum {
 /* A zeroed struct has no routes. */
 struct lookahead {
 	struct lookahead_route *routes; /* per cell */
-	struct lookahead_lane *lanes;
+	struct lookahead_worker *per_worker;
 	unsigned workers;
 };
 

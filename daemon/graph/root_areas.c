@@ -3,7 +3,7 @@
 #include "image/threads.h"
 
 struct dividing {
-	struct roots *roots;
+	GArray *areas, *stacks;
 	const struct image *image;
 	GArray *given; /* ranges that hold no roots, or are in an area already */
 	GArray *fresh; /* those that have joined them since they were put in order */
@@ -19,7 +19,7 @@ static void add_area(struct dividing *dividing, struct root_area area)
 		ranges_subtract(ranges_at(captured, i), dividing->given, parts);
 	for (guint i = 0; i < parts->len; i++) {
 		area.range = ranges_at(parts, i);
-		g_array_append_val(dividing->roots->areas, area);
+		g_array_append_val(dividing->areas, area);
 		ranges_add(dividing->fresh, area.range);
 	}
 }
@@ -92,14 +92,13 @@ static void add_tls(struct dividing *dividing, const struct thread *thread, uint
 	tls.end = MIN(tls.end + THREAD_RECORD_SIZE,
 		      image_find_mapping(dividing->image, tls.end)->range.end);
 	add_area(dividing, (struct root_area){.kind = ROOT_TLS, .range = tls, .thread = thread});
-	ranges_add(dividing->roots->stacks, tls);
+	ranges_add(dividing->stacks, tls);
 }
 
 static void add_stacks(struct dividing *dividing)
 {
 	const struct image *image = dividing->image;
-	for (guint i = 0; i < image->threads->len; i++) {
-		const struct thread *thread = image_thread(image, i);
+	FOR_EACH_IN (const struct thread, thread, image->threads) {
 		struct range stack = find_stack(image, thread), live = stack;
 		live.start = MAX(stack.start,
 				 align_down(thread->registers[CPU_STACK_POINTER] - CPU_RED_ZONE,
@@ -109,7 +108,7 @@ static void add_stacks(struct dividing *dividing)
 			add_area(dividing, (struct root_area){.kind = ROOT_STACK,
 							      .range = live,
 							      .thread = thread});
-		ranges_add(dividing->roots->stacks, stack);
+		ranges_add(dividing->stacks, stack);
 		ranges_add(dividing->fresh, stack);
 	}
 }
@@ -136,8 +135,7 @@ static void add_spare_stacks(struct dividing *dividing)
 	for (guint i = 0; i < image->threads->len; i++)
 		g_hash_table_add(live,
 				 (void *)&image_thread(image, i)->registers[CPU_THREAD_POINTER]);
-	for (guint i = 0; i < image->mappings->len; i++) {
-		const struct mapping *mapping = image_mapping(image, i);
+	FOR_EACH_IN (const struct mapping, mapping, image->mappings) {
 		bool may_be_stacks = mapping->contents == MAPPING_SENT && !mapping->path[0];
 		for (target_addr end = mapping->range.end, start;
 		     may_be_stacks && end > mapping->range.start; end = start) {
@@ -145,19 +143,19 @@ static void add_spare_stacks(struct dividing *dividing)
 			start = record ? find_stack_start(image, mapping, record) : 0;
 			if (!start)
 				break;
-			ranges_add(dividing->roots->stacks, (struct range){start, end});
+			ranges_add(dividing->stacks, (struct range){start, end});
 			if (!g_hash_table_contains(live, &record))
 				ranges_add(dividing->fresh, (struct range){start, record});
 		}
 	}
 }
 
-void root_areas_find(struct roots *roots, const struct heap *heap)
+void root_areas_find(const struct heap *heap, GArray *areas, GArray *stacks)
 {
 	const struct image *image = heap->image;
 	g_autoptr(GArray) given = g_array_copy(heap->rootless);
 	g_autoptr(GArray) fresh = ranges_create();
-	struct dividing dividing = {roots, image, given, fresh};
+	struct dividing dividing = {areas, stacks, image, given, fresh};
 
 	uint64_t tls_size = threads_static_tls_size(image);
 	for (guint i = 0; i < image->threads->len; i++)
@@ -166,14 +164,12 @@ void root_areas_find(struct roots *roots, const struct heap *heap)
 	add_stacks(&dividing);
 	add_spare_stacks(&dividing);
 	settle(&dividing);
-	for (guint i = 0; i < image->modules->len; i++) {
-		const struct module *module = modules_at(image->modules, i);
+	FOR_EACH_POINTER (const struct module, module, image->modules)
 		add_area(&dividing, (struct root_area){.kind = ROOT_GLOBAL,
 						       .range = module->range,
 						       .module = module});
-	}
 	settle(&dividing);
 	add_area(&dividing,
 		 (struct root_area){.kind = ROOT_UNCLAIMED, .range = {0, TARGET_ADDRESS_END}});
-	ranges_normalise(roots->stacks);
+	ranges_normalise(stacks);
 }

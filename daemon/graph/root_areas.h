@@ -1,7 +1,28 @@
-/* Divides the memory that no reader claims into TLS, stacks, globals and the rest. */
+/*
+ * Divides the memory that no reader claims into the areas in which roots lie: each thread's TLS,
+ * the live part of each stack, each module's globals, and the rest.
+ */
 #pragma once
 
-#include "graph/roots.h"
+#include "heap/heap.h"
 
-/* Appends to the roots' areas, and fills in their stacks. */
-void root_areas_find(struct roots *roots, const struct heap *heap);
+enum root_kind {
+	ROOT_NAMED, /* by heapcensus_root() */
+	ROOT_RUNTIME,
+	ROOT_GLOBAL,
+	ROOT_TLS,
+	ROOT_STACK,
+	ROOT_REGISTER,
+	ROOT_UNCLAIMED,
+};
+
+struct root_area {
+	enum root_kind kind;
+	struct range range;          /* empty unless the roots lie in memory */
+	const struct thread *thread; /* of TLS, a stack and registers */
+	const struct module *module; /* of globals */
+	char *name;                  /* of a named root and a runtime's */
+};
+
+/* Appends to `areas`, and fills `stacks` with the ranges of whole stacks, TLS included. */
+void root_areas_find(const struct heap *heap, GArray *areas, GArray *stacks);

@@ -3,9 +3,6 @@
 #include <inttypes.h>
 #include <string.h>
 
-#include "graph/root_areas.h"
-#include "graph/scan.h"
-
 enum {
 	BYTES_PER_TASK = 4 << 20
 };
@@ -37,7 +34,7 @@ static void keep_roots(struct scan *scan, const struct found_pointer *found, siz
 
 static struct piece *add_piece(struct finding *finding, struct range range, uint32_t area)
 {
-	struct piece piece = {range, area, g_array_new(FALSE, FALSE, sizeof(struct root))};
+	struct piece piece = {range, area, ARRAY_OF(struct root)};
 	g_array_append_val(finding->pieces, piece);
 	return &g_array_index(finding->pieces, struct piece, finding->pieces->len - 1);
 }
@@ -80,15 +77,13 @@ static void add_roots_in_no_memory(struct finding *finding)
 	const struct image *image = finding->heap->image;
 	scan_start(&finding->scan, finding->heap, keep_roots,
 		   add_piece(finding, (struct range){0}, 0)->found);
-	for (guint i = 0; i < image->named_roots->len; i++) {
-		const struct named_root *named =
-			&g_array_index(image->named_roots, struct named_root, i);
+	FOR_EACH_IN (const struct named_root, named, image->named_roots) {
 		struct root_area area = {.kind = ROOT_NAMED, .name = g_strdup(named->name)};
 		scan_value(&finding->scan, named->address, false, add_area(finding->roots, area));
 	}
-	for (unsigned i = 0; i < heap_reader_count; i++)
-		if (heap_reading(finding->heap, i) && heap_readers[i]->roots)
-			heap_readers[i]->roots(heap_reading(finding->heap, i), &finding->sink);
+	FOR_EACH_READING (reading, finding->heap)
+		if (reading->reader->roots)
+			reading->reader->roots(reading, &finding->sink);
 	for (guint i = 0; i < image->threads->len; i++)
 		if (!image_thread(image, i)->is_stub)
 			add_registers(finding, image_thread(image, i));
@@ -138,8 +133,7 @@ static void join_pieces(struct roots *roots, const GArray *pieces)
 
 static void note_missed_mappings(const struct image *image, struct notes *notes)
 {
-	for (guint i = 0; i < image->mappings->len; i++) {
-		const struct mapping *mapping = image_mapping(image, i);
+	FOR_EACH_IN (const struct mapping, mapping, image->mappings) {
 		if (mapping->contents != MAPPING_MISSED || !mapping->resident)
 			continue;
 		/* What processes share seldom holds one's pointers, and never its malloc heap. */
@@ -165,19 +159,18 @@ void roots_find(struct roots *roots, struct pool *pool, const struct heap *heap,
 		struct notes *notes)
 {
 	if (!roots->areas) {
-		roots->areas = g_array_new(FALSE, FALSE, sizeof(struct root_area));
-		g_array_set_clear_func(roots->areas, clear_area);
+		roots->areas = ARRAY_WITH_CLEAR(struct root_area, clear_area);
 		roots->stacks = ranges_create();
 	}
 	g_array_set_size(roots->areas, 0);
 	g_array_set_size(roots->stacks, 0);
 	note_missed_mappings(heap->image, notes);
 
-	g_autoptr(GArray) pieces = g_array_new(FALSE, FALSE, sizeof(struct piece));
+	g_autoptr(GArray) pieces = ARRAY_OF(struct piece);
 	struct finding finding = {
 		.sink = {add_runtime_root}, .roots = roots, .heap = heap, .pieces = pieces};
 	add_roots_in_no_memory(&finding);
-	root_areas_find(roots, heap);
+	root_areas_find(heap, roots->areas, roots->stacks);
 	for (uint32_t area = 0; area < roots->areas->len; area++)
 		cut_into_pieces(&finding, area);
 	pool_run(pool, pieces->len, scan_piece, &finding);

@@ -5,24 +5,7 @@
 #pragma once
 
 #include "graph/edges.h"
-
-enum root_kind {
-	ROOT_NAMED, /* by heapcensus_root() */
-	ROOT_RUNTIME,
-	ROOT_GLOBAL,
-	ROOT_TLS,
-	ROOT_STACK,
-	ROOT_REGISTER,
-	ROOT_UNCLAIMED,
-};
-
-struct root_area {
-	enum root_kind kind;
-	struct range range;          /* empty unless the roots lie in memory */
-	const struct thread *thread; /* of TLS, a stack and registers */
-	const struct module *module; /* of globals */
-	char *name;                  /* of a named root and a runtime's */
-};
+#include "graph/root_areas.h"
 
 struct root {
 	target_addr slot; /* where the pointer lies; 0 if not in memory */

@@ -6,9 +6,26 @@
  */
 #pragma once
 
-#include "graph/edges.h"
 #include "graph/filter.h"
 #include "heap/reader.h"
+
+/* An object's id, with OBJECT_INTERIOR unless the pointer is exactly the object's address. */
+typedef uint32_t edge;
+
+static inline object_id edge_target(edge to)
+{
+	return to & ~OBJECT_INTERIOR;
+}
+
+enum {
+	/*
+	 * Most objects are small, so a mask can say which words their edges come from: the k-th set
+	 * bit is the k-th edge's word. EDGE_WORDS_OTHER says that the mask does not tell all, as
+	 * for later words, unaligned pointers or a runtime's object.
+	 */
+	EDGE_WORDS = 15,
+	EDGE_WORDS_OTHER = 1 << EDGE_WORDS,
+};
 
 struct found_pointer {
 	union {

@@ -9,8 +9,7 @@ void damage_note_unsafe_threads(const struct image *image, struct notes *notes)
 	/* The flaw is the same one again only if these threads have not moved. */
 	struct flaw flaw = {.kind = FLAW_THREAD_IN_ALLOCATOR};
 	unsigned count = 0, tid = 0;
-	for (guint i = 0; i < image->threads->len; i++) {
-		const struct thread *thread = image_thread(image, i);
+	FOR_EACH_IN (const struct thread, thread, image->threads) {
 		if (!thread->in_unsafe_code)
 			continue;
 		tid = count++ ? tid : thread->tid;
@@ -44,8 +43,7 @@ static bool is_program_to_blame(const struct heap *heap, const struct heap_reade
 {
 	const struct image *image = heap->image;
 	bool is_at_rest = true;
-	for (guint i = 0; i < image->threads->len; i++) {
-		const struct thread *thread = image_thread(image, i);
+	FOR_EACH_IN (const struct thread, thread, image->threads) {
 		if (thread->in_unsafe_code)
 			return false;
 		is_at_rest &= thread->is_stub || cpu_is_in_system_call(thread->registers);
@@ -72,11 +70,8 @@ static void note(const struct heap *heap, const struct heap_reader *reader, stru
 void reading_note_damage(const struct reading *reading, target_addr place, const char *suspect,
 			 const char *format, ...)
 {
-	va_list arguments;
-	va_start(arguments, format);
-	g_autofree char *finding = g_strdup_vprintf(format, arguments);
-	va_end(arguments);
-	note(reading->heap, heap_readers[reading->reader], reading->notes, place, suspect, finding);
+	g_autofree char *finding = FORMATTED(format);
+	note(reading->heap, reading->reader, reading->notes, place, suspect, finding);
 }
 
 void damage_note_overlap(const struct heap *heap, struct notes *notes, unsigned count,

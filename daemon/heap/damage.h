@@ -15,7 +15,6 @@
 /* Notes the threads that were stopped inside the allocator, if there are any. */
 void damage_note_unsafe_threads(const struct image *image, struct notes *notes);
 
-/* Notes a contradiction between readers; reading_note_damage() is for one within a reader's heap.
- */
+/* Notes that readers contradict each other. Within one heap, use reading_note_damage(). */
 void damage_note_overlap(const struct heap *heap, struct notes *notes, unsigned count,
 			 target_addr first);

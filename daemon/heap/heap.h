@@ -12,7 +12,8 @@
 
 enum object_flags {
 	OBJECT_READER_MASK = 0x0f, /* the owning reader's row */
-	OBJECT_UNCOUNTED = 0x10,   /* a node of the graph only */
+	MAX_READERS = OBJECT_READER_MASK + 1,
+	OBJECT_UNCOUNTED = 0x10, /* a node of the graph only */
 };
 
 struct heap {
@@ -26,28 +27,16 @@ struct heap {
 	GArray *rootless; /* ranges: those, the hidden ones, and the stub's memory */
 	uint64_t free_bytes, overhead_bytes; /* resident */
 	uint64_t returnable_bytes;           /* a part of the free ones */
+	bool is_found;                       /* whether any reader found a heap */
 	bool has_collected;                  /* whether a reader with `is_collected` found a heap */
 
-	bool keeps_package_versions; /* in Haskell constructors' keys; for the caller to set */
-	const struct notes
-		*earlier_notes; /* of the capture that is taken again, or NULL; likewise */
+	/* For the caller to set. */
+	bool has_full_keys;                /* runtimes name types with their package and version */
+	const struct notes *earlier_notes; /* of the capture that is being taken again, or NULL */
 
+	struct reading *readings; /* one for each reader, by its row */
 	struct heap_store *store;
 };
-
-struct heap *heap_create(struct pool *pool);
-void heap_destroy(struct heap *heap);
-
-/* What all readers need of a capture of a target with these modules. */
-struct plan *heap_plan(const GPtrArray *modules);
-void heap_plan_moment(const GPtrArray *modules, const struct peeker *peeker, struct plan *plan);
-
-/* Fails only past the limits. A heap that is damaged or unknown gets a note. */
-MUST_CHECK bool heap_read(struct heap *heap, const struct image *image, struct notes *notes,
-			  GError **error);
-
-/* Gives back the memory that only reading needs. */
-void heap_trim(struct heap *heap);
 
 static inline target_addr heap_address(const struct heap *heap, object_id id)
 {

@@ -1,5 +1,4 @@
 /* Merges the ascending runs that readers found into the one table of objects. */
-#include <inttypes.h>
 #include <string.h>
 
 #include "heap/damage.h"
@@ -29,10 +28,8 @@ static size_t list_runs(const struct heap_store *store, GArray *runs)
 {
 	size_t total = 0;
 	for (unsigned worker = 0; worker < pool_workers(store->pool); worker++) {
-		const struct heap_lane *lane = &store->lanes[worker];
-		for (guint i = 0; i < lane->runs->len; i++) {
-			const struct object_run *run =
-				&g_array_index(lane->runs, struct object_run, i);
+		const struct heap_worker *local = &store->per_worker[worker];
+		FOR_EACH_IN (const struct object_run, run, local->runs) {
 			struct piece piece = {run->from, run->count, 0, run->flags};
 			g_array_append_val(runs, piece);
 			total += run->count;
@@ -114,7 +111,7 @@ static void copy_pieces(void *context, unsigned worker G_GNUC_UNUSED, size_t tas
 static int compare_large(const void *a, const void *b)
 {
 	const struct range *left = a, *right = b;
-	return ranges_compare(a, b) ?: (left->end > right->end) - (left->end < right->end);
+	return ranges_compare(a, b) ?: ORDER(left->end, right->end);
 }
 
 /* Returns whether any overlap. */
@@ -122,7 +119,8 @@ static bool gather_large(struct heap_store *store)
 {
 	GArray *large = g_array_set_size(store->large, 0);
 	for (unsigned i = 0; i < pool_workers(store->pool); i++)
-		g_array_append_vals(large, store->lanes[i].large->data, store->lanes[i].large->len);
+		g_array_append_vals(large, store->per_worker[i].large->data,
+				    store->per_worker[i].large->len);
 	g_array_sort(large, compare_large);
 	for (guint i = 1; i < large->len; i++)
 		if (ranges_at(large, i - 1).end > ranges_at(large, i).start)
@@ -157,10 +155,10 @@ static void drop_overlapping(struct heap *heap, struct notes *notes)
 	g_array_set_size(heap->store->large, large_kept);
 }
 
-bool merge_lanes(struct heap *heap, struct notes *notes, GError **error)
+bool merge_objects(struct heap *heap, struct notes *notes, GError **error)
 {
 	struct heap_store *store = heap->store;
-	g_autoptr(GArray) runs = g_array_new(FALSE, FALSE, sizeof(struct piece));
+	g_autoptr(GArray) runs = ARRAY_OF(struct piece);
 	size_t count = list_runs(store, runs);
 	if (count > MAX_OBJECTS)
 		return error_set(error, ERROR_FAILED,
@@ -171,8 +169,8 @@ bool merge_lanes(struct heap *heap, struct notes *notes, GError **error)
 		big_array_reserve(&store->packed, count * sizeof(uint64_t)), store->large};
 	heap->flags = big_array_reserve(&store->flags, count);
 
-	g_autoptr(GArray) pieces = g_array_new(FALSE, FALSE, sizeof(struct piece));
-	g_autoptr(GArray) tasks = g_array_new(FALSE, FALSE, sizeof(guint));
+	g_autoptr(GArray) pieces = ARRAY_OF(struct piece);
+	g_autoptr(GArray) tasks = ARRAY_OF(guint);
 	struct merging merging = {heap, pieces, tasks, gather_large(store)};
 	cut_into_pieces(&merging, runs);
 	pool_run(store->pool, tasks->len - 1, copy_pieces, &merging);

@@ -101,7 +101,7 @@ void object_index_build(struct object_index *index, struct pool *pool,
 		index->span = (struct range){objects_address(objects, 0),
 					     object_index_reach(objects, count - 1)};
 
-	g_autoptr(GArray) crowded = g_array_new(FALSE, FALSE, sizeof(target_addr));
+	g_autoptr(GArray) crowded = ARRAY_OF(target_addr);
 	divide_into_zones(index, count, crowded);
 	big_array_reserve(&index->cells,
 			  (size_t)crowded->len * MAX_CELLS * sizeof(struct index_cell));

@@ -10,12 +10,5 @@ uint64_t objects_large_size(const struct objects *objects, target_addr address)
 object_id objects_search(const struct objects *objects, object_id low, object_id high,
 			 target_addr address)
 {
-	while (low < high) {
-		object_id middle = low + (high - low) / 2;
-		if (objects_address(objects, middle) < address)
-			low = middle + 1;
-		else
-			high = middle;
-	}
-	return low;
+	return low + COUNT_LEADING(i, high - low, objects_address(objects, low + i) < address);
 }

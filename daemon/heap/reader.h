@@ -16,8 +16,10 @@ struct reading {
 	struct pool *pool;
 	struct notes *notes;
 	struct heap *heap; /* its objects are not there until `adopt` */
-	unsigned reader;   /* this reader's row */
-	void *state;       /* the reader's own, for the hooks that follow `read` */
+	const struct heap_reader *reader;
+	unsigned row;  /* of the reader, as in its objects' flags */
+	bool is_found; /* `read` returned true */
+	void *state;   /* the reader's own, for the hooks that follow `read` */
 };
 
 /*
@@ -82,6 +84,32 @@ struct root_sink {
 	void (*add)(struct root_sink *sink, const char *name, target_addr pointer);
 };
 
+/* The sizes that a program may have asked its allocator for, to get one object. */
+struct requests {
+	struct range usual;
+	struct range
+		possible; /* those, and smaller ones that it sometimes answers with that size */
+};
+
+/* The `count` sizes up to and including `size`. */
+static inline struct range requests_up_to(uint64_t size, uint64_t count)
+{
+	return (struct range){size > count ? size - count + 1 : 1, size + 1};
+}
+
+/* For an allocator with size classes. jemalloc has four to a doubling; others have more. */
+static inline struct requests requests_by_class(uint64_t size)
+{
+	enum {
+		QUANTUM = 16,
+		STEPS = 4
+	};
+	uint64_t doubling = UINT64_C(1) << g_bit_storage(MAX(size, 2) - 1) >> 1;
+	uint64_t step = MAX(doubling / STEPS, QUANTUM);
+	return (struct requests){requests_up_to(size, step),
+				 requests_up_to(size, MAX(step, size / STEPS))};
+}
+
 struct heap_reader {
 	const char *name;
 
@@ -94,6 +122,12 @@ struct heap_reader {
 
 	/* False if the image has no such heap. Damage goes in the notes. */
 	bool (*read)(struct reading *reading);
+
+	/* For any worker. Optional: without it, requests_by_class() applies. */
+	struct requests (*requests)(const struct heap *heap, object_id id);
+	/* It takes the place of the C library's malloc, so a module that defines one is explained.
+	 */
+	bool replaces_malloc;
 
 	/* The rest is optional, and for runtimes, which know more than where their objects are. */
 
@@ -113,6 +147,13 @@ struct heap_reader {
 	void (*field)(const struct reading *reading, object_id id, target_addr slot, GString *text);
 
 	/*
+	 * For --by source. The first makes the state for one census. The second, for any worker,
+	 * gives the object's key followed by its place in the source.
+	 */
+	void *(*origins_create)(const struct reading *reading, struct keys *keys);
+	key_id (*origin_key)(void *origins, object_id id, key_id type);
+	void (*origins_destroy)(void *origins);
+	/*
 	 * A collected heap: only exact pointers and the runtime's own roots keep its objects alive,
 	 * and what they do not reach is free space.
 	 */
@@ -124,20 +165,26 @@ struct heap_reader {
 	void (*destroy)(void *state);
 };
 
-/* All readers, in the order in which they read. */
-extern const struct heap_reader *const heap_readers[];
-extern const unsigned heap_reader_count;
+/* Goes through the readings that have found a heap. */
+#define FOR_EACH_READING(each, heap)                                                               \
+	for (struct reading * (each) = (heap)->readings; (each) < (heap)->readings + MAX_READERS;  \
+	     (each)++)                                                                             \
+		if ((each)->is_found)
 
-/* The reader that owns an object, and its reading. */
-const struct reading *heap_reading_of(const struct heap *heap, object_id id);
+/* The reading that owns an object, and its reader. */
+static inline const struct reading *heap_reading_of(const struct heap *heap, object_id id)
+{
+	return &heap->readings[heap->flags[id] & OBJECT_READER_MASK];
+}
 
 static inline const struct heap_reader *heap_reader_of(const struct heap *heap, object_id id)
 {
-	return heap_readers[heap->flags[id] & OBJECT_READER_MASK];
+	return heap_reading_of(heap, id)->reader;
 }
 
-/* The reading of that row; NULL if its reader found no heap. */
-const struct reading *heap_reading(const struct heap *heap, unsigned reader);
-
-/* The same for that reader; with NULL, the first that has found a heap. */
-const struct reading *heap_reading_by(const struct heap *heap, const struct heap_reader *reader);
+static inline struct requests heap_requests(const struct heap *heap, object_id id)
+{
+	const struct heap_reader *reader = heap_reader_of(heap, id);
+	return reader->requests ? reader->requests(heap, id)
+				: requests_by_class(heap_size(heap, id));
+}

@@ -4,13 +4,13 @@
 
 GArray *slab_cached_create(void)
 {
-	return g_array_new(FALSE, FALSE, sizeof(target_addr));
+	return ARRAY_OF(target_addr);
 }
 
 static int compare_addresses(const void *a, const void *b)
 {
 	target_addr left = *(const target_addr *)a, right = *(const target_addr *)b;
-	return (left > right) - (left < right);
+	return ORDER(left, right);
 }
 
 void slab_cached_sort(GArray *cached)
@@ -20,15 +20,7 @@ void slab_cached_sort(GArray *cached)
 
 size_t slab_cached_search(const GArray *cached, target_addr address)
 {
-	size_t low = 0, high = cached->len;
-	while (low < high) {
-		size_t middle = (low + high) / 2;
-		if (g_array_index(cached, target_addr, middle) < address)
-			low = middle + 1;
-		else
-			high = middle;
-	}
-	return low;
+	return COUNT_LEADING(i, cached->len, g_array_index(cached, target_addr, i) < address);
 }
 
 static struct range slots_range(const struct slab *slab, uint32_t first, uint32_t end)

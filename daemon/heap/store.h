@@ -13,7 +13,7 @@ struct object_run {
 };
 
 /* What one worker has found. */
-struct heap_lane {
+struct heap_worker {
 	_Alignas(CACHE_LINE) uint64_t *next;
 	uint64_t *sheet_end;
 	/* Where the run's next object may lie: after the last one, in the same captured range. */
@@ -27,19 +27,17 @@ struct heap_lane {
 
 struct heap_store {
 	struct pool *pool;
-	struct heap_lane *lanes;
+	struct heap_worker *per_worker;
 	/* struct big_array: where objects wait to be merged. Lanes take one at a time. */
 	GArray *sheets;
 	guint sheets_taken;
 	pthread_mutex_t sheets_lock;
 	struct big_array packed, flags;
 	GArray *large;
-	struct reading readings[OBJECT_READER_MASK + 1];
-	bool found[OBJECT_READER_MASK + 1];
 };
 
-/* Closes the last run, and returns how many objects the lane has. */
-size_t reading_end_lane(struct heap_lane *lane);
+/* Closes the last run, and returns how many objects the local has. */
+size_t reading_end_runs(struct heap_worker *local);
 
-/* Puts the lanes' objects in address order, as the heap's table. */
-MUST_CHECK bool merge_lanes(struct heap *heap, struct notes *notes, GError **error);
+/* Puts the per_worker' objects in address order, as the heap's table. */
+MUST_CHECK bool merge_objects(struct heap *heap, struct notes *notes, GError **error);

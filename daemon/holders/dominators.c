@@ -6,16 +6,12 @@
  */
 #include "holders/dominators.h"
 
-#include "holders/tangle.h"
-
-enum {
-	AHEAD = 16
-};
+#include "holders/lengauer_tarjan.h"
 
 struct dominators_store {
 	struct pool *pool;
-	struct big_array immediate, retained, preorder, tangled;
-	bool has_tangle;
+	struct big_array immediate, retained, preorder, is_shared;
+	bool has_shared;
 };
 
 struct dominators *dominators_create(struct pool *pool)
@@ -32,7 +28,7 @@ void dominators_destroy(struct dominators *dominators)
 	big_array_release(&store->immediate);
 	big_array_release(&store->retained);
 	big_array_release(&store->preorder);
-	big_array_release(&store->tangled);
+	big_array_release(&store->is_shared);
 	g_free(store);
 	g_free(dominators);
 }
@@ -49,7 +45,7 @@ static void start_batch(void *context, unsigned worker G_GNUC_UNUSED, size_t bat
 	object_id *immediate = dominators->store->immediate.data;
 	struct retained *retained = dominators->store->retained.data;
 	for (object_id id = batch * EDGES_BATCH; id < batch_end(forest->graph, batch); id++) {
-		immediate[id] = forest_trail(forest, id) ? forest_parent(forest, id) : NO_OBJECT;
+		immediate[id] = forest_pattern(forest, id) ? forest_parent(forest, id) : NO_OBJECT;
 		uint64_t size = heap_size(forest->graph->heap, id);
 		retained[id] = (struct retained){graph_counts(forest->graph, id) ? size : 0, 1, 0};
 	}
@@ -60,46 +56,46 @@ static void find_cross_edges(void *context, unsigned worker, size_t batch)
 	const struct dominators *dominators = context;
 	const struct graph *graph = dominators->forest->graph;
 	const object_id *parents = dominators->immediate;
-	uint8_t *tangled = dominators->store->tangled.data;
+	uint8_t *is_shared = dominators->store->is_shared.data;
 	object_id first = batch * EDGES_BATCH, end = batch_end(graph, batch);
 	const edge *last = edges_batch_end(&graph->edges, graph->heap, first);
 	bool has_found = false;
 	for (object_id id = first; id < end; id++) {
 		struct edge_list list = edges_of(&graph->edges, id);
 		for (const edge *at = list.at; at < list.at + list.count; at++) {
-			if (last - at > 2 * AHEAD)
-				__builtin_prefetch(&parents[edge_target(at[2 * AHEAD])]);
+			if (last - at > 2 * PREFETCH_AHEAD)
+				__builtin_prefetch(&parents[edge_target(at[2 * PREFETCH_AHEAD])]);
 			object_id to = edge_target(*at);
 			if (parents[to] == id || parents[id] == to || to == id ||
-			    !tangle_edge_matters(graph, parents, id, to) ||
-			    !forest_trail(dominators->forest, id))
+			    !lengauer_tarjan_needs_edge(graph, parents, id, to) ||
+			    !forest_pattern(dominators->forest, id))
 				continue;
-			__atomic_store_n(&tangled[id], 1, __ATOMIC_RELAXED);
-			__atomic_store_n(&tangled[to], 1, __ATOMIC_RELAXED);
+			__atomic_store_n(&is_shared[id], 1, __ATOMIC_RELAXED);
+			__atomic_store_n(&is_shared[to], 1, __ATOMIC_RELAXED);
 			has_found = true;
 		}
 	}
 	if (has_found)
-		__atomic_store_n(&dominators->store->has_tangle, true, __ATOMIC_RELAXED);
+		__atomic_store_n(&dominators->store->has_shared, true, __ATOMIC_RELAXED);
 	pool_count_objects(dominators->store->pool, worker, end - first);
 }
 
 /* The tangle is the ends of the cross edges, and all on the way to them. */
-static void solve_tangle(struct dominators *dominators)
+static void solve_shared(struct dominators *dominators)
 {
 	const struct forest *forest = dominators->forest;
 	object_id *immediate = dominators->store->immediate.data;
-	uint8_t *tangled = dominators->store->tangled.data;
+	uint8_t *is_shared = dominators->store->is_shared.data;
 	size_t count = 0;
 	for (size_t i = forest->count; i--;) {
 		object_id id = forest->order[i];
-		if (!tangled[id])
+		if (!is_shared[id])
 			continue;
 		count++;
 		if (immediate[id] != NO_OBJECT)
-			tangled[immediate[id]] = 1;
+			is_shared[immediate[id]] = 1;
 	}
-	tangle_solve(forest->graph, tangled, count, immediate);
+	lengauer_tarjan_solve(forest->graph, is_shared, count, immediate);
 }
 
 PREFETCHER prefetch_on_the_way(const struct dominators *dominators, object_id near, object_id far)
@@ -119,8 +115,9 @@ static void add_up(struct dominators *dominators)
 	const object_id *order = dominators->forest->order, *immediate = dominators->immediate;
 	struct retained *retained = dominators->store->retained.data, all = {0};
 	for (size_t i = dominators->forest->count; i--;) {
-		if (i >= 2 * AHEAD)
-			prefetch_on_the_way(dominators, order[i - AHEAD], order[i - 2 * AHEAD]);
+		if (i >= 2 * PREFETCH_AHEAD)
+			prefetch_on_the_way(dominators, order[i - PREFETCH_AHEAD],
+					    order[i - 2 * PREFETCH_AHEAD]);
 		object_id id = order[i];
 		struct retained *above =
 			immediate[id] == NO_OBJECT ? &all : &retained[immediate[id]];
@@ -135,8 +132,9 @@ static void place_objects(struct dominators *dominators)
 	const object_id *order = dominators->forest->order, *immediate = dominators->immediate;
 	struct retained *retained = dominators->store->retained.data;
 	for (size_t i = 0, count = dominators->forest->count; i < count; i++) {
-		if (i + 2 * AHEAD < count)
-			prefetch_on_the_way(dominators, order[i + AHEAD], order[i + 2 * AHEAD]);
+		if (i + 2 * PREFETCH_AHEAD < count)
+			prefetch_on_the_way(dominators, order[i + PREFETCH_AHEAD],
+					    order[i + 2 * PREFETCH_AHEAD]);
 		if (immediate[order[i]] != NO_OBJECT)
 			retained[order[i]].place += retained[immediate[order[i]]].place;
 	}
@@ -148,7 +146,7 @@ static void list_batch(void *context, unsigned worker G_GNUC_UNUSED, size_t batc
 	const struct forest *forest = dominators->forest;
 	object_id *preorder = dominators->store->preorder.data;
 	for (object_id id = batch * EDGES_BATCH; id < batch_end(forest->graph, batch); id++)
-		if (forest_trail(forest, id))
+		if (forest_pattern(forest, id))
 			preorder[dominators->retained[id].place] = id;
 }
 
@@ -163,16 +161,16 @@ void dominators_build(struct dominators *dominators, const struct forest *forest
 		forest, immediate,
 		big_array_reserve(&store->retained, count * sizeof(struct retained)),
 		big_array_reserve(&store->preorder, count * sizeof(object_id)), store};
-	big_array_zeroed(&store->tangled, count);
-	store->has_tangle = false;
+	big_array_zeroed(&store->is_shared, count);
+	store->has_shared = false;
 
 	pool_run(store->pool, batches, start_batch, dominators);
 	/* The forest may have preferred a longer path with better names. */
 	for (size_t i = 0; i < graph->roots.count; i++)
 		immediate[edge_target(graph->roots.at[i].to)] = NO_OBJECT;
 	pool_run(store->pool, batches, find_cross_edges, dominators);
-	if (store->has_tangle)
-		solve_tangle(dominators);
+	if (store->has_shared)
+		solve_shared(dominators);
 	add_up(dominators);
 	place_objects(dominators);
 	pool_run(store->pool, batches, list_batch, dominators);
@@ -188,10 +186,12 @@ uint64_t *dominators_sum_groups(const struct dominators *dominators, const uint3
 	counted_until[0] = UINT32_MAX;
 	const object_id *preorder = dominators->preorder;
 	for (size_t i = 0, count = dominators->forest->count; i < count; i++) {
-		if (i + 2 * AHEAD < count) {
-			__builtin_prefetch(&group_of[preorder[i + 2 * AHEAD]]);
-			if (i + AHEAD >= counted_until[group_of[preorder[i + AHEAD]]])
-				__builtin_prefetch(&dominators->retained[preorder[i + AHEAD]]);
+		if (i + 2 * PREFETCH_AHEAD < count) {
+			__builtin_prefetch(&group_of[preorder[i + 2 * PREFETCH_AHEAD]]);
+			if (i + PREFETCH_AHEAD >=
+			    counted_until[group_of[preorder[i + PREFETCH_AHEAD]]])
+				__builtin_prefetch(
+					&dominators->retained[preorder[i + PREFETCH_AHEAD]]);
 		}
 		uint32_t group = group_of[preorder[i]];
 		if (i >= counted_until[group]) {

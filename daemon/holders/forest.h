@@ -5,18 +5,18 @@
  */
 #pragma once
 
-#include "holders/trails.h"
+#include "holders/patterns.h"
 #include "names/names.h"
 
 enum {
-	FOREST_TRAIL_BITS = 31
+	FOREST_PATTERN_BITS = 31
 };
 
 struct forest {
 	const struct graph *graph;
 	const struct names *names;
 	const struct keys *keys;
-	struct trails *trails;
+	struct patterns *patterns;
 	const uint64_t *links;  /* per object; see the functions below */
 	const object_id *order; /* all objects of the forest, each after its parent */
 	size_t count;
@@ -29,14 +29,14 @@ void forest_destroy(struct forest *forest);
 void forest_build(struct forest *forest, const struct graph *graph, const struct names *names,
 		  const struct keys *keys);
 
-/* NO_TRAIL only for an object that no census counts. */
-static inline trail_id forest_trail(const struct forest *forest, object_id id)
+/* NO_PATTERN only for an object that no census counts. */
+static inline pattern_id forest_pattern(const struct forest *forest, object_id id)
 {
-	return forest->links[id] & ((UINT64_C(1) << FOREST_TRAIL_BITS) - 1);
+	return forest->links[id] & ((UINT64_C(1) << FOREST_PATTERN_BITS) - 1);
 }
 
 /* NO_OBJECT if the path starts here. */
 static inline object_id forest_parent(const struct forest *forest, object_id id)
 {
-	return forest->links[id] >> FOREST_TRAIL_BITS & NO_OBJECT;
+	return forest->links[id] >> FOREST_PATTERN_BITS & NO_OBJECT;
 }

@@ -25,14 +25,9 @@ struct search {
 	GArray *stack, *heads;
 };
 
-static GArray *create_ids(void)
-{
-	return g_array_new(FALSE, FALSE, sizeof(object_id));
-}
-
 static GArray *list_lost(const struct graph *graph)
 {
-	GArray *lost = create_ids();
+	GArray *lost = ARRAY_OF(object_id);
 	const uint8_t *end = graph->reached + graph->heap->count;
 	for (const uint8_t *at = graph->reached; (at = memchr(at, 0, end - at)); at++) {
 		object_id id = at - graph->reached;
@@ -104,7 +99,7 @@ static int compare_names(const void *left, const void *right, void *context)
  */
 static void find_cycle_heads(struct search *search, const object_id *lost, size_t count)
 {
-	g_autoptr(GArray) rest = create_ids();
+	g_autoptr(GArray) rest = ARRAY_OF(object_id);
 	for (size_t i = 0; i < count; i++)
 		if (search->states[lost[i]] == POINTED_TO)
 			g_array_append_val(rest, lost[i]);
@@ -127,10 +122,9 @@ GArray *lost_find_heads(const struct graph *graph, const struct names *names,
 			const struct keys *keys)
 {
 	g_autoptr(GArray) lost = list_lost(graph);
-	g_autoptr(GArray) stack = create_ids();
+	g_autoptr(GArray) stack = ARRAY_OF(object_id);
 	g_autofree uint8_t *states = g_malloc0(graph->heap->count);
-	struct search search = {graph,  names, keys,
-				states, stack, g_array_new(FALSE, FALSE, sizeof(struct lost_head))};
+	struct search search = {graph, names, keys, states, stack, ARRAY_OF(struct lost_head)};
 	find_plain_heads(&search, (const object_id *)lost->data, lost->len);
 	find_cycle_heads(&search, (const object_id *)lost->data, lost->len);
 	return search.heads;

@@ -6,8 +6,7 @@
 #include "holders/paths.h"
 
 enum {
-	MAX_DEPTH = 22,
-	AHEAD = 16
+	MAX_DEPTH = 22
 };
 
 struct drawing {
@@ -49,10 +48,11 @@ static void add_object(struct drawing *drawing, uint32_t place, object_id id)
 	while (drawing->depth && drawing->open[drawing->depth - 1].end <= place)
 		drawing->depth--;
 	if (!drawing->depth) {
-		trail_id trail = forest_trail(forest, id);
+		pattern_id pattern = forest_pattern(forest, id);
 		node_at(drawing->nodes, 0)->retained += retained->bytes;
-		drawing->root = add_to_child(drawing, 0, trails_at(forest->trails, trail)->root,
-					     paths_root_of(forest, trail), retained->bytes);
+		drawing->root =
+			add_to_child(drawing, 0, patterns_at(forest->patterns, pattern)->root,
+				     paths_root_of(forest, pattern), retained->bytes);
 	}
 	bool counts = graph_counts(forest->graph, id);
 	node_at(drawing->nodes, 0)->count += counts;
@@ -89,7 +89,7 @@ static GArray *keep_largest(GArray *nodes, unsigned limit)
 	for (uint32_t i = 0; i < nodes->len; i++)
 		ranked[i] = i;
 	qsort_r(ranked, nodes->len, sizeof(*ranked), compare_nodes, nodes);
-	GArray *kept = g_array_new(FALSE, FALSE, sizeof(struct outline_node));
+	GArray *kept = ARRAY_OF(struct outline_node);
 	for (uint32_t i = 0; i < MIN(nodes->len, limit); i++) {
 		struct outline_node node = *node_at(nodes, ranked[i]);
 		if (i && !node.retained)
@@ -105,12 +105,12 @@ static GArray *keep_largest(GArray *nodes, unsigned limit)
 GArray *outline_create(const struct dominators *dominators, unsigned limit)
 {
 	const struct forest *forest = dominators->forest;
-	g_autoptr(GArray) nodes = g_array_new(FALSE, FALSE, sizeof(struct outline_node));
+	g_autoptr(GArray) nodes = ARRAY_OF(struct outline_node);
 	g_array_append_val(nodes, ((struct outline_node){.name = "all", .is_root = true}));
 	struct drawing drawing = {.dominators = dominators, .nodes = nodes};
 	for (uint32_t place = 0; place < forest->count; place++) {
-		if (place + AHEAD < forest->count) {
-			object_id later = dominators->preorder[place + AHEAD];
+		if (place + PREFETCH_AHEAD < forest->count) {
+			object_id later = dominators->preorder[place + PREFETCH_AHEAD];
 			__builtin_prefetch(&dominators->retained[later]);
 			__builtin_prefetch(&forest->names->of_object[later]);
 			__builtin_prefetch(&forest->graph->heap->flags[later]);

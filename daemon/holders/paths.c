@@ -7,16 +7,56 @@ enum {
 	SLIGHT_SHARE = 100, /* a path is slight if it has less than one byte in this many */
 };
 
+struct tally_row {
+	struct amount by_evidence[EVIDENCE_COUNT];
+};
+
+static void tally_batch(void *context, unsigned worker, size_t batch)
+{
+	const struct tally *tally = context;
+	const struct forest *forest = tally->forest;
+	const struct heap *heap = forest->graph->heap;
+	struct tally_row *rows = tally->rows[worker];
+	object_id end = MIN((batch + 1) * EDGES_BATCH, heap->count);
+	for (object_id id = batch * EDGES_BATCH; id < end; id++) {
+		if ((tally->selected && !tally->selected[id]) || !graph_counts(forest->graph, id))
+			continue;
+		enum evidence evidence = names_of(forest->names, id)->evidence;
+		amount_add(&rows[forest_pattern(forest, id)].by_evidence[evidence],
+			   (struct amount){heap_size(heap, id), 1});
+	}
+}
+
+struct tally *tally_create(const struct forest *forest, struct pool *pool, const uint8_t *selected)
+{
+	struct tally *tally = g_new(struct tally, 1);
+	*tally = (struct tally){forest, selected, pool_workers(pool),
+				g_new(struct tally_row *, pool_workers(pool))};
+	for (unsigned i = 0; i < tally->workers; i++)
+		tally->rows[i] = g_new0(struct tally_row, patterns_end(forest->patterns));
+	pool_run(pool, pool_tasks_for(forest->graph->heap->count, EDGES_BATCH), tally_batch, tally);
+	return tally;
+}
+
+void tally_destroy(struct tally *tally)
+{
+	for (unsigned i = 0; i < tally->workers; i++)
+		g_free(tally->rows[i]);
+	g_free(tally->rows);
+	g_free(tally);
+}
+
+static struct amount tally_at(const struct tally *tally, pattern_id pattern, enum evidence evidence)
+{
+	struct amount sum = {0};
+	for (unsigned i = 0; i < tally->workers; i++)
+		amount_add(&sum, tally->rows[i][pattern].by_evidence[evidence]);
+	return sum;
+}
+
 static void clear_step(void *step)
 {
 	g_free(((struct path_step *)step)->text);
-}
-
-static GArray *create_steps(void)
-{
-	GArray *steps = g_array_new(FALSE, FALSE, sizeof(struct path_step));
-	g_array_set_clear_func(steps, clear_step);
-	return steps;
 }
 
 static struct path_step *step_at(const GArray *steps, size_t index)
@@ -29,9 +69,9 @@ static void add_step(GArray *steps, struct path_step step)
 	g_array_append_val(steps, step);
 }
 
-static const char *key_of(const struct forest *forest, trail_id trail)
+static const char *key_of(const struct forest *forest, pattern_id pattern)
 {
-	return keys_text(forest->keys, trails_at(forest->trails, trail)->key);
+	return keys_text(forest->keys, patterns_at(forest->patterns, pattern)->key);
 }
 
 static char *name_field(const char *key, const char *field)
@@ -53,7 +93,7 @@ static char *name_loops(const char *key, const GPtrArray *loops)
 	qsort(fields, count, sizeof(char *), compare_fields);
 	bool has_lead = strchr(".+", fields[0][0]);
 	for (size_t i = 0; i < count; i++) {
-		if (!*fields[i] || g_str_equal(fields[i], TRAILS_ELLIPSIS))
+		if (!*fields[i] || g_str_equal(fields[i], PATTERNS_ELLIPSIS))
 			return g_strconcat(key, *fields[i] ? " " : "", fields[i], NULL);
 		has_lead &= fields[i][0] == fields[0][0];
 	}
@@ -62,15 +102,15 @@ static char *name_loops(const char *key, const GPtrArray *loops)
 	g_autoptr(GString) text = g_string_new_len(fields[0], has_lead);
 	for (size_t i = 0; i < MIN(count, MAX_LOOP_FIELDS); i++)
 		g_string_append_printf(text, "%c%s", i ? ',' : '{', fields[i] + has_lead);
-	g_string_append(text, count > MAX_LOOP_FIELDS ? "," TRAILS_ELLIPSIS "}" : "}");
+	g_string_append(text, count > MAX_LOOP_FIELDS ? "," PATTERNS_ELLIPSIS "}" : "}");
 	return name_field(key, text->str);
 }
 
 /* An element reads as part of the expression that leads to its array, if there is one. */
 static bool can_join(const struct forest *forest, const struct step *step)
 {
-	const struct trail *array = trails_at(forest->trails, step->from);
-	const struct step *before = trails_step(forest->trails, array->step);
+	const struct pattern *array = patterns_at(forest->patterns, step->from);
+	const struct step *before = patterns_step(forest->patterns, array->step);
 	if (step->text[0] != '[' || array->loops || array->is_elided || array->cycle_start)
 		return false;
 	if (before->from)
@@ -94,14 +134,15 @@ static void add_entry(GArray *steps, const struct forest *forest, const struct s
 	add_step(steps, (struct path_step){text, is_repeated, step->is_conservative});
 }
 
-/* The trails from the root on, and for each whether its step is part of a cycle. */
-static GArray *list_trails(const struct trails *trails, trail_id last, GArray *is_repeated)
+/* The patterns from the root on, and for each whether its step is part of a cycle. */
+static GArray *list_patterns(const struct patterns *patterns, pattern_id last, GArray *is_repeated)
 {
-	GArray *list = g_array_new(FALSE, FALSE, sizeof(trail_id));
-	trail_id cycle_start = NO_TRAIL;
-	for (trail_id id = last; id; id = trails_step(trails, trails_at(trails, id)->step)->from) {
+	GArray *list = ARRAY_OF(pattern_id);
+	pattern_id cycle_start = NO_PATTERN;
+	for (pattern_id id = last; id;
+	     id = patterns_step(patterns, patterns_at(patterns, id)->step)->from) {
 		if (id == cycle_start || !cycle_start)
-			cycle_start = trails_at(trails, id)->cycle_start;
+			cycle_start = patterns_at(patterns, id)->cycle_start;
 		bool repeats = cycle_start;
 		g_array_prepend_val(list, id);
 		g_array_prepend_val(is_repeated, repeats);
@@ -110,41 +151,41 @@ static GArray *list_trails(const struct trails *trails, trail_id last, GArray *i
 }
 
 /* All steps but the objects' own. */
-static GArray *list_steps(const struct forest *forest, trail_id last)
+static GArray *list_steps(const struct forest *forest, pattern_id last)
 {
-	GArray *steps = create_steps();
-	g_autoptr(GArray) is_repeated = g_array_new(FALSE, FALSE, sizeof(bool));
-	g_autoptr(GArray) trails = list_trails(forest->trails, last, is_repeated);
-	for (guint i = 0; i < trails->len; i++) {
-		trail_id id = g_array_index(trails, trail_id, i);
-		const struct trail *trail = trails_at(forest->trails, id);
-		add_entry(steps, forest, trails_step(forest->trails, trail->step),
+	GArray *steps = ARRAY_WITH_CLEAR(struct path_step, clear_step);
+	g_autoptr(GArray) is_repeated = ARRAY_OF(bool);
+	g_autoptr(GArray) patterns = list_patterns(forest->patterns, last, is_repeated);
+	for (guint i = 0; i < patterns->len; i++) {
+		pattern_id id = g_array_index(patterns, pattern_id, i);
+		const struct pattern *pattern = patterns_at(forest->patterns, id);
+		add_entry(steps, forest, patterns_step(forest->patterns, pattern->step),
 			  g_array_index(is_repeated, bool, i));
-		if (trail->is_elided)
-			add_step(steps, (struct path_step){.text = g_strdup(TRAILS_ELLIPSIS)});
-		else if (trail->loops)
+		if (pattern->is_elided)
+			add_step(steps, (struct path_step){.text = g_strdup(PATTERNS_ELLIPSIS)});
+		else if (pattern->loops)
 			add_step(steps,
-				 (struct path_step){name_loops(key_of(forest, id), trail->loops),
-						    true, trail->has_conservative_loop});
+				 (struct path_step){name_loops(key_of(forest, id), pattern->loops),
+						    true, pattern->has_conservative_loop});
 	}
 	return steps;
 }
 
-char *paths_holder_of(const struct forest *forest, trail_id trail)
+char *paths_holder_of(const struct forest *forest, pattern_id pattern)
 {
-	g_autoptr(GArray) steps = list_steps(forest, trail);
-	bool has_loop = trails_at(forest->trails, trail)->loops;
+	g_autoptr(GArray) steps = list_steps(forest, pattern);
+	bool has_loop = patterns_at(forest->patterns, pattern)->loops;
 	return g_strdup(step_at(steps, steps->len - 1 - has_loop)->text);
 }
 
-static const struct step *root_step(const struct forest *forest, trail_id trail)
+static const struct step *root_step(const struct forest *forest, pattern_id pattern)
 {
-	return trails_step(forest->trails, trails_at(forest->trails, trail)->root);
+	return patterns_step(forest->patterns, patterns_at(forest->patterns, pattern)->root);
 }
 
-const char *paths_root_of(const struct forest *forest, trail_id trail)
+const char *paths_root_of(const struct forest *forest, pattern_id pattern)
 {
-	return root_step(forest, trail)->text;
+	return root_step(forest, pattern)->text;
 }
 
 static void destroy_path(void *data)
@@ -182,25 +223,26 @@ static void add_path(GHashTable *by_text, struct path path, const char *key)
 }
 
 struct found {
-	trail_id trail;
+	pattern_id pattern;
 	struct amount amount;
 };
 
-static GArray *find_trails(const struct tally *tally, const char *type, struct paths *paths)
+static GArray *find_patterns(const struct tally *tally, const char *type, struct paths *paths)
 {
 	const struct forest *forest = tally->forest;
-	GArray *list = g_array_new(FALSE, FALSE, sizeof(struct found));
-	for (trail_id trail = NO_TRAIL + 1; trail < trails_end(forest->trails); trail++) {
-		if (type && !g_str_equal(key_of(forest, trail), type))
+	GArray *list = ARRAY_OF(struct found);
+	for (pattern_id pattern = NO_PATTERN + 1; pattern < patterns_end(forest->patterns);
+	     pattern++) {
+		if (type && !g_str_equal(key_of(forest, pattern), type))
 			continue;
-		struct found found = {.trail = trail};
+		struct found found = {.pattern = pattern};
 		for (enum evidence evidence = 0; evidence < EVIDENCE_COUNT; evidence++) {
-			struct amount amount = tally_at(tally, trail, evidence);
+			struct amount amount = tally_at(tally, pattern, evidence);
 			amount_add(&found.amount, amount);
 			amount_add(&paths->by_evidence[evidence], amount);
 		}
 		amount_add(&paths->sum, found.amount);
-		if (root_step(forest, trail)->root_kind == ROOT_LOST)
+		if (root_step(forest, pattern)->root_kind == ROOT_LOST)
 			amount_add(&paths->lost, found.amount);
 		if (found.amount.count)
 			g_array_append_val(list, found);
@@ -210,9 +252,9 @@ static GArray *find_trails(const struct tally *tally, const char *type, struct p
 
 static GArray *elide_steps(const struct step *root)
 {
-	GArray *steps = create_steps();
+	GArray *steps = ARRAY_WITH_CLEAR(struct path_step, clear_step);
 	add_step(steps, (struct path_step){g_strdup(root->text), false, root->is_conservative});
-	add_step(steps, (struct path_step){.text = g_strdup(TRAILS_ELLIPSIS)});
+	add_step(steps, (struct path_step){.text = g_strdup(PATTERNS_ELLIPSIS)});
 	return steps;
 }
 
@@ -223,7 +265,7 @@ static void elide_offset(struct path_step *root)
 	if (!offset)
 		return;
 	g_autofree char *whole = root->text;
-	root->text = g_strdup_printf("%.*s+" TRAILS_ELLIPSIS, (int)(offset - whole), whole);
+	root->text = g_strdup_printf("%.*s+" PATTERNS_ELLIPSIS, (int)(offset - whole), whole);
 }
 
 static int compare_paths(const void *left, const void *right)
@@ -238,9 +280,8 @@ static int compare_paths(const void *left, const void *right)
 static GHashTable *count_slight(const struct forest *forest, const GArray *list, uint64_t below)
 {
 	GHashTable *counts = g_hash_table_new(NULL, NULL);
-	for (guint i = 0; i < list->len; i++) {
-		const struct found *found = &g_array_index(list, struct found, i);
-		void *root = (void *)root_step(forest, found->trail);
+	FOR_EACH_IN (const struct found, found, list) {
+		void *root = (void *)root_step(forest, found->pattern);
 		size_t count = GPOINTER_TO_SIZE(g_hash_table_lookup(counts, root));
 		if (found->amount.total < below)
 			g_hash_table_insert(counts, root, GSIZE_TO_POINTER(count + 1));
@@ -252,20 +293,19 @@ struct paths *paths_create(const struct tally *tally, const char *type, unsigned
 {
 	const struct forest *forest = tally->forest;
 	struct paths *paths = g_new0(struct paths, 1);
-	g_autoptr(GArray) list = find_trails(tally, type, paths);
+	g_autoptr(GArray) list = find_patterns(tally, type, paths);
 	uint64_t slight = limit && list->len > limit ? paths->sum.total / SLIGHT_SHARE : 0;
 	g_autoptr(GHashTable) slight_counts = count_slight(forest, list, slight);
 	g_autoptr(GHashTable) by_text = g_hash_table_new(g_str_hash, g_str_equal);
-	for (guint i = 0; i < list->len; i++) {
-		const struct found *found = &g_array_index(list, struct found, i);
-		const struct step *root = root_step(forest, found->trail);
+	FOR_EACH_IN (const struct found, found, list) {
+		const struct step *root = root_step(forest, found->pattern);
 		bool is_elided = found->amount.total < slight &&
 				 GPOINTER_TO_SIZE(g_hash_table_lookup(slight_counts, root)) > 1;
-		GArray *steps = is_elided ? elide_steps(root) : list_steps(forest, found->trail);
+		GArray *steps = is_elided ? elide_steps(root) : list_steps(forest, found->pattern);
 		if (found->amount.total < slight)
 			elide_offset(step_at(steps, 0));
 		add_path(by_text, (struct path){root->root_kind, steps, .amount = found->amount},
-			 key_of(forest, found->trail));
+			 key_of(forest, found->pattern));
 	}
 
 	paths->list = g_ptr_array_new_with_free_func(destroy_path);
@@ -274,6 +314,9 @@ struct paths *paths_create(const struct tally *tally, const char *type, unsigned
 	for (void *path; g_hash_table_iter_next(&each, NULL, &path);)
 		g_ptr_array_add(paths->list, path);
 	g_ptr_array_sort(paths->list, compare_paths);
+	paths->count = paths->list->len;
+	if (limit && paths->count > limit)
+		g_ptr_array_set_size(paths->list, (gint)limit);
 	return paths;
 }
 

@@ -1,7 +1,30 @@
-/* The forest's trails, counted and put in words. */
+/* The forest's patterns, counted and put in words. */
 #pragma once
 
-#include "holders/tally.h"
+#include "holders/forest.h"
+
+struct amount {
+	uint64_t total, count;
+};
+
+static inline void amount_add(struct amount *sum, struct amount amount)
+{
+	sum->total += amount.total;
+	sum->count += amount.count;
+}
+
+/* How many of the selected objects have each pattern. */
+struct tally {
+	const struct forest *forest;
+	const uint8_t *selected;
+	unsigned workers;
+	struct tally_row **rows; /* by worker, then by pattern */
+};
+
+/* `selected` has a byte per object, not 0 for those to count; or it is NULL, for all. */
+struct tally *tally_create(const struct forest *forest, struct pool *pool, const uint8_t *selected);
+void tally_destroy(struct tally *tally);
+DEFINE_CLEANUP(tally)
 
 struct path_step {
 	char *text;
@@ -18,6 +41,7 @@ struct path {
 
 struct paths {
 	GPtrArray *list; /* struct path *: the largest total first, then by text */
+	size_t count;    /* of all paths, also those past the limit */
 	struct amount sum, lost, by_evidence[EVIDENCE_COUNT];
 };
 
@@ -27,12 +51,13 @@ struct paths {
 
 /*
  * The paths to the tally's objects of that type, or to all of them for NULL. If there are more than
- * `limit`, which may be 0 for no limit, the slight ones of each root become one, with no middle.
+ * `limit`, which may be 0 for no limit, the slight ones of each root become one, with no middle,
+ * and only that many are listed.
  */
 struct paths *paths_create(const struct tally *tally, const char *type, unsigned limit);
 void paths_destroy(struct paths *paths);
 DEFINE_CLEANUP(paths)
 
-/* The field or root through which a trail's list or tree is entered. Free it with g_free(). */
-char *paths_holder_of(const struct forest *forest, trail_id trail);
-const char *paths_root_of(const struct forest *forest, trail_id trail);
+/* The field or root through which a pattern's list or tree is entered. Free it with g_free(). */
+char *paths_holder_of(const struct forest *forest, pattern_id pattern);
+const char *paths_root_of(const struct forest *forest, pattern_id pattern);

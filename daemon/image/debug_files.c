@@ -3,12 +3,12 @@
 #include <dlfcn.h>
 #include <elfutils/libdwelf.h>
 #include <fcntl.h>
-#include <string.h>
 #include <sys/stat.h>
 #include <unistd.h>
 #include <zlib.h>
 
 #include "base/cursor.h"
+#include "base/error.h"
 
 #define SYSTEM_DEBUG_FOLDER "/usr/lib/debug"
 
@@ -95,10 +95,7 @@ static bool try_descriptor(const struct wanted *wanted, int fd, struct debug_fil
 G_GNUC_PRINTF(3, 4)
 static bool try_path(const struct wanted *wanted, struct debug_file *found, const char *format, ...)
 {
-	va_list arguments;
-	va_start(arguments, format);
-	g_autofree char *path = g_strdup_vprintf(format, arguments);
-	va_end(arguments);
+	g_autofree char *path = FORMATTED(format);
 	return try_descriptor(wanted, module_open_path(path), found);
 }
 

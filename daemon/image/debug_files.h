@@ -1,4 +1,9 @@
-/* Finds the files that hold a module's debug information. One of another build is never taken. */
+/*
+ * Finds the files that hold a module's debug information. One of another build is never taken.
+ *
+ * libdwfl's search will not do. It looks only at fixed paths of this host and then at debuginfod,
+ * where we must also search whole folders by build-id, and ask the stub before the network.
+ */
 #pragma once
 
 #include "image/module.h"

@@ -3,6 +3,7 @@
 #include <dwarf.h>
 #include <string.h>
 
+#include "base/array.h"
 #include "base/cursor.h"
 #include "image/symbols.h"
 
@@ -46,14 +47,7 @@ bool functions_find(const struct module *module, target_addr address, struct ran
 {
 	struct search_table table;
 	if (open_table(module, &table)) {
-		size_t low = 0, high = table.count;
-		while (low < high) {
-			size_t middle = (low + high) / 2;
-			if (start_at(&table, middle) <= address)
-				low = middle + 1;
-			else
-				high = middle;
-		}
+		size_t low = COUNT_LEADING(i, table.count, start_at(&table, i) <= address);
 		if (low > 0 && low < table.count) {
 			*function =
 				(struct range){start_at(&table, low - 1), start_at(&table, low)};

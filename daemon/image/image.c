@@ -20,19 +20,12 @@ static void clear_named_root(void *data)
 	g_free(((struct named_root *)data)->name);
 }
 
-static GArray *create_list(size_t size, GDestroyNotify clear)
-{
-	GArray *list = g_array_new(FALSE, TRUE, size);
-	g_array_set_clear_func(list, clear);
-	return list;
-}
-
 struct image *image_create(void)
 {
 	struct image *image = g_new0(struct image, 1);
-	image->threads = create_list(sizeof(struct thread), clear_thread);
-	image->mappings = create_list(sizeof(struct mapping), clear_mapping);
-	image->named_roots = create_list(sizeof(struct named_root), clear_named_root);
+	image->threads = ARRAY_WITH_CLEAR(struct thread, clear_thread);
+	image->mappings = ARRAY_WITH_CLEAR(struct mapping, clear_mapping);
+	image->named_roots = ARRAY_WITH_CLEAR(struct named_root, clear_named_root);
 	image->modules = modules_create();
 	image->advice = g_ptr_array_new_with_free_func(g_free);
 	image->stub_memory = ranges_create();
@@ -82,8 +75,7 @@ bool image_lay_out(struct image *image, GError **error)
 	g_autoptr(GArray) dense = ranges_create();
 	target_addr end = 0;
 	uint64_t resident = 0;
-	for (guint i = 0; i < image->mappings->len; i++) {
-		const struct mapping *mapping = image_mapping(image, i);
+	FOR_EACH_IN (const struct mapping, mapping, image->mappings) {
 		struct range range = mapping->range;
 		if (range.start < end || range.end <= range.start ||
 		    (range.start | range.end) % TARGET_PAGE ||
@@ -158,8 +150,7 @@ static void complete_from_file(struct image *image, const struct mapping *mappin
 void image_seal(struct image *image)
 {
 	mirror_keep_only(&image->mirror, image->pages);
-	for (guint i = 0; i < image->mappings->len; i++) {
-		const struct mapping *mapping = image_mapping(image, i);
+	FOR_EACH_IN (const struct mapping, mapping, image->mappings) {
 		if (mapping->contents == MAPPING_SENT) {
 			ranges_add(image->mirrored, mapping->range);
 		} else if (!mapping->executable &&
@@ -172,18 +163,11 @@ void image_seal(struct image *image)
 
 const struct mapping *image_find_mapping(const struct image *image, target_addr address)
 {
-	size_t low = 0, high = image->mappings->len;
-	while (low < high) {
-		size_t middle = (low + high) / 2;
-		const struct mapping *mapping = image_mapping(image, middle);
-		if (address < mapping->range.start)
-			high = middle;
-		else if (address >= mapping->range.end)
-			low = middle + 1;
-		else
-			return mapping;
-	}
-	return NULL;
+	size_t ended = COUNT_LEADING(i, image->mappings->len,
+				     image_mapping(image, i)->range.end <= address);
+	const struct mapping *next =
+		ended < image->mappings->len ? image_mapping(image, ended) : NULL;
+	return next && next->range.start <= address ? next : NULL;
 }
 
 bool image_captured(const struct image *image, target_addr address, uint64_t size)

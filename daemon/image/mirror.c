@@ -1,10 +1,60 @@
 #include "image/mirror.h"
 
+#include <glib.h>
+#include <stdatomic.h>
+#include <stdbool.h>
 #include <sys/mman.h>
 #include <sys/uio.h>
 
 #include "base/big_array.h"
-#include "image/prefault.h"
+
+/*
+ * Faults pages in on a thread of its own. Fresh pages cost more than copying into them does, and
+ * while a first image arrives the other processors have nothing to do.
+ */
+
+struct prefault {
+	GThread *thread;
+	GArray *pieces;
+	atomic_bool stopping;
+};
+
+static void *fault_in(void *data)
+{
+	struct prefault *prefault = data;
+	for (guint i = prefault->pieces->len; i-- > 0;) {
+		struct iovec piece = g_array_index(prefault->pieces, struct iovec, i);
+		for (size_t end = piece.iov_len; end; end -= HUGE_PAGE)
+			/* Before Linux 5.14 this fails, and the writer faults them in. */
+			if (prefault->stopping || madvise((char *)piece.iov_base + end - HUGE_PAGE,
+							  HUGE_PAGE, MADV_POPULATE_WRITE) != 0)
+				return NULL;
+	}
+	return NULL;
+}
+
+/*
+ * Takes an array of struct iovec, each a whole number of huge pages. It works from the last page
+ * backwards, so that it meets a writer who starts at the first only once.
+ */
+static struct prefault *prefault_start(GArray *pieces)
+{
+	struct prefault *prefault = g_new0(struct prefault, 1);
+	prefault->pieces = pieces;
+	if (pieces->len)
+		prefault->thread = g_thread_try_new("prefault", fault_in, prefault, NULL);
+	return prefault;
+}
+
+/* Stops it wherever it is. The pages may be unmapped after this. */
+static void prefault_stop(struct prefault *prefault)
+{
+	prefault->stopping = true;
+	if (prefault->thread)
+		g_thread_join(prefault->thread);
+	g_array_unref(prefault->pieces);
+	g_free(prefault);
+}
 
 #define WINDOW (UINT64_C(1) << MIRROR_WINDOW_SHIFT)
 
@@ -109,7 +159,7 @@ void mirror_expect(struct mirror *mirror, const GArray *ranges)
 	ranges_normalise(mirror->written);
 	for (guint i = 0; i < ranges->len; i++)
 		ranges_subtract(ranges_at(ranges, i), mirror->written, fresh);
-	GArray *pieces = g_array_new(FALSE, FALSE, sizeof(struct iovec));
+	GArray *pieces = ARRAY_OF(struct iovec);
 	for (guint i = 0; i < fresh->len; i++) {
 		struct iovec piece = make_huge(mirror, ranges_at(fresh, i));
 		if (piece.iov_len) {

@@ -5,6 +5,8 @@
 #include <string.h>
 #include <sys/stat.h>
 
+#include "base/array.h"
+
 static char *to_hex(const uint8_t *bytes, size_t size)
 {
 	if (!size)
@@ -93,14 +95,7 @@ struct module *modules_add(GPtrArray *modules, const char *path, struct range ra
 
 const struct module *modules_find(const GPtrArray *modules, target_addr address)
 {
-	size_t low = 0, high = modules->len;
-	while (low < high) {
-		size_t middle = (low + high) / 2;
-		if (modules_at(modules, middle)->range.start <= address)
-			low = middle + 1;
-		else
-			high = middle;
-	}
+	size_t low = COUNT_LEADING(i, modules->len, modules_at(modules, i)->range.start <= address);
 	const struct module *module = low ? modules_at(modules, low - 1) : NULL;
 	return module && address < module->range.end ? module : NULL;
 }

@@ -8,6 +8,7 @@
 #include <glib.h>
 
 #include "base/address.h"
+#include "base/array.h"
 #include "base/cleanup.h"
 
 struct module_file;

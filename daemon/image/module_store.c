@@ -1,7 +1,6 @@
 #include <inttypes.h>
 #include <unistd.h>
 
-#include "image/module.h"
 #include "image/symbols.h"
 
 struct module_store {

@@ -4,6 +4,8 @@
 #include <stdatomic.h>
 #include <string.h>
 
+#include "base/array.h"
+
 struct symbols {
 	pthread_mutex_t lock;
 	atomic_bool is_read;
@@ -17,7 +19,7 @@ struct symbols *symbols_create(Elf *elf)
 	struct symbols *symbols = g_new0(struct symbols, 1);
 	pthread_mutex_init(&symbols->lock, NULL);
 	symbols->files = g_ptr_array_new();
-	symbols->table = g_array_new(FALSE, FALSE, sizeof(struct symbol));
+	symbols->table = ARRAY_OF(struct symbol);
 	symbols->by_name = g_hash_table_new(g_str_hash, g_str_equal);
 	symbols_add_file(symbols, elf);
 	return symbols;
@@ -139,18 +141,11 @@ bool symbols_find_at(const struct module *module, target_addr address, struct sy
 	enum {
 		LOOK_BACK = 8
 	};
-	size_t low = 0, high = symbols_count(module);
-	if (!high)
+	if (!symbols_count(module))
 		return false;
 	const struct symbol *table = (struct symbol *)module->file->symbols->table->data;
 	uint64_t wanted = address - module->bias;
-	while (low < high) {
-		size_t middle = (low + high) / 2;
-		if (table[middle].range.start <= wanted)
-			low = middle + 1;
-		else
-			high = middle;
-	}
+	size_t low = COUNT_LEADING(i, symbols_count(module), table[i].range.start <= wanted);
 	for (size_t i = low; i-- > 0 && low - i <= LOOK_BACK;) {
 		if (table[i].type != STT_TLS &&
 		    (range_has(table[i].range, wanted) || table[i].range.start == wanted)) {

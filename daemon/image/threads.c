@@ -7,8 +7,7 @@ uint64_t threads_static_tls_size(const struct image *image)
 		LARGEST = 1 << 28
 	};
 	uint64_t size = 0;
-	for (guint i = 0; i < image->modules->len; i++) {
-		const struct module *module = modules_at(image->modules, i);
+	FOR_EACH_POINTER (const struct module, module, image->modules) {
 		struct range block;
 		if (module_segment(module, PT_TLS, &block))
 			size += align_up(MIN(range_size(block), LARGEST), ALIGNMENT) + ALIGNMENT;

@@ -5,40 +5,38 @@
  */
 #pragma once
 
-#include "names/spread.h"
+#include "names/typing.h"
 
-/* `extent` counts for shapes that have one. The claim takes effect when the level ends. */
-void claims_make(struct spread_lane *lane, object_id id, const struct shape *shape, enum rank rank,
-		 struct extent extent);
+/* `used` counts for shapes that have one. The claim takes effect when the level ends. */
+void claims_make(struct typing_worker *local, object_id id, const struct shape *shape,
+		 enum claim_evidence evidence, struct elements used);
 
-void claims_queue(struct spread_lane *lane, struct claim claim);
+void claims_queue(struct typing_worker *local, struct claim claim);
 
-/* The channel for claims of that state, or SPREAD_CHANNELS if all are taken. */
-unsigned claims_open_channel(struct spread_lane *lane, uint32_t state);
-void claims_empty_channel(struct spread_lane *lane, unsigned channel);
+/* The channel for claims of that state, or TYPING_CHANNELS if all are taken. */
+unsigned claims_open_channel(struct typing_worker *local, uint32_t state);
+void claims_empty_channel(struct typing_worker *local, unsigned channel);
 
-/* For a claim with no extent. */
-static inline void claims_add(struct spread_lane *lane, object_id id, uint32_t state)
+/* For a claim with no used. */
+static inline void claims_add(struct typing_worker *local, object_id id, uint32_t state)
 {
-	unsigned channel = lane->uses_channels ? 0 : SPREAD_CHANNELS;
-	while (channel < SPREAD_CHANNELS && lane->channels[channel].state != state)
+	unsigned channel = local->uses_channels ? 0 : TYPING_CHANNELS;
+	while (channel < TYPING_CHANNELS && local->channels[channel].state != state)
 		channel++;
-	if (G_UNLIKELY(channel == SPREAD_CHANNELS)) {
-		if (lane->uses_channels && !lane->channels[SPREAD_CHANNELS - 1].state)
-			channel = claims_open_channel(lane, state);
-		if (channel == SPREAD_CHANNELS)
-			return claims_queue(lane, (struct claim){id, state, 0});
+	if (G_UNLIKELY(channel == TYPING_CHANNELS)) {
+		if (local->uses_channels && !local->channels[TYPING_CHANNELS - 1].state)
+			channel = claims_open_channel(local, state);
+		if (channel == TYPING_CHANNELS)
+			return claims_queue(local, (struct claim){id, state, 0});
 	}
-	struct spread_channel *own = &lane->channels[channel];
+	struct typing_channel *own = &local->channels[channel];
 	own->ids[own->count++] = id;
 	if (own->count == G_N_ELEMENTS(own->ids))
-		claims_empty_channel(lane, channel);
+		claims_empty_channel(local, channel);
 }
 
 /* Each worker, when it has made its last claim of a task. */
-void claims_flush(struct spread_lane *lane);
+void claims_flush(struct typing_worker *local);
 
 /* The driving thread, when a level ends. */
-void claims_apply_channels(struct spread *spread);
-
-struct extent claims_unpack_extent(struct spread *spread, uint32_t packed);
+void claims_apply_channels(struct typing *typing);

@@ -2,9 +2,9 @@
 
 #include <string.h>
 
-#include "names/claims.h"
 #include "names/fit.h"
 #include "names/judge.h"
+#include "types/members.h"
 
 /* How one shape stands to another, whatever the object. */
 enum relation {
@@ -47,87 +47,92 @@ static const void *ask_relation(struct catalog *catalog, const void *about, uint
 	return (const void *)relation;
 }
 
-static unsigned relation_of(struct spread_lane *lane, const struct shape *a, const struct shape *b)
+static unsigned relation_of(struct typing_worker *local, const struct shape *a,
+			    const struct shape *b)
 {
-	return (uintptr_t)catalog_ask(lane->catalog, lane->worker, ask_relation, a, b->id);
+	return (uintptr_t)catalog_ask(local->catalog, local->worker, ask_relation, a, b->id);
 }
 
-static bool explains(unsigned relation, enum rank rank, enum rank other_rank)
+static bool explains(unsigned relation, enum claim_evidence evidence,
+		     enum claim_evidence other_evidence)
 {
 	return relation & EXPLAINS ||
-	       (relation & OVER_BYTES && (rank != RANK_LOOSE || rank >= other_rank) &&
-		rank != RANK_GUESS);
+	       (relation & OVER_BYTES &&
+		(evidence != BY_LOOSE_POINTER || evidence >= other_evidence) &&
+		evidence != BY_GUESS);
 }
 
 /* Above 0 if `a` is better, and 0 if only a closer look at the object can tell. */
-static int weigh(struct spread_lane *lane, struct verdict a, struct verdict b)
+static int weigh(struct typing_worker *local, struct verdict a, struct verdict b)
 {
 	int typed = shape_is_typed(a.shape) - shape_is_typed(b.shape);
 	if (typed)
 		return typed;
-	unsigned ab = relation_of(lane, a.shape, b.shape), ba = relation_of(lane, b.shape, a.shape);
-	return explains(ab, a.rank, b.rank) - explains(ba, b.rank, a.rank)
-		       ?: !!(ab & SAYS_MORE) - !!(ba & SAYS_MORE) ?: (int)a.rank - (int)b.rank;
+	unsigned ab = relation_of(local, a.shape, b.shape),
+		 ba = relation_of(local, b.shape, a.shape);
+	return explains(ab, a.evidence, b.evidence) - explains(ba, b.evidence, a.evidence)
+		       ?: !!(ab & SAYS_MORE) - !!(ba & SAYS_MORE) ?: (int)a.evidence - (int)b.evidence;
 }
 
-static bool is_pool(struct spread_lane *lane, const struct shape *a, const struct shape *b)
+static bool is_pool(struct typing_worker *local, const struct shape *a, const struct shape *b)
 {
-	return (relation_of(lane, a, b) | relation_of(lane, b, a)) & IS_POOL_OF;
+	return (relation_of(local, a, b) | relation_of(local, b, a)) & IS_POOL_OF;
 }
 
-bool disputes_may_change(struct spread_lane *lane, uint32_t state, const struct claim *claim)
+bool disputes_may_change(struct typing_worker *local, uint32_t state, const struct claim *claim)
 {
-	struct catalog *catalog = lane->catalog;
+	struct catalog *catalog = local->catalog;
 	struct verdict challenger = {catalog->shapes[state_shape(claim->state)],
-				     state_rank(claim->state)};
-	if (state_rank(state) == RANK_RUNTIME || state_revision(state) == STATE_MAX_REVISION)
+				     state_evidence(claim->state)};
+	if (state_evidence(state) == BY_RUNTIME || state_revision(state) == STATE_MAX_REVISION)
 		return false;
 	bool is_settled = state_status(state) == STATUS_SETTLED;
-	struct verdict holder = {catalog->shapes[state_shape(state)], state_rank(state)};
-	if (holder.shape == challenger.shape && spread_has_extent(holder.shape))
-		return !is_settled || challenger.rank > holder.rank ||
-		       claim->extent !=
-			       __atomic_load_n(&lane->spread->extents[claim->id], __ATOMIC_RELAXED);
+	struct verdict holder = {catalog->shapes[state_shape(state)], state_evidence(state)};
+	if (holder.shape == challenger.shape && typing_has_elements(holder.shape))
+		return !is_settled || challenger.evidence > holder.evidence ||
+		       claim->used !=
+			       __atomic_load_n(&local->typing->used[claim->id], __ATOMIC_RELAXED);
 	if (holder.shape == challenger.shape)
-		return challenger.rank > holder.rank;
+		return challenger.evidence > holder.evidence;
 	if (!is_settled)
 		return true;
 	if (!holder.shape)
-		return challenger.rank > holder.rank;
-	if (is_pool(lane, holder.shape, challenger.shape))
+		return challenger.evidence > holder.evidence;
+	if (is_pool(local, holder.shape, challenger.shape))
 		return true;
 	if (!shape_is_typed(holder.shape))
 		return challenger.shape->form != SHAPE_INSIDE;
-	int weight = weigh(lane, holder, challenger);
+	int weight = weigh(local, holder, challenger);
 	return weight < 0 ||
-	       (weight == 0 && !(relation_of(lane, holder.shape, challenger.shape) & ALIKE));
+	       (weight == 0 && !(relation_of(local, holder.shape, challenger.shape) & ALIKE));
 }
 
 struct candidate {
 	struct verdict verdict;
-	uint32_t extent;
-	struct extent elements;
+	uint32_t used;
+	struct elements elements;
 	bool is_holder; /* it is settled, and has made its claims */
 };
 
 struct dispute {
-	struct spread_lane *lane;
-	struct subject subject;
+	struct typing_worker *local;
+	struct node node;
 	GArray *candidates;
 };
 
-static void admit(struct dispute *dispute, uint32_t state, uint32_t extent)
+static void admit(struct dispute *dispute, uint32_t state, uint32_t used)
 {
-	struct spread_lane *lane = dispute->lane;
-	struct candidate added = {{lane->catalog->shapes[state_shape(state)], state_rank(state)},
-				  .is_holder = state_status(state) == STATUS_SETTLED};
+	struct typing_worker *local = dispute->local;
+	struct candidate added = {
+		{local->catalog->shapes[state_shape(state)], state_evidence(state)},
+		.is_holder = state_status(state) == STATUS_SETTLED};
 	if (added.verdict.shape && state_status(state) == STATUS_CLAIMED)
-		added.verdict = judge_claim(&dispute->subject, added.verdict);
+		added.verdict = judge_claim(&dispute->node, added.verdict);
 	if (!added.verdict.shape)
 		return;
-	if (spread_has_extent(added.verdict.shape)) {
-		added.extent = extent;
-		added.elements = claims_unpack_extent(lane->spread, extent);
+	if (typing_has_elements(added.verdict.shape)) {
+		added.used = used;
+		added.elements = typing_unpack_elements(local->typing, used);
 	}
 	g_array_append_val(dispute->candidates, added);
 }
@@ -139,41 +144,41 @@ static int compare_candidates(const void *left, const void *right)
 	if (a->elements.count != b->elements.count)
 		return a->elements.count < b->elements.count ? 1 : -1;
 	return b->is_holder - a->is_holder ?: shape_compare(a->verdict.shape, b->verdict.shape)
-		       ?: (int)b->verdict.rank - (int)a->verdict.rank
-		       ?: (a->elements.first > b->elements.first) - (a->elements.first < b->elements.first);
+		       ?: (int)b->verdict.evidence - (int)a->verdict.evidence
+		       ?: ORDER(a->elements.first, b->elements.first);
 }
 
 static int score(const struct dispute *dispute, const struct candidate *candidate)
 {
 	const struct shape *shape = candidate->verdict.shape;
 	const struct layout *layout =
-		layout_of(dispute->lane->catalog, dispute->lane->worker, shape);
-	return fit_score(fit_examine(&dispute->subject, layout, shape->offset));
+		layout_of(dispute->local->catalog, dispute->local->worker, shape);
+	return fit_score(fit_examine(&dispute->node, layout, shape->offset));
 }
 
-/* NULL if there is no telling; `*rank` is then that of the tie. */
-static const struct candidate *choose(const struct dispute *dispute, enum rank *rank)
+/* NULL if there is no telling; `*evidence` is then that of the tie. */
+static const struct candidate *choose(const struct dispute *dispute, enum claim_evidence *evidence)
 {
-	struct spread_lane *lane = dispute->lane;
+	struct typing_worker *local = dispute->local;
 	const struct candidate *all = (struct candidate *)dispute->candidates->data;
 	const struct candidate *end = all + dispute->candidates->len, *best = all;
 	for (const struct candidate *other = all + 1; other < end; other++) {
-		int weight = weigh(lane, other->verdict, best->verdict);
+		int weight = weigh(local, other->verdict, best->verdict);
 		bool is_alike =
-			relation_of(lane, other->verdict.shape, best->verdict.shape) & ALIKE;
+			relation_of(local, other->verdict.shape, best->verdict.shape) & ALIKE;
 		if (weight > 0 ||
 		    (weight == 0 && !is_alike && score(dispute, other) > score(dispute, best)))
 			best = other;
 	}
-	*rank = best->verdict.rank;
+	*evidence = best->verdict.evidence;
 	for (const struct candidate *other = all; other < end; other++) {
 		const struct shape *shape = other->verdict.shape;
-		if (is_pool(lane, best->verdict.shape, shape)) {
-			*rank = RANK_HINT;
+		if (is_pool(local, best->verdict.shape, shape)) {
+			*evidence = BY_HINT;
 			return NULL;
 		}
-		if (shape_is_typed(shape) && weigh(lane, other->verdict, best->verdict) == 0 &&
-		    !(relation_of(lane, shape, best->verdict.shape) & ALIKE) &&
+		if (shape_is_typed(shape) && weigh(local, other->verdict, best->verdict) == 0 &&
+		    !(relation_of(local, shape, best->verdict.shape) & ALIKE) &&
 		    score(dispute, other) >= score(dispute, best))
 			return NULL;
 	}
@@ -182,68 +187,69 @@ static const struct candidate *choose(const struct dispute *dispute, enum rank *
 
 static void settle(struct dispute *dispute, const struct claim *claims, size_t count)
 {
-	struct spread *spread = dispute->lane->spread;
+	struct typing *typing = dispute->local->typing;
 	object_id id = claims->id;
-	uint32_t state = spread->states[id];
+	uint32_t state = typing->states[id];
 	bool is_settled = state_status(state) == STATUS_SETTLED;
-	dispute->subject = subject_of(spread->graph, id);
-	dispute->subject.lane = dispute->lane;
+	dispute->node = node_of(typing->graph, id);
+	dispute->node.local = dispute->local;
 	g_array_set_size(dispute->candidates, 0);
-	const struct shape *held = spread->catalog->shapes[state_shape(state)];
-	admit(dispute, state, held && spread_has_extent(held) ? spread->extents[id] : 0);
+	const struct shape *held = typing->catalog->shapes[state_shape(state)];
+	admit(dispute, state, held && typing_has_elements(held) ? typing->used[id] : 0);
 	for (size_t i = 0; i < count; i++)
 		if ((i == 0 || memcmp(&claims[i], &claims[i - 1], sizeof(*claims)) != 0) &&
-		    (!is_settled || disputes_may_change(dispute->lane, state, &claims[i])))
-			admit(dispute, claims[i].state, claims[i].extent);
+		    (!is_settled || disputes_may_change(dispute->local, state, &claims[i])))
+			admit(dispute, claims[i].state, claims[i].used);
 	g_array_sort(dispute->candidates, compare_candidates);
 
-	enum rank rank = RANK_NONE;
-	const struct candidate *best = dispute->candidates->len ? choose(dispute, &rank) : NULL;
-	if ((best && best->is_holder) || (is_settled && rank == RANK_NONE))
+	enum claim_evidence evidence = BY_NOTHING;
+	const struct candidate *best = dispute->candidates->len ? choose(dispute, &evidence) : NULL;
+	if ((best && best->is_holder) || (is_settled && evidence == BY_NOTHING))
 		return;
 	/* Revisions are counted, so that claims that beat each other in a circle come to an end. */
 	unsigned revision = state_revision(state) + is_settled;
-	bool is_tied = !best && rank != RANK_NONE;
-	spread->states[id] = state_make(best ? best->verdict.shape->id : 0,
-					is_tied ? STATUS_SETTLED : STATUS_JUDGED, rank, revision);
-	if (best && spread_has_extent(best->verdict.shape))
-		spread->extents[id] = best->extent;
-	frontier_push(spread->frontier, dispute->lane->worker, id);
+	bool is_tied = !best && evidence != BY_NOTHING;
+	typing->states[id] =
+		state_make(best ? best->verdict.shape->id : 0,
+			   is_tied ? STATUS_SETTLED : STATUS_JUDGED, evidence, revision);
+	if (best && typing_has_elements(best->verdict.shape))
+		typing->used[id] = best->used;
+	frontier_push(typing->frontier, dispute->local->worker, id);
 }
 
 static int compare_claims(const void *left, const void *right)
 {
 	const struct claim *a = left, *b = right;
-	return (a->id > b->id) - (a->id < b->id) ?: memcmp(a, b, sizeof(*a));
+	return ORDER(a->id, b->id) ?: memcmp(a, b, sizeof(*a));
 }
 
 /* Most claims that were set aside only repeat the object's shape, with a better reason. */
-static bool raise_rank(struct spread *spread, const struct claim *claim)
+static bool raise_evidence(struct typing *typing, const struct claim *claim)
 {
-	uint32_t *state = &spread->states[claim->id];
+	uint32_t *state = &typing->states[claim->id];
 	if (state_shape(*state) != state_shape(claim->state) ||
-	    spread_has_extent(spread->catalog->shapes[state_shape(*state)]))
+	    typing_has_elements(typing->catalog->shapes[state_shape(*state)]))
 		return false;
 	*state = state_make(state_shape(*state), state_status(*state),
-			    MAX(state_rank(*state), state_rank(claim->state)),
+			    MAX(state_evidence(*state), state_evidence(claim->state)),
 			    state_revision(*state));
 	return true;
 }
 
-void disputes_settle(struct spread *spread)
+void disputes_settle(struct typing *typing)
 {
-	g_autoptr(GArray) claims = g_array_new(FALSE, FALSE, sizeof(struct claim));
-	for (unsigned worker = 0; worker < pool_workers(spread->pool); worker++) {
-		GArray *set_aside = spread->lanes[worker].set_aside;
+	g_autoptr(GArray) claims = ARRAY_OF(struct claim);
+	for (unsigned worker = 0; worker < pool_workers(typing->pool); worker++) {
+		GArray *set_aside = typing->per_worker[worker].set_aside;
 		for (guint i = 0; i < set_aside->len; i++)
-			if (!raise_rank(spread, &g_array_index(set_aside, struct claim, i)))
+			if (!raise_evidence(typing, &g_array_index(set_aside, struct claim, i)))
 				g_array_append_val(claims,
 						   g_array_index(set_aside, struct claim, i));
 		g_array_set_size(set_aside, 0);
 	}
 	g_array_sort(claims, compare_claims);
-	g_autoptr(GArray) candidates = g_array_new(FALSE, FALSE, sizeof(struct candidate));
-	struct dispute dispute = {.lane = &spread->lanes[0], .candidates = candidates};
+	g_autoptr(GArray) candidates = ARRAY_OF(struct candidate);
+	struct dispute dispute = {.local = &typing->per_worker[0], .candidates = candidates};
 	const struct claim *all = (struct claim *)claims->data;
 	for (size_t first = 0, end = 0; first < claims->len; first = end) {
 		while (end < claims->len && all[end].id == all[first].id)

@@ -1,55 +1,10 @@
 #include "names/fit.h"
 
-#include "heap/glibc/glibc.h"
-#include "heap/jemalloc/jemalloc.h"
-#include "heap/reader.h"
-
 enum {
-	QUANTUM = 16,
-	GLIBC_SMALLEST = 24,
-	CLASSES_PER_DOUBLING = 4, /* jemalloc's; tcmalloc has more, and merges some */
 	ELEMENTS_CHECKED = 8,
 	MIN_TEXT = 4,
 	MAX_TEXT = 64,
 };
-
-static struct range up_to(uint64_t size, uint64_t spread)
-{
-	return (struct range){size > spread ? size - spread + 1 : 1, size + 1};
-}
-
-static bool is_glibc(const struct heap *heap, object_id id)
-{
-	return heap_reader_of(heap, id) == &glibc_reader;
-}
-
-struct range fit_requests(const struct heap *heap, object_id id, uint64_t size)
-{
-	if (!is_glibc(heap, id)) {
-		/* Before 5.3, jemalloc aligns to a page by giving at least four. */
-		if (size == 4 * TARGET_PAGE && heap_reader_of(heap, id) == &jemalloc_reader &&
-		    heap_address(heap, id) % TARGET_PAGE == 0)
-			return up_to(size, size - TARGET_PAGE + 1);
-		uint64_t doubling = UINT64_C(1) << g_bit_storage(MAX(size, 2) - 1) >> 1;
-		return up_to(size, MAX(doubling / CLASSES_PER_DOUBLING, QUANTUM));
-	}
-	if (glibc_is_mapped(heap, id)) {
-		/* memalign() keeps all that it mapped to be sure of the alignment. */
-		target_addr address = heap_address(heap, id);
-		uint64_t alignment = address & -address;
-		return up_to(size, TARGET_PAGE + MAX(QUANTUM, MIN(alignment, size / 4)));
-	}
-	return up_to(size, size <= GLIBC_SMALLEST ? size : QUANTUM);
-}
-
-/* glibc hands out a larger chunk whole if the rest would be too small to keep. */
-struct range fit_requests_at_most(const struct heap *heap, object_id id, uint64_t size)
-{
-	uint64_t spread = range_size(fit_requests(heap, id, size));
-	if (!is_glibc(heap, id))
-		return up_to(size, MAX(spread, size / CLASSES_PER_DOUBLING));
-	return up_to(size, size <= GLIBC_SMALLEST + QUANTUM ? size : spread + QUANTUM);
-}
 
 bool fit_is_text(const uint8_t *bytes, uint64_t size)
 {
@@ -60,14 +15,14 @@ bool fit_is_text(const uint8_t *bytes, uint64_t size)
 }
 
 struct check {
-	const struct subject *subject;
+	const struct node *node;
 	bool is_thorough;
 	struct fit fit;
 };
 
 static void check_target(struct check *check, const struct slot *slot, object_id target)
 {
-	const struct heap *heap = check->subject->heap;
+	const struct heap *heap = check->node->heap;
 	const struct type *type = slot->shape->type;
 	uint64_t size = heap_size(heap, target);
 	if (type->kind == TYPE_SCALAR) {
@@ -77,15 +32,14 @@ static void check_target(struct check *check, const struct slot *slot, object_id
 		check->fit.good--;
 		check->fit.bad++;
 	} else {
-		check->fit.confirmed +=
-			range_has(fit_requests_at_most(heap, target, size), type->size);
+		check->fit.confirmed += range_has(heap_requests(heap, target).possible, type->size);
 	}
 }
 
 static void check_pointer(struct check *check, const struct slot *slot, uint64_t at)
 {
-	const struct subject *subject = check->subject;
-	edge to = subject_edge(subject, at);
+	const struct node *node = check->node;
+	edge to = node_edge(node, at);
 	if (to != NO_OBJECT) {
 		check->fit.good += slot->kind == SLOT_POINTER;
 		check->fit.bad += slot->kind == SLOT_CODE;
@@ -94,11 +48,11 @@ static void check_pointer(struct check *check, const struct slot *slot, uint64_t
 		return;
 	}
 	/* Numbers near zero are marks, such as -1 or an empty Rust vector's alignment. */
-	uint64_t value = subject_word(subject, at);
+	uint64_t value = instance_word(&node->instance, at);
 	if (value + TARGET_PAGE <= 2 * TARGET_PAGE)
 		return;
 	const struct mapping *mapping =
-		image_find_mapping(subject->heap->image, subject_untag(value));
+		image_find_mapping(node->heap->image, instance_untag(value));
 	check->fit.good += mapping != NULL;
 	check->fit.bad += !mapping;
 }
@@ -112,14 +66,16 @@ static void check_slots(struct check *check, struct slots slots, uint64_t shift)
 		if (slot->kind == SLOT_POINTER || slot->kind == SLOT_CODE) {
 			check_pointer(check, slot, slot->offset + shift);
 		} else if (slot->kind == SLOT_CHOICE) {
-			const struct slots *chosen = subject_choose(check->subject, slot, shift);
+			const struct slots *chosen =
+				instance_choose(&check->node->instance, slot, shift);
 			check->fit.bad += !chosen;
 			if (chosen)
 				check_slots(check, *chosen, shift);
 		} else if (slot->kind == SLOT_ARRAY) {
 			/* An array is often partly filled, so it can only speak for the type. */
 			unsigned bad = check->fit.bad;
-			uint64_t length = subject_array_length(check->subject, slot, shift);
+			uint64_t length =
+				instance_array_length(&check->node->instance, slot, shift);
 			for (uint64_t i = 0; i < MIN(length, ELEMENTS_CHECKED); i++)
 				check_slots(check, slot->inner, shift + i * slot->stride);
 			check->fit.bad = bad;
@@ -127,26 +83,26 @@ static void check_slots(struct check *check, struct slots slots, uint64_t shift)
 	}
 }
 
-struct fit fit_glance(const struct subject *subject, const struct layout *layout, uint64_t shift)
+struct fit fit_glance(const struct node *node, const struct layout *layout, uint64_t shift)
 {
-	struct check check = {.subject = subject};
+	struct check check = {.node = node};
 	check_slots(&check, layout->slots, shift);
 	return check.fit;
 }
 
-struct fit fit_examine(const struct subject *subject, const struct layout *layout, uint64_t shift)
+struct fit fit_examine(const struct node *node, const struct layout *layout, uint64_t shift)
 {
 	enum {
 		BYTES_EXAMINED = 512
 	};
-	struct check check = {.subject = subject, .is_thorough = true};
+	struct check check = {.node = node, .is_thorough = true};
 	check_slots(&check, layout->slots, shift);
 	for (uint64_t at = shift; at + TARGET_WORD <= shift + MIN(layout->size, BYTES_EXAMINED);
 	     at += TARGET_WORD) {
-		if (subject_edge(subject, at) & OBJECT_INTERIOR ||
-		    subject_edge(subject, at) == NO_OBJECT)
+		if (node_edge(node, at) & OBJECT_INTERIOR || node_edge(node, at) == NO_OBJECT)
 			continue;
-		const struct slot *slot = subject_locate(subject, layout->slots, shift, at);
+		const struct slot *slot =
+			instance_locate(&node->instance, layout->slots, shift, at);
 		check.fit.stray += !slot || slot->kind == SLOT_DATA;
 	}
 	return check.fit;

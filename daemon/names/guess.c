@@ -1,9 +1,10 @@
 #include "names/guess.h"
 
 #include "names/claims.h"
-#include "names/dwarf_types.h"
 #include "names/fit.h"
-#include "names/rules.h"
+#include "types/dwarf_types.h"
+#include "types/rules/rules.h"
+#include "types/vtables.h"
 
 enum {
 	LARGEST_STRUCT = 1 << 16
@@ -32,7 +33,7 @@ static const void *ask_candidates(struct catalog *catalog, const void *about G_G
 }
 
 struct poll {
-	const struct subject *subject;
+	const struct node *node;
 	const struct shape *fitting;
 	bool is_ambiguous;
 };
@@ -40,33 +41,33 @@ struct poll {
 /* A type with no confirmed pointer proves nothing; but if the heap has its like, it is a rival. */
 static void consider(struct poll *poll, const struct shape *shape, bool is_seen)
 {
-	const struct subject *subject = poll->subject;
+	const struct node *node = poll->node;
 	const struct layout *layout = shape->layout;
 	if ((poll->fitting && type_same(poll->fitting->type, shape->type)) ||
-	    (!is_seen && !(subject->words & (layout->typed_words | EDGE_WORDS_OTHER))))
+	    (!is_seen && !(node->words & (layout->typed_words | EDGE_WORDS_OTHER))))
 		return;
-	struct fit fit = fit_examine(subject, layout, 0);
+	struct fit fit = fit_examine(node, layout, 0);
 	if (fit.bad || fit.stray || (!fit.confirmed && !is_seen))
 		return;
 	poll->is_ambiguous |= poll->fitting || !fit.confirmed;
 	poll->fitting = shape;
 }
 
-static void guess_object(void *context, struct spread_lane *lane, object_id id)
+static void guess_object(void *context, struct typing_worker *local, object_id id)
 {
 	const GPtrArray *seen = context;
-	const struct graph *graph = lane->spread->graph;
+	const struct graph *graph = local->typing->graph;
 	if (graph->reached[id] || !graph->edges.words[id] || !graph_counts(graph, id))
 		return;
-	struct subject subject = subject_of(graph, id);
-	if (subject.size > LARGEST_STRUCT)
+	struct node node = node_of(graph, id);
+	if (node.instance.size > LARGEST_STRUCT)
 		return;
-	struct range sizes = fit_requests(graph->heap, id, subject.size);
+	struct range sizes = heap_requests(graph->heap, id).usual;
 	const struct shape *const *candidates = catalog_ask(
-		lane->catalog, lane->worker, ask_candidates, NULL, sizes.start << 32 | sizes.end);
+		local->catalog, local->worker, ask_candidates, NULL, sizes.start << 32 | sizes.end);
 	if (!candidates)
 		return;
-	struct poll poll = {.subject = &subject};
+	struct poll poll = {.node = &node};
 	for (guint i = 0; i < seen->len && !poll.is_ambiguous; i++) {
 		const struct shape *shape = seen->pdata[i];
 		if (range_has(sizes, shape->type->size))
@@ -75,12 +76,12 @@ static void guess_object(void *context, struct spread_lane *lane, object_id id)
 	for (; *candidates && !poll.is_ambiguous; candidates++)
 		consider(&poll, *candidates, false);
 	if (!poll.is_ambiguous)
-		claims_make(lane, id, poll.fitting, RANK_GUESS, (struct extent){0});
+		claims_make(local, id, poll.fitting, BY_GUESS, (struct elements){0});
 }
 
-static void find_orphan(void *context, struct spread_lane *lane, object_id id)
+static void find_orphan(void *context, struct typing_worker *local, object_id id)
 {
-	const struct graph *graph = lane->spread->graph;
+	const struct graph *graph = local->typing->graph;
 	if (!graph->reached[id] && graph->edges.words[id])
 		__atomic_store_n((bool *)context, true, __ATOMIC_RELAXED);
 }
@@ -91,15 +92,15 @@ static int compare_shapes(const void *a, const void *b)
 }
 
 /* The shapes of single objects that the heap is known to have. */
-static GPtrArray *list_seen(const struct spread *spread)
+static GPtrArray *list_seen(const struct typing *typing)
 {
 	GPtrArray *seen = g_ptr_array_new();
-	bool *is_listed = g_new0(bool, spread->catalog->shape_count);
-	for (object_id id = 0, last = 0; id < spread->graph->heap->count; id++) {
-		if (spread->states[id] == last)
+	bool *is_listed = g_new0(bool, typing->catalog->shape_count);
+	for (object_id id = 0, last = 0; id < typing->graph->heap->count; id++) {
+		if (typing->states[id] == last)
 			continue;
-		last = spread->states[id];
-		const struct shape *shape = spread_typed_shape(spread, last);
+		last = typing->states[id];
+		const struct shape *shape = typing_typed_shape(typing, last);
 		if (!shape || is_listed[shape->id])
 			continue;
 		is_listed[shape->id] = true;
@@ -112,14 +113,31 @@ static GPtrArray *list_seen(const struct spread *spread)
 	return seen;
 }
 
-void guess_claim_unreachable(struct spread *spread)
+void guess_claim_unreachable(struct typing *typing)
 {
 	bool has_orphans = false;
-	if (spread->catalog->modules->len)
-		spread_each_unnamed(spread, find_orphan, &has_orphans);
+	if (typing->catalog->modules->len)
+		typing_each_unnamed(typing, find_orphan, &has_orphans);
 	if (!has_orphans)
 		return;
-	g_autoptr(GPtrArray) seen = list_seen(spread);
-	spread->is_guessing = true;
-	spread_each_unnamed(spread, guess_object, seen);
+	g_autoptr(GPtrArray) seen = list_seen(typing);
+	typing->is_guessing = true;
+	typing_each_unnamed(typing, guess_object, seen);
+}
+
+static void claim_class(void *context, struct typing_worker *local, object_id id)
+{
+	const bool *reachable = context;
+	const struct graph *graph = local->typing->graph;
+	if (!graph->reached[id] == *reachable || graph->edges.words[id] & 1 ||
+	    heap_size(graph->heap, id) < TARGET_WORD)
+		return;
+	target_addr first_word = load_u64(heap_bytes(graph->heap, id));
+	claims_make(local, id, vtables_class(local->catalog, local->worker, first_word, NULL),
+		    BY_VTABLE, (struct elements){0});
+}
+
+void guess_claim_by_vtable(struct typing *typing, bool reachable)
+{
+	typing_each_unnamed(typing, claim_class, &reachable);
 }

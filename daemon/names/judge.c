@@ -2,29 +2,31 @@
 
 #include <string.h>
 
-#include "names/dwarf_types.h"
 #include "names/fit.h"
-#include "names/vtables.h"
+#include "types/dwarf_types.h"
+#include "types/members.h"
+#include "types/vtables.h"
 
 enum {
 	ELEMENTS_CHECKED = 32
 };
 
 struct trial {
-	const struct subject *subject;
+	const struct node *node;
 	struct catalog *catalog;
 	unsigned worker;
 	const struct shape *shape;
 	const struct layout *layout;
-	enum rank rank;
+	enum claim_evidence evidence;
 };
 
-static const struct verdict refuted = {NULL, RANK_NONE};
+static const struct verdict refuted = {NULL, BY_NOTHING};
 
 static struct verdict in_form(const struct trial *trial, enum shape_form form, uint32_t offset)
 {
 	return (struct verdict){shape_as(trial->catalog, trial->worker, trial->shape, form, offset),
-				form == SHAPE_PART ? MIN(trial->rank, RANK_INSIDE) : trial->rank};
+				form == SHAPE_PART ? MIN(trial->evidence, BY_MEMBER)
+						   : trial->evidence};
 }
 
 static struct trial trial_of(const struct trial *trial, const struct shape *shape)
@@ -40,8 +42,8 @@ static bool may_fill(const struct trial *trial, uint64_t bytes)
 	enum {
 		ALIGNING_SLACK = 16
 	};
-	const struct subject *subject = trial->subject;
-	struct range requests = fit_requests_at_most(subject->heap, subject->id, subject->size);
+	const struct node *node = trial->node;
+	struct range requests = heap_requests(node->heap, node->id).possible;
 	return bytes + (trial->layout->is_over_aligned ? ALIGNING_SLACK : 0) >= requests.start &&
 	       bytes < requests.end;
 }
@@ -99,19 +101,19 @@ static struct enclosing find_enclosing(const struct trial *trial)
 	enum {
 		LARGEST_STRUCT = 1 << 16
 	};
-	const struct subject *subject = trial->subject;
+	const struct node *node = trial->node;
 	struct enclosing found = {0};
-	if (subject->size > LARGEST_STRUCT || !trial->shape->type->module)
+	if (node->instance.size > LARGEST_STRUCT || !trial->shape->type->module)
 		return found;
-	struct range usual = fit_requests(subject->heap, subject->id, subject->size);
-	struct range sizes = fit_requests_at_most(subject->heap, subject->id, subject->size);
+	struct range usual = heap_requests(node->heap, node->id).usual;
+	struct range sizes = heap_requests(node->heap, node->id).possible;
 	const struct shape *const *shapes =
 		catalog_ask(trial->catalog, trial->worker, ask_enclosing, trial->shape,
 			    sizes.start << 32 | sizes.end);
 	int best_score = INT_MIN;
 	for (; *shapes; shapes++) {
 		const struct layout *layout = layout_of(trial->catalog, trial->worker, *shapes);
-		struct fit fit = fit_examine(subject, layout, 0);
+		struct fit fit = fit_examine(node, layout, 0);
 		int score = 2 * fit_score(fit) + range_has(usual, layout->size);
 		if (fit.bad || layout->is_polymorphic || score < best_score)
 			continue;
@@ -138,15 +140,15 @@ static bool is_zero(const uint8_t *bytes, uint64_t size)
 /* Twice the size does not make an array: the later elements must look the part too. */
 static enum likeness array_likeness(const struct trial *trial)
 {
-	const struct subject *subject = trial->subject;
+	const struct node *node = trial->node;
 	const struct layout *layout = trial->layout;
-	uint64_t stride = layout->size, count = subject->size / stride;
+	uint64_t stride = layout->size, count = node->instance.size / stride;
 	if (count < 2 || !may_fill(trial, count * stride))
 		return NOT_AN_ARRAY;
-	uint64_t least = fit_requests_at_most(subject->heap, subject->id, subject->size).start;
+	uint64_t least = heap_requests(node->heap, node->id).possible.start;
 	uint64_t sure = CLAMP(pool_tasks_for(least, stride), 2, ELEMENTS_CHECKED);
 	for (uint64_t i = 1; i < sure; i++) {
-		struct fit fit = fit_examine(subject, layout, i * stride);
+		struct fit fit = fit_examine(node, layout, i * stride);
 		if (fit.bad || fit.stray)
 			return NOT_AN_ARRAY;
 		if (fit.good && (i + 1 == sure || i > 2 || !layout->links_itself))
@@ -154,7 +156,7 @@ static enum likeness array_likeness(const struct trial *trial)
 	}
 	bool has_pointers = layout->slots.count > 0;
 	if (has_pointers && layout->links_itself)
-		return count > ELEMENTS_CHECKED && !is_zero(subject->bytes + stride, stride)
+		return count > ELEMENTS_CHECKED && !is_zero(node->instance.bytes + stride, stride)
 			       ? MAY_BE_AN_ARRAY
 			       : NOT_AN_ARRAY;
 	return MAY_BE_AN_ARRAY;
@@ -163,14 +165,15 @@ static enum likeness array_likeness(const struct trial *trial)
 /* A struct with its own text or data behind it, as in malloc(sizeof *item + length). */
 static bool has_own_tail(const struct trial *trial)
 {
-	const struct subject *subject = trial->subject;
+	const struct node *node = trial->node;
 	uint64_t size = trial->layout->size;
-	struct range start_of_tail = range_at(subject->address + size, 2 * (uint64_t)TARGET_WORD);
+	struct range start_of_tail =
+		range_at(node->instance.address + size, 2 * (uint64_t)TARGET_WORD);
 	for (uint64_t at = 0; at < size; at += TARGET_WORD)
-		if (range_has(start_of_tail, subject_word(subject, at)))
+		if (range_has(start_of_tail, instance_word(&node->instance, at)))
 			return true;
-	return fit_is_text(subject->bytes + size, subject->size - size) &&
-	       !fit_is_text(subject->bytes, size);
+	return fit_is_text(node->instance.bytes + size, node->instance.size - size) &&
+	       !fit_is_text(node->instance.bytes, size);
 }
 
 static struct verdict judge_larger(const struct trial *trial, struct fit first)
@@ -180,31 +183,30 @@ static struct verdict judge_larger(const struct trial *trial, struct fit first)
 	struct enclosing outer = find_enclosing(trial);
 	if (outer.best && (likeness == NOT_AN_ARRAY || trial->layout->is_link ||
 			   (likeness == MAY_BE_AN_ARRAY && outer.fit.good > first.good)))
-		return (struct verdict){outer.best, MIN(trial->rank, RANK_INSIDE)};
+		return (struct verdict){outer.best, MIN(trial->evidence, BY_MEMBER)};
 	if (likeness == IS_AN_ARRAY && !(outer.exists && trial->layout->is_link))
 		return in_form(trial, SHAPE_ARRAY, 0);
 	if (outer.exists)
 		return in_form(trial, SHAPE_PART, 0);
 	if (may_fill(trial, trial->layout->size) || has_own_tail(trial))
-		return (struct verdict){trial->shape, trial->rank};
+		return (struct verdict){trial->shape, trial->evidence};
 	return in_form(trial, likeness == MAY_BE_AN_ARRAY ? SHAPE_ARRAY : SHAPE_PART, 0);
 }
 
 static struct verdict judge_static(const struct trial *trial)
 {
-	const struct subject *subject = trial->subject;
+	const struct node *node = trial->node;
 	const struct layout *layout = trial->layout;
-	if (subject->size < layout->size || !layout->size)
+	if (node->instance.size < layout->size || !layout->size)
 		return refuted;
-	struct fit fit = fit_glance(subject, layout, 0);
+	struct fit fit = fit_glance(node, layout, 0);
 	if (!fit_is_plausible(fit))
 		return refuted;
-	bool fills =
-		subject->size - layout->size < JUDGE_SURE_SLACK ||
-		range_has(fit_requests(subject->heap, subject->id, subject->size), layout->size);
+	bool fills = node->instance.size - layout->size < JUDGE_SURE_SLACK ||
+		     range_has(heap_requests(node->heap, node->id).usual, layout->size);
 	/* A rule or a hint that gives a key knows what the object is. */
 	if (layout->is_flexible || trial->shape->key || (fills && !layout->is_link))
-		return (struct verdict){trial->shape, trial->rank};
+		return (struct verdict){trial->shape, trial->evidence};
 	return judge_larger(trial, fit);
 }
 
@@ -214,28 +216,30 @@ static struct verdict judge_by_name(const struct trial *trial)
 	enum {
 		LARGEST_CLASS = 4096
 	};
-	const struct subject *subject = trial->subject;
-	uint64_t vtable = subject_word(subject, 0);
-	for (uint64_t at = TARGET_WORD; at < MIN(subject->size, LARGEST_CLASS); at += TARGET_WORD)
-		if (subject_word(subject, at) == vtable && 2 * at <= subject->size)
+	const struct node *node = trial->node;
+	uint64_t vtable = instance_word(&node->instance, 0);
+	for (uint64_t at = TARGET_WORD; at < MIN(node->instance.size, LARGEST_CLASS);
+	     at += TARGET_WORD)
+		if (instance_word(&node->instance, at) == vtable && 2 * at <= node->instance.size)
 			return in_form(trial, SHAPE_ARRAY, 0);
 	return in_form(trial, SHAPE_SINGLE, 0);
 }
 
 static struct verdict judge_class(const struct trial *claimed, const struct shape *class)
 {
-	const struct subject *subject = claimed->subject;
+	const struct node *node = claimed->node;
 	struct trial trial = trial_of(claimed, class);
-	trial.rank = RANK_VTABLE;
+	trial.evidence = BY_VTABLE;
 	uint64_t size = trial.layout->size;
 	if (!trial.layout->is_defined)
 		return judge_by_name(&trial);
-	if (subject->size < size || !size)
+	if (node->instance.size < size || !size)
 		return refuted;
-	if (subject_word(subject, size) == subject_word(subject, 0) && 2 * size <= subject->size)
+	if (instance_word(&node->instance, size) == instance_word(&node->instance, 0) &&
+	    2 * size <= node->instance.size)
 		return in_form(&trial, SHAPE_ARRAY, 0);
 	if (may_fill(&trial, size) || trial.layout->is_flexible || has_own_tail(&trial))
-		return (struct verdict){class, RANK_VTABLE};
+		return (struct verdict){class, BY_VTABLE};
 	/* It is the first member of something, or the only element so far of an array. */
 	return in_form(&trial, SHAPE_PART, 0);
 }
@@ -250,8 +254,8 @@ static const void *ask_starts_with(struct catalog *catalog, const void *about, u
 
 static const struct shape *class_of(const struct trial *trial)
 {
-	return vtables_class(trial->catalog, trial->worker, subject_word(trial->subject, 0),
-			     trial->shape->path);
+	return vtables_class(trial->catalog, trial->worker,
+			     instance_word(&trial->node->instance, 0), trial->shape->path);
 }
 
 static struct verdict judge_declared(const struct trial *trial)
@@ -262,14 +266,13 @@ static struct verdict judge_declared(const struct trial *trial)
 	int best_score = INT_MIN;
 	for (const struct shape *const *shape = shapes; *shape; shape++) {
 		struct verdict verdict =
-			judge_claim(trial->subject, (struct verdict){*shape, trial->rank});
+			judge_claim(trial->node, (struct verdict){*shape, trial->evidence});
 		if (!verdict.shape || !shapes[1]) {
 			best = best.shape ? best : verdict;
 			continue;
 		}
-		int score =
-			fit_score(fit_examine(trial->subject, trial_of(trial, *shape).layout, 0)) -
-			(shape_is_typed(verdict.shape) ? 0 : INT_MAX / 2);
+		int score = fit_score(fit_examine(trial->node, trial_of(trial, *shape).layout, 0)) -
+			    (shape_is_typed(verdict.shape) ? 0 : INT_MAX / 2);
 		if (score > best_score)
 			best = verdict;
 		best_score = MAX(best_score, score);
@@ -290,9 +293,9 @@ static struct verdict judge_start(const struct trial *trial)
 /* new T[n] puts n just before the elements if they have a destructor (Itanium C++ ABI, 2.7). */
 static bool has_array_cookie(const struct trial *trial, uint32_t offset)
 {
-	uint64_t count = subject_word(trial->subject, offset - TARGET_WORD);
+	uint64_t count = instance_word(&trial->node->instance, offset - TARGET_WORD);
 	return (offset == TARGET_WORD || offset == 2 * TARGET_WORD) && count &&
-	       count <= trial->subject->size && !trial->layout->links_itself &&
+	       count <= trial->node->instance.size && !trial->layout->links_itself &&
 	       (trial->layout->slots.count || trial->shape->type->has_destructor) &&
 	       may_fill(trial, offset + count * trial->layout->size);
 }
@@ -306,23 +309,24 @@ static struct verdict judge_inside(const struct trial *trial)
 		return whole;
 	if (offset == SHAPE_FAR_INSIDE)
 		return in_form(trial, SHAPE_PART, offset);
-	if (!fit_is_plausible(fit_glance(trial->subject, trial->layout, offset)))
+	if (!fit_is_plausible(fit_glance(trial->node, trial->layout, offset)))
 		return refuted;
 	if (has_array_cookie(trial, offset))
 		return in_form(trial, SHAPE_ARRAY, offset);
 	const struct shape *outer = trial->layout->links_itself ? find_enclosing(trial).best : NULL;
-	return outer ? (struct verdict){outer, trial->rank} : in_form(trial, SHAPE_PART, offset);
+	return outer ? (struct verdict){outer, trial->evidence}
+		     : in_form(trial, SHAPE_PART, offset);
 }
 
-struct verdict judge_claim(const struct subject *subject, struct verdict claim)
+struct verdict judge_claim(const struct node *node, struct verdict claim)
 {
-	struct spread_lane *lane = subject->lane;
-	struct trial trial = {subject,
-			      lane->catalog,
-			      lane->worker,
+	struct typing_worker *local = node->local;
+	struct trial trial = {node,
+			      local->catalog,
+			      local->worker,
 			      claim.shape,
-			      layout_of(lane->catalog, lane->worker, claim.shape),
-			      claim.rank};
+			      layout_of(local->catalog, local->worker, claim.shape),
+			      claim.evidence};
 	if (G_UNLIKELY(!trial.layout->is_defined))
 		return judge_declared(&trial);
 	switch (claim.shape->form) {
@@ -330,8 +334,8 @@ struct verdict judge_claim(const struct subject *subject, struct verdict claim)
 	case SHAPE_SINGLE:
 		return judge_start(&trial);
 	case SHAPE_ARRAY:
-		return subject->size >= trial.layout->size &&
-				       fit_is_plausible(fit_glance(subject, trial.layout, 0))
+		return node->instance.size >= trial.layout->size &&
+				       fit_is_plausible(fit_glance(node, trial.layout, 0))
 			       ? claim
 			       : refuted;
 	case SHAPE_INSIDE:

@@ -1,7 +1,7 @@
 /* Decides what an object is, given what a pointer claims of it. */
 #pragma once
 
-#include "names/spread.h"
+#include "names/typing.h"
 
 enum {
 	/* With less than this to spare, a type fills an object of any allocator. */
@@ -10,8 +10,8 @@ enum {
 
 struct verdict {
 	const struct shape *shape; /* NULL if the claim does not hold */
-	enum rank rank;
+	enum claim_evidence evidence;
 };
 
 /* It looks at the object and the types, and never at what other objects were taken for. */
-struct verdict judge_claim(const struct subject *subject, struct verdict claim);
+struct verdict judge_claim(const struct node *node, struct verdict claim);

@@ -1,7 +1,6 @@
 #include "names/libraries.h"
 
 #include <inttypes.h>
-#include <string.h>
 
 enum {
 	/* What a library must hold, in bytes or in objects, to be worth reading or mentioning. */
@@ -65,12 +64,10 @@ static struct debug_info *info_of(struct libraries *libraries, const struct modu
 struct catalog *libraries_catalog(struct libraries *libraries, const struct image *image)
 {
 	g_autoptr(GString) signature = g_string_new(NULL);
-	for (guint i = 0; i < image->modules->len; i++) {
-		const struct module *module = modules_at(image->modules, i);
+	FOR_EACH_POINTER (const struct module, module, image->modules)
 		g_string_append_printf(signature, "%" PRIx64 " %s %p\n", module->range.start,
 				       module->build_id ?: module->path,
 				       (void *)info_of(libraries, module));
-	}
 	bool is_new = g_strcmp0(signature->str, libraries->signature) != 0;
 	if (is_new) {
 		g_free(libraries->signature);
@@ -89,38 +86,30 @@ struct catalog *libraries_catalog(struct libraries *libraries, const struct imag
 	return libraries->catalog;
 }
 
-static void reach(const struct spread *spread, GHashTable *seen, GArray *queue, edge to)
+static void reach(const struct typing *typing, GHashTable *seen, GArray *queue, edge to)
 {
 	object_id id = edge_target(to);
-	if (queue->len < WORTH_OBJECTS && !state_shape(spread->states[id]) &&
+	if (queue->len < WORTH_OBJECTS && !state_shape(typing->states[id]) &&
 	    g_hash_table_add(seen, GUINT_TO_POINTER(id)))
 		g_array_append_val(queue, id);
 }
 
 static size_t first_root_of(const struct roots *roots, uint32_t area)
 {
-	size_t low = 0, high = roots->count;
-	while (low < high) {
-		size_t middle = (low + high) / 2;
-		if (roots->at[middle].area < area)
-			low = middle + 1;
-		else
-			high = middle;
-	}
-	return low;
+	return COUNT_LEADING(i, roots->count, roots->at[i].area < area);
 }
 
-static bool holds_much_unnamed(struct spread *spread, const struct module *module)
+static bool holds_much_unnamed(struct typing *typing, const struct module *module)
 {
-	const struct graph *graph = spread->graph;
+	const struct graph *graph = typing->graph;
 	g_autoptr(GHashTable) seen = g_hash_table_new(NULL, NULL);
-	g_autoptr(GArray) queue = g_array_new(FALSE, FALSE, sizeof(object_id));
+	g_autoptr(GArray) queue = ARRAY_OF(object_id);
 	for (guint area = 0; area < graph->roots.areas->len; area++) {
 		if (g_array_index(graph->roots.areas, struct root_area, area).module != module)
 			continue;
 		for (size_t i = first_root_of(&graph->roots, area);
 		     i < graph->roots.count && graph->roots.at[i].area == area; i++)
-			reach(spread, seen, queue, graph->roots.at[i].to);
+			reach(typing, seen, queue, graph->roots.at[i].to);
 	}
 	uint64_t bytes = 0;
 	for (guint i = 0; i < queue->len && queue->len < WORTH_OBJECTS && bytes < WORTH_BYTES;
@@ -129,18 +118,17 @@ static bool holds_much_unnamed(struct spread *spread, const struct module *modul
 		struct edge_list list = edges_of(&graph->edges, id);
 		bytes += heap_size(graph->heap, id);
 		for (uint32_t k = 0; k < MIN(list.count, WORTH_OBJECTS); k++)
-			reach(spread, seen, queue, list.at[k]);
+			reach(typing, seen, queue, list.at[k]);
 	}
 	return queue->len >= WORTH_OBJECTS || bytes >= WORTH_BYTES;
 }
 
-bool libraries_admit(struct libraries *libraries, struct spread *spread)
+bool libraries_admit(struct libraries *libraries, struct typing *typing)
 {
-	const GPtrArray *modules = spread->graph->heap->image->modules;
+	const GPtrArray *modules = typing->graph->heap->image->modules;
 	bool has_admitted = false;
-	for (guint i = 0; i < modules->len; i++) {
-		const struct module *module = modules_at(modules, i);
-		if (!is_passed_over(libraries, module) || !holds_much_unnamed(spread, module))
+	FOR_EACH_POINTER (const struct module, module, modules) {
+		if (!is_passed_over(libraries, module) || !holds_much_unnamed(typing, module))
 			continue;
 		g_hash_table_add(libraries->admitted, g_strdup(module->path));
 		has_admitted |= info_of(libraries, module) != NULL;
@@ -161,23 +149,22 @@ static void advise_on_split_units(const struct libraries *libraries, const struc
 			index->missing_units, module_name(module));
 }
 
-void libraries_advise(const struct libraries *libraries, struct spread *spread, bool is_native,
+void libraries_advise(const struct libraries *libraries, struct typing *typing, bool is_native,
 		      struct notes *notes)
 {
 	enum {
 		MAX_LISTED = 3
 	};
-	const GPtrArray *modules = spread->graph->heap->image->modules;
+	const GPtrArray *modules = typing->graph->heap->image->modules;
 	g_autoptr(GString) list = g_string_new(NULL);
 	unsigned count = 0;
-	for (guint i = 0; i < modules->len; i++) {
-		const struct module *module = modules_at(modules, i);
+	FOR_EACH_POINTER (const struct module, module, modules) {
 		if (debug_info_is_known(module)) {
 			advise_on_split_units(libraries, module, notes);
 			continue;
 		}
 		if (is_passed_over(libraries, module) ||
-		    !((module->is_program && is_native) || holds_much_unnamed(spread, module)) ||
+		    !((module->is_program && is_native) || holds_much_unnamed(typing, module)) ||
 		    count++ >= MAX_LISTED)
 			continue;
 		g_string_append_printf(list, "%s%s", list->len ? ", " : "", module_name(module));

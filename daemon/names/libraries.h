@@ -1,7 +1,7 @@
 /* Chooses the modules whose debug information is used, and keeps the catalog in step with them. */
 #pragma once
 
-#include "names/spread.h"
+#include "names/typing.h"
 
 struct libraries;
 
@@ -16,8 +16,8 @@ struct catalog *libraries_catalog(struct libraries *libraries, const struct imag
  * heap. This adds those whose globals hold much that has neither a type nor an owner. If it does,
  * naming starts again.
  */
-bool libraries_admit(struct libraries *libraries, struct spread *spread);
+bool libraries_admit(struct libraries *libraries, struct typing *typing);
 
 /* Says which debug files would help. Without `is_native`, a runtime has named most of the heap. */
-void libraries_advise(const struct libraries *libraries, struct spread *spread, bool is_native,
+void libraries_advise(const struct libraries *libraries, struct typing *typing, bool is_native,
 		      struct notes *notes);

@@ -1,9 +1,9 @@
-/* From states to names: name_table_build(). */
+#include "names/name_table.h"
+
 #include <inttypes.h>
 #include <string.h>
 
 #include "names/owners.h"
-#include "names/store.h"
 
 enum {
 	EXACT_SIZES = 1024,
@@ -18,7 +18,7 @@ struct tally {
 };
 
 struct building {
-	struct spread *spread;
+	struct typing *typing;
 	uint32_t first_of_shapes;
 	GArray **tallies; /* per worker, by name */
 };
@@ -38,21 +38,21 @@ static const void *ask_without_words(struct catalog *catalog, const void *about,
 }
 
 /* Where the object decides which words are pointers, those that are not go into its name. */
-static const struct shape *without_dead_words(struct spread *spread, unsigned worker, object_id id,
+static const struct shape *without_dead_words(struct typing *typing, unsigned worker, object_id id,
 					      const struct shape *shape)
 {
-	unsigned words = spread->graph->edges.words[id], dead = 0;
+	unsigned words = typing->graph->edges.words[id], dead = 0;
 	if (!words || words & EDGE_WORDS_OTHER)
 		return shape;
-	struct subject subject = spread_subject(spread, id, shape);
+	struct node node = typing_node(typing, id, shape);
 	for (; words; words &= words - 1) {
 		const struct slot *slot =
-			subject_locate_in(&subject, shape, shape->layout,
-					  (uint64_t)__builtin_ctz(words) * TARGET_WORD);
+			instance_locate_in(&node.instance, shape, shape->layout,
+					   (uint64_t)__builtin_ctz(words) * TARGET_WORD);
 		if (!slot || slot->kind == SLOT_DATA)
 			dead |= words & -words;
 	}
-	return dead ? catalog_ask(spread->catalog, worker, ask_without_words, shape, dead) : shape;
+	return dead ? catalog_ask(typing->catalog, worker, ask_without_words, shape, dead) : shape;
 }
 
 static bool varies_by_object(const struct shape *shape)
@@ -64,30 +64,33 @@ static bool varies_by_object(const struct shape *shape)
 
 static unsigned variant_of(uint32_t state)
 {
-	static const enum evidence evidence_of[RANK_RUNTIME] = {
-		[RANK_GUESS] = EVIDENCE_GUESS,   [RANK_INSIDE] = EVIDENCE_POINTER,
-		[RANK_LOOSE] = EVIDENCE_POINTER, [RANK_POINTER] = EVIDENCE_POINTER,
-		[RANK_HINT] = EVIDENCE_HINT,     [RANK_VTABLE] = EVIDENCE_VTABLE,
+	static const enum evidence evidence_of[BY_RUNTIME] = {
+		[BY_GUESS] = EVIDENCE_GUESS,
+		[BY_MEMBER] = EVIDENCE_POINTER,
+		[BY_LOOSE_POINTER] = EVIDENCE_POINTER,
+		[BY_POINTER] = EVIDENCE_POINTER,
+		[BY_HINT] = EVIDENCE_HINT,
+		[BY_VTABLE] = EVIDENCE_VTABLE,
 	};
 	if (state_status(state) == STATUS_OWNED)
 		return !owners_is_direct(state);
-	return evidence_of[state_rank(state)] - EVIDENCE_VTABLE;
+	return evidence_of[state_evidence(state)] - EVIDENCE_VTABLE;
 }
 
 /* `is_general` is set if any object in that state has this name. */
 static uint32_t name_of(const struct building *building, unsigned worker, object_id id,
 			uint32_t state, bool *is_general)
 {
-	struct spread *spread = building->spread;
+	struct typing *typing = building->typing;
 	*is_general = state_shape(state) != 0;
 	if (!state_shape(state))
-		return size_class(heap_size(spread->graph->heap, id));
-	if (state_rank(state) == RANK_RUNTIME)
+		return size_class(heap_size(typing->graph->heap, id));
+	if (state_evidence(state) == BY_RUNTIME)
 		return SIZE_CLASSES + state_shape(state);
-	const struct shape *shape = spread->catalog->shapes[state_shape(state)];
+	const struct shape *shape = typing->catalog->shapes[state_shape(state)];
 	if (shape->form != SHAPE_OWNED && varies_by_object(shape)) {
 		*is_general = false;
-		shape = without_dead_words(spread, worker, id, shape);
+		shape = without_dead_words(typing, worker, id, shape);
 	}
 	return building->first_of_shapes + shape->id * NAME_VARIANTS + variant_of(state);
 }
@@ -95,10 +98,10 @@ static uint32_t name_of(const struct building *building, unsigned worker, object
 static void name_objects(void *context, unsigned worker, size_t task)
 {
 	const struct building *building = context;
-	const struct graph *graph = building->spread->graph;
+	const struct graph *graph = building->typing->graph;
 	const struct objects objects = graph->heap->objects;
 	const uint8_t *reached = graph->reached, *flags = graph->heap->flags;
-	uint32_t *states = building->spread->states;
+	uint32_t *states = building->typing->states;
 	GArray *tallies = building->tallies[worker];
 	object_id id = task * IDS_PER_TASK, end = MIN(id + IDS_PER_TASK, graph->heap->count);
 	while (id < end) {
@@ -140,7 +143,7 @@ static struct name name_at(const struct building *building, uint32_t index, stru
 {
 	if (index >= building->first_of_shapes) {
 		index -= building->first_of_shapes;
-		return name_for_shape(building->spread->catalog->shapes[index / NAME_VARIANTS],
+		return name_for_shape(building->typing->catalog->shapes[index / NAME_VARIANTS],
 				      index % NAME_VARIANTS, keys);
 	}
 	if (index >= SIZE_CLASSES)
@@ -159,7 +162,7 @@ struct gain {
 static int compare_gains(const void *left, const void *right)
 {
 	const struct gain *a = left, *b = right;
-	return (a->bytes < b->bytes) - (a->bytes > b->bytes) ?: strcmp(a->field, b->field);
+	return ORDER(b->bytes, a->bytes) ?: strcmp(a->field, b->field);
 }
 
 static int compare_fields(const void *left, const void *right)
@@ -225,21 +228,21 @@ static GArray *merge_tallies(GArray **tallies, unsigned workers)
 void name_table_build(struct names *names, struct keys *keys, struct notes *notes)
 {
 	struct names_store *store = names->store;
-	struct spread *spread = store->spread;
+	struct typing *typing = store->typing;
 	unsigned workers = pool_workers(store->pool);
 	g_autofree GArray **of_worker = g_new(GArray *, workers);
 	for (unsigned i = 0; i < workers; i++)
 		of_worker[i] = g_array_new(FALSE, TRUE, sizeof(struct tally));
 	store->first_of_shapes = SIZE_CLASSES + keys_end(keys);
-	struct building building = {spread, store->first_of_shapes, of_worker};
-	pool_run(store->pool, pool_tasks_for(spread->graph->heap->count, IDS_PER_TASK),
+	struct building building = {typing, store->first_of_shapes, of_worker};
+	pool_run(store->pool, pool_tasks_for(typing->graph->heap->count, IDS_PER_TASK),
 		 name_objects, &building);
 
 	g_autoptr(GArray) tallies = merge_tallies(of_worker, workers);
-	g_autoptr(GArray) gains = g_array_new(FALSE, FALSE, sizeof(struct gain));
+	g_autoptr(GArray) gains = ARRAY_OF(struct gain);
 	g_free(store->table);
 	names->table = store->table = g_new0(struct name, tallies->len + 1);
-	names->of_object = spread->states;
+	names->of_object = typing->states;
 	names->typed_bytes = names->owned_bytes = 0;
 	uint64_t all_bytes = 0;
 	for (uint32_t i = 0; i < tallies->len; i++) {
@@ -253,7 +256,7 @@ void name_table_build(struct names *names, struct keys *keys, struct notes *note
 		all_bytes += tally.bytes;
 		if (evidence == EVIDENCE_OWNER)
 			add_gain(gains,
-				 spread->catalog
+				 typing->catalog
 					 ->shapes[(i - store->first_of_shapes) / NAME_VARIANTS],
 				 tally.bytes);
 	}

@@ -2,12 +2,11 @@
 
 #include <string.h>
 
-#include "heap/reader.h"
 #include "names/guess.h"
-#include "names/hints.h"
+#include "names/name_table.h"
 #include "names/owners.h"
-#include "names/store.h"
-#include "names/vtables.h"
+#include "names/propagate.h"
+#include "types/hints/apply.h"
 
 struct names *names_create(struct pool *pool, const struct names_options *options, GError **error)
 {
@@ -20,7 +19,7 @@ struct names *names_create(struct pool *pool, const struct names_options *option
 					     .hints_path = g_strdup(options->hints_path),
 					     .hints = hints,
 					     .libraries = libraries_create(pool, hints),
-					     .spread = spread_create(pool)};
+					     .typing = typing_create(pool)};
 	return names;
 }
 
@@ -28,7 +27,7 @@ void names_destroy(struct names *names)
 {
 	struct names_store *store = names->store;
 	g_clear_pointer(&store->variables, variables_destroy);
-	spread_destroy(store->spread);
+	typing_destroy(store->typing);
 	libraries_destroy(store->libraries);
 	g_clear_pointer(&store->hints, hints_destroy);
 	g_free(store->hints_path);
@@ -38,7 +37,7 @@ void names_destroy(struct names *names)
 }
 
 struct start {
-	struct spread *spread;
+	struct typing *typing;
 	struct keys *keys;
 	bool has_runtime;
 };
@@ -47,15 +46,15 @@ struct start {
 static object_id ask_runtime(const struct start *start, unsigned worker, object_id id,
 			     object_id end)
 {
-	const struct heap *heap = start->spread->graph->heap;
+	const struct heap *heap = start->typing->graph->heap;
 	const struct heap_reader *reader = heap_reader_of(heap, id);
 	const struct reading *reading = heap_reading_of(heap, id);
-	uint32_t *states = start->spread->states;
+	uint32_t *states = start->typing->states;
 	for (const uint8_t *flags = heap->flags, own = flags[id]; id < end && flags[id] == own;
 	     id++) {
 		key_id key = reader->key ? reader->key(reading, worker, id, start->keys) : NO_KEY;
 		if (key != NO_KEY && key <= STATE_MAX_SHAPE)
-			states[id] = state_make(key, STATUS_SETTLED, RANK_RUNTIME, 0);
+			states[id] = state_make(key, STATUS_SETTLED, BY_RUNTIME, 0);
 	}
 	return id;
 }
@@ -63,41 +62,41 @@ static object_id ask_runtime(const struct start *start, unsigned worker, object_
 static void start_batch(void *context, unsigned worker, size_t batch)
 {
 	const struct start *start = context;
-	struct spread *spread = start->spread;
+	struct typing *typing = start->typing;
 	object_id first = batch * EDGES_BATCH;
-	object_id end = MIN(first + EDGES_BATCH, spread->graph->heap->count);
-	memset(spread->states + first, 0, (end - first) * sizeof(*spread->states));
+	object_id end = MIN(first + EDGES_BATCH, typing->graph->heap->count);
+	memset(typing->states + first, 0, (end - first) * sizeof(*typing->states));
 	for (object_id id = first; start->has_runtime && id < end;)
 		id = ask_runtime(start, worker, id, end);
-	pool_count_objects(spread->pool, worker, end - first);
+	pool_count_objects(typing->pool, worker, end - first);
 }
 
-static void start_with_runtimes(struct spread *spread, struct keys *keys)
+static void start_with_runtimes(struct typing *typing, struct keys *keys)
 {
-	const struct heap *heap = spread->graph->heap;
-	struct start start = {spread, keys, false};
-	for (unsigned i = 0; i < heap_reader_count; i++)
-		start.has_runtime |= heap_readers[i]->key && heap_reading(heap, i);
-	pool_run(spread->pool, pool_tasks_for(heap->count, EDGES_BATCH), start_batch, &start);
+	const struct heap *heap = typing->graph->heap;
+	struct start start = {typing, keys, false};
+	FOR_EACH_READING (reading, heap)
+		start.has_runtime |= reading->reader->key != NULL;
+	pool_run(typing->pool, pool_tasks_for(heap->count, EDGES_BATCH), start_batch, &start);
 }
 
 /* From the surest evidence to the weakest, so that each step has only the rest to name. */
 static void name_natives(struct names_store *store)
 {
-	struct spread *spread = store->spread;
+	struct typing *typing = store->typing;
 	g_clear_pointer(&store->variables, variables_destroy);
-	store->variables = variables_create(spread);
+	store->variables = variables_create(typing);
 	variables_claim_static(store->variables);
-	spread_run(spread);
+	propagate_claims(typing);
 	variables_claim_local(store->variables);
-	spread_run(spread);
-	vtables_claim_unnamed(spread, true);
-	spread_run(spread);
-	vtables_claim_unnamed(spread, false);
-	spread_run(spread);
-	guess_claim_unreachable(spread);
-	spread_run(spread);
-	owners_assign(spread, store->variables);
+	propagate_claims(typing);
+	guess_claim_by_vtable(typing, true);
+	propagate_claims(typing);
+	guess_claim_by_vtable(typing, false);
+	propagate_claims(typing);
+	guess_claim_unreachable(typing);
+	propagate_claims(typing);
+	owners_assign(typing, store->variables);
 }
 
 bool names_assign(struct names *names, const struct graph *graph, struct keys *keys,
@@ -108,18 +107,18 @@ bool names_assign(struct names *names, const struct graph *graph, struct keys *k
 		struct catalog *catalog = libraries_catalog(store->libraries, graph->heap->image);
 		if (store->hints && !hints_check(catalog, store->hints_path, error))
 			return false;
-		spread_reset(store->spread, catalog, graph);
-		start_with_runtimes(store->spread, keys);
+		typing_reset(store->typing, catalog, graph);
+		start_with_runtimes(store->typing, keys);
 		name_natives(store);
-	} while (libraries_admit(store->libraries, store->spread));
-	libraries_advise(store->libraries, store->spread, keys_end(keys) <= NO_KEY + 1, notes);
+	} while (libraries_admit(store->libraries, store->typing));
+	libraries_advise(store->libraries, store->typing, keys_end(keys) <= NO_KEY + 1, notes);
 	name_table_build(names, keys, notes);
 	return true;
 }
 
 void names_trim(struct names *names)
 {
-	spread_trim(names->store->spread);
+	typing_trim(names->store->typing);
 }
 
 const char *names_evidence_text(enum evidence evidence)

@@ -1,12 +1,12 @@
-/* What names.h says of places in objects and in roots. */
+#include "names/places.h"
+
 #include <inttypes.h>
 #include <libiberty/demangle.h>
 #include <stdlib.h>
 
-#include "heap/reader.h"
 #include "image/symbols.h"
 #include "names/store.h"
-#include "names/type_name.h"
+#include "types/type_name.h"
 
 /* NULL if the object's fields are not known. */
 static const struct shape *laid_out_shape(const struct names *names, object_id id)
@@ -18,8 +18,8 @@ static const struct shape *laid_out_shape(const struct names *names, object_id i
 static const struct slot *slot_at(const struct names *names, object_id id,
 				  const struct shape *shape, uint64_t offset)
 {
-	struct subject subject = spread_subject(names->store->spread, id, shape);
-	return subject_locate_in(&subject, shape, shape->layout, offset);
+	struct node node = typing_node(names->store->typing, id, shape);
+	return instance_locate_in(&node.instance, shape, shape->layout, offset);
 }
 
 bool names_may_point(const struct names *names, object_id id, uint64_t offset)
@@ -49,7 +49,7 @@ uint64_t names_fold_offset(const struct names *names, object_id id, uint64_t off
 
 bool names_append_field(const struct names *names, object_id id, target_addr slot, GString *text)
 {
-	const struct heap *heap = names->store->spread->graph->heap;
+	const struct heap *heap = names->store->typing->graph->heap;
 	const struct heap_reader *reader = heap_reader_of(heap, id);
 	if (reader->field && names_of(names, id)->evidence == EVIDENCE_RUNTIME) {
 		reader->field(heap_reading_of(heap, id), id, slot, text);
@@ -85,8 +85,8 @@ static bool append_symbol(const struct image *image, target_addr address, GStrin
 static void append_untyped_root(const struct names_store *store, const struct root *root,
 				GString *text)
 {
-	const struct root_area *area = roots_area(&store->spread->graph->roots, root);
-	const struct image *image = store->spread->graph->heap->image;
+	const struct root_area *area = roots_area(&store->typing->graph->roots, root);
+	const struct image *image = store->typing->graph->heap->image;
 	if (area->kind == ROOT_GLOBAL) {
 		if (!append_symbol(image, root->slot, text))
 			g_string_append_printf(text, "%s+0x%" PRIx64, module_name(area->module),
@@ -105,7 +105,7 @@ static void append_untyped_root(const struct names_store *store, const struct ro
 bool names_append_root(const struct names *names, const struct root *root, GString *text)
 {
 	const struct names_store *store = names->store;
-	const struct root_area *area = roots_area(&store->spread->graph->roots, root);
+	const struct root_area *area = roots_area(&store->typing->graph->roots, root);
 	if (area->name) {
 		g_string_append(text, area->name);
 		return true;

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "names/libraries.h"
-#include "names/names.h"
+#include "names/name.h"
 #include "names/variables.h"
 
 /*
@@ -18,7 +18,7 @@ struct names_store {
 	char *hints_path;
 	struct hint *hints;
 	struct libraries *libraries;
-	struct spread *spread;
+	struct typing *typing;
 	struct variables *variables;
 
 	struct name *table;
@@ -32,8 +32,5 @@ static inline const struct shape *store_shape(const struct names *names, object_
 	uint32_t index = names->of_object[id];
 	if (index < store->first_of_shapes)
 		return NULL;
-	return store->spread->catalog->shapes[(index - store->first_of_shapes) / NAME_VARIANTS];
+	return store->typing->catalog->shapes[(index - store->first_of_shapes) / NAME_VARIANTS];
 }
-
-/* Turns the objects' states into indexes of a new table, and says where hints would help. */
-void name_table_build(struct names *names, struct keys *keys, struct notes *notes);

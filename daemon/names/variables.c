@@ -4,8 +4,8 @@
 
 #include "image/symbols.h"
 #include "names/follow.h"
-#include "names/thread_locals.h"
-#include "names/unwind.h"
+#include "types/thread_locals.h"
+#include "types/unwind.h"
 
 enum {
 	MAX_SCATTERED_SIZE = 4096, /* of a variable that lies in pieces */
@@ -27,7 +27,7 @@ struct frame_span {
 };
 
 struct variables {
-	struct spread *spread;
+	struct typing *typing;
 	const struct image *image;
 	GArray *in_memory, *in_registers; /* struct variable */
 	GArray *frames;                   /* struct frame_span */
@@ -36,17 +36,17 @@ struct variables {
 	GHashTable *followed; /* addresses on stacks, each with its shape */
 };
 
-struct variables *variables_create(struct spread *spread)
+struct variables *variables_create(struct typing *typing)
 {
 	struct variables *variables = g_new(struct variables, 1);
 	*variables = (struct variables){
-		.spread = spread,
-		.image = spread->graph->heap->image,
-		.in_memory = g_array_new(FALSE, FALSE, sizeof(struct variable)),
-		.in_registers = g_array_new(FALSE, FALSE, sizeof(struct variable)),
-		.frames = g_array_new(FALSE, FALSE, sizeof(struct frame_span)),
+		.typing = typing,
+		.image = typing->graph->heap->image,
+		.in_memory = ARRAY_OF(struct variable),
+		.in_registers = ARRAY_OF(struct variable),
+		.frames = ARRAY_OF(struct frame_span),
 		.copies = g_ptr_array_new_with_free_func(g_free),
-		.borrowed = g_array_new(FALSE, FALSE, sizeof(struct borrowed)),
+		.borrowed = ARRAY_OF(struct borrowed),
 		.followed = g_hash_table_new(NULL, NULL),
 	};
 	return variables;
@@ -63,37 +63,35 @@ void variables_destroy(struct variables *variables)
 	g_free(variables);
 }
 
-static struct subject subject_over(const struct variables *variables, const uint8_t *bytes,
-				   uint64_t size)
+static struct node node_over(const struct variables *variables, const uint8_t *bytes, uint64_t size)
 {
-	return (struct subject){.lane = &variables->spread->lanes[0],
-				.heap = variables->spread->graph->heap,
-				.id = NO_OBJECT,
-				.bytes = bytes,
-				.size = size,
-				.words = EDGE_WORDS_OTHER,
-				.ceiling = RANK_LOOSE,
-				.borrowed = variables->borrowed};
+	return (struct node){.instance = {variables->image, .bytes = bytes, .size = size},
+			     .local = &variables->typing->per_worker[0],
+			     .heap = variables->typing->graph->heap,
+			     .id = NO_OBJECT,
+			     .words = EDGE_WORDS_OTHER,
+			     .ceiling = BY_LOOSE_POINTER,
+			     .borrowed = variables->borrowed};
 }
 
 /* Optimised code often has no record of a struct on the stack but a pointer to it. */
 static void follow_borrowed(struct variables *variables)
 {
-	struct spread *spread = variables->spread;
+	struct typing *typing = variables->typing;
 	for (guint i = 0; i < MIN(variables->borrowed->len, MAX_BORROWED); i++) {
 		struct borrowed borrowed = g_array_index(variables->borrowed, struct borrowed, i);
-		if (!ranges_have(spread->graph->roots.stacks, borrowed.address) ||
+		if (!ranges_have(typing->graph->roots.stacks, borrowed.address) ||
 		    g_hash_table_lookup(variables->followed, (void *)borrowed.address) ==
 			    borrowed.shape)
 			continue;
 		g_hash_table_insert(variables->followed, (void *)borrowed.address,
 				    (void *)borrowed.shape);
-		const struct layout *layout = layout_of(spread->catalog, 0, borrowed.shape);
-		struct subject subject = subject_over(
+		const struct layout *layout = layout_of(typing->catalog, 0, borrowed.shape);
+		struct node node = node_over(
 			variables, image_view(variables->image, borrowed.address, layout->size),
 			layout->size);
-		if (subject.bytes)
-			follow_slots(&subject, layout->slots, 0);
+		if (node.instance.bytes)
+			follow_slots(&node, layout->slots, 0);
 	}
 	g_array_set_size(variables->borrowed, 0);
 }
@@ -131,10 +129,10 @@ static void add_pieces(struct variables *variables, const struct declaration *de
 		g_array_append_val(piece->address ? variables->in_memory : variables->in_registers,
 				   added);
 	}
-	struct subject subject = subject_over(variables, bytes, layout->size);
-	subject.address = pieces[0].size == layout->size ? pieces[0].address : 0;
-	subject.ceiling = declaration->function ? RANK_LOOSE : RANK_POINTER;
-	follow_slots(&subject, layout->slots, 0);
+	struct node node = node_over(variables, bytes, layout->size);
+	node.instance.address = pieces[0].size == layout->size ? pieces[0].address : 0;
+	node.ceiling = declaration->function ? BY_LOOSE_POINTER : BY_POINTER;
+	follow_slots(&node, layout->slots, 0);
 	follow_borrowed(variables);
 }
 
@@ -167,12 +165,11 @@ static const struct declaration *global_at(struct catalog *catalog, target_addr 
 static void add_copied(struct variables *variables, const struct module *program, target_addr slot,
 		       GHashTable *added)
 {
-	struct catalog *catalog = variables->spread->catalog;
+	struct catalog *catalog = variables->typing->catalog;
 	struct symbol copy, original;
 	if (!symbols_find_at(program, slot, &copy))
 		return;
-	for (guint i = 0; i < catalog->modules->len; i++) {
-		const struct catalog_module *known = catalog->modules->pdata[i];
+	FOR_EACH_POINTER (const struct catalog_module, known, catalog->modules) {
 		const struct module *library =
 			modules_find(variables->image->modules, known->range.start);
 		target_addr start;
@@ -191,7 +188,7 @@ static void add_copied(struct variables *variables, const struct module *program
 
 static void add_globals(struct variables *variables)
 {
-	const struct roots *roots = &variables->spread->graph->roots;
+	const struct roots *roots = &variables->typing->graph->roots;
 	g_autoptr(GHashTable) added = g_hash_table_new(NULL, NULL);
 	struct range done = {0};
 	for (const struct root *root = roots->at; root < roots->at + roots->count; root++) {
@@ -199,7 +196,7 @@ static void add_globals(struct variables *variables)
 		if (!module || range_has(done, root->slot))
 			continue;
 		const struct declaration *declaration =
-			global_at(variables->spread->catalog, root->slot, &done.start);
+			global_at(variables->typing->catalog, root->slot, &done.start);
 		bool is_whole = declaration && declaration->operation_count == 1;
 		done.end = done.start + (is_whole ? declaration->layout->size : 0);
 		if (declaration && g_hash_table_add(added, (void *)declaration))
@@ -213,7 +210,7 @@ static void add_globals(struct variables *variables)
 static void add_thread_locals(struct variables *variables, struct catalog_module *known)
 {
 	const struct image *image = variables->image;
-	struct catalog *catalog = variables->spread->catalog;
+	struct catalog *catalog = variables->typing->catalog;
 	const struct module *module = modules_find(image->modules, known->range.start);
 	struct range segment;
 	if (!module_segment(module, PT_TLS, &segment))
@@ -241,7 +238,7 @@ static void add_thread_locals(struct variables *variables, struct catalog_module
 
 void variables_claim_static(struct variables *variables)
 {
-	const GPtrArray *modules = variables->spread->catalog->modules;
+	const GPtrArray *modules = variables->typing->catalog->modules;
 	if (modules->len)
 		add_globals(variables);
 	for (guint i = 0; i < modules->len; i++)
@@ -256,7 +253,7 @@ static void add_frame(struct variables *variables, const struct thread *thread,
 	if (span.range.start < span.range.end)
 		g_array_append_val(variables->frames, span);
 	const struct scope_declarations *scope =
-		declarations_at(variables->spread->catalog, frame->code);
+		declarations_at(variables->typing->catalog, frame->code);
 	if (!scope)
 		return;
 	if (!location_number(frame, declarations_location(&scope->frame_base), &frame->base))
@@ -269,9 +266,8 @@ void variables_claim_local(struct variables *variables)
 {
 	const struct image *image = variables->image;
 	struct unwinder *unwinder = unwind_create(image);
-	g_autoptr(GArray) frames = g_array_new(FALSE, FALSE, sizeof(struct call_frame));
-	for (guint i = 0; i < image->threads->len; i++) {
-		const struct thread *thread = image_thread(image, i);
+	g_autoptr(GArray) frames = ARRAY_OF(struct call_frame);
+	FOR_EACH_IN (const struct thread, thread, image->threads) {
 		g_array_set_size(frames, 0);
 		if (!thread->is_stub)
 			unwind_thread(unwinder, thread, frames);
@@ -287,24 +283,18 @@ void variables_claim_local(struct variables *variables)
 /* For arrays of structs that begin with a range. */
 static size_t count_started(GArray *sorted, target_addr address)
 {
-	size_t low = 0, high = sorted->len, stride = g_array_get_element_size(sorted);
-	while (low < high) {
-		size_t middle = (low + high) / 2;
-		if (((const struct range *)(sorted->data + middle * stride))->start <= address)
-			low = middle + 1;
-		else
-			high = middle;
-	}
-	return low;
+	size_t stride = g_array_get_element_size(sorted);
+	return COUNT_LEADING(i, sorted->len,
+			     ((const struct range *)(sorted->data + i * stride))->start <= address);
 }
 
 static bool describe(const struct variables *variables, const struct variable *variable,
 		     uint64_t offset, struct variable_place *place)
 {
 	const struct declaration *declaration = variable->declaration;
-	struct subject subject =
-		subject_over(variables, variable->bytes, declaration->layout->size);
-	const struct slot *slot = subject_locate(&subject, declaration->layout->slots, 0, offset);
+	struct node node = node_over(variables, variable->bytes, declaration->layout->size);
+	const struct slot *slot =
+		instance_locate(&node.instance, declaration->layout->slots, 0, offset);
 	if (slot)
 		*place = (struct variable_place){declaration->name, declaration->function,
 						 variable->thread, declaration->layout, slot};
@@ -314,14 +304,12 @@ static bool describe(const struct variables *variables, const struct variable *v
 static bool locate_register(const struct variables *variables, const struct root *root,
 			    const struct thread *thread, struct variable_place *place)
 {
-	for (guint i = 0; i < variables->in_registers->len; i++) {
-		const struct variable *variable =
-			&g_array_index(variables->in_registers, struct variable, i);
+	FOR_EACH_IN (const struct variable, variable, variables->in_registers) {
 		if (variable->thread != thread)
 			continue;
-		struct subject subject = subject_over(variables, variable->bytes,
-						      variable->declaration->layout->size);
-		if (subject_edge(&subject, variable->offset) == root->to &&
+		struct node node =
+			node_over(variables, variable->bytes, variable->declaration->layout->size);
+		if (node_edge(&node, variable->offset) == root->to &&
 		    describe(variables, variable, variable->offset, place))
 			return true;
 	}
@@ -334,7 +322,7 @@ bool variables_locate(const struct variables *variables, const struct root *root
 	enum {
 		LOOK_BACK = 16 /* variables of inlined functions overlap */
 	};
-	const struct root_area *area = roots_area(&variables->spread->graph->roots, root);
+	const struct root_area *area = roots_area(&variables->typing->graph->roots, root);
 	if (area->kind == ROOT_REGISTER)
 		return locate_register(variables, root, area->thread, place);
 	size_t count = count_started(variables->in_memory, root->slot);

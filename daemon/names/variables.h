@@ -1,13 +1,13 @@
 /* The roots that have a type: globals, thread-locals, and the variables of every frame. */
 #pragma once
 
-#include "names/declarations.h"
-#include "names/spread.h"
+#include "names/typing.h"
+#include "types/declarations.h"
 
 struct variables;
 
 /* They hold for one sample. */
-struct variables *variables_create(struct spread *spread);
+struct variables *variables_create(struct typing *typing);
 void variables_destroy(struct variables *variables);
 
 /* Each finds its variables, and makes their claims. Only variables_locate() may come after. */

@@ -5,8 +5,8 @@
 #pragma once
 
 #include "source/events.h"
+#include "source/link/route.h"
 #include "source/replies.h"
-#include "source/route.h"
 
 /* A wrapper script may replace itself several times over, each time with a new stub. */
 enum {

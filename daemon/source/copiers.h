@@ -6,7 +6,7 @@
  */
 #pragma once
 
-#include "source/link.h"
+#include "source/link/link.h"
 
 struct copiers;
 

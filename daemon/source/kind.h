@@ -2,7 +2,9 @@
 #pragma once
 
 #include "source/replies.h"
-#include "source/source.h"
+#include "source/target.h"
+
+struct source;
 
 struct source_kind {
 	/* These two leave the modules' files to source.c. */

@@ -2,7 +2,6 @@
 
 #include <errno.h>
 #include <fcntl.h>
-#include <gelf.h>
 #include <signal.h>
 #include <stdio.h>
 #include <string.h>
@@ -12,8 +11,8 @@
 
 #include "proto/rendezvous.h"
 #include "source/client.h"
-#include "source/installation.h"
-#include "source/local.h"
+#include "source/link/installation.h"
+#include "source/link/local.h"
 
 enum {
 	STATUS_OUR_FAILURE = 125,

@@ -61,10 +61,7 @@ void replies_free(Wire__Reply *reply)
 
 bool replies_damaged(GError **error, const char *format, ...)
 {
-	va_list arguments;
-	va_start(arguments, format);
-	g_autofree char *what = g_strdup_vprintf(format, arguments);
-	va_end(arguments);
+	g_autofree char *what = FORMATTED(format);
 	return error_set(error, ERROR_LINK_LOST, "the stream is damaged: %s", what);
 }
 

@@ -2,7 +2,55 @@
 
 #include "config.h"
 #include "source/frames.h"
-#include "source/wire_moment.h"
+
+/* Room for the message and its parts. */
+struct wire_moment {
+	Wire__Moment message;
+	struct wire_moment_call {
+		Wire__SystemCall message;
+		Wire__Range arguments[MOMENT_ARGUMENTS], *list[MOMENT_ARGUMENTS];
+	} opening, closing;
+	Wire__Moment__Guard guards[MOMENT_GUARDS], *guard_list[MOMENT_GUARDS];
+};
+
+static Wire__SystemCall *encode_call(const struct moment_call *call, struct wire_moment_call *room)
+{
+	for (size_t i = 0; i < MOMENT_ARGUMENTS; i++) {
+		wire__range__init(room->list[i] = &room->arguments[i]);
+		room->arguments[i].start = call->arguments[i].start;
+		room->arguments[i].end = call->arguments[i].end;
+	}
+	wire__system_call__init(&room->message);
+	room->message.number = call->number;
+	room->message.n_arguments = MOMENT_ARGUMENTS;
+	room->message.arguments = room->list;
+	return &room->message;
+}
+
+/* NULL if any moment will do. */
+static Wire__Moment *encode_moment(const struct moment *moment, struct wire_moment *room)
+{
+	if (!moment->patience_ns)
+		return NULL;
+	for (size_t i = 0; i < MOMENT_GUARDS; i++) {
+		wire__moment__guard__init(room->guard_list[i] = &room->guards[i]);
+		room->guards[i].address = moment->guards[i].address;
+		room->guards[i].value = moment->guards[i].value;
+	}
+	Wire__Moment *message = &room->message;
+	wire__moment__init(message);
+	message->opening = encode_call(&moment->opening, &room->opening);
+	message->closing = encode_call(&moment->closing, &room->closing);
+	message->sleep_will_do = moment->sleep_will_do;
+	message->patience_ns = moment->patience_ns;
+	message->busy_word = moment->busy_word;
+	message->cleared_word = moment->cleared_word;
+	message->n_guards = moment->cleared_word ? MOMENT_GUARDS : 0;
+	message->guards = room->guard_list;
+	message->heap_address = moment->heap_address;
+	message->memory_needed = moment->memory_needed;
+	return message;
+}
 
 static bool send_request(struct link *link, const Wire__Request *request, GError **error)
 {
@@ -71,7 +119,7 @@ bool requests_capture(struct link *link, const struct plan *plan, uint64_t ticke
 	wire_plan.n_unsafe_code = unsafe_code->len;
 	wire_plan.unsafe_code = (Wire__Range **)unsafe_code->pdata;
 	struct wire_moment moment;
-	wire_plan.moment = wire_moment_encode(&plan->moment, &moment);
+	wire_plan.moment = encode_moment(&plan->moment, &moment);
 
 	Wire__Capture capture = WIRE__CAPTURE__INIT;
 	capture.plan = &wire_plan;

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "proto/frame.h"
-#include "source/link.h"
+#include "source/link/link.h"
 #include "source/source.h"
 
 MUST_CHECK bool requests_hello(struct link *link, GError **error);

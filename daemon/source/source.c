@@ -1,14 +1,9 @@
 #include "source/source.h"
 
-#include <fcntl.h>
-#include <string.h>
 #include <sys/eventfd.h>
 #include <unistd.h>
 
-#include "source/client.h"
-#include "source/core_reader.h"
 #include "source/kind.h"
-#include "source/snapshot_reader.h"
 
 enum {
 	MAX_FILES_TOLD_OF = 4
@@ -33,69 +28,13 @@ void source_keep_start(struct source *source, struct replies *replies)
 	source->capture_start = replies_keep(replies);
 }
 
-struct source *source_open_target(const char *word, const struct source_options *options,
-				  GError **error)
-{
-	struct route *route = route_find(word, options, error);
-	return route ? client_open(route, options, error) : NULL;
-}
-
-static const char *explain_other_file(const uint8_t *start, size_t size)
-{
-	static const struct {
-		const char *magic, *explanation;
-	} kinds[] = {
-		{ELFMAG, "is a program, not a core file; for its process, give the id"},
-		{"\x28\xb5\x2f\xfd", "is compressed; unpack it with zstd -d, or coredumpctl dump"},
-		{"\x04\x22\x4d\x18", "is compressed; unpack it with lz4 -d, or coredumpctl dump"},
-		{"\xfd"
-		 "7zXZ",
-		 "is compressed; unpack it with xz -d, or coredumpctl dump"},
-		{"\x1f\x8b", "is compressed; unpack it with gzip -d"},
-	};
-	for (size_t i = 0; i < G_N_ELEMENTS(kinds); i++)
-		if (size >= strlen(kinds[i].magic) &&
-		    memcmp(start, kinds[i].magic, strlen(kinds[i].magic)) == 0)
-			return kinds[i].explanation;
-	return size ? "is neither a snapshot nor a core file; give one of those, or a process's id"
-		    : "is empty; copy or save it again";
-}
-
-static struct source *open_file(const char *path, const struct source_options *options,
-				GError **error)
-{
-	uint8_t start[32];
-	int fd = open(path, O_RDONLY | O_CLOEXEC);
-	ssize_t size = fd < 0 ? -1 : pread(fd, start, sizeof(start), 0);
-	if (size < 0)
-		error_set_errno(error, "cannot read %s", path);
-	else if (snapshot_reader_recognises(start, size))
-		return snapshot_reader_open(fd, path, options, error);
-	else if (core_reader_recognises(start, size))
-		return core_reader_open(fd, path, options, error);
-	else
-		error_set(error, ERROR_FAILED, "the file %s %s", path,
-			  explain_other_file(start, size));
-	if (fd >= 0)
-		close(fd);
-	return NULL;
-}
-
-struct source *source_open(const char *word, const struct source_options *options, GError **error)
-{
-	return g_file_test(word, G_FILE_TEST_IS_REGULAR) ? open_file(word, options, error)
-							 : source_open_target(word, options, error);
-}
-
 void source_destroy(struct source *source)
 {
 	source->kind->release(source);
 	replies_free(source->capture_start);
 	g_ptr_array_unref(source->modules);
 	module_store_destroy(source->store);
-	g_free(source->process.name);
-	g_free(source->process.host);
-	g_strfreev(source->process.command);
+	source_process_release(&source->process);
 	close(source->cancel_fd);
 	if (source->event_fd >= 0)
 		close(source->event_fd);
@@ -109,8 +48,7 @@ const struct source_process *source_process(const struct source *source)
 
 static bool load_files(struct source *source, GPtrArray *modules, GError **error)
 {
-	for (size_t i = 0; i < modules->len; i++) {
-		struct module *module = modules->pdata[i];
+	FOR_EACH_POINTER (struct module, module, modules) {
 		module_store_load(source->store, module);
 		if (!module->file && source->kind->can_do_without &&
 		    !source->kind->can_do_without(source, module, error))

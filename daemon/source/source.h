@@ -4,66 +4,10 @@
  */
 #pragma once
 
-#include "base/error.h"
-#include "image/image.h"
-#include "image/plan.h"
-
-enum pause_method {
-	PAUSE_AUTO,
-	PAUSE_FORK,
-	PAUSE_COPY
-};
-
-struct source_options {
-	enum pause_method pause;
-	uint64_t max_pause_ns;
-	const char *via, *stub_path, *psk_file;
-	const char *const *debug_paths;
-	unsigned jobs;    /* threads that may copy pages; 0: one for each processor */
-	bool outside;     /* use the outside stub even if there is one inside */
-	bool wants_spans; /* from the first source_get_status() on */
-	/* Called by the capturing thread as pages arrive; may be NULL. */
-	void (*progress)(void *context, uint64_t bytes, uint64_t expected_bytes);
-	void *progress_context;
-};
-
-struct source_process {
-	uint32_t pid;
-	char *name, *host;
-	char **command;
-	bool is_live; /* not a file */
-	bool stub_inside;
-};
-
-struct source_status {
-	uint64_t rss, monotonic_ns, memory_limit, headroom;
-};
-
-struct source_ending {
-	bool exited, out_of_memory;
-	unsigned exit_code, signal; /* with neither `exited` nor a signal, the cause is unknown */
-};
-
-struct source_event {
-	enum {
-		SOURCE_MARK,
-		SOURCE_CENSUS_WANTED,
-		SOURCE_EXEC,
-		SOURCE_ENDED
-	} kind;
-	char *label; /* the caller frees it */
-	uint64_t monotonic_ns, ticket;
-	struct source_ending ending;
-};
+#include "source/target.h"
 
 struct source;
 
-/* `word` is what the user gave as a TARGET or SOURCE. The options must outlive the source. */
-MUST_CHECK struct source *source_open(const char *word, const struct source_options *options,
-				      GError **error);
-/* The same for a TARGET, where a file of that name does not count. */
-MUST_CHECK struct source *source_open_target(const char *word, const struct source_options *options,
-					     GError **error);
 void source_destroy(struct source *source);
 DEFINE_CLEANUP(source)
 

@@ -73,9 +73,9 @@ bool side_set_up_child(struct child *child)
 	return true;
 }
 
-size_t side_lend(const struct child *child, struct extent pages)
+size_t side_lend(const struct child *child, struct range pages)
 {
-	struct iovec wanted = {(void *)pages.start, extent_size(pages)};
+	struct iovec wanted = {(void *)pages.start, range_size(pages)};
 	ssize_t size = 0;
 	if (write(orders[1], &wanted, sizeof(wanted)) != sizeof(wanted))
 		return 0;
@@ -96,8 +96,8 @@ void side_end_child(const struct fork_order *order, struct child *child)
 		syscall(SYS_wait4, child->pid, NULL, __WALL, NULL);
 }
 
-bool side_unprotect(pid_t tid, struct extent pages)
+bool side_unprotect(pid_t tid, struct range pages)
 {
 	(void)tid;
-	return madvise((void *)pages.start, extent_size(pages), MADV_POPULATE_WRITE) == 0;
+	return madvise((void *)pages.start, range_size(pages), MADV_POPULATE_WRITE) == 0;
 }

@@ -9,7 +9,7 @@
 #include "stub/scratch.h"
 
 struct root {
-	_Atomic remote_addr address; /* 0 while the slot is free; set after the name */
+	_Atomic target_addr address; /* 0 while the slot is free; set after the name */
 	char name[HEAPCENSUS_MAX_LABEL + 1];
 };
 

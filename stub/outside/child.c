@@ -171,7 +171,7 @@ const char *side_fork(const struct fork_order *order, struct pause *pause, struc
 
 static void open_pipe(struct child *child)
 {
-	remote_addr spare = current.injection.spare;
+	target_addr spare = current.injection.spare;
 	int ends[2];
 	if (call_in_child(child, (struct system_call){SYS_pipe2, {spare, 0}}) != 0)
 		return;
@@ -198,10 +198,10 @@ bool side_set_up_child(struct child *child)
 	return true;
 }
 
-size_t side_lend(const struct child *child, struct extent pages)
+size_t side_lend(const struct child *child, struct range pages)
 {
-	remote_addr spare = current.injection.spare;
-	struct iovec vector = {(void *)pages.start, extent_size(pages)};
+	target_addr spare = current.injection.spare;
+	struct iovec vector = {(void *)pages.start, range_size(pages)};
 	if (pwrite(current.memory, &vector, sizeof(vector), (off_t)spare) != sizeof(vector))
 		return 0;
 	struct system_call lend = {SYS_vmsplice,

@@ -153,7 +153,7 @@ static bool we_may_clone(void)
 	return answer == ALLOWED;
 }
 
-bool filter_allows(const struct filters *filters, struct system_call call, remote_addr after)
+bool filter_allows(const struct filters *filters, struct system_call call, target_addr after)
 {
 	/* The other calls are made by the child, which would go down with any of ours. */
 	if (filters->kind == FILTERS_AS_OURS)

@@ -21,7 +21,7 @@ struct filters {
 void filter_read(pid_t tid, struct filters *filters);
 
 /* Whether the call, made by the instruction before that address, is known to do no harm. */
-bool filter_allows(const struct filters *filters, struct system_call call, remote_addr after);
+bool filter_allows(const struct filters *filters, struct system_call call, target_addr after);
 
 /* Runs one classic BPF program. What it does not understand gives SECCOMP_RET_KILL_PROCESS. */
 uint32_t filter_evaluate(const struct sock_fprog *program, const struct seccomp_data *data);

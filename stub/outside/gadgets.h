@@ -4,8 +4,8 @@
 #include "stub/maps.h"
 
 struct gadgets {
-	remote_addr system_call; /* syscall; ret */
-	remote_addr signal_return;
+	target_addr system_call; /* syscall; ret */
+	target_addr signal_return;
 };
 
 /* Searches the target's code, unless what `gadgets` holds is still there. */

@@ -17,7 +17,7 @@ static const struct code signal_returns[] = {
 	{7, {0xb8, 0x0f, 0x00, 0x00, 0x00, 0x0f, 0x05}},
 };
 
-static bool is_at(const struct code *code, int memory, remote_addr address)
+static bool is_at(const struct code *code, int memory, target_addr address)
 {
 	uint8_t bytes[sizeof(code->bytes)];
 	return address && proc_read_memory(memory, address, bytes, code->size) &&
@@ -31,20 +31,20 @@ bool gadgets_are_there(const struct gadgets *gadgets, int memory)
 		is_at(&signal_returns[1], memory, gadgets->signal_return));
 }
 
-static void look_for(const struct code *code, const uint8_t *bytes, size_t size, remote_addr start,
-		     remote_addr *address)
+static void look_for(const struct code *code, const uint8_t *bytes, size_t size, target_addr start,
+		     target_addr *address)
 {
 	const uint8_t *found = *address ? NULL : memmem(bytes, size, code->bytes, code->size);
 	if (found)
-		*address = start + (remote_addr)(found - bytes);
+		*address = start + (target_addr)(found - bytes);
 }
 
-static bool search(struct gadgets *gadgets, int memory, struct extent extent)
+static bool search(struct gadgets *gadgets, int memory, struct range range)
 {
 	uint8_t bytes[32768];
-	for (remote_addr at = extent.start; at < extent.end;
+	for (target_addr at = range.start; at < range.end;
 	     at += sizeof(bytes) - sizeof(system_call.bytes)) {
-		size_t size = MIN(sizeof(bytes), extent.end - at);
+		size_t size = MIN(sizeof(bytes), range.end - at);
 		if (!proc_read_memory(memory, at, bytes, size))
 			return false;
 		look_for(&system_call, bytes, size, at, &gadgets->system_call);
@@ -73,7 +73,7 @@ bool gadgets_find(struct gadgets *gadgets, int memory, const struct maps *maps)
 			const struct area *area = &maps->areas.items[i];
 			if (area->executable && !area->writable && !area->shared && area->inode &&
 			    is_c_library(area) == (pass == 0) &&
-			    search(gadgets, memory, area->extent))
+			    search(gadgets, memory, area->range))
 				return true;
 		}
 	}

@@ -28,8 +28,8 @@ struct injection {
 	struct paused_thread *thread;
 	unsigned exec_count;
 	uint64_t signal_mask;
-	remote_addr home, wait, exit;
-	remote_addr spare; /* a few bytes for arguments, which start as `text` */
+	target_addr home, wait, exit;
+	target_addr spare; /* a few bytes for arguments, which start as `text` */
 };
 
 /* Whether the thread is on its own real stack, with room below, and in a mode that allows it. */

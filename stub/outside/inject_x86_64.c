@@ -59,7 +59,7 @@ static size_t vectors_room(void)
 	return cpu_full_vectors_size() + FP_XSTATE_MAGIC2_SIZE;
 }
 
-static remote_addr vectors_address(const struct paused_thread *thread)
+static target_addr vectors_address(const struct paused_thread *thread)
 {
 	return (thread->cpu.registers.rsp - RED_ZONE - vectors_room()) & -(uint64_t)XSAVE_ALIGNMENT;
 }
@@ -82,17 +82,16 @@ bool inject_suits(const struct paused_thread *thread, const struct maps *maps)
 	if (strcmp(stack->path, "[stack]") == 0)
 		return true;
 	/* A thread's stack lies between a guard and its TLS. A coroutine's has unknown bounds. */
-	const struct area *guard = maps_find(maps, stack->extent.start - 1);
-	remote_addr lowest = vectors_address(thread) - sizeof(struct frames) - STACK_MARGIN;
-	return guard && !guard->readable && extent_holds(stack->extent, lowest) &&
-	       extent_holds(stack->extent, registers->fs_base) &&
-	       registers->fs_base > registers->rsp;
+	const struct area *guard = maps_find(maps, stack->range.start - 1);
+	target_addr lowest = vectors_address(thread) - sizeof(struct frames) - STACK_MARGIN;
+	return guard && !guard->readable && range_has(stack->range, lowest) &&
+	       range_has(stack->range, registers->fs_base) && registers->fs_base > registers->rsp;
 }
 
 void inject_lay_out(struct injection *injection, struct gadgets gadgets,
 		    struct paused_thread *thread)
 {
-	remote_addr frames = vectors_address(thread) - sizeof(struct frames);
+	target_addr frames = vectors_address(thread) - sizeof(struct frames);
 	*injection = (struct injection){
 		.gadgets = gadgets,
 		.thread = thread,
@@ -136,7 +135,7 @@ static struct user_regs_struct rewound(struct user_regs_struct registers)
 }
 
 static struct user_regs_struct calling(const struct injection *injection, struct system_call call,
-				       remote_addr then)
+				       target_addr then)
 {
 	struct user_regs_struct registers = injection->thread->cpu.registers;
 	registers.rip = injection->gadgets.system_call;
@@ -212,7 +211,7 @@ static bool write_frames(const struct injection *injection, int memory, const ch
 	return pwrite(memory, frames, size, (off_t)injection->exit) == (ssize_t)size;
 }
 
-static bool point_at(const struct injection *injection, remote_addr frame)
+static bool point_at(const struct injection *injection, target_addr frame)
 {
 	struct user_regs_struct registers = calling(injection, (struct system_call){0}, frame);
 	registers.rip = injection->gadgets.signal_return;
@@ -277,7 +276,7 @@ static long result_of(pid_t tid)
 struct system_call inject_clone_call(const struct injection *injection)
 {
 	/* With no exit signal, it raises no SIGCHLD and a plain wait() does not see it. */
-	remote_addr awaited = injection->wait + offsetof(struct signal_frame, context.rdi);
+	target_addr awaited = injection->wait + offsetof(struct signal_frame, context.rdi);
 	return (struct system_call){SYS_clone,
 				    {CLONE_FILES | CLONE_PARENT_SETTID, injection->exit, awaited}};
 }

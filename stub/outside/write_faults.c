@@ -8,10 +8,9 @@
 
 #include "stub/side.h"
 
-static bool fail_to_write(pid_t tid, struct extent pages)
+static bool fail_to_write(pid_t tid, struct range pages)
 {
-	struct iovec unreadable = {NULL, 1},
-		     destination = {(void *)pages.start, extent_size(pages)};
+	struct iovec unreadable = {NULL, 1}, destination = {(void *)pages.start, range_size(pages)};
 	return process_vm_writev(tid, &unreadable, 1, &destination, 1, 0) < 0 && errno == EFAULT;
 }
 
@@ -19,11 +18,11 @@ static bool fail_to_write(pid_t tid, struct extent pages)
 static bool failure_writes_nothing(void)
 {
 	volatile uint8_t byte = UINT8_MAX;
-	return fail_to_write(getpid(), (struct extent){(uintptr_t)&byte, (uintptr_t)(&byte + 1)}) &&
+	return fail_to_write(getpid(), (struct range){(uintptr_t)&byte, (uintptr_t)(&byte + 1)}) &&
 	       byte == UINT8_MAX;
 }
 
-bool side_unprotect(pid_t tid, struct extent pages)
+bool side_unprotect(pid_t tid, struct range pages)
 {
 	return failure_writes_nothing() && fail_to_write(tid, pages);
 }

@@ -57,12 +57,12 @@ static _Unwind_Reason_Code visit(struct _Unwind_Context *context, void *data)
 	return walk->frames < MAX_FRAMES ? _URC_NO_REASON : _URC_END_OF_STACK;
 }
 
-void call_stack_note(struct lane *lane, uint64_t id, const void *caller)
+void call_stack_note(struct thread_buffer *buffer, uint64_t id, const void *caller)
 {
 	uint64_t words[2 + MAX_FRAMES * FRAME_TEXT_SIZE / sizeof(uint64_t)] = {id};
 	char *texts = (char *)&words[1];
 	struct walk walk = {(uintptr_t)caller, 0, mempcpy(texts, KEY, sizeof(KEY))};
 	_Unwind_Backtrace(visit, &walk);
-	lanes_put(lane, TRACE_NOTE, 0, words,
-		  1 + howmany((size_t)(walk.end + 1 - texts), sizeof(*words)));
+	thread_buffers_put(buffer, TRACE_NOTE, 0, words,
+			   1 + howmany((size_t)(walk.end + 1 - texts), sizeof(*words)));
 }

@@ -18,10 +18,10 @@ enum {
 static const struct collector_sink *sink;
 static uint64_t batch[COLLECTOR_BATCH_SIZE / sizeof(uint64_t)];
 static size_t batch_size;
-static const struct lane *batch_lane;
+static const struct thread_buffer *batch_buffer;
 static bool is_process_told, is_site_told[SITES_MAX];
 static uint64_t dropped;
-static uint32_t first_lane;
+static uint32_t first_buffer;
 
 size_t collector_encode(void *into, struct trace_record record, const void *fixed, size_t size,
 			const char *const *texts)
@@ -50,7 +50,7 @@ static void send_batch(void)
 	if (batch_size)
 		sink->take(batch, batch_size);
 	batch_size = 0;
-	batch_lane = NULL;
+	batch_buffer = NULL;
 }
 
 static bool make_room(void)
@@ -68,12 +68,12 @@ static bool make_room(void)
 	return true;
 }
 
-static void tell_lane(const struct lane *lane)
+static void tell_buffer(const struct thread_buffer *buffer)
 {
-	unsigned tid = lane->tid;
-	if (batch_lane != lane)
-		put(TRACE_THREAD, tid, NULL, 0, TEXTS(tid ? lane->name : "short-lived threads"));
-	batch_lane = lane;
+	unsigned tid = buffer->tid;
+	if (batch_buffer != buffer)
+		put(TRACE_THREAD, tid, NULL, 0, TEXTS(tid ? buffer->name : "short-lived threads"));
+	batch_buffer = buffer;
 }
 
 static void tell_site(uint32_t number)
@@ -88,7 +88,7 @@ static void tell_site(uint32_t number)
 }
 
 /* False if the thread is stopped in the middle of a change. */
-static bool read_sums(struct lane_totals *totals, uint64_t sums[SUMS])
+static bool read_sums(struct thread_buffer_totals *totals, uint64_t sums[SUMS])
 {
 	for (int tries = 0; tries < READ_TRIES; tries++) {
 		unsigned sequence = totals->sequence;
@@ -108,7 +108,8 @@ static uint64_t settle(uint64_t ns, uint64_t *ahead_ns)
 	return ns - settled_ns;
 }
 
-static void put_totals(struct lane_totals *totals, const struct site *site, uint64_t sums[SUMS])
+static void put_totals(struct thread_buffer_totals *totals, const struct site *site,
+		       uint64_t sums[SUMS])
 {
 	for (int i = 0; i < SUMS; i++) {
 		/* A sum that has fallen is owed by the next report. */
@@ -133,10 +134,10 @@ static void put_totals(struct lane_totals *totals, const struct site *site, uint
 	put(TRACE_TOTALS, site->number, &report, sizeof(report), NULL);
 }
 
-static bool collect_totals(struct lane *lane)
+static bool collect_totals(struct thread_buffer *buffer)
 {
-	for (uint32_t number = 0; number < lane->site_limit; number++) {
-		struct lane_totals *totals = &lane->totals[number];
+	for (uint32_t number = 0; number < buffer->site_limit; number++) {
+		struct thread_buffer_totals *totals = &buffer->totals[number];
 		uint64_t sums[SUMS];
 		if (totals->sums[SUM_COUNT] == totals->reported[SUM_COUNT])
 			continue;
@@ -144,42 +145,43 @@ static bool collect_totals(struct lane *lane)
 			return false;
 		if (!read_sums(totals, sums))
 			continue;
-		tell_lane(lane);
+		tell_buffer(buffer);
 		tell_site(number);
 		put_totals(totals, sites_at(number), sums);
 	}
-	uint64_t so_far = lane->dropped;
-	dropped += so_far - lane->reported_dropped;
-	if (so_far != lane->reported_dropped)
-		lane->reported_dropped = so_far;
+	uint64_t so_far = buffer->dropped;
+	dropped += so_far - buffer->reported_dropped;
+	if (so_far != buffer->reported_dropped)
+		buffer->reported_dropped = so_far;
 	return true;
 }
 
-static void put_ahead(struct lane *lane, uint32_t site, uint64_t self_ns, uint64_t total_ns)
+static void put_ahead(struct thread_buffer *buffer, uint32_t site, uint64_t self_ns,
+		      uint64_t total_ns)
 {
-	struct lane_totals *totals = &lane->totals[site];
+	struct thread_buffer_totals *totals = &buffer->totals[site];
 	struct trace_totals report = {.self_ns = span_clock_between(totals->self_ahead_ns, self_ns),
 				      .total_ns =
 					      span_clock_between(totals->total_ahead_ns, total_ns)};
 	report.wall_ns = report.total_ns;
 	totals->self_ahead_ns += report.self_ns;
 	totals->total_ahead_ns += report.total_ns;
-	lane->ahead_limit = MAX(lane->ahead_limit, site + 1);
+	buffer->ahead_limit = MAX(buffer->ahead_limit, site + 1);
 	if (report.self_ns || report.total_ns)
 		put(TRACE_TOTALS, site, &report, sizeof(report), NULL);
 }
 
 /* After the totals, so that a span that ends in between is late, rather than counted twice. */
-static bool collect_open(struct lane *lane)
+static bool collect_open(struct thread_buffer *buffer)
 {
-	static struct lane_frame frames[LANE_MAX_DEPTH];
+	static struct thread_buffer_frame frames[BUFFER_MAX_DEPTH];
 	static struct trace_totals open[SITES_MAX];
 	uint64_t now_ns = span_clock_now(), inner_ns = 0;
-	uint32_t count = lanes_copy_frames(lane, frames);
+	uint32_t count = thread_buffers_copy_frames(buffer, frames);
 	for (uint32_t i = 0; i < count; i++)
 		open[frames[i].site->number] = (struct trace_totals){0};
 	while (count--) {
-		const struct lane_frame *frame = &frames[count];
+		const struct thread_buffer_frame *frame = &frames[count];
 		const struct site *site = frame->site;
 		uint64_t total_ns = span_clock_between(frame->begin_ns, now_ns);
 		uint64_t self_ns = span_clock_between(frame->children_ns + inner_ns, total_ns);
@@ -188,11 +190,11 @@ static bool collect_open(struct lane *lane)
 			continue;
 		if (!make_room())
 			return false;
-		tell_lane(lane);
+		tell_buffer(buffer);
 		tell_site(site->number);
 		/* A site may be open several times over. */
 		struct trace_totals *sum = &open[site->number];
-		put_ahead(lane, site->number, sum->self_ns += self_ns, sum->total_ns += total_ns);
+		put_ahead(buffer, site->number, sum->self_ns += self_ns, sum->total_ns += total_ns);
 		struct trace_interval so_far = {frame->id, frame->begin_ns, total_ns,
 						frame->amount};
 		if (!sink->drops_events)
@@ -201,94 +203,95 @@ static bool collect_open(struct lane *lane)
 	return true;
 }
 
-static void forget_open(struct lane *lane)
+static void forget_open(struct thread_buffer *buffer)
 {
-	for (; lane->ahead_limit; lane->ahead_limit--) {
-		struct lane_totals *totals = &lane->totals[lane->ahead_limit - 1];
+	for (; buffer->ahead_limit; buffer->ahead_limit--) {
+		struct thread_buffer_totals *totals = &buffer->totals[buffer->ahead_limit - 1];
 		totals->self_ahead_ns = totals->total_ahead_ns = 0;
 	}
 }
 
-static void copy_event(const struct lane *lane, struct trace_record record, uint64_t at)
+static void copy_event(const struct thread_buffer *buffer, struct trace_record record, uint64_t at)
 {
-	tell_lane(lane);
+	tell_buffer(buffer);
 	if (record.kind != TRACE_NOTE)
 		tell_site(record.subject);
 	for (size_t end = batch_size + record.size; batch_size < end; batch_size += sizeof(*batch))
-		batch[batch_size / sizeof(*batch)] = lane->ring[at++ % LANE_RING_WORDS];
+		batch[batch_size / sizeof(*batch)] = buffer->ring[at++ % BUFFER_RING_WORDS];
 }
 
-static bool collect_events(struct lane *lane)
+static bool collect_events(struct thread_buffer *buffer)
 {
-	uint64_t at = lane->read, end = lane->written;
+	uint64_t at = buffer->read, end = buffer->written;
 	if (at == end)
 		return true;
 	while (at < end && make_room()) {
 		struct trace_record record;
-		memcpy(&record, &lane->ring[at % LANE_RING_WORDS], sizeof(record));
+		memcpy(&record, &buffer->ring[at % BUFFER_RING_WORDS], sizeof(record));
 		/* The ring is in the memory of a program that may write anywhere. */
 		bool is_sound = record.size >= sizeof(record) && record.size <= STEP_SIZE / 2 &&
-				end - at <= LANE_RING_WORDS;
+				end - at <= BUFFER_RING_WORDS;
 		if (is_sound && !sink->drops_events)
-			copy_event(lane, record, at);
+			copy_event(buffer, record, at);
 		else
 			dropped++;
 		at = is_sound ? at + record.size / sizeof(*batch) : end;
 	}
-	lane->read = at;
+	buffer->read = at;
 	return at >= end;
 }
 
 static bool collect_losses(void)
 {
-	if (!dropped && !lanes_untimed && !lanes_errors)
+	if (!dropped && !thread_buffers_untimed && !thread_buffers_errors)
 		return true;
 	if (!make_room())
 		return false;
-	struct trace_losses losses = {dropped, atomic_exchange(&lanes_untimed, 0),
-				      atomic_exchange(&lanes_errors, 0)};
+	struct trace_losses losses = {dropped, atomic_exchange(&thread_buffers_untimed, 0),
+				      atomic_exchange(&thread_buffers_errors, 0)};
 	put(TRACE_LOSSES, 0, &losses, sizeof(losses), NULL);
 	dropped = 0;
 	return true;
 }
 
-static bool has_records(const struct lane *lane)
+static bool has_records(const struct thread_buffer *buffer)
 {
-	enum lane_state state = lane->state;
-	return state == LANE_IN_USE || state == LANE_ENDED;
+	enum thread_buffer_state state = buffer->state;
+	return state == BUFFER_IN_USE || state == BUFFER_ENDED;
 }
 
-/* The lane of a thread that has ended is held meanwhile, so that it is empty when it is freed. */
-static bool collect_rest(struct lane *lane)
+/* The buffer of a thread that has ended is held meanwhile, so that it is empty when it is freed. */
+static bool collect_rest(struct thread_buffer *buffer)
 {
-	enum lane_state state = lane->state;
-	bool has_ended = state == LANE_ENDED || (state == LANE_IN_USE && lanes_is_orphan(lane));
+	enum thread_buffer_state state = buffer->state;
+	bool has_ended = state == BUFFER_ENDED ||
+			 (state == BUFFER_IN_USE && thread_buffers_is_orphan(buffer));
 	if (!has_ended ||
-	    !atomic_compare_exchange_strong(&lane->state, &state, LANE_CHANGING_HANDS))
-		return !has_records(lane) || collect_events(lane);
-	bool is_empty = collect_totals(lane) && collect_events(lane);
-	batch_lane = NULL;
+	    !atomic_compare_exchange_strong(&buffer->state, &state, BUFFER_CHANGING_HANDS))
+		return !has_records(buffer) || collect_events(buffer);
+	bool is_empty = collect_totals(buffer) && collect_events(buffer);
+	batch_buffer = NULL;
 	if (is_empty)
-		forget_open(lane);
-	lane->state = is_empty ? LANE_FREE : LANE_ENDED;
+		forget_open(buffer);
+	buffer->state = is_empty ? BUFFER_FREE : BUFFER_ENDED;
 	return is_empty;
 }
 
 static bool collect(void)
 {
 	uint32_t count = 0;
-	for (struct lane *lane; (lane = lanes_at(count)); count++) {
-		if (has_records(lane) && !collect_totals(lane))
+	for (struct thread_buffer *buffer; (buffer = thread_buffers_at(count)); count++) {
+		if (has_records(buffer) && !collect_totals(buffer))
 			return false;
-		if (sink->wants_open && lane->state == LANE_IN_USE && !collect_open(lane))
+		if (sink->wants_open && buffer->state == BUFFER_IN_USE && !collect_open(buffer))
 			return false;
 	}
 	if (!collect_losses())
 		return false;
-	/* Each lane has its turn at being first, for when there is not room for all. */
-	first_lane++;
+	/* Each buffer has its turn at being first, for when there is not room for all. */
+	first_buffer++;
 	for (uint32_t i = 0; i < count; i++)
-		if (!collect_rest(lanes_at((first_lane + i) % count)))
+		if (!collect_rest(thread_buffers_at((first_buffer + i) % count)))
 			return false;
 	return collect_losses();
 }
@@ -297,7 +300,7 @@ bool collector_run(const struct collector_sink *new_sink)
 {
 	sink = new_sink;
 	batch_size = 0;
-	batch_lane = NULL;
+	batch_buffer = NULL;
 	bool is_complete = collect();
 	send_batch();
 	return is_complete;

@@ -1,4 +1,4 @@
-/* Empties the lanes into batches of the records of proto/trace.h. For one thread: the stub's. */
+/* Empties the buffers into batches of the records of proto/trace.h. For one thread: the stub's. */
 #pragma once
 
 #include "proto/trace.h"
@@ -9,7 +9,8 @@ enum {
 };
 
 struct collector_sink {
-	/* Asked before a batch is begun. If not, what is left stays in the lanes for next time. */
+	/* Asked before a batch is begun. If not, what is left stays in the buffers for next time.
+	 */
 	bool (*has_room)(void);
 	void (*take)(const void *batch, size_t size);
 	bool wants_open;   /* the time that has passed in spans that are still open */

@@ -7,8 +7,8 @@
 #include "stub/inside/bell.h"
 #include "stub/inside/futex.h"
 #include "stub/spans/collector.h"
-#include "stub/spans/lanes.h"
 #include "stub/spans/span_clock.h"
+#include "stub/spans/thread_buffers.h"
 #include "stub/spans/trace_file.h"
 
 #define PERIOD (50 * MILLISECONDS)
@@ -110,7 +110,7 @@ void outlet_forget(const struct channel *channel)
 
 int outlet_timeout_ms(void)
 {
-	return is_wanted() && lanes_at(0) ? milliseconds_until(due) : -1;
+	return is_wanted() && thread_buffers_at(0) ? milliseconds_until(due) : -1;
 }
 
 static void notice_file(void)

@@ -13,16 +13,17 @@ enum {
 static inline bool is_due(const struct site *site)
 {
 	if (!LOAD(site->is_ready)) {
-		lanes_untimed++;
+		thread_buffers_untimed++;
 		return false;
 	}
-	struct lane *lane = site->every > 1 ? lanes_own ?: lanes_claim() : NULL;
-	if (!lane)
+	struct thread_buffer *buffer =
+		site->every > 1 ? thread_buffers_own ?: thread_buffers_claim() : NULL;
+	if (!buffer)
 		return true;
-	uint32_t *calls_to_skip = &lane->totals[site->number].calls_to_skip;
-	/* Lanes begin at different calls, or threads that make few would all be overrated. */
+	uint32_t *calls_to_skip = &buffer->totals[site->number].calls_to_skip;
+	/* Buffers begin at different calls, or threads that make few would all be overrated. */
 	if (*calls_to_skip == 0)
-		*calls_to_skip = 1 + lane->number % site->every;
+		*calls_to_skip = 1 + buffer->number % site->every;
 	if (--*calls_to_skip)
 		return false;
 	*calls_to_skip = site->every;
@@ -47,55 +48,60 @@ void spans_take_census(const struct site *site, const char *when)
 	errno = saved;
 }
 
-static inline struct lane_frame *push(struct lane *lane, const struct site *site, uint64_t id)
+static inline struct thread_buffer_frame *push(struct thread_buffer *buffer,
+					       const struct site *site, uint64_t id)
 {
-	if (lane->depth == LANE_MAX_DEPTH) {
-		lanes_untimed++;
+	if (buffer->depth == BUFFER_MAX_DEPTH) {
+		thread_buffers_untimed++;
 		return NULL;
 	}
-	/* In this order for lanes_copy_frames(); the processor keeps the order of stores. */
-	struct lane_frame *frame = &lane->frames[lane->depth];
+	/* In this order for thread_buffers_copy_frames(); the processor keeps the order of stores.
+	 */
+	struct thread_buffer_frame *frame = &buffer->frames[buffer->depth];
 	frame->begin_ns = 0;
 	atomic_signal_fence(memory_order_seq_cst);
-	*frame = (struct lane_frame){.id = id, .site = site};
+	*frame = (struct thread_buffer_frame){.id = id, .site = site};
 	atomic_signal_fence(memory_order_seq_cst);
-	lane->depth++;
+	buffer->depth++;
 	return frame;
 }
 
-struct lane_frame *spans_push(struct lane *lane, const struct site *site, uint64_t id)
+struct thread_buffer_frame *spans_push(struct thread_buffer *buffer, const struct site *site,
+				       uint64_t id)
 {
-	return push(lane, site, id);
+	return push(buffer, site, id);
 }
 
-static inline struct lane_frame *find(struct lane *lane, uint64_t id)
+static inline struct thread_buffer_frame *find(struct thread_buffer *buffer, uint64_t id)
 {
-	for (uint32_t depth = lane->depth; depth--;)
-		if (lane->frames[depth].id == id)
-			return &lane->frames[depth];
+	for (uint32_t depth = buffer->depth; depth--;)
+		if (buffer->frames[depth].id == id)
+			return &buffer->frames[depth];
 	return NULL;
 }
 
-struct lane_frame *spans_find(struct lane *lane, uint64_t id)
+struct thread_buffer_frame *spans_find(struct thread_buffer *buffer, uint64_t id)
 {
-	return find(lane, id);
+	return find(buffer, id);
 }
 
-static inline void pop(struct lane *lane, const struct lane_frame *frame, uint64_t charge_ns)
+static inline void pop(struct thread_buffer *buffer, const struct thread_buffer_frame *frame,
+		       uint64_t charge_ns)
 {
-	uint32_t depth = (uint32_t)(frame - lane->frames);
-	if (depth + 1 != lane->depth)
-		lanes_errors += lane->depth - depth - 1;
-	lane->depth = depth;
+	uint32_t depth = (uint32_t)(frame - buffer->frames);
+	if (depth + 1 != buffer->depth)
+		thread_buffers_errors += buffer->depth - depth - 1;
+	buffer->depth = depth;
 	if (depth) {
-		lane->frames[depth - 1].children_ns += charge_ns;
-		lane->frames[depth - 1].is_estimate |= frame->site->every > 1;
+		buffer->frames[depth - 1].children_ns += charge_ns;
+		buffer->frames[depth - 1].is_estimate |= frame->site->every > 1;
 	}
 }
 
-void spans_pop(struct lane *lane, const struct lane_frame *frame, uint64_t charge_ns)
+void spans_pop(struct thread_buffer *buffer, const struct thread_buffer_frame *frame,
+	       uint64_t charge_ns)
 {
-	pop(lane, frame, charge_ns);
+	pop(buffer, frame, charge_ns);
 }
 
 static inline heapcensus_span begin(const struct site *site)
@@ -104,14 +110,14 @@ static inline heapcensus_span begin(const struct site *site)
 		return 0;
 	if (site->has_census)
 		spans_take_census(site, "before ");
-	struct lane *lane = lanes_enter();
-	if (!lane)
+	struct thread_buffer *buffer = thread_buffers_enter();
+	if (!buffer)
 		return 0;
-	uint64_t id = ++lane->serial << LANE_NUMBER_BITS | lane->number;
-	struct lane_frame *frame = push(lane, site, id);
+	uint64_t id = ++buffer->serial << BUFFER_NUMBER_BITS | buffer->number;
+	struct thread_buffer_frame *frame = push(buffer, site, id);
 	if (frame)
 		frame->begin_ns = span_clock_now();
-	lanes_leave(lane);
+	thread_buffers_leave(buffer);
 	return frame ? id : 0;
 }
 
@@ -127,58 +133,59 @@ heapcensus_span heapcensus_begin(const char *category, const char *name)
 }
 
 /* False if the call was too short to count. */
-static inline bool close_span(struct lane *lane, const struct lane_frame *frame, uint64_t end_ns)
+static inline bool close_span(struct thread_buffer *buffer, const struct thread_buffer_frame *frame,
+			      uint64_t end_ns)
 {
 	const struct site *site = frame->site;
 	uint64_t total_ns = span_clock_between(frame->begin_ns, end_ns);
 	bool counts = total_ns >= site->min_ns;
 	uint64_t self_ns = counts ? total_ns - frame->children_ns : 0;
 	/* The children of the calls that were skipped have charged the outer span themselves. */
-	pop(lane, frame, self_ns * site->every + frame->children_ns);
+	pop(buffer, frame, self_ns * site->every + frame->children_ns);
 	if (!counts)
 		return false;
-	lanes_book(lane, site,
-		   (const uint64_t[SUMS]){[SUM_COUNT] = 1,
-					  [SUM_SELF] = self_ns,
-					  [SUM_TOTAL] = total_ns,
-					  [SUM_WALL] = total_ns,
-					  [SUM_AMOUNT] = frame->amount,
-					  [SUM_ESTIMATES] = frame->is_estimate});
+	thread_buffers_book(buffer, site,
+			    (const uint64_t[SUMS]){[SUM_COUNT] = 1,
+						   [SUM_SELF] = self_ns,
+						   [SUM_TOTAL] = total_ns,
+						   [SUM_WALL] = total_ns,
+						   [SUM_AMOUNT] = frame->amount,
+						   [SUM_ESTIMATES] = frame->is_estimate});
 	return true;
 }
 
 void heapcensus_end(heapcensus_span span)
 {
-	struct lane *lane = span ? lanes_enter() : NULL;
-	if (!lane)
+	struct thread_buffer *buffer = span ? thread_buffers_enter() : NULL;
+	if (!buffer)
 		return;
 	uint64_t end_ns = span_clock_now();
-	const struct lane_frame *frame = span & SPANS_TASK_BIT ? NULL : find(lane, span);
+	const struct thread_buffer_frame *frame = span & SPANS_TASK_BIT ? NULL : find(buffer, span);
 	if (!frame) {
-		lanes_errors++;
-		lanes_leave(lane);
+		thread_buffers_errors++;
+		thread_buffers_leave(buffer);
 		return;
 	}
 	const struct site *site = frame->site;
-	bool counts = close_span(lane, frame, end_ns);
+	bool counts = close_span(buffer, frame, end_ns);
 	if (counts && site->has_stack)
-		call_stack_note(lane, span, __builtin_return_address(0));
+		call_stack_note(buffer, span, __builtin_return_address(0));
 	if (counts)
-		lanes_put_interval(
-			lane, TRACE_SPAN, site,
+		thread_buffers_put_interval(
+			buffer, TRACE_SPAN, site,
 			(struct trace_interval){span, frame->begin_ns,
 						span_clock_between(frame->begin_ns, end_ns),
 						frame->amount});
-	lanes_leave(lane);
+	thread_buffers_leave(buffer);
 	if (site->has_census)
 		spans_take_census(site, "after ");
 }
 
 void spans_end_all(void)
 {
-	struct lane *lane = lanes_own;
-	for (uint32_t depth = lane ? lane->depth : 0; depth--;) {
-		uint64_t id = lane->frames[depth].id;
+	struct thread_buffer *buffer = thread_buffers_own;
+	for (uint32_t depth = buffer ? buffer->depth : 0; depth--;) {
+		uint64_t id = buffer->frames[depth].id;
 		if (id & SPANS_TASK_BIT)
 			heapcensus_task_finish(id);
 		else
@@ -188,27 +195,28 @@ void spans_end_all(void)
 
 void heapcensus_count(uint64_t span_or_task, uint64_t amount)
 {
-	struct lane_frame *frame = NULL;
+	struct thread_buffer_frame *frame = NULL;
 	if (!span_or_task || (span_or_task & SPANS_TASK_BIT && tasks_count(span_or_task, amount)))
 		return;
-	if (lanes_own)
-		frame = find(lanes_own, span_or_task);
+	if (thread_buffers_own)
+		frame = find(thread_buffers_own, span_or_task);
 	if (frame)
 		frame->amount += amount;
 	else
-		lanes_errors++;
+		thread_buffers_errors++;
 }
 
 void heapcensus_note(uint64_t span_or_task, const char *key, const char *value)
 {
-	struct lane *lane = span_or_task && key && value ? lanes_enter() : NULL;
-	if (!lane)
+	struct thread_buffer *buffer = span_or_task && key && value ? thread_buffers_enter() : NULL;
+	if (!buffer)
 		return;
 	uint64_t words[1 + (SITE_TEXT_SIZE + MAX_NOTE_VALUE + 1) / sizeof(uint64_t)] = {
 		span_or_task};
 	char *texts = (char *)&words[1];
 	char *end = (char *)mempcpy(texts, key, strnlen(key, SITE_TEXT_SIZE - 1)) + 1;
 	end = (char *)mempcpy(end, value, strnlen(value, MAX_NOTE_VALUE)) + 1;
-	lanes_put(lane, TRACE_NOTE, 0, words, 1 + howmany((size_t)(end - texts), sizeof(*words)));
-	lanes_leave(lane);
+	thread_buffers_put(buffer, TRACE_NOTE, 0, words,
+			   1 + howmany((size_t)(end - texts), sizeof(*words)));
+	thread_buffers_leave(buffer);
 }

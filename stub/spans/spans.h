@@ -1,7 +1,7 @@
 /* The open spans of a thread, which the turns of tasks share. */
 #pragma once
 
-#include "stub/spans/lanes.h"
+#include "stub/spans/thread_buffers.h"
 
 /* Set in the handle of a task, and in no span's. */
 #define SPANS_TASK_BIT (UINT64_C(1) << 63)
@@ -13,13 +13,15 @@ bool spans_is_due(const struct site *site);
 void spans_take_census(const struct site *site, const char *when);
 
 /* Opens a frame whose `begin_ns` is left to the caller. NULL if they are nested too deep. */
-struct lane_frame *spans_push(struct lane *lane, const struct site *site, uint64_t id);
+struct thread_buffer_frame *spans_push(struct thread_buffer *buffer, const struct site *site,
+				       uint64_t id);
 
 /* The open frame with this id, or NULL. */
-struct lane_frame *spans_find(struct lane *lane, uint64_t id);
+struct thread_buffer_frame *spans_find(struct thread_buffer *buffer, uint64_t id);
 
 /* Closes the frame, and charges the one around it. Frames left open within it are errors. */
-void spans_pop(struct lane *lane, const struct lane_frame *frame, uint64_t charge_ns);
+void spans_pop(struct thread_buffer *buffer, const struct thread_buffer_frame *frame,
+	       uint64_t charge_ns);
 
 /* Ends the spans that this thread is inside, as it calls exit(). */
 void spans_end_all(void);

@@ -53,7 +53,7 @@ static struct task *expect(heapcensus_task handle)
 {
 	struct task *task = find_live(handle);
 	if (handle && !task)
-		lanes_errors++;
+		thread_buffers_errors++;
 	return task;
 }
 
@@ -70,7 +70,7 @@ static struct task *claim(void)
 		if (probes % CROWDED_AFTER == 0 && part < MAX_TASKS)
 			atomic_compare_exchange_strong(&doublings, &doubled, doubled + 1);
 	}
-	lanes_untimed++;
+	thread_buffers_untimed++;
 	return NULL;
 }
 
@@ -80,10 +80,10 @@ static heapcensus_task create(const struct site *site, const void *caller)
 	if (!task)
 		return 0;
 	spans_take_census(site, "before ");
-	struct lane *lane = site->has_stack ? lanes_enter() : NULL;
-	if (lane) {
-		call_stack_note(lane, task->handle, caller);
-		lanes_leave(lane);
+	struct thread_buffer *buffer = site->has_stack ? thread_buffers_enter() : NULL;
+	if (buffer) {
+		call_stack_note(buffer, task->handle, caller);
+		thread_buffers_leave(buffer);
 	}
 	STORE(task->site, site);
 	STORE(task->is_running, false);
@@ -111,17 +111,17 @@ heapcensus_task heapcensus_task_create(const char *category, const char *name)
 void heapcensus_task_run(heapcensus_task task)
 {
 	struct task *entry = expect(task);
-	struct lane *lane = entry ? lanes_enter() : NULL;
-	if (!lane)
+	struct thread_buffer *buffer = entry ? thread_buffers_enter() : NULL;
+	if (!buffer)
 		return;
-	struct lane_frame *frame = NULL;
+	struct thread_buffer_frame *frame = NULL;
 	if (atomic_exchange(&entry->is_running, true))
-		lanes_errors++;
+		thread_buffers_errors++;
 	else
-		frame = spans_push(lane, entry->site, task);
+		frame = spans_push(buffer, entry->site, task);
 	if (frame)
 		frame->begin_ns = span_clock_now();
-	lanes_leave(lane);
+	thread_buffers_leave(buffer);
 }
 
 static void note_host(struct task *task, uint64_t host, uint64_t ns)
@@ -134,12 +134,12 @@ static void note_host(struct task *task, uint64_t host, uint64_t ns)
 	}
 }
 
-static void end_turn(struct lane *lane, struct task *task, uint64_t now_ns)
+static void end_turn(struct thread_buffer *buffer, struct task *task, uint64_t now_ns)
 {
-	const struct lane_frame *frame = spans_find(lane, task->handle);
+	const struct thread_buffer_frame *frame = spans_find(buffer, task->handle);
 	task->is_running = false;
 	if (!frame) {
-		lanes_errors++;
+		thread_buffers_errors++;
 		return;
 	}
 	uint64_t turn_ns = span_clock_between(frame->begin_ns, now_ns);
@@ -148,15 +148,16 @@ static void end_turn(struct lane *lane, struct task *task, uint64_t now_ns)
 	task->total_ns += turn_ns;
 	if (frame->is_estimate)
 		task->is_estimate = true;
-	spans_pop(lane, frame, self_ns * frame->site->every + frame->children_ns);
-	for (uint32_t depth = lane->depth; depth--;) {
-		if (lane->frames[depth].id & SPANS_TASK_BIT) {
-			note_host(task, lane->frames[depth].id, turn_ns);
+	spans_pop(buffer, frame, self_ns * frame->site->every + frame->children_ns);
+	for (uint32_t depth = buffer->depth; depth--;) {
+		if (buffer->frames[depth].id & SPANS_TASK_BIT) {
+			note_host(task, buffer->frames[depth].id, turn_ns);
 			break;
 		}
 	}
-	lanes_put_interval(lane, TRACE_TURN, task->site,
-			   (struct trace_interval){task->handle, frame->begin_ns, turn_ns, 0});
+	thread_buffers_put_interval(
+		buffer, TRACE_TURN, task->site,
+		(struct trace_interval){task->handle, frame->begin_ns, turn_ns, 0});
 }
 
 /* Adds a finished child's time to its parent's, but for what passed in the parent's own turns. */
@@ -183,7 +184,7 @@ static void await(heapcensus_task parent, heapcensus_task child_handle)
 	struct task *child = find(child_handle);
 	uint64_t seen = NOT_AWAITED;
 	if (!child || child_handle == parent)
-		lanes_errors++;
+		thread_buffers_errors++;
 	else if (!atomic_compare_exchange_strong(&child->parent, &seen, parent) &&
 		 seen == FINISHED_UNAWAITED &&
 		 atomic_compare_exchange_strong(&child->parent, &seen, CREDITED))
@@ -193,34 +194,34 @@ static void await(heapcensus_task parent, heapcensus_task child_handle)
 void heapcensus_task_pause(heapcensus_task task, heapcensus_task child)
 {
 	struct task *entry = expect(task);
-	struct lane *lane = entry ? lanes_enter() : NULL;
-	if (!lane)
+	struct thread_buffer *buffer = entry ? thread_buffers_enter() : NULL;
+	if (!buffer)
 		return;
 	/* A task that is paused already may wait for a further child. */
 	if (entry->is_running || !child)
-		end_turn(lane, entry, span_clock_now());
-	lanes_leave(lane);
+		end_turn(buffer, entry, span_clock_now());
+	thread_buffers_leave(buffer);
 	if (child)
 		await(task, child);
 }
 
-static void book(struct lane *lane, struct task *task)
+static void book(struct thread_buffer *buffer, struct task *task)
 {
 	const struct site *site = task->site;
 	uint64_t now_ns = span_clock_now(), wall_ns = span_clock_between(task->created_ns, now_ns);
 	if (task->is_running)
-		end_turn(lane, task, now_ns);
+		end_turn(buffer, task, now_ns);
 	if (wall_ns < site->min_ns)
 		return;
-	lanes_book(lane, site,
-		   (const uint64_t[SUMS]){[SUM_COUNT] = 1,
-					  [SUM_SELF] = task->self_ns,
-					  [SUM_TOTAL] = task->total_ns,
-					  [SUM_WALL] = wall_ns,
-					  [SUM_AMOUNT] = task->amount,
-					  [SUM_ESTIMATES] = task->is_estimate});
-	lanes_put_interval(
-		lane, TRACE_TASK, site,
+	thread_buffers_book(buffer, site,
+			    (const uint64_t[SUMS]){[SUM_COUNT] = 1,
+						   [SUM_SELF] = task->self_ns,
+						   [SUM_TOTAL] = task->total_ns,
+						   [SUM_WALL] = wall_ns,
+						   [SUM_AMOUNT] = task->amount,
+						   [SUM_ESTIMATES] = task->is_estimate});
+	thread_buffers_put_interval(
+		buffer, TRACE_TASK, site,
 		(struct trace_interval){task->handle, task->created_ns, wall_ns, task->amount});
 }
 
@@ -230,10 +231,10 @@ void heapcensus_task_finish(heapcensus_task task)
 	if (!entry)
 		return;
 	const struct site *site = entry->site;
-	struct lane *lane = lanes_enter();
-	if (lane) {
-		book(lane, entry);
-		lanes_leave(lane);
+	struct thread_buffer *buffer = thread_buffers_enter();
+	if (buffer) {
+		book(buffer, entry);
+		thread_buffers_leave(buffer);
 	}
 	uint64_t parent = NOT_AWAITED;
 	if (!atomic_compare_exchange_strong(&entry->parent, &parent, FINISHED_UNAWAITED))

@@ -11,6 +11,7 @@
 
 #include "base/clock.h"
 #include "census/group_by.h"
+#include "source/open.h"
 
 static void take_census(struct analysis *analysis, const char *fields)
 {

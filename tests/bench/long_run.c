@@ -7,7 +7,7 @@
 #include <stdlib.h>
 
 #include "base/clock.h"
-#include "report/page.h"
+#include "report/http/page.h"
 #include "tests/support/made_up_run.h"
 
 enum {

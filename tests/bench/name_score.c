@@ -9,6 +9,7 @@
 #include <stdio.h>
 
 #include "base/clock.h"
+#include "source/open.h"
 #include "tests/support/truth.h"
 
 static bool run(char **arguments, GError **error)

@@ -5,6 +5,8 @@
 
 #include "base/clock.h"
 #include "census/group_by.h"
+#include "heap/readers.h"
+#include "source/open.h"
 #include "tests/support/redis.h"
 #include "tests/support/subject.h"
 

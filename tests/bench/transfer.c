@@ -11,6 +11,7 @@
 
 #include "base/big_array.h"
 #include "base/clock.h"
+#include "source/open.h"
 #include "source/source.h"
 
 static double ms_since(uint64_t start)

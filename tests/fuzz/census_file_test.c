@@ -1,8 +1,8 @@
 #include <string.h>
 
 #include "census/difference.h"
-#include "report/census_file.h"
-#include "report/csv_reader.h"
+#include "report/csv/csv_reader.h"
+#include "report/folder/census_file.h"
 #include "tests/support/fuzz.h"
 
 static void seed(GPtrArray *seeds)

@@ -1,4 +1,5 @@
 /* The glibc reader, on a real heap of two threads in which the input overwrites words. */
+#include "source/open.h"
 #include "tests/support/fixture.h"
 #include "tests/support/heap_fuzz.h"
 

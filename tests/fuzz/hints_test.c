@@ -1,7 +1,7 @@
 #include <string.h>
 
-#include "names/hints.h"
 #include "tests/support/fuzz.h"
+#include "types/hints/parse.h"
 
 static void seed(GPtrArray *seeds)
 {

@@ -1,9 +1,9 @@
 /* Whatever a run's holders.json or run.json says, `why` refuses it or shows it as mere text. */
-#include "report/holders_file.h"
+#include "report/folder/holders_file.h"
 
 #include <string.h>
 
-#include "report/holders_text.h"
+#include "report/text/holders_text.h"
 #include "tests/support/fuzz.h"
 
 static void seed(GPtrArray *seeds)

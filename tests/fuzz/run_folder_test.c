@@ -2,10 +2,9 @@
 #include <string.h>
 #include <unistd.h>
 
-#include "report/api.h"
-#include "report/export_hp.h"
-#include "report/export_pprof.h"
-#include "report/metrics.h"
+#include "report/export/export.h"
+#include "report/http/api.h"
+#include "report/http/metrics.h"
 #include "tests/support/fuzz.h"
 
 static const char *const names[] = {"samples.csv", "history.csv", "census.csv",
@@ -27,19 +26,18 @@ static void seed(GPtrArray *seeds)
 
 static void read_every_way(const char *folder)
 {
-	OWNED(recording) recording = recording_open(folder, NULL);
-	if (!recording)
+	OWNED(run_reader) run = run_reader_open(folder, NULL);
+	if (!run)
 		return;
 	g_autoptr(GString) out = g_string_new(NULL);
 	for (const struct api_route *route = api_routes; route->name; route++) {
-		if (!route->write(g_string_truncate(out, 0), recording, &(struct api_query){0},
-				  NULL))
+		if (!route->write(g_string_truncate(out, 0), run, &(struct api_query){0}, NULL))
 			continue;
 		json_auto_t *document =
 			json_loads(out->str, JSON_DECODE_ANY | JSON_DECODE_INT_AS_REAL, NULL);
 		assert_non_null(document);
 	}
-	metrics_append(out, recording);
+	metrics_append(out, run);
 	assert_true(g_utf8_validate(out->str, out->len, NULL));
 	g_autoptr(GError) hp_error = NULL, pprof_error = NULL;
 	assert_true(export_hp(out, folder, &hp_error) == !hp_error);

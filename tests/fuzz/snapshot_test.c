@@ -5,7 +5,7 @@
 #include <string.h>
 #include <zstd.h>
 
-#include "source/snapshot_format.h"
+#include "source/file/snapshot_format.h"
 #include "tests/support/fixture.h"
 #include "tests/support/fuzz.h"
 #include "tests/support/stream.h"

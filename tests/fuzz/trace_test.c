@@ -3,7 +3,7 @@
 #include <string.h>
 
 #include "census/span_totals.h"
-#include "report/export_trace.h"
+#include "report/export/export.h"
 #include "tests/support/fuzz.h"
 
 #define TEXTS(texts) texts, sizeof(texts)

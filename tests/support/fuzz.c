@@ -6,6 +6,7 @@
 #include <unistd.h>
 
 #include "census/analysis.h"
+#include "source/open.h"
 
 enum {
 	MAX_MUTATIONS = 4,

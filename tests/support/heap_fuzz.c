@@ -1,5 +1,6 @@
 #include "tests/support/heap_fuzz.h"
 
+#include "heap/readers.h"
 #include "tests/support/ledger.h"
 
 enum edit_kind {

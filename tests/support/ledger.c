@@ -4,6 +4,7 @@
 #include <string.h>
 
 #include "base/clock.h"
+#include "source/open.h"
 
 enum {
 	DEFAULT_COUNT = 20000

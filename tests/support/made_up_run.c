@@ -32,8 +32,7 @@ static struct census *make_census(uint64_t sample, unsigned keys, made_up_total 
 void made_up_run_add(struct run_writer *writer, struct sample sample, unsigned keys,
 		     made_up_total *total)
 {
-	for (unsigned i = 0; i < run_writer_view_count(writer) && sample.status != SAMPLE_SKIPPED;
-	     i++) {
+	for (unsigned i = 0; run_writer_view(writer, i) && sample.status != SAMPLE_SKIPPED; i++) {
 		struct census *census = make_census(sample.number, keys, total);
 		sample.memory.allocated = census_sum(census).total;
 		sample.memory.objects = census_sum(census).count;

@@ -1,7 +1,7 @@
 /* A run's folder, by the daemon's own writer, from censuses that no target gave. */
 #pragma once
 
-#include "report/run_writer.h"
+#include "report/folder/run_writer.h"
 
 /* With the views type and type2. Failures end the program. */
 struct run_writer *made_up_run_create(const char *path);

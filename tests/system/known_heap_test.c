@@ -8,7 +8,6 @@
 #include <unistd.h>
 
 #include "census/analysis.h"
-#include "heap/glibc/glibc.h"
 #include "tests/support/ledger.h"
 #include "tests/support/table.h"
 
@@ -119,29 +118,48 @@ static uint64_t bytes_in_use(struct process *target)
 	return strtoull(process_await_line(target, "in use "), NULL, 10);
 }
 
+/* mallinfo2() counts the chunks in thread caches as in use, so these tests switch those off. */
+#define NO_THREAD_CACHES "GLIBC_TUNABLES=glibc.malloc.tcache_count=0"
+
+/* memalign() leaves pages unused before a mapped chunk. Overhead counts only resident bytes. */
+static uint64_t untouched_padding(const struct heap *heap)
+{
+	enum {
+		IS_MAPPED = 2
+	};
+	uint64_t bytes = 0;
+	for (object_id id = 0; id < heap->count; id++) {
+		target_addr chunk = heap_address(heap, id) - 2 * TARGET_WORD;
+		if (!(image_word(heap->image, chunk + TARGET_WORD) & IS_MAPPED))
+			continue;
+		struct range padding = {chunk - image_word(heap->image, chunk), chunk};
+		bytes += range_size(padding) - image_resident_size(heap->image, padding);
+	}
+	return bytes;
+}
+
 static struct memory_split add_up_to(const struct process *target, uint64_t in_use, unsigned jobs)
 {
 	const struct analysis *analysis = ledger_analyse_on(target, jobs);
-	const struct glibc_totals *totals = heap_reading_of(analysis->heap, 0)->state;
-	assert_true(totals->thread_cached > 0);
-	assert_int_equal(totals->objects, analysis->memory.allocated);
+	struct memory_split memory = analysis->memory;
 	/* mallinfo2() takes a top chunk with the word before it, which we count as a header. */
 	uint64_t arenas = 1 + KNOWN_THREADS + 1;
-	assert_int_equal(totals->objects + totals->headers + totals->thread_cached,
+	assert_int_equal(memory.allocated + memory.allocator_overhead +
+				 untouched_padding(analysis->heap),
 			 in_use + arenas * TARGET_WORD);
-	return analysis->memory;
+	return memory;
 }
 
-TEST(objects_headers_and_cached_chunks_add_up_to_mallinfo2)
+TEST(objects_and_overhead_add_up_to_mallinfo2)
 {
-	struct process *targets[] = {start_plain(NULL), start_preloaded(NULL)};
-	for (size_t i = 0; i < G_N_ELEMENTS(targets); i++)
-		add_up_to(targets[i], bytes_in_use(targets[i]), 0);
+	struct process *target = process_start_target("known_heap", NULL, ARGS(NO_THREAD_CACHES));
+	add_up_to(target, bytes_in_use(target), 0);
 }
 
 TEST(a_large_worn_arena_adds_up_alike_for_any_number_of_workers)
 {
-	struct process *target = start_plain(ARGS("worn"));
+	struct process *target =
+		process_start_target("known_heap", ARGS("worn"), ARGS(NO_THREAD_CACHES));
 	uint64_t in_use = bytes_in_use(target);
 	struct memory_split one = add_up_to(target, in_use, 1), five = add_up_to(target, in_use, 5);
 	assert_true(one.allocated + one.allocator_free > 30 << 20);

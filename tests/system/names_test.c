@@ -2,6 +2,7 @@
 #include <string.h>
 
 #include "base/clock.h"
+#include "source/open.h"
 #include "tests/support/table.h"
 #include "tests/support/truth.h"
 #include "tests/support/typed.h"

@@ -1,4 +1,5 @@
 #include "cli/command.h"
+#include "cli/commands.h"
 #include "tests/support/run_folder.h"
 
 static const char *complete(const char *words)

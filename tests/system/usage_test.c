@@ -1,5 +1,6 @@
 
 #include "cli/command.h"
+#include "cli/commands.h"
 #include "config.h"
 #include "tests/support/run_folder.h"
 
@@ -27,8 +28,7 @@ TEST(each_command_has_help_with_examples_that_parse)
 			g_autoptr(GError) error = NULL;
 			struct options options;
 			assert_true(g_shell_parse_argv(*line, NULL, &words, NULL));
-			bool parsed = options_parse(&options, command->name, command->bit,
-						    words + 2, &error);
+			bool parsed = options_parse(&options, command->bit, words + 1, &error);
 			options_release(&options);
 			assert_no_error(error);
 			assert_true(parsed);

@@ -1,8 +1,8 @@
 #include <string.h>
 
-#include "report/census_file.h"
-#include "report/csv_reader.h"
-#include "report/ghc_debug.h"
+#include "report/csv/csv_reader.h"
+#include "report/folder/census_file.h"
+#include "report/folder/ghc_debug.h"
 #include "tests/support/table.h"
 
 static struct census *parse_bytes(const char *text, size_t size, GError **error)

@@ -1,9 +1,13 @@
-#include "cli/ending.h"
+#include "report/folder/run_file.h"
 #include "tests/support/testing.h"
 
 static const char *cause_of(struct source_ending target)
 {
-	json_auto_t *ended = ending_to_json(&(struct ending){ENDING_TARGET, .target = target}, 0);
+	struct run *run = testing_defer((GDestroyNotify)run_destroy, run_create());
+	run->ending = (struct ending){ENDING_TARGET, .target = target};
+	json_auto_t *document = json_object();
+	run_file_add_run(document, run, json_null());
+	const json_t *ended = json_object_get(document, "ended");
 	return testing_format("%s", json_string_value(json_object_get(ended, "cause")));
 }
 

@@ -1,5 +1,5 @@
 /* The server's life and its clients' deaths, for the sanitizers. tests/browser/ has the rest. */
-#include "report/http.h"
+#include "report/http/http.h"
 
 #include <arpa/inet.h>
 #include <stdatomic.h>

@@ -1,4 +1,4 @@
-#include "cli/quantity.h"
+#include "base/quantity.h"
 #include "tests/support/testing.h"
 
 static int64_t parsed(bool (*parse)(const char *, uint64_t *), const char *text)

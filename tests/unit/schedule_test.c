@@ -1,5 +1,5 @@
 #include "base/clock.h"
-#include "cli/schedule.h"
+#include "run/schedule.h"
 #include "tests/support/testing.h"
 
 TEST(the_schedule_neither_drifts_nor_catches_up)

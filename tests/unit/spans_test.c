@@ -6,8 +6,8 @@
 #include "stub/inside/bell.h"
 #include "stub/inside/own_memory.h"
 #include "stub/spans/collector.h"
-#include "stub/spans/lanes.h"
 #include "stub/spans/span_clock.h"
+#include "stub/spans/thread_buffers.h"
 #include "tests/support/testing.h"
 
 #define MS UINT64_C(1000000)
@@ -349,8 +349,8 @@ static void recurse(int depth) // NOLINT(misc-no-recursion)
 TEST(spans_nested_too_deep_are_counted_as_untimed)
 {
 	begin_test();
-	recurse(LANE_MAX_DEPTH + 7);
-	assert_int_equal(totals_of("deep").count, LANE_MAX_DEPTH);
+	recurse(BUFFER_MAX_DEPTH + 7);
+	assert_int_equal(totals_of("deep").count, BUFFER_MAX_DEPTH);
 	assert_int_equal(totals->losses.untimed, 7);
 }
 
@@ -379,12 +379,12 @@ static void *record_many(void *count)
 	return NULL;
 }
 
-TEST(short_lived_threads_lose_nothing_and_share_lanes)
+TEST(short_lived_threads_lose_nothing_and_share_buffers)
 {
 	begin_test();
 	for (int i = 0; i < 200; i++)
 		run_elsewhere(record_many, GSIZE_TO_POINTER(3));
-	assert_null(lanes_at(127));
+	assert_null(thread_buffers_at(127));
 	assert_int_equal(totals_of("busy").count, 600);
 	assert_int_equal(events, 600);
 }

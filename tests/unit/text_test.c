@@ -1,7 +1,7 @@
 #include <string.h>
 
-#include "report/census_table.h"
-#include "report/text.h"
+#include "report/text/census_table.h"
+#include "report/text/text.h"
 #include "tests/support/testing.h"
 
 TEST(figures_are_short_and_round_properly)

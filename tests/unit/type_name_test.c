@@ -1,5 +1,5 @@
-#include "names/type_name.h"
 #include "tests/support/testing.h"
+#include "types/type_name.h"
 
 static void assert_simplified(const char *name, const char *expected)
 {

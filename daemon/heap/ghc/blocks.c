@@ -109,7 +109,7 @@ static target_addr list_group(const struct ghc *ghc, target_addr at, GArray *gro
 
 GArray *blocks_list(const struct ghc *ghc)
 {
-	GArray *groups = g_array_new(FALSE, FALSE, sizeof(struct block_group));
+	GArray *groups = ARRAY_OF(struct block_group);
 	for (target_addr at = ghc->span.start; at < ghc->span.end;)
 		at = list_group(ghc, at % MEGABLOCK_SIZE ? at : at + FIRST_BLOCK, groups);
 	return groups;

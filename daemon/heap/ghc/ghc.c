@@ -1,24 +1,10 @@
-#include "heap/ghc/ghc.h"
-
+/* The heap of a Haskell program that GHC has compiled. */
 #include <inttypes.h>
 #include <sys/mman.h>
 
 #include "heap/ghc/internal.h"
+#include "heap/ghc/origins.h"
 #include "heap/ghc/z_code.h"
-
-void ghc_flaw(struct ghc *ghc, target_addr address)
-{
-	pthread_mutex_lock(&ghc->lock);
-	ghc->first_flaw = ghc->is_flawed ? MIN(ghc->first_flaw, address) : address;
-	ghc->is_flawed = true;
-	pthread_mutex_unlock(&ghc->lock);
-}
-
-int ghc_compare_addresses(const void *a, const void *b)
-{
-	target_addr left = load_u64(a), right = load_u64(b);
-	return (left > right) - (left < right);
-}
 
 static size_t marks_size(const struct ghc *ghc)
 {
@@ -77,8 +63,8 @@ static bool read_ghc(struct reading *reading)
 	ghc->runtime = runtime;
 	ghc->crossing = ranges_create();
 	ghc->statics = g_hash_table_new(NULL, NULL);
-	ghc->running = g_array_new(FALSE, FALSE, sizeof(struct running_stack));
-	ghc->roots = g_array_new(FALSE, FALSE, sizeof(struct ghc_root));
+	ghc->running = ARRAY_OF(struct running_stack);
+	ghc->roots = ARRAY_OF(struct ghc_root);
 	ghc->root_names = g_string_chunk_new(TARGET_PAGE);
 	pthread_mutex_init(&ghc->lock, NULL);
 	/* There are no blocks before hs_init(). */
@@ -205,9 +191,9 @@ static key_id key_of(const struct reading *reading, unsigned worker G_GNUC_UNUSE
 	if (G_LIKELY(key != NO_KEY))
 		return key;
 	g_autofree char *constructor =
-		info->constructor ? z_code_constructor_key(info->constructor,
-							   reading->heap->keeps_package_versions)
-				  : NULL;
+		info->constructor
+			? z_code_constructor_key(info->constructor, reading->heap->has_full_keys)
+			: NULL;
 	key = keys_intern(keys, constructor ?: info_type_name(info->type));
 	__atomic_store_n(&info->key, key, __ATOMIC_RELAXED);
 	return key;
@@ -247,6 +233,9 @@ const struct heap_reader ghc_reader = {
 	.pointers = add_pointers,
 	.key = key_of,
 	.field = append_field,
+	.origins_create = origins_create,
+	.origin_key = origins_key,
+	.origins_destroy = origins_destroy,
 	.is_collected = true,
 	.lists_all_pointers = true,
 	.destroy = destroy_ghc,

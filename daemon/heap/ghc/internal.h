@@ -6,6 +6,7 @@
 
 #include <pthread.h>
 
+#include "base/array.h"
 #include "heap/ghc/generations.h"
 #include "heap/reader.h"
 
@@ -113,8 +114,19 @@ static inline bool ghc_is_marked(const struct ghc *ghc, target_addr address)
 }
 
 /* Records a place where the heap is not as it should be. */
-void ghc_flaw(struct ghc *ghc, target_addr address);
-int ghc_compare_addresses(const void *a, const void *b);
+static inline void ghc_flaw(struct ghc *ghc, target_addr address)
+{
+	pthread_mutex_lock(&ghc->lock);
+	ghc->first_flaw = ghc->is_flawed ? MIN(ghc->first_flaw, address) : address;
+	ghc->is_flawed = true;
+	pthread_mutex_unlock(&ghc->lock);
+}
+
+static inline int ghc_compare_addresses(const void *a, const void *b)
+{
+	target_addr left = load_u64(a), right = load_u64(b);
+	return ORDER(left, right);
+}
 
 /* blocks.c */
 
@@ -166,6 +178,8 @@ bool closure_is(const struct ghc *ghc, target_addr address, enum closure_type ty
 uint64_t closure_size(const struct ghc *ghc, target_addr address, const struct info *info);
 /* Where the collector would point in place of this pointer: past any indirections, untagged. */
 target_addr closure_resolve(const struct ghc *ghc, uint64_t pointer);
+/* pointers.c */
+
 /*
  * The pointers of a closure that has a size, with an SRT as slot 0. Of a weak pointer, only the
  * one that is always strong. False if it is damaged.
@@ -188,6 +202,8 @@ void trace_destroy(struct trace *trace);
 DEFINE_CLEANUP(trace)
 /* Adds a root, which the next trace_run() follows. The name must outlive the reading. */
 void trace_add_root(struct trace *trace, const char *name, uint64_t pointer);
+/* Adds a list of weak pointers as roots. */
+void trace_add_weaks(struct ghc *ghc, struct trace *trace, target_addr list);
 void trace_run(struct trace *trace);
 /* Follows weak pointers, and adds the roots that turned up on the way. */
 void trace_finish(struct trace *trace);
@@ -203,7 +219,6 @@ size_t tso_add_roots(struct ghc *ghc, struct trace *trace);
 
 /* Traces all that is alive. False, with a note, if the runtime's roots cannot be found. */
 bool roots_trace(struct ghc *ghc, const GArray *groups);
-void roots_add_weaks(struct ghc *ghc, struct trace *trace, target_addr list);
 void roots_report(const struct reading *reading, struct root_sink *sink);
 
 /* report.c */

@@ -1,6 +1,5 @@
 #include "heap/ghc/origins.h"
 
-#include "heap/ghc/ghc.h"
 #include "heap/ghc/provenance.h"
 #include "heap/ghc/z_code.h"
 #include "image/debug_info.h"
@@ -33,25 +32,18 @@ static void find_lines(struct origins *origins, const GPtrArray *modules)
 	debug_files_destroy(files);
 }
 
-struct origins *origins_create(const struct heap *heap, struct keys *keys, struct notes *notes)
+void *origins_create(const struct reading *reading, struct keys *keys)
 {
-	const struct reading *reading = heap_reading_by(heap, &ghc_reader);
-	if (!reading) {
-		notes_add(
-			notes, NOTE_ADVICE,
-			"--by source knows places only for Haskell closures, and gives other objects their type");
-		return NULL;
-	}
 	const struct ghc *ghc = reading->state;
 	struct origins *origins = g_new0(struct origins, 1);
 	origins->reading = reading;
 	origins->keys = keys;
 	origins->map = provenance_find(ghc);
 	pthread_mutex_init(&origins->lock, NULL);
-	find_lines(origins, heap->image->modules);
+	find_lines(origins, reading->image->modules);
 	if (provenance_is_empty(origins->map) && !origins->lines)
 		notes_add(
-			notes, NOTE_ADVICE,
+			reading->notes, NOTE_ADVICE,
 			"--by source has only symbols to go by, if any; for each thunk's line, build the program with %s",
 			ghc->runtime.version->provenance == PROVENANCE_NONE
 				? "-g, or with GHC 9.6 and -finfo-table-map"
@@ -59,8 +51,9 @@ struct origins *origins_create(const struct heap *heap, struct keys *keys, struc
 	return origins;
 }
 
-void origins_destroy(struct origins *origins)
+void origins_destroy(void *state)
 {
+	struct origins *origins = state;
 	provenance_destroy(origins->map);
 	pthread_mutex_destroy(&origins->lock);
 	g_free(origins);
@@ -96,15 +89,10 @@ static bool append_mapped(const struct origins *origins, const struct info *info
 /* A local closure has no symbol. Its code comes before that of the binding that it is part of. */
 static void append_symbol(const struct module *module, target_addr code, GString *text)
 {
-	size_t low = 0, count = symbols_count(module);
-	for (size_t high = count; low < high;) {
-		size_t middle = (low + high) / 2;
-		struct symbol symbol = symbols_at(module, middle);
-		if (symbol.type == STT_TLS || symbol.range.start < code)
-			low = middle + 1;
-		else
-			high = middle;
-	}
+	size_t count = symbols_count(module);
+	size_t low = COUNT_LEADING(i, count,
+				   symbols_at(module, i).type == STT_TLS ||
+					   symbols_at(module, i).range.start < code);
 	if (low == count)
 		return;
 	struct symbol next = symbols_at(module, low);
@@ -140,11 +128,10 @@ static key_id describe(const struct origins *origins, const struct info *info, k
 	return keys_intern(origins->keys, text->str);
 }
 
-key_id origins_key(struct origins *origins, object_id id, key_id type)
+key_id origins_key(void *state, object_id id, key_id type)
 {
-	const struct reading *reading = origins->reading;
-	struct info *info =
-		heap_reader_of(reading->heap, id) == &ghc_reader ? ghc_info_of(reading, id) : NULL;
+	struct origins *origins = state;
+	struct info *info = ghc_info_of(origins->reading, id);
 	if (!info)
 		return type;
 	key_id key = __atomic_load_n(&info->origin_key, __ATOMIC_RELAXED);

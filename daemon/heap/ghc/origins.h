@@ -3,11 +3,7 @@
 
 #include "heap/reader.h"
 
-struct origins;
-
-/* For the thread that drives the analysis. NULL, with no harm done, if there is no Haskell heap. */
-struct origins *origins_create(const struct heap *heap, struct keys *keys, struct notes *notes);
-void origins_destroy(struct origins *origins);
-
-/* For any worker: the object's key, followed by whatever is known of its origin. */
-key_id origins_key(struct origins *origins, object_id id, key_id type);
+/* The hooks of these names in struct heap_reader. */
+void *origins_create(const struct reading *reading, struct keys *keys);
+void origins_destroy(void *state);
+key_id origins_key(void *state, object_id id, key_id type);

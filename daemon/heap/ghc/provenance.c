@@ -4,8 +4,6 @@
  */
 #include "heap/ghc/provenance.h"
 
-#include <string.h>
-
 enum {
 	MAX_ENTRIES = 1 << 24,
 	MAX_STRING = 64 << 10,
@@ -119,8 +117,7 @@ struct provenance_map *provenance_find(const struct ghc *ghc)
 {
 	struct provenance_map *map = g_new(struct provenance_map, 1);
 	enum provenance_format format = ghc->runtime.version->provenance;
-	*map = (struct provenance_map){ghc, &formats[format],
-				       g_array_new(FALSE, FALSE, sizeof(struct entry))};
+	*map = (struct provenance_map){ghc, &formats[format], ARRAY_OF(struct entry)};
 	for (guint i = 0; format != PROVENANCE_NONE && i < ghc->image->modules->len; i++) {
 		const struct module *module = modules_at(ghc->image->modules, i);
 		for (size_t k = 0; module->file && k < module->file->segment_count; k++) {

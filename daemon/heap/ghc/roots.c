@@ -14,21 +14,6 @@ struct variables {
 	size_t size;
 };
 
-void roots_add_weaks(struct ghc *ghc, struct trace *trace, target_addr list)
-{
-	g_autoptr(GHashTable) seen = g_hash_table_new(NULL, NULL);
-	for (target_addr weak = list; weak; weak = image_word(ghc->image, weak + WEAK_LINK)) {
-		if (!range_has(ghc->span, weak) ||
-		    !g_hash_table_add(seen, GSIZE_TO_POINTER(weak))) {
-			ghc_flaw(ghc, weak);
-			return;
-		}
-		/* One that was finalized by hand stays in the list, as a constructor. */
-		if (closure_is(ghc, weak, TYPE_WEAK))
-			trace_add_root(trace, "weak pointers", weak);
-	}
-}
-
 static bool is_static_closure(const struct ghc *ghc, uint64_t pointer)
 {
 	return !range_has(ghc->span, pointer) && closure_info(ghc, ghc_untag(pointer));
@@ -110,8 +95,7 @@ static void add_kept_cafs(struct ghc *ghc, struct trace *trace, struct variables
 /* What the last collection copied lies side by side, holders mostly before what they hold. */
 static void add_remains(struct ghc *ghc, struct trace *trace, const GArray *groups)
 {
-	for (guint i = 0; i < groups->len; i++) {
-		const struct block_group *group = &g_array_index(groups, struct block_group, i);
+	FOR_EACH_IN (const struct block_group, group, groups) {
 		if ((group->flags & (BLOCK_EVACUATED | BLOCK_PINNED | BLOCK_COMPACT)) !=
 		    BLOCK_EVACUATED)
 			continue;
@@ -182,7 +166,7 @@ bool roots_trace(struct ghc *ghc, const GArray *groups)
 	add_stable_pointers(ghc, trace, table);
 	add_kept_cafs(ghc, trace, variables);
 	for (unsigned i = 0; i < ghc->generations.count; i++)
-		roots_add_weaks(ghc, trace,
+		trace_add_weaks(ghc, trace,
 				generations_word(&ghc->generations, i, GENERATION_WEAKS));
 	/* hs_exit() frees the roots after one last collection, but leaves the blocks. */
 	if (!range_size(table))
@@ -209,8 +193,7 @@ static void report_caf(const struct ghc *ghc, target_addr caf, struct root_sink 
 void roots_report(const struct reading *reading, struct root_sink *sink)
 {
 	const struct ghc *ghc = reading->state;
-	for (guint i = 0; i < ghc->roots->len; i++) {
-		const struct ghc_root *root = &g_array_index(ghc->roots, struct ghc_root, i);
+	FOR_EACH_IN (const struct ghc_root, root, ghc->roots) {
 		if (!root->name)
 			report_caf(ghc, root->pointer, sink);
 		else if (range_has(ghc->span, root->pointer))

@@ -134,8 +134,7 @@ static struct memo *search(const struct module *module)
 
 bool runtime_find(const GPtrArray *modules, bool everywhere, struct runtime *runtime)
 {
-	for (guint i = 0; i < modules->len; i++) {
-		const struct module *module = modules_at(modules, i);
+	FOR_EACH_POINTER (const struct module, module, modules) {
 		if (!module->file)
 			continue;
 		struct memo *memo = g_datalist_get_data(&module->file->memos, MEMO_NAME);

@@ -19,8 +19,8 @@ struct addresses {
 	size_t count, capacity;
 };
 
-struct lane {
-	_Alignas(CACHE_LINE) struct pointer_sink sink; /* first, so that it leads to the lane */
+struct trace_worker {
+	_Alignas(CACHE_LINE) struct pointer_sink sink; /* first, so that it leads to the local */
 	struct trace *trace;
 	struct ghc *ghc;
 	struct addresses stack;
@@ -33,7 +33,7 @@ struct lane {
 struct trace {
 	struct ghc *ghc;
 	struct pool *pool;
-	struct lane *lanes;
+	struct trace_worker *per_worker;
 	const GArray *foreign; /* ranges: the other readers' heaps */
 	struct range foreign_span;
 
@@ -59,70 +59,71 @@ static inline bool is_new(target_addr recent[RECENT_COUNT], target_addr address)
 	return !was_there;
 }
 
-static inline void push(struct lane *lane, uint64_t pointer)
+static inline void push(struct trace_worker *local, uint64_t pointer)
 {
 	target_addr address = ghc_untag(pointer);
-	if (range_has(lane->ghc->span, address) || is_new(lane->recent_statics, address))
-		append(&lane->stack, address);
+	if (range_has(local->ghc->span, address) || is_new(local->recent_statics, address))
+		append(&local->stack, address);
 }
 
 static void push_from_sink(struct pointer_sink *sink, target_addr slot G_GNUC_UNUSED,
 			   target_addr pointer)
 {
-	push((struct lane *)sink, pointer);
+	push((struct trace_worker *)sink, pointer);
 }
 
 /* Any word that is no Haskell pointer may be the address of something that malloc returned. */
-static inline void find_foreign(struct lane *lane, const uint8_t *bytes, const uint8_t *end)
+static inline void find_foreign(struct trace_worker *local, const uint8_t *bytes,
+				const uint8_t *end)
 {
-	const struct trace *trace = lane->trace;
+	const struct trace *trace = local->trace;
 	for (; bytes < end; bytes += TARGET_WORD) {
 		uint64_t word = load_u64(bytes);
 		if (range_has(trace->foreign_span, word) && ranges_have(trace->foreign, word) &&
-		    is_new(lane->recent_foreign, word))
-			append(&lane->foreign, word);
+		    is_new(local->recent_foreign, word))
+			append(&local->foreign, word);
 	}
 }
 
 /* Only in pages that were touched, as a huge array may have few. */
-static void find_foreign_in(struct lane *lane, struct range range)
+static void find_foreign_in(struct trace_worker *local, struct range range)
 {
-	const struct image *image = lane->ghc->image;
+	const struct image *image = local->ghc->image;
 	for (size_t i = ranges_search(image->pages, range.start);
 	     i < image->pages->len && ranges_at(image->pages, i).start < range.end; i++) {
 		struct range part = range_common(ranges_at(image->pages, i), range);
 		const uint8_t *bytes = image_bytes(image, part.start);
-		find_foreign(lane, bytes, bytes + range_size(part));
+		find_foreign(local, bytes, bytes + range_size(part));
 	}
 }
 
-static bool scan_static(struct lane *lane, target_addr address)
+static bool scan_static(struct trace_worker *local, target_addr address)
 {
-	const struct info *info = address ? closure_info(lane->ghc, address) : NULL;
+	const struct info *info = address ? closure_info(local->ghc, address) : NULL;
 	if (!info)
 		return false;
 	if (info->srt)
-		push(lane, info->srt);
+		push(local, info->srt);
 	if (info->type == TYPE_THUNK_STATIC || info->type == TYPE_CONSTR_NOCAF)
 		return true;
 	if (info->type == TYPE_IND_STATIC)
-		append(&lane->cafs, address);
+		append(&local->cafs, address);
 	else if (info->type > TYPE_CONSTR_0_2 && info->type != TYPE_FUN_STATIC)
 		return false;
-	const uint8_t *bytes = image_view(lane->ghc->image, address,
+	const uint8_t *bytes = image_view(local->ghc->image, address,
 					  PAYLOAD + (uint64_t)info->pointers * TARGET_WORD);
 	for (uint64_t i = 0; bytes && i < info->pointers; i++)
-		push(lane, load_u64(bytes + PAYLOAD + i * TARGET_WORD));
+		push(local, load_u64(bytes + PAYLOAD + i * TARGET_WORD));
 	return bytes;
 }
 
-static void visit_static(struct lane *lane, target_addr address)
+static void visit_static(struct trace_worker *local, target_addr address)
 {
-	struct ghc *ghc = lane->ghc;
+	struct ghc *ghc = local->ghc;
 	pthread_mutex_lock(&ghc->lock);
 	bool is_first = g_hash_table_add(ghc->statics, GSIZE_TO_POINTER(address));
 	pthread_mutex_unlock(&ghc->lock);
-	if (is_first && !scan_static(lane, address))
+	if (is_first && !scan_static(local, address))
 		ghc_flaw(ghc, address);
 }
 
@@ -133,13 +134,14 @@ static inline void flag_megablock(struct ghc *ghc, target_addr address, enum meg
 		__atomic_fetch_or(flags, flag, __ATOMIC_RELAXED);
 }
 
-static inline void set_mark(struct lane *lane, target_addr address, uint64_t size, uint8_t mark)
+static inline void set_mark(struct trace_worker *local, target_addr address, uint64_t size,
+			    uint8_t mark)
 {
-	struct ghc *ghc = lane->ghc;
+	struct ghc *ghc = local->ghc;
 	__atomic_store_n(ghc_mark_of(ghc, address), mark | ghc_mark_parity(address),
 			 __ATOMIC_RELAXED);
 	flag_megablock(ghc, address, MEGABLOCK_HAS_MARKS);
-	lane->bytes += size;
+	local->bytes += size;
 	if (G_UNLIKELY(address % MEGABLOCK_SIZE + size > MEGABLOCK_SIZE)) {
 		pthread_mutex_lock(&ghc->lock);
 		ranges_add(ghc->crossing, range_at(address, size));
@@ -147,52 +149,54 @@ static inline void set_mark(struct lane *lane, target_addr address, uint64_t siz
 	}
 }
 
-static inline void mark(struct lane *lane, target_addr address, uint64_t size)
+static inline void mark(struct trace_worker *local, target_addr address, uint64_t size)
 {
-	set_mark(lane, address, size, MIN(size / TARGET_WORD, MARK_LARGE));
+	set_mark(local, address, size, MIN(size / TARGET_WORD, MARK_LARGE));
 }
 
 /* A region lives and dies as a whole, and points at nothing outside itself that could die. */
-static bool visit_compact(struct lane *lane, target_addr address)
+static bool visit_compact(struct trace_worker *local, target_addr address)
 {
-	struct range block = blocks_compact_at(lane->ghc, address);
-	if (!range_size(block) || ghc_is_marked(lane->ghc, block.start))
+	struct range block = blocks_compact_at(local->ghc, address);
+	if (!range_size(block) || ghc_is_marked(local->ghc, block.start))
 		return range_size(block);
-	mark(lane, block.start, range_size(block));
-	const uint8_t *bytes = image_bytes(lane->ghc->image, block.start);
-	push(lane, load_u64(bytes + COMPACT_BLOCK_OWNER));
+	mark(local, block.start, range_size(block));
+	const uint8_t *bytes = image_bytes(local->ghc->image, block.start);
+	push(local, load_u64(bytes + COMPACT_BLOCK_OWNER));
 	if (load_u64(bytes + COMPACT_BLOCK_NEXT))
-		push(lane, load_u64(bytes + COMPACT_BLOCK_NEXT));
+		push(local, load_u64(bytes + COMPACT_BLOCK_NEXT));
 	return true;
 }
 
-static bool visit_irregular(struct lane *lane, target_addr address, const struct info *info)
+static bool visit_irregular(struct trace_worker *local, target_addr address,
+			    const struct info *info)
 {
-	struct ghc *ghc = lane->ghc;
+	struct ghc *ghc = local->ghc;
 	target_addr target = closure_resolve(ghc, address);
 	if (target != address) {
 		flag_megablock(ghc, address, MEGABLOCK_HAS_INDIRECTIONS);
-		push(lane, target);
+		push(local, target);
 		return true;
 	}
 	uint64_t size = closure_size(ghc, address, info);
 	/* Closures that overlap could make the work grow with the square of the heap. */
-	if (!size || lane->bytes > range_size(ghc->span))
+	if (!size || local->bytes > range_size(ghc->span))
 		return false;
-	mark(lane, address, size);
+	mark(local, address, size);
 	if (info->type == TYPE_WEAK)
-		append(&lane->weaks, address);
+		append(&local->weaks, address);
 	else if (info->type == TYPE_STACK)
 		find_foreign_in(
-			lane, range_common(range_at(address, size),
-					   (struct range){ghc_untag(image_word(
-								  ghc->image, address + STACK_TOP)),
-							  TARGET_ADDRESS_END}));
+			local,
+			range_common(range_at(address, size),
+				     (struct range){
+					     ghc_untag(image_word(ghc->image, address + STACK_TOP)),
+					     TARGET_ADDRESS_END}));
 	else if (info->type == TYPE_ARR_WORDS ||
 		 (info->type >= TYPE_AP && info->type <= TYPE_AP_STACK) ||
 		 info->type == TYPE_CONTINUATION)
-		find_foreign_in(lane, range_at(address, size));
-	return closure_pointers(ghc, address, info, &lane->sink);
+		find_foreign_in(local, range_at(address, size));
+	return closure_pointers(ghc, address, info, &local->sink);
 }
 
 /* The next collection will put a static closure in its place. */
@@ -202,55 +206,55 @@ static inline bool is_small_box(const struct info *info, const uint8_t *bytes)
 	return info->is_box && value >= info->least_static && value <= GREATEST_STATIC_VALUE;
 }
 
-static inline bool visit_in_heap(struct lane *lane, target_addr address)
+static inline bool visit_in_heap(struct trace_worker *local, target_addr address)
 {
-	const struct ghc *ghc = lane->ghc;
+	const struct ghc *ghc = local->ghc;
 	const uint8_t *bytes = ghc_heap_bytes(ghc, address, LEAST_CLOSURE_SIZE);
 	if (G_UNLIKELY(!bytes || address % MEGABLOCK_SIZE < FIRST_BLOCK))
 		return false;
 	/* A megablock is captured as a whole, and lies in one piece. */
 	const uint8_t *descriptor = bytes - (address - blocks_descriptor(address));
 	if (G_UNLIKELY(load_u32(descriptor + DESCRIPTOR_FLAGS) & BLOCK_COMPACT))
-		return visit_compact(lane, address);
+		return visit_compact(local, address);
 	const struct info *info = info_find(ghc, load_u64(bytes));
 	if (G_UNLIKELY(!info))
 		return false;
 	if (G_UNLIKELY(!info->first_field || info->size > BLOCK_SIZE || info->type == TYPE_IND ||
 		       info->type == TYPE_BLACKHOLE))
-		return visit_irregular(lane, address, info);
+		return visit_irregular(local, address, info);
 	if (G_UNLIKELY(!ghc_heap_bytes(ghc, address, info->size)))
 		return false;
-	set_mark(lane, address, info->size,
+	set_mark(local, address, info->size,
 		 is_small_box(info, bytes) ? MARK_UNCOUNTED
 					   : MIN(info->size / TARGET_WORD, MARK_LARGE));
 	const uint8_t *fields = bytes + info->first_field;
 	for (size_t i = info->pointers; i--;)
-		push(lane, load_u64(fields + i * TARGET_WORD));
+		push(local, load_u64(fields + i * TARGET_WORD));
 	if (info->srt)
-		push(lane, info->srt);
+		push(local, info->srt);
 	if (!info->holds_address)
-		find_foreign(lane, fields + (size_t)info->pointers * TARGET_WORD,
+		find_foreign(local, fields + (size_t)info->pointers * TARGET_WORD,
 			     bytes + info->size);
 	return true;
 }
 
-static inline void visit(struct lane *lane, target_addr address)
+static inline void visit(struct trace_worker *local, target_addr address)
 {
-	if (G_UNLIKELY(!range_has(lane->ghc->span, address)))
-		visit_static(lane, address);
-	else if (!ghc_is_marked(lane->ghc, address) && G_UNLIKELY(!visit_in_heap(lane, address)))
-		ghc_flaw(lane->ghc, address);
+	if (G_UNLIKELY(!range_has(local->ghc->span, address)))
+		visit_static(local, address);
+	else if (!ghc_is_marked(local->ghc, address) && G_UNLIKELY(!visit_in_heap(local, address)))
+		ghc_flaw(local->ghc, address);
 }
 
-static void take_turn(struct lane *lane)
+static void take_turn(struct trace_worker *local)
 {
-	const struct ghc *ghc = lane->ghc;
+	const struct ghc *ghc = local->ghc;
 	target_addr queue[QUEUE_SIZE];
 	size_t entered = 0;
 	for (size_t left = 0;; left++) {
 		while (entered - left < QUEUE_SIZE && entered < CLOSURES_PER_TURN &&
-		       lane->stack.count) {
-			target_addr address = lane->stack.at[--lane->stack.count];
+		       local->stack.count) {
+			target_addr address = local->stack.at[--local->stack.count];
 			queue[entered++ % QUEUE_SIZE] = address;
 			if (ghc->whole && range_has(ghc->span, address)) {
 				__builtin_prefetch(ghc->whole + (address - ghc->span.start));
@@ -259,7 +263,7 @@ static void take_turn(struct lane *lane)
 		}
 		if (left == entered)
 			return;
-		visit(lane, queue[left % QUEUE_SIZE]);
+		visit(local, queue[left % QUEUE_SIZE]);
 	}
 }
 
@@ -273,14 +277,14 @@ static void move_half(struct addresses *from, struct addresses *to)
 	memmove(from->at, from->at + moved, from->count * sizeof(*from->at));
 }
 
-static void share(struct lane *lane)
+static void share(struct trace_worker *local)
 {
-	struct trace *trace = lane->trace;
-	if (lane->stack.count <= QUEUE_SIZE || !__atomic_load_n(&trace->waiting, __ATOMIC_RELAXED))
+	struct trace *trace = local->trace;
+	if (local->stack.count <= QUEUE_SIZE || !__atomic_load_n(&trace->waiting, __ATOMIC_RELAXED))
 		return;
 	pthread_mutex_lock(&trace->ghc->lock);
 	if (!trace->shared.count)
-		move_half(&lane->stack, &trace->shared);
+		move_half(&local->stack, &trace->shared);
 	pthread_cond_broadcast(&trace->changed);
 	pthread_mutex_unlock(&trace->ghc->lock);
 }
@@ -288,7 +292,7 @@ static void share(struct lane *lane)
 static void work(void *context, unsigned worker, size_t task G_GNUC_UNUSED)
 {
 	struct trace *trace = context;
-	struct lane *lane = &trace->lanes[worker];
+	struct trace_worker *local = &trace->per_worker[worker];
 	pthread_mutex_t *lock = &trace->ghc->lock;
 	pthread_mutex_lock(lock);
 	while (trace->shared.count || trace->working) {
@@ -298,11 +302,11 @@ static void work(void *context, unsigned worker, size_t task G_GNUC_UNUSED)
 			__atomic_fetch_sub(&trace->waiting, 1, __ATOMIC_RELAXED);
 			continue;
 		}
-		move_half(&trace->shared, &lane->stack);
+		move_half(&trace->shared, &local->stack);
 		trace->working++;
 		pthread_mutex_unlock(lock);
-		for (; lane->stack.count; share(lane))
-			take_turn(lane);
+		for (; local->stack.count; share(local))
+			take_turn(local);
 		pthread_mutex_lock(lock);
 		trace->working--;
 	}
@@ -313,7 +317,7 @@ static void work(void *context, unsigned worker, size_t task G_GNUC_UNUSED)
 void trace_run(struct trace *trace)
 {
 	/* Most roots lead to little, which is not worth waking anyone for. */
-	struct lane *first = trace->lanes;
+	struct trace_worker *first = trace->per_worker;
 	take_turn(first);
 	if (!first->stack.count)
 		return;
@@ -332,14 +336,14 @@ void trace_add_root(struct trace *trace, const char *name, uint64_t pointer)
 {
 	if (range_has(trace->ghc->span, pointer))
 		keep_root(trace->ghc, name, pointer);
-	push(trace->lanes, pointer);
+	push(trace->per_worker, pointer);
 }
 
-/* Moves that list of each lane to the end of `all`. */
+/* Moves that list of each local to the end of `all`. */
 static void gather(struct trace *trace, size_t list_offset, GArray *all)
 {
 	for (unsigned i = 0; i < pool_workers(trace->pool); i++) {
-		struct addresses *list = (void *)((char *)&trace->lanes[i] + list_offset);
+		struct addresses *list = (void *)((char *)&trace->per_worker[i] + list_offset);
 		g_array_append_vals(all, list->at, list->count);
 		list->count = 0;
 	}
@@ -363,8 +367,8 @@ static void follow_live_weaks(struct trace *trace, GArray *weaks, bool all_live)
 			g_array_index(weaks, target_addr, kept++) = weak;
 			continue;
 		}
-		push(trace->lanes, load_u64(bytes + WEAK_VALUE));
-		push(trace->lanes, load_u64(bytes + WEAK_FINALIZER));
+		push(trace->per_worker, load_u64(bytes + WEAK_VALUE));
+		push(trace->per_worker, load_u64(bytes + WEAK_FINALIZER));
 		trace_run(trace);
 	}
 	g_array_set_size(weaks, kept);
@@ -373,14 +377,14 @@ static void follow_live_weaks(struct trace *trace, GArray *weaks, bool all_live)
 /* A value lives while its key does. The finalizer of a dead key is still to be run. */
 static void follow_weaks(struct trace *trace)
 {
-	g_autoptr(GArray) weaks = g_array_new(FALSE, FALSE, sizeof(target_addr));
+	g_autoptr(GArray) weaks = ARRAY_OF(target_addr);
 	for (unsigned round = 0, before = 1; weaks->len < before; round++) {
-		gather(trace, offsetof(struct lane, weaks), weaks);
+		gather(trace, offsetof(struct trace_worker, weaks), weaks);
 		before = weaks->len;
 		follow_live_weaks(trace, weaks, round >= MAX_WEAK_ROUNDS);
 	}
 	for (guint i = 0; i < weaks->len; i++)
-		push(trace->lanes,
+		push(trace->per_worker,
 		     image_word(trace->ghc->image,
 				g_array_index(weaks, target_addr, i) + WEAK_FINALIZER));
 	trace_run(trace);
@@ -389,7 +393,7 @@ static void follow_weaks(struct trace *trace)
 /* In order, so that the result does not depend on the workers. */
 static void keep_found_roots(struct trace *trace, size_t list_offset, const char *name)
 {
-	g_autoptr(GArray) found = g_array_new(FALSE, FALSE, sizeof(target_addr));
+	g_autoptr(GArray) found = ARRAY_OF(target_addr);
 	gather(trace, list_offset, found);
 	g_array_sort(found, ghc_compare_addresses);
 	const target_addr *at = (target_addr *)found->data;
@@ -402,8 +406,8 @@ void trace_finish(struct trace *trace)
 {
 	trace_run(trace);
 	follow_weaks(trace);
-	keep_found_roots(trace, offsetof(struct lane, cafs), NULL);
-	keep_found_roots(trace, offsetof(struct lane, foreign),
+	keep_found_roots(trace, offsetof(struct trace_worker, cafs), NULL);
+	keep_found_roots(trace, offsetof(struct trace_worker, foreign),
 			 "unboxed words in Haskell closures");
 }
 
@@ -417,14 +421,14 @@ struct trace *trace_create(struct ghc *ghc)
 		trace->foreign_span = (struct range){ranges_at(foreign, 0).start,
 						     ranges_at(foreign, foreign->len - 1).end};
 	pthread_cond_init(&trace->changed, NULL);
-	trace->lanes = pool_alloc_lanes(trace->pool, sizeof(struct lane));
+	trace->per_worker = pool_alloc_per_worker(trace->pool, sizeof(struct trace_worker));
 	for (unsigned i = 0; i < pool_workers(trace->pool); i++) {
-		struct lane *lane = &trace->lanes[i];
-		lane->sink.add = push_from_sink;
-		lane->trace = trace;
-		lane->ghc = ghc;
+		struct trace_worker *local = &trace->per_worker[i];
+		local->sink.add = push_from_sink;
+		local->trace = trace;
+		local->ghc = ghc;
 		/* No address, not even a null pointer, has been met. */
-		memset(lane->recent_statics, 0xff, sizeof(lane->recent_statics));
+		memset(local->recent_statics, 0xff, sizeof(local->recent_statics));
 	}
 	return trace;
 }
@@ -432,14 +436,29 @@ struct trace *trace_create(struct ghc *ghc)
 void trace_destroy(struct trace *trace)
 {
 	for (unsigned i = 0; i < pool_workers(trace->pool); i++) {
-		struct lane *lane = &trace->lanes[i];
-		g_free(lane->stack.at);
-		g_free(lane->weaks.at);
-		g_free(lane->cafs.at);
-		g_free(lane->foreign.at);
+		struct trace_worker *local = &trace->per_worker[i];
+		g_free(local->stack.at);
+		g_free(local->weaks.at);
+		g_free(local->cafs.at);
+		g_free(local->foreign.at);
 	}
-	g_aligned_free(trace->lanes);
+	g_aligned_free(trace->per_worker);
 	g_free(trace->shared.at);
 	pthread_cond_destroy(&trace->changed);
 	g_free(trace);
+}
+
+void trace_add_weaks(struct ghc *ghc, struct trace *trace, target_addr list)
+{
+	g_autoptr(GHashTable) seen = g_hash_table_new(NULL, NULL);
+	for (target_addr weak = list; weak; weak = image_word(ghc->image, weak + WEAK_LINK)) {
+		if (!range_has(ghc->span, weak) ||
+		    !g_hash_table_add(seen, GSIZE_TO_POINTER(weak))) {
+			ghc_flaw(ghc, weak);
+			return;
+		}
+		/* One that was finalized by hand stays in the list, as a constructor. */
+		if (closure_is(ghc, weak, TYPE_WEAK))
+			trace_add_root(trace, "weak pointers", weak);
+	}
 }

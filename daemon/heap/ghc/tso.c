@@ -53,7 +53,7 @@ static void add_capability(struct ghc *ghc, struct trace *trace, target_addr cap
 	target_addr running = image_word(ghc->image, capability + CAPABILITY_CURRENT_TSO);
 	if (running)
 		find_top(ghc, ghc_untag(image_word(ghc->image, running + TSO_STACK)));
-	roots_add_weaks(
+	trace_add_weaks(
 		ghc, trace,
 		image_word(ghc->image, capability + ghc->runtime.version->capability_weaks));
 }
@@ -62,7 +62,7 @@ size_t tso_add_roots(struct ghc *ghc, struct trace *trace)
 {
 	const struct version *version = ghc->runtime.version;
 	g_autoptr(GHashTable) seen = g_hash_table_new(NULL, NULL);
-	g_autoptr(GArray) capabilities = g_array_new(FALSE, FALSE, sizeof(target_addr));
+	g_autoptr(GArray) capabilities = ARRAY_OF(target_addr);
 	size_t living = 0;
 	for (unsigned i = 0; i < ghc->generations.count; i++) {
 		target_addr thread = generations_word(&ghc->generations, i, GENERATION_THREADS);

@@ -170,7 +170,6 @@ static bool withhold_tcache(struct glibc *glibc, target_addr tcache)
 					    "the thread cache at %#" PRIx64
 					    " does not hold the chunks that it counts",
 					    tcache);
-		glibc->totals.thread_cached += bytes;
 	}
 	return true;
 }
@@ -220,8 +219,7 @@ void caches_withhold(struct glibc *glibc)
 {
 	const struct image *image = glibc->image;
 	g_autoptr(GHashTable) arenas = g_hash_table_new(g_int64_hash, g_int64_equal);
-	for (guint i = 0; i < glibc->arenas->len; i++) {
-		struct arena *arena = &g_array_index(glibc->arenas, struct arena, i);
+	FOR_EACH_IN (struct arena, arena, glibc->arenas) {
 		g_hash_table_add(arenas, &arena->address);
 		withhold_fastbins(glibc, arena);
 	}

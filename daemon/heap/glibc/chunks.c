@@ -24,7 +24,7 @@ struct walk {
 	const struct region *region;
 	unsigned worker;
 	bool has_swapped_pages;
-	uint64_t objects, object_bytes, withheld_seen;
+	uint64_t objects, withheld_seen;
 	struct range free; /* the latest run of free chunks, which is yet to be reported */
 };
 
@@ -132,7 +132,8 @@ static void take_withheld(struct walk *walk, target_addr chunk, uint64_t size)
 {
 	walk->withheld_seen++;
 	if (is_withheld(walk->region, chunk + CHUNK_ALIGNMENT))
-		glibc_add_header(walk->glibc, walk->worker, range_at(chunk + CHUNK_SIZE, size));
+		reading_add_overhead(walk->glibc->reading, walk->worker,
+				     range_at(chunk + CHUNK_SIZE, size));
 	else
 		take_free(walk, range_at(chunk + CHUNK_SIZE, size));
 }
@@ -149,7 +150,6 @@ static inline void take_in_use(struct walk *walk, target_addr chunk, uint64_t si
 		reading_add_overhead(reading, walk->worker,
 				     range_at(chunk + CHUNK_SIZE, TARGET_WORD));
 	walk->objects++;
-	walk->object_bytes += size - CHUNK_SIZE;
 }
 
 /* Takes chunks up to a fence, the top or damage, which is `last`, or to `limit`. Returns the end.
@@ -177,7 +177,7 @@ static target_addr take_chunks(struct walk *walk, target_addr chunk, target_addr
 		if (kind == CHUNK_TOP)
 			take_free(walk, rest);
 		else
-			glibc_add_header(walk->glibc, walk->worker, rest);
+			reading_add_overhead(walk->glibc->reading, walk->worker, rest);
 		return rest.end;
 	}
 	return chunk;
@@ -215,7 +215,8 @@ static bool take_region(struct walk *walk)
 	bool is_whole = true;
 	enum chunk_kind last = CHUNK_FENCE;
 	for (target_addr start = region->range.start; start < region->range.end;) {
-		glibc_add_header(walk->glibc, walk->worker, range_at(start, CHUNK_SIZE));
+		reading_add_overhead(walk->glibc->reading, walk->worker,
+				     range_at(start, CHUNK_SIZE));
 		target_addr end = take_chunks(walk, start, region->range.end, &last);
 		reading_claim(walk->glibc->reading, walk->worker, (struct range){start, end});
 		start = find_more_chunks(walk, end, last != CHUNK_BROKEN, &budget);
@@ -251,8 +252,6 @@ static void end_walk(struct walk *walk)
 	if (!walk->has_swapped_pages)
 		reading_add_overhead_bytes(glibc->reading, walk->worker,
 					   walk->objects * TARGET_WORD);
-	__atomic_fetch_add(&glibc->totals.headers, walk->objects * TARGET_WORD, __ATOMIC_RELAXED);
-	__atomic_fetch_add(&glibc->totals.objects, walk->object_bytes, __ATOMIC_RELAXED);
 }
 
 bool chunks_walk_stretch(struct glibc *glibc, unsigned worker, const struct region *region,
@@ -260,7 +259,7 @@ bool chunks_walk_stretch(struct glibc *glibc, unsigned worker, const struct regi
 {
 	struct walk walk = start_walk(glibc, worker, region, stretch);
 	if (stretch.start == region->range.start)
-		glibc_add_header(glibc, worker, range_at(stretch.start, CHUNK_SIZE));
+		reading_add_overhead(glibc->reading, worker, range_at(stretch.start, CHUNK_SIZE));
 	enum chunk_kind last = CHUNK_IN_USE;
 	enum chunk_kind expected = stretch.end < region->range.end         ? CHUNK_IN_USE
 				   : range_has(region->range, region->top) ? CHUNK_TOP

@@ -43,9 +43,8 @@ static bool stays_in_malloc(const struct module *module, struct range caller, st
 	return false;
 }
 
-void code_plan(const GPtrArray *modules, struct plan *plan)
+void code_plan(const struct module *module, struct plan *plan)
 {
-	const struct module *module = glibc_module(modules);
 	struct symbol symbol;
 	if (!module || !symbols_find(module, entries[0], &symbol))
 		return;

@@ -1,3 +1,9 @@
+/*
+ * The reader of glibc's malloc. It needs no symbols. It finds the main arena by its layout in the C
+ * library's data, and from there the other arenas and the memory that each cuts into chunks. It
+ * walks those chunks from header to header, leaving out the freed ones that wait in caches. Last,
+ * it searches the remaining memory for large chunks that have a mapping of their own.
+ */
 #include "heap/glibc/internal.h"
 
 static bool is_libc(const struct module *module)
@@ -6,7 +12,8 @@ static bool is_libc(const struct module *module)
 	return g_str_has_prefix(name, "libc.so.6") || g_str_has_prefix(name, "libc-2.");
 }
 
-const struct module *glibc_module(const GPtrArray *modules)
+/* The C library, or else the program, which may have it linked in. */
+static const struct module *glibc_module(const GPtrArray *modules)
 {
 	const struct module *program = NULL;
 	/* From the top down: a second copy, as dlmopen() loads it, lies below the first. */
@@ -20,31 +27,9 @@ const struct module *glibc_module(const GPtrArray *modules)
 	return program;
 }
 
-void glibc_add_header(struct glibc *glibc, unsigned worker, struct range range)
+static void plan_glibc(const GPtrArray *modules, struct plan *plan)
 {
-	reading_add_overhead(glibc->reading, worker, range);
-	__atomic_fetch_add(&glibc->totals.headers, range_size(range), __ATOMIC_RELAXED);
-}
-
-GArray *glibc_loose_pages(const struct glibc *glibc)
-{
-	const struct image *image = glibc->image;
-	g_autoptr(GArray) untaken = ranges_create();
-	for (guint i = 0; i < image->mappings->len; i++) {
-		const struct mapping *mapping = image_mapping(image, i);
-		const struct module *module = modules_find(image->modules, mapping->range.start);
-		if (mapping->contents != MAPPING_SENT || mapping->shared)
-			continue;
-		/* The kernel joins .bss with what follows, and fills holes between segments. */
-		struct range range = mapping->range;
-		if (module && module->range.end <= range.end)
-			range.start = module->range.end;
-		ranges_subtract(range, glibc->taken, untaken);
-	}
-	GArray *pages = ranges_create();
-	for (guint i = 0; i < untaken->len; i++)
-		ranges_intersect(ranges_at(untaken, i), image->pages, pages);
-	return pages;
+	code_plan(glibc_module(modules), plan);
 }
 
 static bool read_glibc(struct reading *reading)
@@ -55,8 +40,8 @@ static bool read_glibc(struct reading *reading)
 	struct glibc *glibc = reading->state = g_new0(struct glibc, 1);
 	glibc->reading = reading;
 	glibc->image = reading->image;
-	glibc->arenas = g_array_new(FALSE, FALSE, sizeof(struct arena));
-	glibc->regions = g_array_new(FALSE, FALSE, sizeof(struct region));
+	glibc->arenas = ARRAY_OF(struct arena);
+	glibc->regions = ARRAY_OF(struct region);
 	glibc->taken = g_array_copy(reading->heap->claimed);
 	glibc->cached_mapped = g_hash_table_new(NULL, NULL);
 	/* Until the first malloc() the arena is blank, and the heap truly empty. */
@@ -82,9 +67,36 @@ static void destroy_glibc(void *state)
 	g_free(glibc);
 }
 
+static bool has_own_mapping(const struct heap *heap, object_id id)
+{
+	/* Few others end where a mapped one does, which saves a look at their headers. */
+	target_addr end = heap_address(heap, id) + heap_size(heap, id);
+	return (end + TARGET_WORD) % TARGET_PAGE <= TARGET_WORD &&
+	       load_u64(heap_bytes(heap, id) - CHUNK_MEMORY + CHUNK_SIZE) & CHUNK_IS_MAPPED;
+}
+
+static struct requests requests_of(const struct heap *heap, object_id id)
+{
+	enum {
+		QUANTUM = 16,
+		SMALLEST = 24
+	};
+	uint64_t size = heap_size(heap, id), step = size <= SMALLEST ? size : QUANTUM;
+	if (has_own_mapping(heap, id)) {
+		/* memalign() keeps all that it mapped to be sure of the alignment. */
+		target_addr address = heap_address(heap, id);
+		step = TARGET_PAGE + MAX(QUANTUM, MIN(address & -address, size / 4));
+	}
+	/* A larger chunk is handed out whole if the rest would be too small to keep. */
+	return (struct requests){
+		requests_up_to(size, step),
+		requests_up_to(size, size <= SMALLEST + QUANTUM ? size : step + QUANTUM)};
+}
+
 const struct heap_reader glibc_reader = {
 	.name = "malloc",
-	.plan = code_plan,
+	.plan = plan_glibc,
 	.read = read_glibc,
+	.requests = requests_of,
 	.destroy = destroy_glibc,
 };

@@ -1,8 +1,8 @@
 /* What the parts of the glibc reader share. */
 #pragma once
 
-#include "heap/glibc/glibc.h"
 #include "heap/glibc/layout.h"
+#include "heap/reader.h"
 
 struct arena {
 	target_addr address;
@@ -23,7 +23,6 @@ struct region {
 };
 
 struct glibc {
-	struct glibc_totals totals;
 	struct reading *reading;
 	const struct image *image;
 	struct arena_layout layout;
@@ -40,22 +39,17 @@ struct glibc {
 	} links;
 };
 
-/* The C library, or else the program, which may have it linked in. */
-const struct module *glibc_module(const GPtrArray *modules);
-
-/* For any worker. */
-void glibc_add_header(struct glibc *glibc, unsigned worker, struct range range);
-
-/* Private, writable memory outside the modules that has been touched and is not taken. */
-GArray *glibc_loose_pages(const struct glibc *glibc);
-
-void code_plan(const GPtrArray *modules, struct plan *plan);
+/* Adds the code of malloc in that module to the plan. */
+void code_plan(const struct module *module, struct plan *plan);
 
 /* False if there is no main arena, or it was never used. */
 bool arenas_find(struct glibc *glibc, const struct module *module);
 
 void regions_find(struct glibc *glibc);
 struct region *regions_holding(const struct glibc *glibc, target_addr address);
+
+/* Private, writable memory outside the modules that has been touched and is not taken. */
+GArray *regions_loose_pages(const struct glibc *glibc);
 
 /* Withholds the chunks of thread caches and fastbins. */
 void caches_withhold(struct glibc *glibc);

@@ -77,8 +77,8 @@ static void mark_isolated(const struct glibc *glibc, struct candidate *all, size
 
 static GArray *find_candidates(const struct glibc *glibc)
 {
-	GArray *candidates = g_array_new(FALSE, FALSE, sizeof(struct candidate));
-	g_autoptr(GArray) loose = glibc_loose_pages(glibc);
+	GArray *candidates = ARRAY_OF(struct candidate);
+	g_autoptr(GArray) loose = regions_loose_pages(glibc);
 	target_addr page = 0;
 	for (guint i = 0; i < loose->len; i++) {
 		struct range range = ranges_at(loose, i);
@@ -149,9 +149,8 @@ static void take_chunk(struct glibc *glibc, struct range mapping, target_addr ch
 	struct range object = {chunk + CHUNK_MEMORY,
 			       mapping.end - (glibc->layout.mapped_tail ? TARGET_WORD : 0)};
 	reading_add_object(glibc->reading, 0, object.start, range_size(object));
-	glibc->totals.objects += range_size(object);
-	glibc_add_header(glibc, 0, (struct range){mapping.start, object.start});
-	glibc_add_header(glibc, 0, (struct range){object.end, mapping.end});
+	reading_add_overhead(glibc->reading, 0, (struct range){mapping.start, object.start});
+	reading_add_overhead(glibc->reading, 0, (struct range){object.end, mapping.end});
 }
 
 void mapped_find(struct glibc *glibc)
@@ -165,12 +164,4 @@ void mapped_find(struct glibc *glibc)
 	for (guint i = 0; i < candidates->len; i++)
 		if (!all[i].is_dropped)
 			take_chunk(glibc, all[i].mapping, all[i].chunk);
-}
-
-bool glibc_is_mapped(const struct heap *heap, object_id id)
-{
-	/* Few others end where a mapped one does, which saves a look at their headers. */
-	target_addr end = heap_address(heap, id) + heap_size(heap, id);
-	return (end + TARGET_WORD) % TARGET_PAGE <= TARGET_WORD &&
-	       load_u64(heap_bytes(heap, id) - CHUNK_MEMORY + CHUNK_SIZE) & CHUNK_IS_MAPPED;
 }

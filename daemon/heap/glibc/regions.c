@@ -3,6 +3,26 @@
 
 #include "heap/glibc/internal.h"
 
+GArray *regions_loose_pages(const struct glibc *glibc)
+{
+	const struct image *image = glibc->image;
+	g_autoptr(GArray) untaken = ranges_create();
+	FOR_EACH_IN (const struct mapping, mapping, image->mappings) {
+		const struct module *module = modules_find(image->modules, mapping->range.start);
+		if (mapping->contents != MAPPING_SENT || mapping->shared)
+			continue;
+		/* The kernel joins .bss with what follows, and fills holes between segments. */
+		struct range range = mapping->range;
+		if (module && module->range.end <= range.end)
+			range.start = module->range.end;
+		ranges_subtract(range, glibc->taken, untaken);
+	}
+	GArray *pages = ranges_create();
+	for (guint i = 0; i < untaken->len; i++)
+		ranges_intersect(ranges_at(untaken, i), image->pages, pages);
+	return pages;
+}
+
 /* HEAP_MAX_SIZE, and four huge pages of either size under the tunable glibc.malloc.hugetlb. */
 static const uint64_t heap_alignments[] = {64 << 20, 8 << 20, UINT64_C(4) << 30};
 
@@ -62,7 +82,7 @@ static bool add_heaps(struct glibc *glibc, const struct arena *arena)
 			return false;
 		struct range header = {heap, first};
 		struct range trimmed = {heap + info.size, heap + info.writable_size};
-		glibc_add_header(glibc, 0, header);
+		reading_add_overhead(glibc->reading, 0, header);
 		reading_claim(glibc->reading, 0, header);
 		reading_add_returnable(glibc->reading, 0, trimmed);
 		reading_claim(glibc->reading, 0, trimmed);
@@ -96,7 +116,7 @@ static bool add_scattered_main(struct glibc *glibc, const struct arena *arena)
 {
 	uint64_t budget = 2 * image_sent_size(glibc->image) / CHUNK_MIN_SIZE;
 	uint64_t total = add_piece(glibc, arena, glibc->parameters.sbrk_base, &budget);
-	g_autoptr(GArray) loose = glibc_loose_pages(glibc);
+	g_autoptr(GArray) loose = regions_loose_pages(glibc);
 	for (guint i = 0; i < loose->len; i++) {
 		struct range range = ranges_at(loose, i);
 		for (target_addr page = align_up(range.start, TARGET_PAGE); page < range.end;
@@ -124,7 +144,7 @@ static bool add_main(struct glibc *glibc, const struct arena *arena)
 		return false;
 	/* A static program's heap starts wherever its TLS ends. */
 	struct range padding = {start, align_up(start, CHUNK_ALIGNMENT)};
-	glibc_add_header(glibc, 0, padding);
+	reading_add_overhead(glibc->reading, 0, padding);
 	reading_claim(glibc->reading, 0, padding);
 	return true;
 }

@@ -58,18 +58,14 @@ static void walk_stretch(void *context, unsigned worker, size_t task)
 
 void stretches_walk(struct glibc *glibc)
 {
-	g_autoptr(GArray) stretches = g_array_new(FALSE, FALSE, sizeof(struct stretch));
+	g_autoptr(GArray) stretches = ARRAY_OF(struct stretch);
 	struct sharing sharing = {glibc, stretches, false};
 	for (guint i = 0; i < glibc->regions->len && pool_workers(glibc->reading->pool) > 1; i++)
 		add_stretches(&sharing, &g_array_index(glibc->regions, struct region, i));
-	struct glibc_totals before = glibc->totals;
 	reading_try(glibc->reading, stretches->len, walk_stretch, &sharing, &sharing.is_wrong);
-	if (sharing.is_wrong) {
-		glibc->totals = before;
+	if (sharing.is_wrong)
 		return;
-	}
-	for (guint i = 0; i < stretches->len; i++) {
-		const struct stretch *stretch = &g_array_index(stretches, struct stretch, i);
+	FOR_EACH_IN (const struct stretch, stretch, stretches) {
 		stretch->region->is_walked = true;
 		stretch->region->withheld_seen += stretch->withheld_seen;
 		reading_claim(glibc->reading, 0, stretch->range);

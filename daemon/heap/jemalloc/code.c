@@ -24,8 +24,7 @@ static const char *find_prefix(const struct module *module)
 
 void jemalloc_plan(const GPtrArray *modules, struct plan *plan)
 {
-	for (guint i = 0; i < modules->len; i++) {
-		const struct module *module = modules_at(modules, i);
+	FOR_EACH_POINTER (const struct module, module, modules) {
 		if (!module->file || !range_size(module_zero_filled(module, TREE_SMALLEST_ROOT)))
 			continue;
 		if (g_str_has_prefix(module_name(module), "libjemalloc.")) {

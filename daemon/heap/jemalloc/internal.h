@@ -1,8 +1,8 @@
 /* What the parts of the jemalloc reader share. */
 #pragma once
 
-#include "heap/jemalloc/jemalloc.h"
 #include "heap/jemalloc/layout.h"
+#include "heap/reader.h"
 #include "heap/slab.h"
 
 /* One copy of the allocator. */

@@ -1,3 +1,4 @@
+/* The reader of jemalloc 5. It needs no symbols, and a process may hold several copies of it. */
 #include <string.h>
 
 #include "heap/jemalloc/internal.h"
@@ -39,7 +40,7 @@ static void find_bases(const struct image *image, struct bases *bases)
 static GArray *find_anchors(const struct image *image, const struct module *module,
 			    const GArray *metadata)
 {
-	GArray *anchors = g_array_new(FALSE, FALSE, sizeof(target_addr));
+	GArray *anchors = ARRAY_OF(target_addr);
 	g_autoptr(GArray) touched = ranges_create();
 	ranges_intersect(module_zero_filled(module, TREE_SMALLEST_ROOT), image->pages, touched);
 	for (guint i = 0; i < touched->len; i++) {
@@ -120,8 +121,20 @@ static bool read_jemalloc(struct reading *reading)
 	return copies;
 }
 
+static struct requests requests_of(const struct heap *heap, object_id id)
+{
+	uint64_t size = heap_size(heap, id);
+	/* Before 5.3, jemalloc aligns to a page by giving at least four. */
+	struct range aligned = {TARGET_PAGE, size + 1};
+	if (size == 4 * TARGET_PAGE && heap_address(heap, id) % TARGET_PAGE == 0)
+		return (struct requests){aligned, aligned};
+	return requests_by_class(size);
+}
+
 const struct heap_reader jemalloc_reader = {
 	.name = "jemalloc",
 	.plan = jemalloc_plan,
 	.read = read_jemalloc,
+	.requests = requests_of,
+	.replaces_malloc = true,
 };

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "heap/python/layout.h"
-#include "heap/python/python.h"
+#include "heap/reader.h"
 
 /* What an allocation is to Python. */
 enum role {
@@ -58,7 +58,7 @@ struct python_type {
 };
 
 struct python {
-	struct python_totals totals;
+
 	struct reading *reading;
 	const struct image *image;
 	const struct module *module;

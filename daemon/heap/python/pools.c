@@ -92,25 +92,25 @@ static int mark_free_blocks(const struct image *image, target_addr pool,
 	return count;
 }
 
-/* Returns the bytes of its blocks in use, or -1 if it is damaged. */
-static int take_pool(struct reading *reading, unsigned worker, target_addr pool)
+/* False if it is damaged. */
+static bool take_pool(struct reading *reading, unsigned worker, target_addr pool)
 {
 	struct pool_header header = header_at(reading->image, pool);
 	if (!header.count) {
 		reading_add_free(reading, worker, range_at(pool, PY_POOL_SIZE));
-		return 0;
+		return true;
 	}
 	uint32_t size = (header.size_class + 1) * PY_SIZE_STEP;
 	uint32_t used = header.next_offset - sizeof(header);
 	if (header.size_class >= PY_SIZE_CLASSES || header.max_next_offset != PY_POOL_SIZE - size ||
 	    used > PY_POOL_SIZE - sizeof(header) || used % size)
-		return -1;
+		return false;
 	bool is_free[MAX_BLOCKS] = {false};
 	int free_count = mark_free_blocks(reading->image, pool, &header, size, is_free);
 	int in_use = (int)(used / size) - free_count;
 	/* One block may be half allocated or half freed, and is then right either way. */
 	if (free_count < 0 || (uint32_t)in_use - header.count + 1 > 2)
-		return -1;
+		return false;
 
 	target_addr block = pool + sizeof(header);
 	for (uint32_t i = 0; i < used / size; i++, block += size) {
@@ -123,7 +123,7 @@ static int take_pool(struct reading *reading, unsigned worker, target_addr pool)
 	reading_add_overhead(reading, worker, range_at(pool, sizeof(header)));
 	reading_add_free(reading, worker, (struct range){block, rest});
 	reading_add_overhead(reading, worker, (struct range){rest, end});
-	return in_use * (int)size;
+	return true;
 }
 
 /* Python gives back only whole arenas, so all of the free space in one is pinned. */
@@ -137,22 +137,19 @@ static void take_arena(void *context, unsigned worker, size_t task)
 	struct range unused = {arena->next_pool, arena->address + PY_ARENA_SIZE};
 	reading_add_overhead(reading, worker, before);
 	reading_claim(reading, worker, before);
-	uint64_t total = 0;
 	for (target_addr pool = first; pool < arena->next_pool; pool += PY_POOL_SIZE) {
-		int bytes = take_pool(reading, worker, pool);
-		if (bytes < 0) {
+		if (!take_pool(reading, worker, pool)) {
 			reading_note_damage(reading, pool, NULL,
 					    "the pool at %#" PRIx64
 					    " contradicts itself, and is not counted",
 					    pool);
 			continue;
 		}
-		total += bytes;
+
 		reading_claim(reading, worker, range_at(pool, PY_POOL_SIZE));
 	}
 	reading_add_free(reading, worker, unused);
 	reading_claim(reading, worker, unused);
-	__atomic_fetch_add(&walk->python->totals.block_bytes, total, __ATOMIC_RELAXED);
 }
 
 void pools_read(struct python *python)
@@ -161,9 +158,9 @@ void pools_read(struct python *python)
 	target_addr table = python->arena_table = find_table(python);
 	if (!table)
 		return;
-	g_autoptr(GArray) arenas = g_array_new(FALSE, FALSE, sizeof(struct arena_object));
+	g_autoptr(GArray) arenas = ARRAY_OF(struct arena_object);
 	list_arenas(python, table, arenas);
-	python->totals.arenas = arenas->len;
+
 	pool_run(python->reading->pool, arenas->len, take_arena, &(struct walk){python, arenas});
 }
 

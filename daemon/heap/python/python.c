@@ -1,3 +1,4 @@
+/* The reader of CPython's heap: its pools, and its objects in malloc's heap. */
 #include <string.h>
 
 #include "heap/python/internal.h"
@@ -9,8 +10,7 @@ static const struct module *find_interpreter(const GPtrArray *modules, struct sy
 	/* A program that links the library may have a copy of that variable; both use it. */
 	const struct module *interpreter = NULL;
 	bool has_copy = false;
-	for (guint i = 0; i < modules->len; i++) {
-		const struct module *module = modules_at(modules, i);
+	FOR_EACH_POINTER (const struct module, module, modules) {
 		struct symbol symbol;
 		if (!module->is_program && !strstr(module_name(module), "python"))
 			continue;

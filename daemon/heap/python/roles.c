@@ -65,7 +65,7 @@ static void recognise_objects(void *context, unsigned worker G_GNUC_UNUSED, size
 	for (object_id id = task * OBJECTS_PER_TASK; id < task_end(python, task); id++) {
 		const struct heap_reader *reader = heap_reader_of(heap, id);
 		if (!(heap->flags[id] & OBJECT_UNCOUNTED) &&
-		    (reader == &python_reader || !reader->key))
+		    (reader == python->reading->reader || !reader->key))
 			recognise(python, id);
 	}
 }
@@ -75,7 +75,7 @@ static bool may_own(const struct python *python, object_id owner, object_id buff
 {
 	const struct python_type *type = python_type_at(python, python->links[owner]);
 	return python->roles[buffer] == ROLE_NONE &&
-	       (heap_reader_of(python->reading->heap, buffer) == &python_reader ||
+	       (heap_reader_of(python->reading->heap, buffer) == python->reading->reader ||
 		type->is_built_in || type->base == BASE_TYPE || type->base == BASE_DEQUE ||
 		type->base == BASE_DICT);
 }
@@ -103,8 +103,7 @@ static void find_claims(void *context, unsigned worker G_GNUC_UNUSED, size_t tas
 {
 	const struct assigning *assigning = context;
 	const struct python *python = assigning->python;
-	struct claiming claiming = {
-		{add_claim}, python, 0, g_array_new(FALSE, FALSE, sizeof(struct claim))};
+	struct claiming claiming = {{add_claim}, python, 0, ARRAY_OF(struct claim)};
 	assigning->claims[task] = claiming.claims;
 	for (object_id id = task * OBJECTS_PER_TASK; id < task_end(python, task); id++) {
 		claiming.owner = id;
@@ -130,7 +129,7 @@ static void follow_buffer(struct python *python, struct claim first)
 {
 	const struct heap *heap = python->reading->heap;
 	bool is_chain = python_instance(python, first.owner).type->base == BASE_DEQUE;
-	g_autoptr(GArray) found = g_array_new(FALSE, FALSE, sizeof(struct claim));
+	g_autoptr(GArray) found = ARRAY_OF(struct claim);
 	g_array_append_val(found, first);
 	for (guint i = 0; i < found->len; i++) {
 		object_id id = g_array_index(found, struct claim, i).buffer;
@@ -145,7 +144,8 @@ static void follow_buffer(struct python *python, struct claim first)
 				first.owner, ROLE_BUFFER};
 			if (claim.buffer != NO_OBJECT &&
 			    !(heap->flags[claim.buffer] & OBJECT_UNCOUNTED) &&
-			    (is_chain || heap_reader_of(heap, claim.buffer) == &python_reader) &&
+			    (is_chain ||
+			     heap_reader_of(heap, claim.buffer) == python->reading->reader) &&
 			    grant(python, claim))
 				g_array_append_val(found, claim);
 		}

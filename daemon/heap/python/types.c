@@ -168,7 +168,7 @@ static void find_heap_types(struct python *python)
 
 void types_find(struct python *python)
 {
-	python->types = g_array_new(FALSE, FALSE, sizeof(struct python_type));
+	python->types = ARRAY_OF(struct python_type);
 	find_static_types(python);
 	find_heap_types(python);
 	/* So sparse that a miss, which most lookups are, seldom needs a second look. */

@@ -97,8 +97,7 @@ void variables_visit(const struct python *python, struct root_sink *sink)
 	g_autoptr(GString) name = g_string_new(NULL);
 	visit_modules(python, name, sink);
 	uint64_t tls_size = threads_static_tls_size(image);
-	for (guint i = 0; i < image->threads->len; i++) {
-		const struct thread *thread = image_thread(image, i);
+	FOR_EACH_IN (const struct thread, thread, image->threads) {
 		target_addr state = find_thread_state(python, thread, tls_size);
 		target_addr frame = state ? image_word(image, state + layout->thread_frame) : 0;
 		if (frame && layout->cframe_frame >= 0)

@@ -80,7 +80,7 @@ static void take_cache(struct lists *lists, target_addr cache)
 
 void free_lists_read(struct tcmalloc *tcmalloc)
 {
-	g_autoptr(GArray) caches = g_array_new(FALSE, FALSE, sizeof(target_addr));
+	g_autoptr(GArray) caches = ARRAY_OF(target_addr);
 	g_autoptr(GHashTable) seen = g_hash_table_new(NULL, NULL);
 	uint64_t touched = image_sent_size(tcmalloc->image);
 	struct lists lists = {tcmalloc, touched / TARGET_WORD, caches, seen};

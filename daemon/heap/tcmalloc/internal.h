@@ -1,9 +1,9 @@
 /* What the parts of the tcmalloc reader share. */
 #pragma once
 
+#include "heap/reader.h"
 #include "heap/slab.h"
 #include "heap/tcmalloc/layout.h"
-#include "heap/tcmalloc/tcmalloc.h"
 
 struct tcmalloc {
 	struct reading *reading;

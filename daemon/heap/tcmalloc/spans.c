@@ -200,7 +200,7 @@ static void add_spare_records(struct walk *walk)
 
 void spans_walk(struct tcmalloc *tcmalloc)
 {
-	g_autoptr(GArray) spans = g_array_new(FALSE, FALSE, sizeof(struct span));
+	g_autoptr(GArray) spans = ARRAY_OF(struct span);
 	struct walk walk = {tcmalloc, spans, 0};
 	list_spans(&walk);
 	add_spare_records(&walk);

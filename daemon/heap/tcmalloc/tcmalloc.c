@@ -1,3 +1,4 @@
+/* The reader of gperftools' tcmalloc. It needs no symbols: all is found by its shape. */
 #include <string.h>
 
 #include "heap/tcmalloc/internal.h"
@@ -27,8 +28,7 @@ static void plan_tcmalloc(const GPtrArray *modules, struct plan *plan)
 		"_ZN8tcmalloc11ThreadCache11DeleteCacheEPS0_",
 		NULL,
 	};
-	for (guint i = 0; i < modules->len; i++) {
-		const struct module *module = modules_at(modules, i);
+	FOR_EACH_POINTER (const struct module, module, modules) {
 		if (!module->file || !range_size(module_zero_filled(module, MAP_ROOT_SIZE)))
 			continue;
 		if (is_library(module))
@@ -95,4 +95,5 @@ const struct heap_reader tcmalloc_reader = {
 	.name = "tcmalloc",
 	.plan = plan_tcmalloc,
 	.read = read_tcmalloc,
+	.replaces_malloc = true,
 };

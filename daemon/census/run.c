@@ -1,0 +1,129 @@
+#include "census/run.h"
+
+#include "base/clock.h"
+#include "image/debug_info.h"
+
+static char *target_text(const struct source_ending *target)
+{
+	if (target->out_of_memory)
+		return g_strdup("the kernel killed the target for lack of memory");
+	if (target->signal)
+		return g_strdup_printf("the target was killed by signal %u (%s)", target->signal,
+				       g_strsignal((int)target->signal));
+	if (target->exited)
+		return g_strdup_printf("the target exited with status %u", target->exit_code);
+	return g_strdup("the target has ended");
+}
+
+char *ending_text(const struct ending *ending)
+{
+	switch (ending->cause) {
+	case ENDING_COUNT:
+		return g_strdup("--count was reached");
+	case ENDING_DURATION:
+		return g_strdup("--duration was reached");
+	case ENDING_TARGET:
+		return target_text(&ending->target);
+	case ENDING_ERROR:
+		return g_strdup(ending->error->message);
+	default:
+		return g_strdup("the run was interrupted");
+	}
+}
+
+static void clear_module(void *module)
+{
+	g_free(((struct run_module *)module)->path);
+	g_free(((struct run_module *)module)->build_id);
+}
+
+GArray *run_modules_create(void)
+{
+	return ARRAY_WITH_CLEAR(struct run_module, clear_module);
+}
+
+static void clear_note(void *note)
+{
+	g_free(((struct note *)note)->text);
+}
+
+struct findings *findings_create(const struct analysis *analysis)
+{
+	struct findings findings = {run_modules_create(),
+				    ARRAY_WITH_CLEAR(struct note, clear_note)};
+	FOR_EACH_POINTER (const struct module, module, analysis->image->modules) {
+		struct run_module kept = {g_strdup(module->path), g_strdup(module->build_id),
+					  module->is_program, debug_info_is_known(module)};
+		g_array_append_val(findings.modules, kept);
+	}
+	for (size_t i = 0; i < notes_count(analysis->notes); i++) {
+		struct note note = *notes_at(analysis->notes, i);
+		note.text = g_strdup(note.text);
+		g_array_append_val(findings.notes, note);
+	}
+	return g_memdup2(&findings, sizeof(findings));
+}
+
+void findings_destroy(struct findings *findings)
+{
+	g_array_unref(findings->modules);
+	g_array_unref(findings->notes);
+	g_free(findings);
+}
+
+static void clear_suspect(void *suspect)
+{
+	g_free((char *)((struct suspect *)suspect)->key);
+	g_free((char *)((struct suspect *)suspect)->holder);
+}
+
+struct run *run_create(void)
+{
+	struct run run = {.started_ns = clock_ns(CLOCK_REALTIME),
+			  .suspects = ARRAY_WITH_CLEAR(struct suspect, clear_suspect)};
+	return g_memdup2(&run, sizeof(run));
+}
+
+void run_destroy(struct run *run)
+{
+	source_process_release(&run->target);
+	g_clear_pointer(&run->findings, findings_destroy);
+	g_array_unref(run->suspects);
+	g_free(run);
+}
+
+void run_set_target(struct run *run, const struct source_process *target)
+{
+	source_process_release(&run->target);
+	run->target = *target;
+	run->target.name = g_strdup(target->name);
+	run->target.host = g_strdup(target->host);
+	run->target.command = g_strdupv(target->command);
+}
+
+static void clear_key_holders(void *holders)
+{
+	g_free(((struct key_holders *)holders)->key);
+	paths_destroy(((struct key_holders *)holders)->paths);
+}
+
+struct run_holders *run_holders_create(uint64_t sample, uint64_t elapsed_ns)
+{
+	struct run_holders holders = {sample, elapsed_ns,
+				      ARRAY_WITH_CLEAR(struct key_holders, clear_key_holders)};
+	return g_memdup2(&holders, sizeof(holders));
+}
+
+void run_holders_destroy(struct run_holders *holders)
+{
+	g_array_unref(holders->keys);
+	g_free(holders);
+}
+
+const struct paths *run_holders_paths(const struct run_holders *holders, const char *key)
+{
+	for (guint i = 0; holders && i < holders->keys->len; i++)
+		if (g_str_equal(g_array_index(holders->keys, struct key_holders, i).key, key))
+			return g_array_index(holders->keys, struct key_holders, i).paths;
+	return NULL;
+}

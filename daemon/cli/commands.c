@@ -1,0 +1,19 @@
+#include "cli/commands.h"
+
+extern const struct command attach_command, run_command, census_command, why_command,
+	snapshot_command, diff_command, view_command, export_command, relay_command;
+
+// clang-format off
+const struct command *const command_table[] = {
+	&attach_command,
+	&run_command,
+	&census_command,
+	&why_command,
+	&diff_command,
+	&snapshot_command,
+	&view_command,
+	&export_command,
+	&relay_command,
+	NULL,
+};
+// clang-format on

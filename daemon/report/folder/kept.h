@@ -1,0 +1,19 @@
+/* The whole censuses that a run's folder has: of its first, its last and its labelled samples. */
+#pragma once
+
+#include "census/run.h"
+
+struct kept {
+	struct census *census;
+	char *flaw;      /* why it is partial; NULL if it is not, as far as is known */
+	GArray *modules; /* struct run_module; NULL if they are not known */
+};
+
+void kept_release(struct kept *kept);
+
+/* `which` is "first", "last" or a label. A sample that was skipped is an ERROR_SKIPPED. */
+MUST_CHECK bool kept_read(struct kept *kept, const char *folder, const char *which, const char *by,
+			  GError **error);
+
+/* Reads any census file. If it lies in a run's folder, that tells the rest. */
+MUST_CHECK bool kept_read_file(struct kept *kept, const char *path, GError **error);

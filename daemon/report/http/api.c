@@ -1,0 +1,227 @@
+#include "report/http/api.h"
+
+#include <inttypes.h>
+#include <string.h>
+
+#include "report/folder/holders_file.h"
+#include "report/folder/json_out.h"
+#include "report/folder/phase_files.h"
+#include "report/folder/span_files.h"
+#include "report/text/text.h"
+
+#define ROW_COLUMNS                                                                                \
+	"\"columns\":[\"key\",\"total\",\"count\",\"max\",\"unreachable_total\","                  \
+	"\"unreachable_count\"]"
+
+enum {
+	API_VERSION = 1
+};
+
+/* What follows a row's key. */
+static void append_cells(GString *out, const struct census_row *row)
+{
+	const uint64_t cells[] = {row->total, row->count, row->max, row->unreachable_total,
+				  row->unreachable_count};
+	for (unsigned i = 0; i < G_N_ELEMENTS(cells); i++) {
+		g_string_append_c(out, ',');
+		text_append_number(out, cells[i]);
+	}
+	g_string_append_len(out, "],", 2);
+}
+
+static bool write_run(GString *out, const struct run_reader *run, const struct api_query *query,
+		      GError **error G_GNUC_UNUSED)
+{
+	json_t *views = json_array(), *marks = json_array(), *kept = json_array();
+	FOR_EACH_POINTER (const struct recorded_view, view, run->views)
+		json_array_append_new(views, text_to_json(view->by));
+	FOR_EACH_POINTER (const struct recorded_mark, mark, run->marks)
+		json_array_append_new(marks, json_pack("{sf so}", "seconds", mark->seconds, "label",
+						       text_to_json(mark->label)));
+	FOR_EACH_POINTER (const struct recorded_sample, sample, run->samples)
+		if (run_reader_has_kept(run, sample))
+			json_array_append_new(kept, json_integer(sample->number));
+	json_out_value(out, json_pack("{si sb sb sO so sI sI so so}", "api_version", API_VERSION,
+				      "live", query->live, "lacks_rows", run->lacks_rows, "run",
+				      run->description, "views", views, "sample_count",
+				      (json_int_t)run->sample_count, "mark_count",
+				      (json_int_t)run->mark_count, "marks", marks, "kept", kept));
+	return true;
+}
+
+static void append_name(GString *out, const char *name)
+{
+	g_string_append(g_string_append(g_string_append(out, ",\""), name), "\":");
+}
+
+static void append_sample(GString *out, const struct recorded_sample *sample)
+{
+	g_string_append(out, "{\"sample\":");
+	text_append_number(out, sample->number);
+	for (unsigned i = 0; i < RECORDED_TEXTS; i++) {
+		if (!*sample->texts[i])
+			continue;
+		append_name(out, recorded_text_columns[i]);
+		json_out_text(out, sample->texts[i]);
+	}
+	for (unsigned i = 0; i < (sample->skipped ? RECORDED_PAUSE_MS : RECORDED_FIGURES); i++) {
+		append_name(out, recorded_figure_columns[i]);
+		json_out_decimal(out, sample->figures[i]);
+	}
+	g_string_append(out, "},");
+}
+
+static bool write_samples(GString *out, const struct run_reader *run, const struct api_query *query,
+			  GError **error G_GNUC_UNUSED)
+{
+	g_string_append(out, "{\"samples\":[");
+	FOR_EACH_POINTER (const struct recorded_sample, sample, run->samples)
+		if (sample->number > query->after)
+			append_sample(out, sample);
+	json_out_close(out, ']');
+	g_string_append_c(out, '}');
+	return true;
+}
+
+/* Opens the document of the view that the query names, and returns its index or -1. */
+static int begin_view(GString *out, const struct run_reader *run, const struct api_query *query,
+		      GError **error)
+{
+	int index = query->by ? recorded_run_find_view(run, query->by) : 0;
+	if (index < 0 || run->views->len == 0) {
+		error_set(error, ERROR_USAGE, "this run has no such view; /api/run lists them");
+		return -1;
+	}
+	g_string_append(out, "{\"by\":");
+	json_out_text(out, ((struct recorded_view *)run->views->pdata[index])->by);
+	g_string_append(out, "," ROW_COLUMNS);
+	return index;
+}
+
+static void append_history_rows(GString *out, const GArray *rows, GHashTable *numbers,
+				GString *keys)
+{
+	FOR_EACH_IN (const struct census_row, row, rows) {
+		void *number;
+		if (!g_hash_table_lookup_extended(numbers, row->key, NULL, &number)) {
+			number = GUINT_TO_POINTER(g_hash_table_size(numbers));
+			g_hash_table_insert(numbers, (void *)row->key, number);
+			json_out_text(keys, row->key);
+			g_string_append_c(keys, ',');
+		}
+		g_string_append_c(out, '[');
+		text_append_number(out, GPOINTER_TO_UINT(number));
+		append_cells(out, row);
+	}
+}
+
+static bool write_history(GString *out, const struct run_reader *run, const struct api_query *query,
+			  GError **error)
+{
+	int view = begin_view(out, run, query, error);
+	if (view < 0)
+		return false;
+	g_autoptr(GHashTable) numbers = g_hash_table_new(NULL, NULL);
+	g_autoptr(GString) keys = g_string_new(",\"keys\":[");
+	g_string_append(out, ",\"samples\":[");
+	FOR_EACH_POINTER (const struct recorded_sample, sample, run->samples) {
+		if (sample->number <= query->after || !sample->histories)
+			continue;
+		g_string_append_printf(out, "{\"sample\":%" PRIu64 ",\"rows\":[", sample->number);
+		append_history_rows(out, sample->histories->pdata[view], numbers, keys);
+		json_out_close(out, ']');
+		g_string_append(out, "},");
+	}
+	json_out_close(out, ']');
+	g_string_append_len(out, keys->str, keys->len);
+	json_out_close(out, ']');
+	g_string_append_c(out, '}');
+	return true;
+}
+
+static void append_census_row(GString *out, const char *key, const struct census_row *row)
+{
+	g_string_append_c(out, '[');
+	json_out_text(out, key);
+	append_cells(out, row);
+}
+
+static void append_census_rows(GString *out, const struct census *census, size_t max_size)
+{
+	size_t start = out->len;
+	struct census_row rest = {0};
+	FOR_EACH_IN (const struct census_row, row, census->rows) {
+		if (max_size && out->len - start > max_size)
+			census_row_merge(&rest, row);
+		else
+			append_census_row(out, row->key, row);
+	}
+	if (rest.count > 0)
+		append_census_row(out, HISTORY_OTHER_KEY, &rest);
+}
+
+static bool write_census(GString *out, const struct run_reader *run, const struct api_query *query,
+			 GError **error)
+{
+	int index = begin_view(out, run, query, error);
+	if (index < 0)
+		return false;
+	const struct recorded_sample *latest = recorded_run_latest(run);
+	OWNED(census) census = run_reader_read_census(run, index, query->sample, error);
+	if (!census)
+		return false;
+
+	uint64_t sample = query->sample;
+	if (!sample && latest && run_reader_is_census_of(census, latest->histories->pdata[index]))
+		sample = latest->number;
+	g_string_append(out, ",\"sample\":");
+	json_out_value(out, sample ? json_integer(sample) : json_null());
+	g_string_append(out, ",\"rows\":[");
+	append_census_rows(out, census, query->max_size);
+	json_out_close(out, ']');
+	g_string_append_c(out, '}');
+	return true;
+}
+
+static bool append_file(GString *out, const struct run_reader *run, const char *name,
+			GError **error)
+{
+	json_t *file = run_reader_load_json(run, name, error);
+	if (file)
+		json_out_value(out, file);
+	return file;
+}
+
+static bool write_holders(GString *out, const struct run_reader *run,
+			  const struct api_query *query G_GNUC_UNUSED, GError **error)
+{
+	return append_file(out, run, HOLDERS_FILE, error);
+}
+
+static bool write_spans(GString *out, const struct run_reader *run,
+			const struct api_query *query G_GNUC_UNUSED, GError **error)
+{
+	return append_file(out, run, SPAN_FILES_SUMMARY, error);
+}
+
+static bool write_phases(GString *out, const struct run_reader *run,
+			 const struct api_query *query G_GNUC_UNUSED, GError **error)
+{
+	return phase_files_append_json(out, run, error);
+}
+
+const struct api_route api_routes[] = {
+	{"run", write_run, false},         {"samples", write_samples, false},
+	{"history", write_history, true},  {"census", write_census, true},
+	{"holders", write_holders, false}, {"spans", write_spans, false},
+	{"phases", write_phases, false},   {0},
+};
+
+const struct api_route *api_find_route(const char *name)
+{
+	for (const struct api_route *route = api_routes; route->name; route++) {
+		if (strcmp(route->name, name) == 0)
+			return route;
+	}
+	return NULL;
+}

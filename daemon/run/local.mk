@@ -1,0 +1,11 @@
+daemon_libdaemon_a_SOURCES += daemon/run/conclusion.c daemon/run/conclusion.h
+daemon_libdaemon_a_SOURCES += daemon/run/counting.c daemon/run/counting.h
+daemon_libdaemon_a_SOURCES += daemon/run/launcher.c daemon/run/launcher.h
+daemon_libdaemon_a_SOURCES += daemon/run/loop.c daemon/run/loop.h
+daemon_libdaemon_a_SOURCES += daemon/run/options.h
+daemon_libdaemon_a_SOURCES += daemon/run/recorder.c daemon/run/recorder.h
+daemon_libdaemon_a_SOURCES += daemon/run/sampler.c daemon/run/sampler.h
+daemon_libdaemon_a_SOURCES += daemon/run/schedule.c daemon/run/schedule.h
+daemon_libdaemon_a_SOURCES += daemon/run/suspects.c daemon/run/suspects.h
+daemon_libdaemon_a_SOURCES += daemon/run/tripwire.c daemon/run/tripwire.h
+daemon_libdaemon_a_SOURCES += daemon/run/worker.c daemon/run/worker.h

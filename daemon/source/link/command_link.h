@@ -1,0 +1,13 @@
+/* A link to the standard streams of a command that we start. */
+#pragma once
+
+#include "source/link/link.h"
+
+enum command_terminal {
+	COMMAND_APART,      /* in a process group of its own, out of reach of Ctrl-C and Ctrl-Z */
+	COMMAND_MAY_PROMPT, /* in ours, so that it can ask for a password */
+};
+
+/* If the command ends early, the link's error quotes its last line on standard error. */
+MUST_CHECK struct link *command_link_start(const char *const *command,
+					   enum command_terminal terminal, GError **error);

@@ -1,0 +1,33 @@
+/* Turns DWARF's entries into types, and finds types by name and by size. */
+#pragma once
+
+#include "types/type.h"
+
+struct type *dwarf_types_convert(struct catalog *catalog, struct catalog_module *module,
+				 Dwarf_Die *die);
+
+/* The type of a variable, a member or a pointer's target; void if the entry has none. */
+struct type *dwarf_types_of(struct catalog *catalog, struct catalog_module *module, Dwarf_Die *die);
+
+/* The lists that follow have first what the most units share. */
+
+/* What a declaration may mean: its own module's types of that name, or else another's. */
+type_list dwarf_types_define(struct catalog *catalog, struct type *declaration);
+
+/* By a name in its simplified spelling, which may be a typedef's. `near` may be NULL. */
+type_list dwarf_types_named(struct catalog *catalog, struct catalog_module *near, const char *name);
+
+/* The module's structs with a size in the range; NULL if there are too many to tell apart. */
+type_list dwarf_types_sized(struct catalog *catalog, struct catalog_module *module,
+			    struct range sizes);
+
+/* Adds the names of the module's types and globals, as new strings, for suggestions. */
+void dwarf_types_list_names(struct catalog *catalog, struct catalog_module *module,
+			    GPtrArray *names);
+
+/* An entry's name with its scopes, as the compiler wrote them. Free it with g_free(). */
+char *dwarf_types_qualify(const struct dwarf_index *index, Dwarf_Die *die, const char *name);
+
+/* A global's or a function static's name, as keys and hints have it. */
+const char *dwarf_types_variable_name(struct catalog *catalog, const struct dwarf_index *index,
+				      Dwarf_Die *variable);

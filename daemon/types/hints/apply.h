@@ -1,0 +1,30 @@
+/*
+ * What hints mean for the target's types. A hint's names are looked up in the debug information,
+ * and it then gives the member that it is about another type, which layout.c uses in place of the
+ * declared one.
+ */
+#pragma once
+
+#include "types/hints/parse.h"
+#include "types/type.h"
+
+/* Fails if one of the catalog's hints names what the target does not have. */
+MUST_CHECK bool hints_check(struct catalog *catalog, const char *path, GError **error);
+
+/* A hint as it applies to one member of a struct that is being laid out. */
+struct hint_override {
+	uint64_t offset;
+	const char *name; /* the member's own string */
+	unsigned depth;
+	struct type *type;
+	const struct hint *path; /* for what lies beyond the member */
+	const struct condition *conditions;
+	unsigned condition_count;
+};
+
+/* Adds those for a struct at that offset, which `path` led to. The first that applies counts. */
+void hints_for_struct(struct catalog *catalog, struct type *type, const struct hint *path,
+		      uint64_t offset, unsigned depth, GArray *overrides);
+
+/* What a pointer is by a hint on its typedef, or NULL. */
+struct type *hints_for_typedef(struct catalog *catalog, struct type *pointer);

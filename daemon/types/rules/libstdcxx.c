@@ -1,0 +1,204 @@
+/* GNU's C++ library, from gcc 5 on. The offsets in nodes are part of its ABI. */
+
+#include "types/dwarf_types.h"
+#include "types/rules/cxx.h"
+
+/* _List_node_base in bits/stl_list.h, _Rb_tree_node_base in bits/stl_tree.h, and the like. */
+static const struct node_plan list_node = {{"next", "prev"}, {0, 8}, 16, true};
+static const struct node_plan tree_node = {{"left", "right"}, {16, 24}, 32, false};
+static const struct node_plan chain_node = {{"next"}, {0}, 8, true};
+
+enum {
+	DEQUE_BLOCK_BYTES = 512, /* _GLIBCXX_DEQUE_BUF_SIZE */
+	FUNCTION_BUFFER = 16,
+};
+
+static struct type *vector_rule(struct catalog *catalog, struct type *type)
+{
+	return rules_cxx_vector(catalog, type,
+				(const char *[]){"_M_start", "_M_finish", "_M_end_of_storage"});
+}
+
+/* clang leaves this class out, since the library has it. Its first word is the pointer. */
+static struct type *string_rule(struct catalog *catalog, struct type *type)
+{
+	struct lead lead = {.form = SHAPE_SPAN};
+	return rules_container(catalog, type, type_scalar(catalog, "char", 1), lead,
+			       &(struct member){0}, 1);
+}
+
+static struct type *linked(struct catalog *catalog, struct type *type, const char *first,
+			   struct type *element, const struct node_plan *plan)
+{
+	struct member link;
+	if (!type_find(catalog, type, first, &link))
+		return NULL;
+	return rules_holding(catalog, type, link.offset,
+			     rules_node_pointer(catalog, type, element, plan));
+}
+
+static struct type *list_rule(struct catalog *catalog, struct type *type)
+{
+	return linked(catalog, type, "_M_next", type_parameter(catalog, type, 0), &list_node);
+}
+
+static struct type *forward_list_rule(struct catalog *catalog, struct type *type)
+{
+	return linked(catalog, type, "_M_next", type_parameter(catalog, type, 0), &chain_node);
+}
+
+static struct type *value_of(struct catalog *catalog, struct type *type, const char *table)
+{
+	struct member member;
+	return type_find(catalog, type, table, &member) ? type_parameter(catalog, member.type, 1)
+							: NULL;
+}
+
+static struct type *tree_rule(struct catalog *catalog, struct type *type)
+{
+	return linked(catalog, type, "_M_header._M_parent", value_of(catalog, type, "_M_t"),
+		      &tree_node);
+}
+
+static struct type *hash_rule(struct catalog *catalog, struct type *type)
+{
+	struct member members[3];
+	if (!rules_find(catalog, type, members, "_M_before_begin", "_M_buckets", "_M_bucket_count",
+			NULL))
+		return NULL;
+	return rules_cxx_hash_table(
+		catalog, type,
+		rules_node_pointer(catalog, type, value_of(catalog, type, "_M_h"), &chain_node),
+		members);
+}
+
+static void follow_deque(const struct container *deque)
+{
+	target_addr map = container_pointer(deque);
+	uint64_t stride = deque->slot->shape->type->target->size;
+	uint64_t length = MAX(DEQUE_BLOCK_BYTES / stride, 1), blocks[2], elements[2];
+	for (unsigned end = 0; end < 2; end++) {
+		target_addr node = container_field(deque, 2 * end);
+		target_addr block = map ? image_word(deque->instance->image, node) : 0;
+		blocks[end] = (node - map) / TARGET_WORD;
+		elements[end] = blocks[end] * length +
+				(container_field(deque, 2 * end + 1) - block) / stride;
+	}
+	rules_cxx_follow_deque(deque, length, (struct range){blocks[0], blocks[1] + 1},
+			       (struct range){elements[0], elements[1]});
+}
+
+static struct type *deque_rule(struct catalog *catalog, struct type *type)
+{
+	static const char *const paths[] = {"_M_map", "_M_start._M_node", "_M_start._M_cur",
+					    "_M_finish._M_node", "_M_finish._M_cur"};
+	return rules_cxx_deque(catalog, type, paths, follow_deque);
+}
+
+static struct type *shared_ptr_rule(struct catalog *catalog, struct type *type)
+{
+	return rules_cxx_shared_ptr(catalog, type, "_M_ptr", "_M_pi", true);
+}
+
+static struct type *weak_ptr_rule(struct catalog *catalog, struct type *type)
+{
+	return rules_cxx_shared_ptr(catalog, type, "_M_ptr", "_M_pi", false);
+}
+
+/* While only weak pointers are left, the object has been destroyed. */
+static struct type *shared_block_rule(struct catalog *catalog, struct type *type)
+{
+	struct member members[2];
+	if (!rules_find(catalog, type, members, "_M_use_count", "_M_impl._M_storage", NULL))
+		return NULL;
+	return rules_only_if(
+		catalog, type, (struct condition){type_number(&members[0], 0), 0, true},
+		rules_holding(catalog, type, members[1].offset, type_parameter(catalog, type, 0)));
+}
+
+static struct type *optional_rule(struct catalog *catalog, struct type *type)
+{
+	return rules_cxx_optional(catalog, type, "_M_engaged");
+}
+
+static struct type *variant_rule(struct catalog *catalog, struct type *type)
+{
+	return rules_cxx_variant(catalog, type, "_M_u", "_M_index");
+}
+
+static bool needs_destructor(struct catalog *catalog, struct type *type, unsigned depth)
+{
+	type = type_complete(catalog, type);
+	bool needs = type->has_destructor || type->is_declaration;
+	for (unsigned i = 0; i < type->member_count && !needs && depth < TYPE_MAX_DEPTH; i++)
+		needs = needs_destructor(catalog, type->members[i].type, depth + 1);
+	return needs;
+}
+
+/* The manager is a static function of a class whose last template argument is the callable. */
+static const void *ask_callable(struct catalog *catalog, const void *about G_GNUC_UNUSED,
+				uint64_t manager)
+{
+	struct catalog_module *module = catalog_module_at(catalog, manager);
+	const struct dwarf_index *index = module ? catalog_index(catalog, module) : NULL;
+	Dwarf_Die function, class;
+	if (!index || !dwarf_index_function(index, manager - module->bias, &function) ||
+	    g_strcmp0(dwarf_diename(&function), "_M_manager") != 0 ||
+	    !dwarf_index_parent(index, &function, &class))
+		return NULL;
+	struct type *handler = type_complete(catalog, dwarf_types_convert(catalog, module, &class));
+	struct type *callable = type_parameter(catalog, handler, handler->parameter_count - 1);
+	if (!callable || !type_is_record(callable))
+		return NULL;
+	bool is_apart = callable->size > FUNCTION_BUFFER || needs_destructor(catalog, callable, 0);
+	return shape_intern(catalog,
+			    (struct shape){is_apart ? SHAPE_SINGLE : SHAPE_PART, .type = callable});
+}
+
+static void follow_function(const struct container *function)
+{
+	target_addr manager = container_field(function, 0);
+	if (!modules_find(function->instance->image->modules, manager))
+		return;
+	const struct shape *callable =
+		catalog_ask(function->catalog, function->worker, ask_callable, NULL, manager);
+	if (callable && callable->form == SHAPE_PART)
+		function->embed(function, callable);
+	else
+		container_own_object(function, callable);
+}
+
+static struct type *function_rule(struct catalog *catalog, struct type *type)
+{
+	struct member members[2];
+	if (!rules_find(catalog, type, members, "_M_functor", "_M_manager", NULL))
+		return NULL;
+	return rules_container(
+		catalog, type, type_scalar(catalog, "char", 1),
+		(struct lead){SHAPE_SPAN, .follow = follow_function, .is_loose = true, .words = 2},
+		members, 2);
+}
+
+const struct rule rules_libstdcxx[] = {
+	{"std::vector", vector_rule},
+	{"std::string", string_rule},
+	{"std::deque", deque_rule},
+	{"std::list", list_rule},
+	{"std::forward_list", forward_list_rule},
+	{"std::map", tree_rule},
+	{"std::multimap", tree_rule},
+	{"std::set", tree_rule},
+	{"std::multiset", tree_rule},
+	{"std::unordered_map", hash_rule},
+	{"std::unordered_multimap", hash_rule},
+	{"std::unordered_set", hash_rule},
+	{"std::unordered_multiset", hash_rule},
+	{"std::unique_ptr", rules_cxx_unique_ptr},
+	{"std::shared_ptr", shared_ptr_rule},
+	{"std::weak_ptr", weak_ptr_rule},
+	{"std::_Sp_counted_ptr_inplace", shared_block_rule},
+	{"std::function", function_rule},
+	{"std::optional", optional_rule},
+	{"std::variant", variant_rule},
+	{0},
+};

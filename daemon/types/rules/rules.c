@@ -1,0 +1,63 @@
+#include "types/rules/rules.h"
+
+#include <string.h>
+
+#include "types/type_name.h"
+
+static const char *const internal_types[] = {
+	"std::__detail::_List_node_base",
+	"std::_List_node",
+	"std::_Rb_tree_node_base",
+	"std::_Rb_tree_node",
+	"std::_Fwd_list_node_base",
+	"std::__detail::_Hash_node_base",
+	"std::__detail::_Hash_node",
+	"std::__list_node_base",
+	"std::__tree_node_base",
+	"std::__tree_end_node",
+	"std::__tree_node",
+	"std::__hash_node_base",
+	"std::__hash_node",
+	"std::__forward_begin_node",
+	"alloc::collections::btree::node::LeafNode",
+	"alloc::collections::btree::node::InternalNode",
+};
+
+static const struct rule *find_rule(const struct type *type)
+{
+	const struct rule *tables[] = {
+		g_str_has_prefix(type->raw_name, "std::__1::") ? rules_libcxx : rules_libstdcxx,
+		rules_rust};
+	for (size_t i = 0; i < G_N_ELEMENTS(tables); i++)
+		for (const struct rule *rule = tables[i]; rule->stem; rule++)
+			if (type_name_is(type->name, rule->stem))
+				return rule;
+	return NULL;
+}
+
+struct type *rules_stand_in(struct catalog *catalog, struct type *type)
+{
+	if (!type->has_stand_in) {
+		type->has_stand_in = true;
+		const struct rule *rule = rules_is_library(type) ? find_rule(type) : NULL;
+		type->stand_in =
+			rule ? rule->apply(catalog, type) : rules_rust_wide_pointer(catalog, type);
+	}
+	return type->stand_in;
+}
+
+bool rules_is_internal(const struct type *type)
+{
+	for (size_t i = 0; i < G_N_ELEMENTS(internal_types) && rules_is_library(type); i++)
+		if (type_name_is(type->name, internal_types[i]))
+			return true;
+	return false;
+}
+
+bool rules_shows_member(const struct type *owner, const struct member *member)
+{
+	if (rules_is_library(owner))
+		return strcmp(member->name, "first") == 0 || strcmp(member->name, "second") == 0;
+	/* The only field of a Rust tuple or variant. */
+	return owner->member_count > 1 || strcmp(member->name, "__0") != 0;
+}
