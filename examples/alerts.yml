@@ -14,8 +14,14 @@ groups:
           summary: "{{ $labels.key }} keeps growing on {{ $labels.instance }}"
 
       # Without this, a daemon that takes no samples would look like a heap that does not grow.
+      # Prometheus has `up` for each address that it scrapes, even if the daemon there is dead or
+      # has never had a census. The job's name is that of your scrape configuration.
       - alert: HeapCensusIsStale
-        expr: time() - heapcensus_census_timestamp_seconds > 3600
+        expr: |
+          (up{job="heapcensus"} offset 1h and up{job="heapcensus"})
+            unless on (job, instance)
+              (time() - max_over_time(heapcensus_census_timestamp_seconds[1h]) <= 3600)
+          or on (job, instance) (time() - heapcensus_census_timestamp_seconds > 3600)
         labels:
           severity: warning
         annotations:

@@ -131,7 +131,8 @@ static void await_room(struct channel *channel, int write_error)
 {
 	if (write_error == EINTR)
 		return;
-	uint64_t deadline = clock_now() + CHANNEL_PATIENCE;
+	uint64_t deadline =
+		clock_now() + (channel->is_far ? CHANNEL_FAR_PATIENCE : CHANNEL_PATIENCE);
 	while (write_error == EAGAIN && clock_now() < deadline) {
 		if (channel->while_waiting && !channel->while_waiting(channel->context))
 			break;

@@ -6,10 +6,16 @@
 
 /* A peer that takes no byte for this long is dropped. */
 #define CHANNEL_PATIENCE (10 * SECONDS)
+/*
+ * On a network, ssh, a relay and TCP hold megabytes, and take more only once much of that has
+ * crossed. So from here a slow link looks like one that stalls.
+ */
+#define CHANNEL_FAR_PATIENCE (240 * SECONDS)
 
 struct channel {
 	int input, output; /* non-blocking, and perhaps the same */
 	bool broken;       /* nothing more can be sent */
+	bool is_far;       /* the peer has asked for compression, which is for networks */
 
 	/* Called while a write waits, at least this often. If it returns false, the link breaks. */
 	bool (*while_waiting)(void *context);

@@ -145,8 +145,10 @@ static bool answer(struct session *session, const Wire__Request *request, struct
 	case WIRE__REQUEST__BODY_LIST_MODULES:
 		return send_modules(session, failure);
 	case WIRE__REQUEST__BODY_CAPTURE:
+		session->channel.is_far = request->capture->encoding != WIRE__ENCODING__RAW;
 		return side_capture(&session->channel, session->pid, request->capture, failure);
 	case WIRE__REQUEST__BODY_GET_FILE:
+		session->channel.is_far = request->get_file->encoding != WIRE__ENCODING__RAW;
 		return files_send(&session->channel, proc_live_thread(session->pid),
 				  request->get_file, failure);
 	case WIRE__REQUEST__BODY_GET_STATUS:

@@ -5,6 +5,7 @@ daemon_libdaemon_a_SOURCES += daemon/base/bits.h
 daemon_libdaemon_a_SOURCES += daemon/base/cleanup.h
 daemon_libdaemon_a_SOURCES += daemon/base/clock.h
 daemon_libdaemon_a_SOURCES += daemon/base/cursor.c daemon/base/cursor.h
+daemon_libdaemon_a_SOURCES += daemon/base/descriptors.h
 daemon_libdaemon_a_SOURCES += daemon/base/error.c daemon/base/error.h
 daemon_libdaemon_a_SOURCES += daemon/base/frontier.c daemon/base/frontier.h
 daemon_libdaemon_a_SOURCES += daemon/base/key_cache.c daemon/base/key_cache.h

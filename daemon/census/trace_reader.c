@@ -159,9 +159,10 @@ bool trace_reader_read_file(struct trace_reader *reader, const char *path, size_
 	struct trace_header header;
 	if (!read_fixed(&file, &header, sizeof(header)) ||
 	    memcmp(header.magic, TRACE_MAGIC, sizeof(header.magic)) != 0)
-		return error_set(error, ERROR_FAILED,
-				 "%s is no trace file; name a PROGRAM-PID.trace, or a run's folder",
-				 path);
+		return error_set(
+			error, ERROR_FAILED,
+			"%s is not a trace file; name a PROGRAM-PID.trace, or a run's folder",
+			path);
 	if (header.version != TRACE_VERSION)
 		return error_set(
 			error, ERROR_FAILED,

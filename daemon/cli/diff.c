@@ -71,9 +71,10 @@ static bool passes_limit(const struct difference *difference, uint64_t limit, bo
 				       in_objects ? text_count_change(row->count_change).text
 						  : text_size_change(row->total_change).text);
 	}
-	message_say("the heap grew by %s %s, and --fail-above%s allows %s; at fault: %s",
-		    text_count((uint64_t)growth).text, in_objects ? "objects" : "bytes",
-		    in_objects ? "-count" : "", text_count(limit).text, keys->str);
+	message_say("the heap grew by %s %s%s, and --fail-above%s allows %s; at fault: %s",
+		    text_count((uint64_t)growth).text, in_objects ? "object" : "byte",
+		    growth == 1 ? "" : "s", in_objects ? "-count" : "", text_count(limit).text,
+		    keys->str);
 	return true;
 }
 
@@ -110,9 +111,11 @@ static int diff(const struct options *options, GError **error)
 		return STATUS_FAILED;
 
 	warn_of_debug_info(old.modules, new.modules);
-	if (is_partial)
-		message_say("%s is partial, so the change may be wrong: %s",
-			    options->arguments[old.flaw ? 0 : 1], old.flaw ?: new.flaw);
+	const char *flaws[] = {old.flaw, new.flaw};
+	for (size_t i = 0; i < G_N_ELEMENTS(flaws); i++)
+		if (flaws[i])
+			message_say("%s is partial, so the change may be wrong: %s",
+				    options->arguments[i], flaws[i]);
 	bool is_above = passes_limit(difference, options->fail_above, false);
 	is_above |= passes_limit(difference, options->fail_above_count, true);
 	return is_above ? STATUS_LIMIT_PASSED : is_partial ? STATUS_PARTIAL : STATUS_OK;

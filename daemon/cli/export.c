@@ -57,8 +57,8 @@ static int export_run(const struct options *options, GError **error)
 		return STATUS_USAGE;
 	bool to_stdout = !options->output || strcmp(options->output, "-") == 0;
 	if (to_stdout && format->is_binary && isatty(STDOUT_FILENO)) {
-		error_set(error, ERROR_USAGE, "%s is no text for a terminal; add -o FILE",
-			  format->name);
+		error_set(error, ERROR_USAGE,
+			  "%s is binary, and would garble the terminal; add -o FILE", format->name);
 		return STATUS_USAGE;
 	}
 	g_autoptr(GString) out = g_string_new(NULL);

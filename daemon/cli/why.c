@@ -46,7 +46,7 @@ static const char *choose_key(const GPtrArray *keys, const char *word, const cha
 		return NULL;
 	}
 	g_autofree char *nearest = nearest_list(word, (const char *const *)keys->pdata, keys->len);
-	error_set(error, ERROR_FAILED, "no key is or has \"%s\"; %s%s", word,
+	error_set(error, ERROR_FAILED, "no key contains \"%s\"; %s%s", word,
 		  nearest ? "try " : lister, nearest ?: "");
 	return NULL;
 }
@@ -101,20 +101,43 @@ static json_t *find_paths(const struct single_census *single, const struct optio
 	return holders_file_key_to_json(key, paths);
 }
 
+static void append_word(GString *command, const char *option, const char *word)
+{
+	if (!word)
+		return;
+	bool is_plain = !word[strspn(word, G_CSET_a_2_z G_CSET_A_2_Z G_CSET_DIGITS "+,-./:_")];
+	g_autofree char *quoted = is_plain ? g_strdup(word) : g_shell_quote(word);
+	g_string_append_printf(command, " %s%s", option, quoted);
+}
+
+/* Names the census that has the same keys as this command sees. */
+static char *tell_how_to_list_keys(const struct options *options)
+{
+	GString *text = g_string_new("to list the keys, run: heapcensus census");
+	append_word(text, "", options->arguments[0]);
+	append_word(text, "--via ", options->via);
+	append_word(text, "--stub ", options->stub);
+	append_word(text, "--psk-file ", options->psk_file);
+	append_word(text, "--hints ", options->hints);
+	for (char **path = options->debug_dirs; path && *path; path++)
+		append_word(text, "--debug-dir ", *path);
+	for (char **field = options->by; field && *field; field++)
+		append_word(text, "--by ", *field);
+	return g_string_free(text, FALSE);
+}
+
 static int ask_source(const struct options *options, GError **error)
 {
+	g_autofree char *lister = tell_how_to_list_keys(options);
 	if (!options->arguments[1]) {
-		error_set(error, ERROR_USAGE,
-			  "why needs a KEY; \"heapcensus census %s\" lists them",
-			  options->arguments[0]);
+		error_set(error, ERROR_USAGE, "why needs a KEY; %s", lister);
 		return STATUS_FAILED;
 	}
 	OWNED(single_census) single = single_census_take(options->arguments[0], options, error);
 	if (!single)
 		return STATUS_FAILED;
 	g_autoptr(GPtrArray) keys = list_keys(single->census);
-	const char *key = choose_key(keys, options->arguments[1],
-				     "the same command with census for why lists the keys", error);
+	const char *key = choose_key(keys, options->arguments[1], lister, error);
 	json_auto_t *entry = key ? find_paths(single, options, key, error) : NULL;
 	if (!entry)
 		return STATUS_FAILED;
@@ -159,7 +182,8 @@ static json_t *find_kept(const char *folder, const json_t *holders, const char *
 		if (!g_ptr_array_find_with_equal_func(keys, key, g_str_equal, NULL))
 			g_ptr_array_add(keys, (void *)key);
 	}
-	const char *key = choose_key(keys, word, "the folder's census.csv lists the keys", error);
+	g_autofree char *lister = g_strdup_printf("%s lists the keys", path);
+	const char *key = choose_key(keys, word, lister, error);
 	json_t *entry = key ? holders_file_find(kept, "key", key) : NULL;
 	if (key && !entry)
 		error_set(

@@ -26,6 +26,7 @@ daemon_libdaemon_a_SOURCES += daemon/report/folder/thinning.c daemon/report/fold
 daemon_libdaemon_a_SOURCES += daemon/report/http/api.c daemon/report/http/api.h
 daemon_libdaemon_a_SOURCES += daemon/report/http/http.c daemon/report/http/http.h
 daemon_libdaemon_a_SOURCES += daemon/report/http/http_access.c daemon/report/http/http_access.h
+daemon_libdaemon_a_SOURCES += daemon/report/http/http_clients.c daemon/report/http/http_clients.h
 daemon_libdaemon_a_SOURCES += daemon/report/http/http_events.c daemon/report/http/http_events.h
 daemon_libdaemon_a_SOURCES += daemon/report/http/metrics.c daemon/report/http/metrics.h
 daemon_libdaemon_a_SOURCES += daemon/report/http/page.c daemon/report/http/page.h

@@ -26,3 +26,42 @@ tests:
         exp_alerts:
           - exp_labels: { instance: db1, severity: warning }
             exp_annotations: { summary: No census of db1 for an hour }
+  - interval: 5m
+    input_series:
+      - series: up{job="heapcensus", instance="sound"}
+        values: 1+0x48
+      - series: heapcensus_census_timestamp_seconds{job="heapcensus", instance="sound"}
+        values: 0+300x48
+      - series: up{job="heapcensus", instance="stuck"}
+        values: 1+0x48
+      - series: heapcensus_census_timestamp_seconds{job="heapcensus", instance="stuck"}
+        values: 0+300x12 3600+0x36
+      - series: up{job="heapcensus", instance="never"}
+        values: 1+0x48
+      - series: up{job="heapcensus", instance="dead"}
+        values: 1+0x12 0+0x36
+      - series: heapcensus_census_timestamp_seconds{job="heapcensus", instance="dead"}
+        values: 0+300x12 stale
+      - series: up{job="heapcensus", instance="retired"}
+        values: 1+0x12 stale
+      - series: heapcensus_census_timestamp_seconds{job="heapcensus", instance="retired"}
+        values: 0+300x12 stale
+      - series: up{job="other", instance="unrelated"}
+        values: 0+0x48
+    alert_rule_test:
+      - eval_time: 55m
+        alertname: HeapCensusIsStale
+      - eval_time: 90m
+        alertname: HeapCensusIsStale
+        exp_alerts:
+          - &never
+            exp_labels: { job: heapcensus, instance: never, severity: warning }
+            exp_annotations: { summary: No census of never for an hour }
+      - eval_time: 125m
+        alertname: HeapCensusIsStale
+        exp_alerts:
+          - *never
+          - exp_labels: { job: heapcensus, instance: stuck, severity: warning }
+            exp_annotations: { summary: No census of stuck for an hour }
+          - exp_labels: { job: heapcensus, instance: dead, severity: warning }
+            exp_annotations: { summary: No census of dead for an hour }

@@ -1,7 +1,13 @@
 #include "tests/support/heap_fuzz.h"
 
+#include <string.h>
+
 #include "heap/readers.h"
 #include "tests/support/ledger.h"
+
+enum {
+	SMALLEST_PART = 2 * TARGET_PAGE
+};
 
 enum edit_kind {
 	EDIT_SET,
@@ -38,6 +44,44 @@ static void list_words(const struct image *image)
 static target_addr word_at(uint64_t index)
 {
 	return g_array_index(words, target_addr, index % words->len);
+}
+
+/* Makes the pages as if the target had never touched them, unless the heap then fails the test. */
+static bool try_to_drop(struct analysis *captured, struct range part, heap_fuzz_test *test)
+{
+	struct image *image = captured->image;
+	uint8_t *bytes = (uint8_t *)image_bytes(image, part.start);
+	g_autofree uint8_t *old_bytes = g_memdup2(bytes, range_size(part));
+	g_autoptr(GArray) old_pages = g_steal_pointer(&image->pages);
+	g_autoptr(GArray) dropped = ranges_create();
+	ranges_add(dropped, part);
+	image->pages = ranges_create();
+	for (guint i = 0; i < old_pages->len; i++)
+		ranges_subtract(ranges_at(old_pages, i), dropped, image->pages);
+	memset(bytes, 0, range_size(part));
+	if (test(captured))
+		return true;
+	memcpy(bytes, old_bytes, range_size(part));
+	g_array_unref(image->pages);
+	image->pages = g_steal_pointer(&old_pages);
+	return false;
+}
+
+static void shrink_part(struct analysis *captured, struct range part, heap_fuzz_test *test)
+{
+	if (try_to_drop(captured, part, test) || range_size(part) <= SMALLEST_PART)
+		return;
+	target_addr middle = align_up(part.start + range_size(part) / 2, TARGET_PAGE);
+	shrink_part(captured, (struct range){middle, part.end}, test);
+	shrink_part(captured, (struct range){part.start, middle}, test);
+}
+
+void heap_fuzz_shrink(struct analysis *captured, heap_fuzz_test *test)
+{
+	assert_true(test(captured));
+	g_autoptr(GArray) pages = g_array_copy(captured->image->pages);
+	for (guint i = pages->len; i-- > 0;)
+		shrink_part(captured, ranges_at(pages, i), test);
 }
 
 void heap_fuzz_seed(struct analysis *captured, GPtrArray *seeds)
@@ -126,6 +170,15 @@ void heap_fuzz_feed_readers(const uint8_t *bytes, size_t size)
 	feed(bytes, size, run_readers);
 }
 
+static bool has_as_many_objects(struct analysis *captured)
+{
+	static object_id count;
+	OWNED(notes) notes = notes_create();
+	assert_true(heap_read(captured->heap, captured->image, notes, NULL));
+	count = count ?: captured->heap->count;
+	return captured->heap->count == count && !notes_gravest(notes, NOTE_PARTIAL);
+}
+
 void heap_fuzz_seed_ledger(const char *allocator, const char *way, GPtrArray *seeds)
 {
 	struct process *target = ledger_start((struct ledger_options){
@@ -133,5 +186,6 @@ void heap_fuzz_seed_ledger(const char *allocator, const char *way, GPtrArray *se
 	struct analysis *captured = ledger_analyse(target);
 	process_expect(target, 0);
 	assert_null(notes_gravest(captured->notes, NOTE_PARTIAL));
+	heap_fuzz_shrink(captured, has_as_many_objects);
 	heap_fuzz_seed(captured, seeds);
 }

@@ -4,6 +4,15 @@
 #include "census/analysis.h"
 #include "tests/support/fuzz.h"
 
+/* Reads the image again, and tells whether all that is worth fuzzing is still found. */
+typedef bool heap_fuzz_test(struct analysis *captured);
+
+/*
+ * Drops the pages that the test can do without. A run is then quicker, and an edit more often hits
+ * a word that matters.
+ */
+void heap_fuzz_shrink(struct analysis *captured, heap_fuzz_test *test);
+
 /* The analysis holds the image, and must outlive all feeding. */
 void heap_fuzz_seed(struct analysis *captured, GPtrArray *seeds);
 

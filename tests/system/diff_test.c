@@ -144,6 +144,55 @@ TEST(the_gate_never_passes_on_a_partial_census)
 			"is partial");
 }
 
+/* The gate must fail while the file is so changed, and pass once it is as before. */
+static void assert_noticed(const char *file, const char *change, const char *old, const char *new,
+			   const char *complaint)
+{
+	const char *path = run_folder_file(file), *sound = testing_read_file(path);
+	process_expect(process_finish(process_start(ARGS("sed", "-i", change, path), NULL)), 0);
+	assert_contains(
+		process_expect(heapcensus("diff", old, new, "--fail-above=1G"), 4)->err->str,
+		complaint);
+	assert_contains(heapcensus("export", run_folder(), "--format=hp")->err->str,
+			"does not add up");
+	testing_write_file(path, sound);
+	process_expect(heapcensus("diff", old, new, "--fail-above=1G"), 0);
+	assert_string_equal(heapcensus("export", run_folder(), "--format=hp")->err->str, "");
+}
+
+TEST(the_gate_never_passes_on_files_that_contradict_each_other)
+{
+	record("grow 10", "census warm", "grow 6000", "census done");
+	assert_noticed("census.csv", "2,$d", at("warm"), run_folder_file("census.csv"),
+		       "has 0 bytes in 0 objects, but samples.csv says");
+	assert_noticed("kept/4/census.csv", "/^parcel/d", at("warm"), at("last"), "rows were lost");
+	assert_noticed("kept/2/census.csv", "2p", at("warm"), at("done"), "rows were lost");
+	assert_noticed("kept/3/census.csv", "2d", at("warm"), run_folder_file("kept/3/census.csv"),
+		       "rows were lost");
+	assert_noticed("samples.csv", "4,$d", at("warm"), at("last"), "lacks the last sample");
+	assert_noticed("samples.csv", "2d", at("first"), at("done"), "lacks the first sample");
+}
+
+TEST(a_filtered_run_is_checked_by_its_history)
+{
+	process_expect(heapcensus("run", PATIENTLY, "-i", "off", "-o", run_folder(), "--top=1",
+				  "--match=parcel", testing_built("tests/targets/grower"),
+				  "grow 10"),
+		       0);
+	assert_noticed("kept/2/census.csv", "2,$d", at("first"), at("exit"),
+		       "but the history says 560 bytes in 10 objects");
+}
+
+TEST(a_run_that_was_killed_before_it_entered_its_last_sample_is_sound)
+{
+	record("grow 10", "census warm", "grow 5");
+	process_expect(process_finish(process_start(
+			       ARGS("sed", "-i", "$d", run_folder_file("samples.csv")), NULL)),
+		       0);
+	write_file("out/run.json", "{\"format_version\": 1, \"ended\": null}");
+	process_expect(heapcensus("diff", at("first"), run_folder_file("census.csv")), 0);
+}
+
 TEST(a_difference_in_debug_information_is_pointed_out)
 {
 	testing_need_program("strip");

@@ -123,7 +123,7 @@ TEST(a_key_survives_being_pasted_and_a_weak_one_is_refused)
 		       1, "chmod 600");
 	assert_refused(heapcensus("relay", relayed.target->pid_text, "--listen", "127.0.0.1:0",
 				  "--psk-file", write_key("password\n", 0600)),
-		       1, "is no key");
+		       1, "is not a key");
 }
 
 TEST(the_targets_end_is_the_relays_and_the_daemons)
@@ -175,6 +175,22 @@ TEST(via_sends_the_stub_past_a_banner_and_leaves_no_file)
 	process_await_error(daemon, "sample 1 ");
 	assert_int_equal(rmdir(folder), 0);
 	assert_string_equal(testing_read_file(testing_scratch("run/census.csv")),
+			    reach_census(target->pid_text));
+}
+
+TEST(a_link_that_takes_its_bytes_in_rare_bursts_delivers_a_census)
+{
+	/* More than the pipes hold, and it does not compress. */
+	testing_need_program("/usr/bin/python3");
+	struct process *target = process_start(
+		ARGS("/usr/bin/python3", "-ISuc",
+		     "kept = open('/dev/urandom', 'rb').read(8 << 20); print('ready'); open(0).read()"),
+		NULL);
+	process_await_line(target, "ready");
+	/* The gap is longer than a stub waits for a daemon on its own host. */
+	const char *via = "sh -c '\"$@\" | { dd bs=1 count=300K status=none; sleep 11; cat; }' -";
+	assert_string_equal(reach_census(target->pid_text, "--via", via, "--stub",
+					 testing_built("heapcensus-stub")),
 			    reach_census(target->pid_text));
 }
 

@@ -238,7 +238,8 @@ TEST(the_environment_switches_categories)
 
 TEST(what_is_no_trace_is_refused)
 {
-	assert_refused(heapcensus("export", SPANNER, "--format", "trace"), 1, "is no trace file");
+	assert_refused(heapcensus("export", SPANNER, "--format", "trace"), 1,
+		       "is not a trace file");
 	assert_refused(heapcensus("export", testing_scratch("none"), "--format", "trace"), 1,
 		       "No such file");
 }

@@ -81,7 +81,7 @@ static int listen_at(const char *path)
 TEST(a_process_that_is_not_there_is_refused)
 {
 	assert_refused(heapcensus("census", "2147483647"), 1, "there is no process 2147483647; ");
-	assert_refused(heapcensus("attach", "99999999999"), 2, "is no process id; ");
+	assert_refused(heapcensus("attach", "99999999999"), 2, "is not a process id; ");
 	assert_refused(heapcensus("census", "no-such-program"), 1,
 		       "no process or file named no-such-program; ");
 	assert_refused(heapcensus("census", "./no/such/file"), 1, "No such file or directory; ");

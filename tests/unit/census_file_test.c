@@ -87,7 +87,7 @@ TEST(what_is_ambiguous_or_damaged_is_refused_with_its_cause)
 		{"key,total,count\na,-5,1\n", "not a whole number"},
 		{"key,total,count\na,1.5,1\n", "not a whole number"},
 		{"key,total,count\na,,1\n", "lacks its key, total or count"},
-		{"key,total,count\na,1,1\nb,1", "line 3: the row has 2 cells of 3"},
+		{"key,total,count\na,1,1\nb,1", "line 3: the row has only 2 of its 3 cells"},
 		{"key,total,count\n\"a,1,1\n", "never ends"},
 		{"key,total,count\nmap<a, b>,1,1\n", "more cells than the header"},
 		{"sample,seconds,key,total,count\n1,0.000,a,1,1\n", "is a history"},

@@ -4,13 +4,13 @@
 #include <arpa/inet.h>
 #include <stdatomic.h>
 #include <string.h>
+#include <sys/resource.h>
 #include <unistd.h>
 
 #include "tests/support/made_up_run.h"
 #include "tests/support/testing.h"
 
-static int send_request(const struct http *http, const char *method, const char *path,
-			const char *body)
+static int connect_to(const struct http *http)
 {
 	g_autoptr(GUri) uri = g_uri_parse(http_url(http), G_URI_FLAGS_NONE, NULL);
 	struct sockaddr_in address = {.sin_family = AF_INET,
@@ -20,6 +20,14 @@ static int send_request(const struct http *http, const char *method, const char 
 	setsockopt(fd, SOL_SOCKET, SO_RCVTIMEO, &(struct timeval){.tv_sec = 60},
 		   sizeof(struct timeval));
 	assert_int_equal(connect(fd, (struct sockaddr *)&address, sizeof(address)), 0);
+	return fd;
+}
+
+static int send_request(const struct http *http, const char *method, const char *path,
+			const char *body)
+{
+	g_autoptr(GUri) uri = g_uri_parse(http_url(http), G_URI_FLAGS_NONE, NULL);
+	int fd = connect_to(http);
 	const char *text = testing_format(
 		"%s %s?%s HTTP/1.1\r\nHost: localhost\r\nContent-Length: %zu\r\n\r\n%s", method,
 		path, g_uri_get_query(uri), strlen(body), body);
@@ -88,4 +96,33 @@ TEST(streams_hear_of_samples_and_of_the_end_while_others_come_and_go)
 	http_destroy(http);
 	await(stream, "event: end");
 	close(stream);
+}
+
+TEST(a_crowd_without_the_token_stops_neither_the_recording_nor_a_page)
+{
+	/* There are enough descriptors for our ends of the crowd, but not for the server's too. */
+	int crowd[150];
+	struct rlimit usual;
+	getrlimit(RLIMIT_NOFILE, &usual);
+	assert_int_equal(setrlimit(RLIMIT_NOFILE, &(struct rlimit){256, usual.rlim_max}), 0);
+	struct http *http = http_create(
+		&(struct http_options){.address = "0", .folder = testing_scratch("run")}, NULL);
+	OWNED(run_writer) writer = made_up_run_create(testing_scratch("run"));
+	int stream = send_request(http, "GET", "/api/events", "");
+	await(stream, "event: update");
+	for (size_t i = 0; i < G_N_ELEMENTS(crowd); i++)
+		crowd[i] = connect_to(http);
+	int latecomer = send_request(http, "GET", "/api/run", "");
+	await(latecomer, " 200 ");
+	assert_int_equal(read(crowd[0], &(char){0}, 1), 0);
+
+	made_up_run_add(writer, (struct sample){.number = 1}, 2, total);
+	http_notify(http);
+	await(stream, "\"sample\":1,");
+	for (size_t i = 0; i < G_N_ELEMENTS(crowd); i++)
+		close(crowd[i]);
+	close(latecomer);
+	close(stream);
+	http_destroy(http);
+	setrlimit(RLIMIT_NOFILE, &usual);
 }

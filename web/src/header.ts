@@ -59,7 +59,7 @@ function notices({ run, at, problem }: Scene): HTMLElement[] {
     [
       "bad",
       run.about.lacks_rows === true &&
-        "the history files have lost rows, so some keys are too small",
+        "the run's files have lost rows, so some keys or samples are wrong",
     ],
     ["warn", last?.status === "skipped" && `the last sample was skipped: ${last.reason ?? ""}`],
     ["warn", partial && `this sample is partial: ${at.reason ?? ""}`],

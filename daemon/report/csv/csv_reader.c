@@ -213,7 +213,8 @@ bool csv_reader_next(struct csv_reader *reader)
 	if (row->has_open_quote)
 		csv_reader_fail(reader, "a quoted cell never ends; the file may be cut short");
 	else if (is_short)
-		csv_reader_fail(reader, "the row has %u cells of %u; the file may be cut short",
+		csv_reader_fail(reader,
+				"the row has only %u of its %u cells; the file may be cut short",
 				row->starts->len, reader->needed_cells);
 	else if (has_extra_cells(reader))
 		csv_reader_fail(

@@ -181,8 +181,9 @@ static bool add_spans(struct trace_export *into, const char *path, bool has_end,
 		message_say("%s is unfinished, so it ends with the program's last flush", path);
 	uint64_t missing = into->losses.dropped + into->losses.untimed;
 	if (missing)
-		message_say("%s events found no room in the program, and are not in the trace",
-			    text_count(missing).text);
+		message_say(
+			"the trace lacks %s of the program's events, for which its buffers had no room",
+			text_count(missing).text);
 	return true;
 }
 

@@ -20,6 +20,8 @@ struct search {
 
 	uint64_t number, matches;
 	bool is_skipped, is_labelled;
+	bool has_sum, has_unreachable; /* the file has those columns */
+	struct census_row sum;         /* of the whole heap, whatever the run filtered */
 	char *flaw;
 	GPtrArray *labels;
 };
@@ -73,6 +75,11 @@ static bool search_samples(struct search *search, const char *folder, GError **e
 	    label = csv_reader_column(reader, "label");
 	int status = csv_reader_column(reader, "status"),
 	    reason = csv_reader_column(reader, "reason");
+	int allocated = csv_reader_column(reader, "allocated");
+	int objects = csv_reader_column(reader, "objects");
+	int unreachable = csv_reader_column(reader, "unreachable");
+	search->has_sum = allocated >= 0 && objects >= 0;
+	search->has_unreachable = unreachable >= 0;
 	while (csv_reader_next(reader)) {
 		uint64_t number = csv_reader_number(reader, sample);
 		const char *text = csv_reader_text(reader, label);
@@ -88,6 +95,10 @@ static bool search_samples(struct search *search, const char *folder, GError **e
 		search->number = number;
 		search->is_skipped = skipped;
 		search->is_labelled = *text;
+		search->sum = (struct census_row){.total = csv_reader_number(reader, allocated),
+						  .count = csv_reader_number(reader, objects),
+						  .unreachable_total =
+							  csv_reader_number(reader, unreachable)};
 		g_free(search->flaw);
 		search->flaw = is_ok ? NULL : g_strdup(csv_reader_text(reader, reason));
 	}
@@ -111,6 +122,87 @@ static bool check_found(const struct search *search, const char *folder, GError 
 			 folder, search->which, choices->str);
 }
 
+/* What a view's history says about the sample that a search found. */
+struct history_sums {
+	bool is_readable;
+	bool has_earlier, has_later;
+	struct census_row same, next; /* the sums of that sample, and of the latest after it */
+};
+
+static struct history_sums sum_history(const char *folder, const char *census_path, uint64_t number)
+{
+	static const char *const required[] = {"sample", "total", "count", NULL};
+	g_autofree char *name = g_path_get_basename(census_path);
+	g_autofree char *path = g_strconcat(folder, "/history", name + strlen("census"), NULL);
+	OWNED(csv_reader) reader = csv_reader_open(path, required, CSV_APPENDED, NULL);
+	struct history_sums sums = {0};
+	if (!reader)
+		return sums;
+	int sample = csv_reader_column(reader, "sample");
+	int total = csv_reader_column(reader, "total"), count = csv_reader_column(reader, "count");
+	int unreachable = csv_reader_column(reader, "unreachable_total");
+	uint64_t next = UINT64_MAX;
+	while (csv_reader_next(reader)) {
+		uint64_t at = csv_reader_number(reader, sample);
+		sums.has_earlier |= at < number;
+		sums.has_later |= at > number;
+		if (at < number)
+			continue;
+		if (at > number && (next == UINT64_MAX || at > next)) {
+			next = at;
+			sums.next = (struct census_row){0};
+		}
+		if (at == number || at == next)
+			census_row_merge(at == number ? &sums.same : &sums.next,
+					 &(struct census_row){
+						 .total = csv_reader_number(reader, total),
+						 .count = csv_reader_number(reader, count),
+						 .unreachable_total =
+							 csv_reader_number(reader, unreachable)});
+	}
+	sums.is_readable = csv_reader_finish(reader, NULL);
+	return sums;
+}
+
+static char *describe_sum(struct census_row sum, bool with_unreachable)
+{
+	g_autofree char *all = g_strdup_printf("%s bytes in %s", text_count(sum.total).text,
+					       text_objects(sum.count).text);
+	return with_unreachable ? g_strdup_printf("%s (%s bytes unreachable)", all,
+						  text_count(sum.unreachable_total).text)
+				: g_steal_pointer(&all);
+}
+
+/* Why the run's other files speak against this census, or NULL. */
+static char *find_contradiction(const struct census *census, const char *path, const char *folder,
+				const json_t *description, const struct search *search)
+{
+	struct history_sums history = sum_history(folder, path, search->number);
+	bool has_ended = json_is_object(json_object_get(description, "ended"));
+	bool is_last = g_strcmp0(search->which, "last") == 0;
+	if ((history.has_earlier && g_strcmp0(search->which, "first") == 0) ||
+	    (history.has_later && is_last && has_ended))
+		return g_strdup_printf("%s/samples.csv lacks the %s sample that the history has",
+				       folder, search->which);
+
+	/* Only the history has the sums of what passed a filter. */
+	bool is_whole = search->has_sum && description && !run_json_is_filtered(description);
+	struct census_row sum = census_sum(census), told = is_whole ? search->sum : history.same;
+	if (!is_whole && !history.is_readable)
+		return NULL;
+	bool is_same = sum.total == told.total && sum.count == told.count;
+	if (is_same && (census->lacks_unreachable || !search->has_unreachable ||
+			sum.unreachable_total == told.unreachable_total))
+		return NULL;
+	/* A sample goes into the history, then into the census, and only then into samples.csv. */
+	if (is_last && history.has_later && sum.total == history.next.total &&
+	    sum.count == history.next.count)
+		return NULL;
+	g_autofree char *has = describe_sum(sum, is_same), *says = describe_sum(told, is_same);
+	return g_strdup_printf("%s has %s, but %s says %s; rows were lost or changed", path, has,
+			       is_whole ? "samples.csv" : "the history", says);
+}
+
 bool kept_read(struct kept *kept, const char *folder, const char *which, const char *by,
 	       GError **error)
 {
@@ -131,12 +223,15 @@ bool kept_read(struct kept *kept, const char *folder, const char *which, const c
 	g_autofree char *path = g_build_filename(place, name, NULL);
 	if (!g_file_test(path, G_FILE_TEST_EXISTS) && !g_str_has_prefix(name, "census."))
 		return error_set(error, ERROR_FAILED,
-				 "%s has no census by %s; give that --by to attach or run", folder,
+				 "%s has no census by %s; record a run with --by %s", folder, by,
 				 by);
 	kept->census = census_file_read(path, error);
-	kept->flaw = g_steal_pointer(&search.flaw);
+	if (!kept->census)
+		return false;
+	kept->flaw = find_contradiction(kept->census, path, folder, description, &search)
+			     ?: g_steal_pointer(&search.flaw);
 	kept->modules = run_file_read_modules(place);
-	return kept->census;
+	return true;
 }
 
 bool kept_read_file(struct kept *kept, const char *path, GError **error)
@@ -151,9 +246,17 @@ bool kept_read_file(struct kept *kept, const char *path, GError **error)
 	const char *place = parts[1], *folder = parts[2], *number = parts[3];
 	SEARCH search = {.which = *number ? NULL : "last",
 			 .wanted_number = g_ascii_strtoull(number, NULL, 10)};
-	if (search_samples(&search, folder, NULL)) {
-		kept->flaw = g_steal_pointer(&search.flaw);
-		kept->modules = run_file_read_modules(place);
+	json_auto_t *description = run_json_read(folder, "run.json", NULL);
+	g_autoptr(GError) failure = NULL;
+	g_autofree char *samples = g_build_filename(folder, "samples.csv", NULL);
+	if (!search_samples(&search, folder, &failure)) {
+		/* Without both files, the census has been taken out of its run. */
+		if (description && g_file_test(samples, G_FILE_TEST_EXISTS))
+			kept->flaw = g_strdup(failure->message);
+		return true;
 	}
+	kept->flaw = find_contradiction(kept->census, full, folder, description, &search)
+			     ?: g_steal_pointer(&search.flaw);
+	kept->modules = run_file_read_modules(place);
 	return true;
 }

@@ -5,7 +5,7 @@
 
 struct kept {
 	struct census *census;
-	char *flaw;      /* why it is partial; NULL if it is not, as far as is known */
+	char *flaw;      /* why it is partial or at odds with its run; NULL if nothing is known */
 	GArray *modules; /* struct run_module; NULL if they are not known */
 };
 

@@ -2,6 +2,7 @@
 
 #include <string.h>
 
+#include "report/folder/run_json.h"
 #include "report/folder/thinning.h"
 
 enum {
@@ -89,7 +90,7 @@ static bool read_samples(struct run_reader *run, GError **error)
 
 /* Finds the sample that a history's row belongs to, if its rows are wanted now. */
 struct history_filter {
-	const struct run_reader *run;
+	struct run_reader *run;
 	uint64_t after;
 	uint64_t number;
 	struct recorded_sample *sample;
@@ -98,11 +99,16 @@ struct history_filter {
 static enum csv_verdict judge_history_row(void *context, uint64_t number)
 {
 	struct history_filter *filter = context;
-	if (number > filter->run->last_number)
+	struct run_reader *run = filter->run;
+	if (number > run->last_number) {
+		run->lacks_rows |= recorded_run_has_ended(run);
 		return CSV_LATER;
+	}
 	if (number != filter->number) {
 		filter->number = number;
-		filter->sample = recorded_run_find_sample(filter->run, number);
+		filter->sample = recorded_run_find_sample(run, number);
+		/* Until samples are thinned, each that a history has must be there. */
+		run->lacks_rows |= !filter->sample && run->sample_stride == 1;
 	}
 	bool wanted = number > filter->after && filter->sample && filter->sample->histories;
 	return wanted ? CSV_TAKE : CSV_SKIP;
@@ -139,22 +145,12 @@ static bool read_history(struct run_reader *run, unsigned index, uint64_t after,
 	return csv_reader_finish(reader, error);
 }
 
-static bool is_filtered(const struct run_reader *run)
-{
-	static const char *const filters[] = {"from", "match", "exclude", "unreachable"};
-	const json_t *options = json_object_get(run->description, "options");
-	for (size_t i = 0; i < G_N_ELEMENTS(filters); i++) {
-		const json_t *value = json_object_get(options, filters[i]);
-		if (value && !json_is_false(value) && !json_is_null(value))
-			return true;
-	}
-	return false;
-}
-
 static void check_totals(struct run_reader *run, uint64_t after)
 {
+	if (run_json_is_filtered(run->description))
+		return;
 	FOR_EACH_POINTER (const struct recorded_sample, sample, run->samples) {
-		if (sample->number <= after || !sample->histories || is_filtered(run))
+		if (sample->number <= after || !sample->histories)
 			continue;
 		for (unsigned view = 0; view < sample->histories->len; view++)
 			run->lacks_rows |=

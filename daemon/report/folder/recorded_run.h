@@ -68,7 +68,7 @@ struct run_reader {
 	GPtrArray *samples;  /* struct recorded_sample *, ascending */
 	GPtrArray *marks;    /* struct recorded_mark * */
 	uint64_t sample_count, skipped_count, partial_count, mark_count; /* before thinning */
-	bool lacks_rows; /* a history does not add up, as when a spreadsheet cut it off */
+	bool lacks_rows; /* the files contradict each other, as when a spreadsheet cut one off */
 
 	struct csv_tail sample_tail, mark_tail;
 	uint64_t last_number, pinned_count;

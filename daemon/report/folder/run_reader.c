@@ -145,6 +145,31 @@ bool run_reader_update(struct run_reader *run, GError **error)
 	return false;
 }
 
+/* `number` is 0 for the latest. A census that cannot be read says so when it is used. */
+static bool contradicts_history(const struct run_reader *run, const struct recorded_sample *sample,
+				uint64_t number)
+{
+	for (unsigned view = 0; view < run->views->len; view++) {
+		OWNED(census) census = run_reader_read_census(run, view, number, NULL);
+		if (census && !run_reader_is_census_of(census, sample->histories->pdata[view]))
+			return true;
+	}
+	return false;
+}
+
+static void check_censuses(struct run_reader *run)
+{
+	for (unsigned i = 0; i < run->samples->len; i++) {
+		const struct recorded_sample *sample = run->samples->pdata[i];
+		if (sample->pinned)
+			run->lacks_rows |= contradicts_history(run, sample, sample->number);
+	}
+	/* Until the end, census.csv may be a sample ahead. */
+	const struct recorded_sample *latest = recorded_run_latest(run);
+	if (latest && recorded_run_has_ended(run))
+		run->lacks_rows |= contradicts_history(run, latest, 0);
+}
+
 struct run_reader *run_reader_open(const char *folder, GError **error)
 {
 	OWNED(run_reader) run = run_reader_create(folder);
@@ -160,10 +185,12 @@ struct run_reader *run_reader_open(const char *folder, GError **error)
 	}
 	if (!run_reader_update(run, error))
 		return NULL;
+	check_censuses(run);
 	if (run->lacks_rows)
-		message_say("the history in %s does not add up to its samples.csv; rows were lost "
-			    "or changed, so use the files as they were recorded if you can",
-			    folder);
+		message_say(
+			"the history in %s does not add up to its samples.csv or its censuses; rows "
+			"were lost or changed, so use the files as they were recorded if you can",
+			folder);
 	return g_steal_pointer(&run);
 }
 

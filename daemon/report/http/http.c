@@ -15,6 +15,7 @@
 #include "report/folder/json_out.h"
 #include "report/http/api.h"
 #include "report/http/http_access.h"
+#include "report/http/http_clients.h"
 #include "report/http/http_events.h"
 #include "report/http/metrics.h"
 #include "report/http/page.h"
@@ -47,6 +48,7 @@ struct http {
 
 	/* The server's thread alone uses these. */
 	struct run_reader *run;
+	struct http_clients clients;
 	struct http_events events;
 	GError *failure; /* why the folder could not be read the last time */
 	char *news;      /* the last event */
@@ -123,7 +125,8 @@ static void serve_get(struct http *http, struct evhttp_request *request, const c
 		reply(request, HTTP_OK, "text/plain; version=0.0.4; charset=utf-8",
 		      g_steal_pointer(&body));
 	} else if (strcmp(path, "/api/events") != 0) {
-		refuse(request, HTTP_NOTFOUND, "there is nothing at this path; see docs/api.md");
+		refuse(request, HTTP_NOTFOUND,
+		       "there is nothing at this path; try /, /metrics or /api/run");
 	} else if (!http_events_open(&http->events, request, http->news)) {
 		refuse(request, HTTP_SERVUNAVAIL, "too many pages are open; close some");
 	}
@@ -178,10 +181,12 @@ static void on_request(struct evhttp_request *request, void *context)
 		evhttp_add_header(headers, "WWW-Authenticate", "Bearer");
 		refuse(request, HTTP_UNAUTHORIZED,
 		       "the token is missing or wrong; use the address that heapcensus printed");
-	} else if (evhttp_request_get_command(request) == EVHTTP_REQ_POST) {
-		serve_post(http, request, path);
 	} else {
-		serve_get(http, request, path, &parameters);
+		http_clients_trust(&http->clients, request);
+		if (evhttp_request_get_command(request) == EVHTTP_REQ_POST)
+			serve_post(http, request, path);
+		else
+			serve_get(http, request, path, &parameters);
 	}
 	evhttp_clear_headers(&parameters);
 }
@@ -255,6 +260,7 @@ static bool start(struct http *http, int listener)
 	evhttp_set_max_body_size(http->server, MAX_BODY_SIZE);
 	evhttp_set_timeout(http->server, IDLE_SECONDS);
 	evhttp_set_gencb(http->server, on_request, http);
+	http_clients_watch(&http->clients, http->server, http->base);
 
 	struct timeval poll = {.tv_sec = POLL_SECONDS};
 	http->wake_event =
@@ -288,6 +294,7 @@ void http_destroy(struct http *http)
 	}
 	g_clear_pointer(&http->wake_event, event_free);
 	g_clear_pointer(&http->server, evhttp_free);
+	http_clients_release(&http->clients);
 	g_clear_pointer(&http->base, event_base_free);
 	if (http->wake_fd >= 0)
 		close(http->wake_fd);

@@ -194,7 +194,7 @@ bool processes_find(const char *word, struct process_id *found, GError **error)
 	guint64 pid;
 	if (!g_ascii_string_to_unsigned(word, 10, 1, INT32_MAX, &pid, NULL))
 		return error_set(error, ERROR_USAGE,
-				 "\"%s\" is no process id; find the process's id with ps", word);
+				 "\"%s\" is not a process id; find the process's id with ps", word);
 	return processes_identify(pid, found, error);
 }
 

@@ -7,11 +7,11 @@
 #include <sys/eventfd.h>
 #include <unistd.h>
 
+#include "base/descriptors.h"
 #include "source/link/forwarder.h"
 #include "source/link/remote.h"
 
 enum {
-	MAX_CALLERS = 256,
 	MAX_SESSIONS = 16,
 	BACKLOG = 4096,
 	HANDSHAKE_US = 10 * G_USEC_PER_SEC,
@@ -155,7 +155,7 @@ static void take_call(struct evconnlistener *listener G_GNUC_UNUSED, evutil_sock
 		      struct sockaddr *address, int size, void *data)
 {
 	struct relay *relay = data;
-	if (relay->callers.length >= MAX_CALLERS)
+	if (relay->callers.length >= descriptors_for_connections())
 		make_room(relay);
 	struct caller *caller = g_new(struct caller, 1);
 	*caller = (struct caller){.relay = relay,

@@ -17,6 +17,7 @@ enum {
 	/* A recorded handshake lets anyone test guesses, so a password will not do. */
 	MIN_KEY_TEXT = 32,
 	MAX_KEY_TEXT = 4096,
+	MAX_UNSENT = 512 << 10,
 	KEEPALIVE_S = 10,
 	READ_BUFFER = 256 << 10,
 };
@@ -74,8 +75,8 @@ static bool read_key(const char *path, uint8_t key[KEY_SIZE], GError **error)
 	if (!is_text || strlen(secret) < MIN_KEY_TEXT)
 		return error_set(
 			error, ERROR_FAILED,
-			"%s is no key, which is %d or more random characters in ASCII; give "
-			"relay a file that does not exist, and it makes one",
+			"%s is not a key, which is %d or more random ASCII characters; use "
+			"the file that relay makes when its --psk-file does not exist",
 			path, MIN_KEY_TEXT);
 	SHA256((const uint8_t *)secret, strlen(secret), key);
 	OPENSSL_cleanse(text, sizeof(text));
@@ -204,6 +205,9 @@ static void watch_peer(int fd)
 	setsockopt(fd, SOL_SOCKET, SO_KEEPALIVE, &(int){1}, sizeof(int));
 	setsockopt(fd, IPPROTO_TCP, TCP_KEEPIDLE, &(int){KEEPALIVE_S}, sizeof(int));
 	setsockopt(fd, IPPROTO_TCP, TCP_KEEPINTVL, &(int){KEEPALIVE_S}, sizeof(int));
+	/* A writer is woken only when much of its queue has gone, which must not look like silence.
+	 */
+	setsockopt(fd, IPPROTO_TCP, TCP_NOTSENT_LOWAT, &(int){MAX_UNSENT}, sizeof(int));
 	setsockopt(fd, IPPROTO_TCP, TCP_USER_TIMEOUT, &(int){LINK_SILENCE_MS}, sizeof(int));
 }
 
