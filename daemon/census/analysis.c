@@ -3,6 +3,7 @@
 #include <inttypes.h>
 
 #include "base/room.h"
+#include "census/omitted.h"
 #include "census/unexplained.h"
 #include "heap/readers.h"
 
@@ -76,6 +77,7 @@ static bool analyse_heap(struct analysis *analysis, GError **error)
 	pool_enter_phase(analysis->pool, "sum");
 	analysis->memory = memory_split_count(analysis->graph, analysis->pool);
 	unexplained_note(analysis->heap, &analysis->memory, analysis->notes);
+	omitted_note(analysis->graph, analysis->notes);
 
 	pool_enter_phase(analysis->pool, "names");
 	keys_destroy(analysis->keys);

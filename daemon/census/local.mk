@@ -10,6 +10,7 @@ daemon_libdaemon_a_SOURCES += daemon/census/history.c daemon/census/history.h
 daemon_libdaemon_a_SOURCES += daemon/census/key_function.h
 daemon_libdaemon_a_SOURCES += daemon/census/key_functions.c
 daemon_libdaemon_a_SOURCES += daemon/census/memory_split.c daemon/census/memory_split.h
+daemon_libdaemon_a_SOURCES += daemon/census/omitted.c daemon/census/omitted.h
 daemon_libdaemon_a_SOURCES += daemon/census/run.c daemon/census/run.h
 daemon_libdaemon_a_SOURCES += daemon/census/sample.h
 daemon_libdaemon_a_SOURCES += daemon/census/selection.c daemon/census/selection.h

@@ -22,6 +22,9 @@ void debug_info_unref(void *info);
 /* Whether debug_info_find() has found some. */
 bool debug_info_is_known(const struct module *module);
 
+/* Why debug information that the module has, or may have, was not read; else NULL. */
+const char *debug_info_failure(const struct module *module);
+
 /* NULL if it is damaged. */
 Dwarf *debug_info_dwarf(struct debug_info *info);
 

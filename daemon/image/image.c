@@ -31,6 +31,7 @@ struct image *image_create(void)
 	image->stub_memory = ranges_create();
 	image->pages = ranges_create();
 	image->resident = ranges_create();
+	image->omitted = ranges_create();
 	image->mirrored = ranges_create();
 	mirror_init(&image->mirror);
 	return image;
@@ -39,7 +40,7 @@ struct image *image_create(void)
 #define IMAGE_LISTS(image)                                                                         \
 	{                                                                                          \
 		(image)->threads, (image)->mappings, (image)->named_roots, (image)->stub_memory,   \
-			(image)->pages, (image)->resident, (image)->mirrored                       \
+			(image)->pages, (image)->resident, (image)->omitted, (image)->mirrored     \
 	}
 
 void image_destroy(struct image *image)

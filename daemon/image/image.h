@@ -52,6 +52,7 @@ struct image {
 	GArray *stub_memory; /* ranges */
 	GArray *pages;       /* ranges: what came in blocks */
 	GArray *resident;    /* ranges: the part of that which the target has in memory */
+	GArray *omitted;     /* ranges: where a core may have left memory out */
 	GPtrArray *advice;   /* char *: the source's lines for the user */
 
 	const char *method; /* a static word: "fork", "copy", "core" */

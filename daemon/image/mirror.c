@@ -86,10 +86,12 @@ static bool open_span(struct mirror *mirror, struct range span, GError **error)
 {
 	uint8_t *bytes = big_array_map(range_size(span));
 	if (!bytes)
-		return error_set_errno(error,
-				       "cannot reserve %" G_GUINT64_FORMAT
-				       " GiB of addresses for the target's image (see ulimit -v)",
-				       range_size(span) / WINDOW);
+		return error_set(
+			error, ERROR_SKIPPED,
+			"heapcensus cannot reserve %" G_GUINT64_FORMAT
+			" MiB more of addresses for the image; raise its ulimit -v, or the "
+			"limit that vm.overcommit_memory=2 sets",
+			range_size(span) >> 20);
 	/* Or a thousand stacks with a page each would take a huge page each. */
 	madvise(bytes, range_size(span), MADV_NOHUGEPAGE);
 	/* A core file of ours should not hold the target's secrets. */

@@ -1,8 +1,8 @@
 /*
- * Our copy of the target's pages. Each GiB of the target's addresses that holds a captured mapping
- * has a window of ours, and neighbouring windows are neighbours here too. So a mapping is one piece
- * of memory, an untouched page reads as zero and costs nothing, and the next sample of the same
- * target lands on pages that are already faulted in.
+ * Our copy of the target's pages. Each 256 MiB of the target's addresses that holds a captured
+ * mapping has a window of ours, and neighbouring windows are neighbours here too. So a mapping is
+ * one piece of memory, an untouched page reads as zero and costs nothing, and the next sample of
+ * the same target lands on pages that are already faulted in.
  */
 #pragma once
 
@@ -10,7 +10,8 @@
 #include "base/ranges.h"
 
 enum {
-	MIRROR_WINDOW_SHIFT = 30
+	MIRROR_WINDOW_SHIFT =
+		28 /* a process needs four or more, and ulimit -v counts them in full */
 };
 
 struct mirror {

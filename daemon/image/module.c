@@ -5,9 +5,7 @@
 #include <string.h>
 #include <sys/stat.h>
 
-#include "base/array.h"
-
-static char *to_hex(const uint8_t *bytes, size_t size)
+char *module_spell_id(const uint8_t *bytes, size_t size)
 {
 	if (!size)
 		return NULL;
@@ -35,7 +33,7 @@ char *module_read_build_id(Elf *elf)
 {
 	const void *bytes;
 	ssize_t size = dwelf_elf_gnu_build_id(elf, &bytes);
-	return size > 0 ? to_hex(bytes, size) : NULL;
+	return size > 0 ? module_spell_id(bytes, size) : NULL;
 }
 
 bool module_has_build_id(Elf *elf, const char *wanted)
@@ -84,7 +82,7 @@ struct module *modules_add(GPtrArray *modules, const char *path, struct range ra
 {
 	struct module *module = g_new0(struct module, 1);
 	module->path = g_strdup(path);
-	module->build_id = to_hex(build_id, build_id_size);
+	module->build_id = module_spell_id(build_id, build_id_size);
 	module->range = range;
 	guint place = modules->len;
 	while (place && modules_at(modules, place - 1)->range.start > range.start)

@@ -91,6 +91,9 @@ bool module_segment(const struct module *module, uint32_t type, struct range *ra
 /* Its .bss if that is at least so large, else an empty range. Without its file, all of it. */
 struct range module_zero_filled(const struct module *module, uint64_t least_size);
 
+/* In hex, or NULL if it is empty. Free it with g_free(). */
+char *module_spell_id(const uint8_t *bytes, size_t size);
+
 /* An ELF file's build-id in hex, or NULL. Free it with g_free(). */
 char *module_read_build_id(Elf *elf);
 bool module_has_build_id(Elf *elf, const char *wanted);

@@ -2,6 +2,8 @@
 
 #include <inttypes.h>
 
+#include "image/symbols.h"
+
 enum {
 	/* What a library must hold, in bytes or in objects, to be worth reading or mentioning. */
 	WORTH_BYTES = 1 << 20,
@@ -136,17 +138,60 @@ bool libraries_admit(struct libraries *libraries, struct typing *typing)
 	return has_admitted;
 }
 
-static void advise_on_split_units(const struct libraries *libraries, const struct module *module,
-				  struct notes *notes)
+/* Such as a program that was built without -g, and linked with a little that was built with it. */
+static bool describes_little(const struct dwarf_index *index, const struct module *module)
+{
+	enum {
+		LEAST_SHARE = 10 /* a tenth */
+	};
+	struct symbol main;
+	Dwarf_Die function;
+	/* A static program is mostly the C library's code. */
+	if (symbols_find(module, "main", &main) &&
+	    dwarf_index_function(index, main.range.start - module->bias, &function) &&
+	    dwarf_hasattr_integrate(&function, DW_AT_type))
+		return false;
+	GElf_Shdr code;
+	return gelf_getshdr(module_find_section(module->file->elf, ".text"), &code) &&
+	       index->typed_code < code.sh_size / LEAST_SHARE;
+}
+
+/* What keeps debug information that was read from naming all of the module's types, or NULL. */
+static char *shortcoming_of(const struct dwarf_index *index, const struct module *module)
+{
+	if (index->missing_units)
+		return g_strdup_printf(
+			"lacks %u of its .dwo files; name their folder or their .dwp "
+			"file with --debug-dir",
+			index->missing_units);
+	if (index->damaged_units)
+		return g_strdup("is damaged, and was read only in part");
+	if (index->lacks_type_units)
+		return g_strdup("is split and has type units, which cannot be read together; build "
+				"without -fdebug-types-section");
+	if (!g_hash_table_size(index->by_stem))
+		return g_strdup("has no types, as with -g1; for type names, build with -g");
+	if (describes_little(index, module))
+		return g_strdup(
+			"has types for less than a tenth of its code; for type names, build "
+			"all of it with -g, or pass --debug-dir");
+	return NULL;
+}
+
+static bool matters(struct typing *typing, const struct module *module, bool is_native)
+{
+	return (module->is_program && is_native) || holds_much_unnamed(typing, module);
+}
+
+static void advise_on_shortcoming(const struct libraries *libraries, struct typing *typing,
+				  const struct module *module, bool is_native, struct notes *notes)
 {
 	const struct dwarf_index *index =
 		g_hash_table_lookup(libraries->indexes, module->file->debug_info);
-	if (index && index->missing_units)
-		notes_add(
-			notes, NOTE_ADVICE,
-			"%u .dwo files of %s were not found, so their types have no names; put them "
-			"beside its debug file, or where they were built",
-			index->missing_units, module_name(module));
+	g_autofree char *shortcoming = index ? shortcoming_of(index, module) : NULL;
+	if (shortcoming && (index->missing_units || matters(typing, module, is_native)))
+		notes_add(notes, NOTE_ADVICE, "the debug information of %s %s", module_name(module),
+			  shortcoming);
 }
 
 void libraries_advise(const struct libraries *libraries, struct typing *typing, bool is_native,
@@ -158,14 +203,20 @@ void libraries_advise(const struct libraries *libraries, struct typing *typing, 
 	const GPtrArray *modules = typing->graph->heap->image->modules;
 	g_autoptr(GString) list = g_string_new(NULL);
 	unsigned count = 0;
-	FOR_EACH_POINTER (const struct module, module, modules) {
-		if (debug_info_is_known(module)) {
-			advise_on_split_units(libraries, module, notes);
+	for (guint i = 0; i < modules->len; i++) {
+		const struct module *module = modules_at(modules, i);
+		const char *failure = debug_info_failure(module);
+		if (!failure && debug_info_is_known(module)) {
+			advise_on_shortcoming(libraries, typing, module, is_native, notes);
 			continue;
 		}
-		if (is_passed_over(libraries, module) ||
-		    !((module->is_program && is_native) || holds_much_unnamed(typing, module)) ||
-		    count++ >= MAX_LISTED)
+		if (is_passed_over(libraries, module) || !matters(typing, module, is_native))
+			continue;
+		if (failure)
+			notes_add(notes, NOTE_ADVICE,
+				  "the debug information of %s was not read: %s",
+				  module_name(module), failure);
+		if (failure || count++ >= MAX_LISTED)
 			continue;
 		g_string_append_printf(list, "%s%s", list->len ? ", " : "", module_name(module));
 		if (module->build_id)

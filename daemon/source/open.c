@@ -46,7 +46,6 @@ static const char *explain_other_file(const uint8_t *start, size_t size)
 		const char *magic, *explanation;
 	} kinds[] = {
 		{ELFMAG, "is a program, not a core file; for its process, give the id"},
-		{"\x28\xb5\x2f\xfd", "is compressed; unpack it with zstd -d, or coredumpctl dump"},
 		{"\x04\x22\x4d\x18", "is compressed; unpack it with lz4 -d, or coredumpctl dump"},
 		{"\xfd"
 		 "7zXZ",

@@ -18,6 +18,8 @@ struct walk {
 	struct dwarf_index *index;
 	GHashTable *seen; /* struct definition, by identity */
 	const uint8_t *unit_end;
+	uint64_t unit_code;
+	bool unit_has_types, unit_is_split, unit_is_damaged;
 	GHashTable *imported;    /* the units that this module's units import */
 	GArray *imports;         /* the same, as struct entry */
 	bool is_of_other_module; /* a supplement serves several */
@@ -103,15 +105,17 @@ static void add_variable(struct dwarf_index *index, Dwarf_Die *die)
 	}
 }
 
-static void add_function(struct dwarf_index *index, Dwarf_Die *die)
+static void add_function(struct walk *walk, Dwarf_Die *die)
 {
 	if (!dwarf_hasattr(die, DW_AT_low_pc) && !dwarf_hasattr(die, DW_AT_ranges))
 		return;
 	Dwarf_Addr base, start, end;
 	for (ptrdiff_t at = 0; (at = dwarf_ranges(die, at, &base, &start, &end)) > 0;) {
 		struct placed_entry placed = {start, end, entry_of(die)};
-		if (start) /* the linker puts what it discards at 0 */
-			g_array_append_val(index->functions, placed);
+		if (!start) /* the linker puts what it discards at 0 */
+			continue;
+		g_array_append_val(walk->index->functions, placed);
+		walk->unit_code += end - start;
 	}
 }
 
@@ -131,9 +135,21 @@ static bool is_scope(int tag)
 	return entry_is_record(tag) || tag == DW_TAG_namespace || tag == DW_TAG_subprogram;
 }
 
+static bool refers_to_missing_type_unit(Dwarf_Die *die)
+{
+	Dwarf_Attribute value;
+	Dwarf_Die type;
+	return (dwarf_attr(die, DW_AT_signature, &value) || dwarf_attr(die, DW_AT_type, &value)) &&
+	       dwarf_whatform(&value) == DW_FORM_ref_sig8 && !dwarf_formref_die(&value, &type);
+}
+
 /* Enters the entry in the index. Returns whether anyone may ask for the scope around it. */
 static bool add_entry(struct walk *walk, Dwarf_Die *die, int tag, uint64_t *scope_hash)
 {
+	if (!walk->unit_has_types)
+		walk->unit_has_types = dwarf_hasattr_integrate(die, DW_AT_type);
+	if (walk->unit_is_split && !walk->index->lacks_type_units)
+		walk->index->lacks_type_units = refers_to_missing_type_unit(die);
 	if (tag == DW_TAG_imported_unit)
 		add_import(walk, die);
 	if (tag == DW_TAG_variable) {
@@ -142,7 +158,7 @@ static bool add_entry(struct walk *walk, Dwarf_Die *die, int tag, uint64_t *scop
 		return dwarf_hasattr(die, DW_AT_declaration) || dwarf_hasattr(die, DW_AT_location);
 	}
 	if (tag == DW_TAG_subprogram) {
-		add_function(walk->index, die);
+		add_function(walk, die);
 		*scope_hash = mix(*scope_hash, (uintptr_t)die->addr);
 		return true;
 	}
@@ -192,6 +208,7 @@ static uint8_t *walk_children(struct walk *walk, Dwarf_Die *parent, uint64_t sco
 		/* After the last child, libdw leaves the address of the list's closing byte. */
 		Dwarf_Die next = {.addr = end, .cu = die.cu};
 		int status = end ? 0 : dwarf_siblingof(&die, &next);
+		walk->unit_is_damaged |= status < 0;
 		if (status != 0)
 			return status > 0 && next.addr ? (uint8_t *)next.addr + 1 : NULL;
 		die = next;
@@ -213,7 +230,12 @@ static void walk_unit(struct walk *walk, Dwarf_Die *top)
 		return;
 	walk->unit_end = (uint8_t *)top->addr + (next - offset);
 	bool unused = false;
+	walk->unit_code = 0;
+	walk->unit_has_types = walk->unit_is_damaged = false;
+	walk->unit_is_split = type == DW_UT_split_compile;
 	walk_children(walk, top, 0, &unused, 0);
+	walk->index->typed_code += walk->unit_has_types ? walk->unit_code : 0;
+	walk->index->damaged_units += walk->unit_is_damaged || dwarf_tag(top) == DW_TAG_invalid;
 }
 
 static void walk_units(struct walk *walk, Dwarf *dwarf)
@@ -221,12 +243,17 @@ static void walk_units(struct walk *walk, Dwarf *dwarf)
 	Dwarf_CU *unit = NULL;
 	Dwarf_Die top, split;
 	uint8_t type;
-	while (dwarf && dwarf_get_units(dwarf, unit, &unit, NULL, &type, &top, &split) == 0) {
+	int status = 0;
+	while (dwarf &&
+	       (status = dwarf_get_units(dwarf, unit, &unit, NULL, &type, &top, &split)) == 0) {
 		if (type == DW_UT_skeleton && !split.addr)
 			walk->index->missing_units++;
 		else if (top.addr && !g_hash_table_contains(walk->imported, top.addr))
 			walk_unit(walk, type == DW_UT_skeleton ? &split : &top);
+		else
+			walk->index->damaged_units += !top.addr;
 	}
+	walk->index->damaged_units += status < 0;
 }
 
 static int compare_numbers(uint64_t a, uint64_t b)

@@ -31,6 +31,9 @@ struct dwarf_index {
 	GArray *thread_locals; /* by offset in the module's TLS block */
 	GArray *functions;
 	unsigned missing_units; /* split ones whose .dwo was not found */
+	unsigned damaged_units;
+	bool lacks_type_units; /* which libdw does not find in split DWARF */
+	uint64_t typed_code;   /* the bytes of code in the units that have types */
 };
 
 struct dwarf_index *dwarf_index_create(struct debug_info *info);

@@ -1,7 +1,9 @@
 /*
- * Finds a thread's frames, by the call frame information that modules keep for exceptions. libdw
- * decodes that; this applies it to the image, frame by frame. libdwfl's unwinder will not do: it
- * gives a register's value but not where a callee has saved it, and a root is known by its address.
+ * A thread's frames, by the call frame information that modules keep for exceptions.
+ *
+ * libdw reads the tables, and we apply them. libdwfl's dwfl_thread_getframes() would do both, but
+ * it gives only the values of registers. To name a root we also need the stack slot in which a
+ * callee saved each register, and each frame's CFA, from which its variables are found.
  */
 #pragma once
 

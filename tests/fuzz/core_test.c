@@ -66,14 +66,15 @@ static void seed(GPtrArray *seeds)
 			   .e_phnum = SEGMENTS},
 		.segments = {{PT_NOTE, 0, sizeof(start), 0, 0, notes->len, 0, 0},
 			     {PT_LOAD, PF_R, page, PROGRAM, 0, TARGET_PAGE, TARGET_PAGE, 0},
-			     {PT_LOAD, PF_R | PF_W, page, STACK - TARGET_PAGE, 0, 0, TARGET_PAGE,
-			      0},
-			     {PT_LOAD, PF_R | PF_W, page, STACK, 0, TARGET_PAGE, TARGET_PAGE, 0}},
+			     {PT_LOAD, PF_R, page, PROGRAM + TARGET_PAGE, 0, 0, TARGET_PAGE, 0},
+			     {PT_LOAD, PF_R | PF_W, page + TARGET_PAGE, STACK, 0, TARGET_PAGE,
+			      TARGET_PAGE, 0}},
 	};
 	g_autoptr(GByteArray) core = g_byte_array_new();
 	g_byte_array_append(core, (const uint8_t *)&start, sizeof(start));
 	g_byte_array_append(core, notes->data, notes->len);
-	g_byte_array_append(core, (const uint8_t *)program, TARGET_PAGE);
+	for (int copy = 0; copy < 2; copy++)
+		g_byte_array_append(core, (const uint8_t *)program, TARGET_PAGE);
 	assert_true(fuzz_analyse(core->data, core->len));
 	fuzz_add_seed(seeds, core->data, core->len);
 }

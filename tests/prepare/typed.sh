@@ -57,6 +57,40 @@ c_programs() {
 	separate dwz dwz
 }
 
+# packaged FOLDER COMPILER FLAG...: split DWARF, in .dwp files alone. Each has two units.
+packaged() (
+	server "$@" -gsplit-dwarf
+	cd "$1"
+	llvm-dwp ledger.dwo server.dwo -o server.dwp
+	llvm-dwp server.dwo ledger.dwo -o libledger.so.dwp
+	rm ./*.dwo
+)
+
+rarer_kinds() {
+	local file
+	cp -r gcc zstd
+	for file in server libledger.so; do
+		objcopy --compress-debug-sections=zstd "zstd/$file"
+	done
+	cp -r gcc dwz5
+	cp dwz5/server dwz5/twin
+	(cd dwz5 && dwz -5 -m shared.debug server twin libledger.so)
+	packaged dwp clang -g
+	packaged dwp-dwarf4 gcc -gdwarf-4
+	server moved-dwo gcc -g -gsplit-dwarf
+	mkdir -p dwo-files/nested
+	mv moved-dwo/*.dwo dwo-files/nested
+	objcopy --compress-debug-sections=zstd dwo-files/nested/server.dwo
+	server no-types gcc -g1
+	server split-type-units gcc -g -gsplit-dwarf -fdebug-types-section
+
+	server few-types gcc
+	echo 'struct unused { int n; } unused; int count(void) { return unused.n; }' |
+		gcc -g -x c -c - -o few-types/extra.o
+	# shellcheck disable=SC2016 # the loader expands it
+	(cd few-types && gcc -pthread server.o extra.o -L. -lledger -Wl,-rpath,'$ORIGIN' -o server)
+}
+
 shop() {
 	local name=$1
 	shift
@@ -64,7 +98,7 @@ shop() {
 	strip "$name" -o "$name-stripped"
 }
 
-(c_programs && rustc --edition 2021 -O -g "$from/depot.rs" -o depot) &
+(c_programs && rarer_kinds && rustc --edition 2021 -O -g "$from/depot.rs" -o depot) &
 shop shop-gcc g++
 shop shop-libc++ clang++ -stdlib=libc++
 wait $!

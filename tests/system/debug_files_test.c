@@ -1,7 +1,9 @@
 /* Where debug information is found, and which is refused. */
 #include <fcntl.h>
+#include <netinet/in.h>
 #include <string.h>
 #include <sys/inotify.h>
+#include <sys/socket.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
@@ -32,6 +34,12 @@ static bool has_types(const struct table *census)
 	return table_find(census, "key", "tree") >= 0;
 }
 
+static void assert_one_line(const struct process *run, const char *text)
+{
+	assert_contains(run->err->str, text);
+	assert_ptr_equal(strchr(run->err->str, '\n'), run->err->str + run->err->len - 1);
+}
+
 TEST(a_stripped_program_gets_sizes_and_one_line_that_names_its_build_id)
 {
 	const char *program = typed_path("stripped/server");
@@ -41,8 +49,7 @@ TEST(a_stripped_program_gets_sizes_and_one_line_that_names_its_build_id)
 	assert_contains(run->err->str,
 			testing_format("no debug information for server (build-id %s)",
 				       build_id_of(program)));
-	assert_contains(run->err->str, "--debug-dir");
-	assert_ptr_equal(strchr(run->err->str, '\n'), run->err->str + run->err->len - 1);
+	assert_one_line(run, "--debug-dir");
 }
 
 TEST(debug_dir_takes_a_file_or_a_folder_with_any_names_in_it)
@@ -86,8 +93,103 @@ TEST(a_debug_file_without_its_dwz_supplement_is_not_used)
 	     name++)
 		copy_to(typed_path(testing_format("dwz/%s", *name)), *name);
 	struct process *target = typed_start(testing_scratch("server"));
-	assert_false(has_types(typed_census(target)));
+	struct process *run = typed_csv(target);
+	assert_false(has_types(table_parse(run->out->str)));
+	assert_contains(run->err->str,
+			"of server was not read: it needs the dwz file shared.debug");
 	assert_true(has_types(typed_census(target, "--debug-dir", typed_path("dwz/shared.debug"))));
+}
+
+TEST(a_dwarf_5_supplement_is_known_by_its_checksum)
+{
+	copy_to(typed_path("dwz5/libledger.so"), "libledger.so");
+	copy_to(typed_path("dwz/shared.debug"), "shared.debug");
+	copy_to(typed_path("dwz5/shared.debug"), "given/renamed");
+	struct process *target = typed_start(copy_to(typed_path("dwz5/server"), "server"));
+	assert_contains(typed_csv(target)->err->str, "it needs the dwz file shared.debug");
+	assert_true(has_types(typed_census(target, "--debug-dir", testing_scratch("given"))));
+}
+
+TEST(debug_information_that_gives_no_names_says_why)
+{
+	static const char *const cases[][2] = {
+		{"no-types/server", "of server has no types, as with -g1; "},
+		{"few-types/server", "of server has types for less than a tenth of its code; "},
+		{"split-type-units/server", "of server is split and has type units"},
+	};
+	for (size_t i = 0; i < G_N_ELEMENTS(cases); i++) {
+		struct process *target = typed_start(typed_path(cases[i][0]));
+		assert_contains(typed_csv(target)->err->str, cases[i][1]);
+		process_finish(target);
+	}
+}
+
+TEST(debug_information_that_cannot_be_read_says_why)
+{
+	const char *program = testing_scratch("server");
+	copy_to(typed_path("gcc/libledger.so"), "libledger.so");
+	const char *junk =
+		testing_write_file(testing_scratch("junk"), "these are no DWARF entries");
+	process_expect(process_start(ARGS("objcopy", "--update-section",
+					  testing_format(".debug_info=%s", junk),
+					  typed_path("gcc/server"), program),
+				     NULL),
+		       0);
+	struct process *target = typed_start(program);
+	assert_contains(typed_csv(target)->err->str, "the debug information of server is damaged");
+	/* The little that it has does not hide a file that has more. */
+	assert_true(has_types(typed_census(target, "--debug-dir", typed_path("debug-files"))));
+}
+
+TEST(debug_dir_finds_dwo_files_and_packages)
+{
+	struct process *target = typed_start(typed_path("moved-dwo/server"));
+	assert_contains(typed_csv(target, "--debug-dir", typed_path("dwp"))->err->str,
+			"of server lacks 1 of its .dwo files; ");
+	assert_true(has_types(typed_census(target, "--debug-dir", typed_path("dwo-files"))));
+	process_finish(target);
+
+	copy_to(typed_path("dwp/libledger.so"), "libledger.so");
+	target = typed_start(copy_to(typed_path("dwp/server"), "server"));
+	assert_false(has_types(typed_census(target)));
+	assert_true(has_types(typed_census(target, "--debug-dir", typed_path("dwp/server.dwp"))));
+}
+
+TEST(a_snapshot_brings_its_package)
+{
+	for (const char *const *name = ARGS("server", "server.dwp", "libledger.so"); *name; name++)
+		copy_to(typed_path(testing_format("dwp/%s", *name)), *name);
+	const char *saved = testing_scratch("saved");
+	process_expect(heapcensus("snapshot", typed_start(testing_scratch("server"))->pid_text,
+				  "--max-pause", "10", "-o", saved),
+		       0);
+	assert_int_equal(unlink(testing_scratch("server.dwp")), 0);
+	struct process *run = process_expect(heapcensus("census", saved, "--format", "csv"), 0);
+	assert_true(has_types(table_parse(run->out->str)));
+}
+
+TEST(a_debuginfod_that_stalls_is_asked_once)
+{
+	/* The kernel accepts connections for it, and nothing answers them. */
+	int server = socket(AF_INET, SOCK_STREAM | SOCK_CLOEXEC | SOCK_NONBLOCK, 0);
+	struct sockaddr_in address = {AF_INET, .sin_addr = {htonl(INADDR_LOOPBACK)}};
+	socklen_t size = sizeof(address);
+	assert_int_equal(bind(server, (struct sockaddr *)&address, size), 0);
+	assert_int_equal(listen(server, SOMAXCONN), 0);
+	assert_int_equal(getsockname(server, (struct sockaddr *)&address, &size), 0);
+	struct process *run = process_start(
+		ARGS(testing_built("heapcensus"), "census",
+		     typed_start(typed_path("stripped/server"))->pid_text, "--max-pause", "10"),
+		ARGS(testing_format("DEBUGINFOD_URLS=http://127.0.0.1:%u", ntohs(address.sin_port)),
+		     "DEBUGINFOD_TIMEOUT=1", "no_proxy=127.0.0.1",
+		     testing_format("DEBUGINFOD_CACHE_PATH=%s", testing_scratch("downloads"))));
+	assert_contains(process_expect(run, 0)->err->str,
+			"of server was not read: the debuginfod server stalled for 1 s; ");
+	unsigned connections = 0;
+	for (int fd; (fd = accept4(server, NULL, NULL, SOCK_CLOEXEC)) >= 0; close(fd))
+		connections++;
+	close(server);
+	assert_int_equal(connections, 1);
 }
 
 TEST(debuginfod_is_asked_where_it_is_set)

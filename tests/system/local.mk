@@ -9,6 +9,7 @@ SYSTEM_TESTS += tests/system/diff_test
 SYSTEM_TESTS += tests/system/target_test
 SYSTEM_TESTS += tests/system/network_test
 SYSTEM_TESTS += tests/system/snapshot_test
+SYSTEM_TESTS += tests/system/core_test
 SYSTEM_TESTS += tests/system/known_heap_test
 SYSTEM_TESTS += tests/system/redis_test
 SYSTEM_TESTS += tests/system/stub_pages_test

@@ -50,8 +50,9 @@ TEST(c_with_hints_is_named_exactly)
 
 TEST(every_kind_of_debug_information_gives_the_same_names)
 {
-	for (const char *const *build = ARGS("clang", "gcc-dwarf4", "clang-dwarf4", "lto",
-					     "compressed", "split", "type-units", "linked", "dwz");
+	for (const char *const *build =
+		     ARGS("clang", "gcc-dwarf4", "clang-dwarf4", "lto", "compressed", "split",
+			  "type-units", "linked", "dwz", "zstd", "dwz5", "dwp", "dwp-dwarf4");
 	     *build; build++)
 		assert_c_is_exact(*build);
 }

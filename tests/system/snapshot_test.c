@@ -166,11 +166,29 @@ TEST(a_snapshot_that_is_cut_or_changed_anywhere_is_refused)
 			    "has version 2, and this heapcensus reads version 1; ");
 }
 
+static struct process *census_within(const char *kib_of_addresses)
+{
+	return process_finish(
+		process_start(ARGS("sh", "-c", "ulimit -v $1; exec \"$2\" census --jobs 2 \"$3\"",
+				   "sh", kib_of_addresses, testing_built("heapcensus"),
+				   testing_source(FIXTURE_SNAPSHOT)),
+			      NULL));
+}
+
+TEST(a_limit_on_addresses_is_kept_to_or_named_as_the_cause)
+{
+	process_expect(census_within("3000000"), 0);
+	struct process *cramped = census_within("400000");
+	assert_refused(cramped, 1, "ulimit -v");
+	assert_null(strstr(cramped->err->str, "save it again"));
+}
+
 TEST(other_files_are_told_apart)
 {
 	assert_file_refused("", 0, "is empty; ");
 	assert_file_refused("key,total\n", 10, "neither a snapshot nor a core file; ");
-	assert_file_refused("\x28\xb5\x2f\xfd", 4, "coredumpctl dump");
+	assert_file_refused("\x04\x22\x4d\x18", 4, "coredumpctl dump");
+	assert_file_refused("\x28\xb5\x2f\xfd", 4, "it is cut short; ");
 	assert_refused(heapcensus("census", testing_built("tests/targets/grower")), 1,
 		       "is a program");
 }

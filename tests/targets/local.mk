@@ -15,6 +15,11 @@ tests_targets_shuffled_tree_CPPFLAGS = $(TARGET_CPPFLAGS)
 tests_targets_shuffled_tree_CFLAGS = $(TARGET_CFLAGS)
 tests_targets_shuffled_tree_LDADD =
 
+check_PROGRAMS += tests/targets/hidden_table
+tests_targets_hidden_table_CPPFLAGS = $(TARGET_CPPFLAGS)
+tests_targets_hidden_table_CFLAGS = $(TARGET_CFLAGS)
+tests_targets_hidden_table_LDADD =
+
 check_PROGRAMS += tests/targets/grower
 tests_targets_grower_CPPFLAGS = $(TARGET_CPPFLAGS)
 tests_targets_grower_CFLAGS = $(TARGET_CFLAGS)

@@ -14,6 +14,7 @@ enum {
 	MAPPED_FILE_ENTRY = 3 * TARGET_WORD,
 };
 
+#define VSYSCALL_PAGE UINT64_C(0xffffffffff600000)
 #define DELETED " (deleted)"
 
 static bool damaged(GError **error, const char *part)
@@ -30,8 +31,8 @@ static bool check_extent(uint64_t file_size, uint64_t offset, uint64_t size, GEr
 {
 	return range_holds(range_at(0, file_size), offset, size) ||
 	       error_set(error, ERROR_FAILED,
-			 "it is cut short, at %lu of at least %lu bytes; check ulimit -c and the "
-			 "disk's room, and dump it again",
+			 "it is cut short, at %lu of the %lu bytes or more that its header claims; "
+			 "check ulimit -c and the disk's room, and copy or dump it again",
 			 file_size, offset + size);
 }
 
@@ -160,13 +161,11 @@ static bool take_segment(struct core_dump *dump, const Elf64_Phdr *told, GError 
 {
 	struct core_segment segment = {range_at(told->p_vaddr, told->p_memsz), told->p_flags,
 				       told->p_offset, told->p_filesz};
-	/* The kernel's [vsyscall] page. */
-	if (segment.range.start >= TARGET_ADDRESS_END && !(segment.flags & PF_W))
+	if (segment.range.start == VSYSCALL_PAGE)
 		return true;
-	size_t count = dump->segments->len;
-	if (!is_pages_after(segment.range,
-			    count ? core_dump_segment(dump, count - 1)->range.end : 0) ||
-	    segment.dumped > told->p_memsz || segment.dumped % TARGET_PAGE)
+	if (told->p_type != PT_LOAD || segment.flags & ~(PF_R | PF_W | PF_X) ||
+	    !is_pages_after(segment.range, 0) || segment.dumped > told->p_memsz ||
+	    segment.dumped % TARGET_PAGE)
 		return damaged(error, "list of segments");
 	g_array_append_val(dump->segments, segment);
 	return true;
@@ -188,6 +187,18 @@ static bool count_segments(const struct core_dump *dump, uint64_t file_size,
 	return check_extent(file_size, header->e_phoff, *count * sizeof(Elf64_Phdr), error);
 }
 
+/* The kernel's other order, under kernel.core_sort_vma, has the smallest dumps first. */
+static bool is_in_known_order(const struct core_dump *dump)
+{
+	bool by_address = true, by_size = true;
+	for (size_t i = 1; i < dump->segments->len; i++) {
+		const struct core_segment *segment = core_dump_segment(dump, i);
+		by_address &= segment[-1].range.start < segment->range.start;
+		by_size &= segment[-1].dumped <= segment->dumped;
+	}
+	return by_address || by_size;
+}
+
 static bool read_segments(struct core_dump *dump, GError **error)
 {
 	struct stat status = {0};
@@ -205,12 +216,21 @@ static bool read_segments(struct core_dump *dump, GError **error)
 	g_autofree Elf64_Phdr *segments = g_new0(Elf64_Phdr, count + 1);
 	if (!read_at(dump, header.e_phoff, segments, count * sizeof(*segments)))
 		return damaged(error, "header");
-	for (const Elf64_Phdr *next = segments; next < segments + count; next++)
+	/* The kernel writes one section header at most, to hold a large count of segments. */
+	dump->is_by_debugger = header.e_shoff && header.e_shnum != 1;
+	GArray *other_parts = dump->other_parts;
+	ranges_add(other_parts, range_at(0, header.e_phoff + count * sizeof(*segments)));
+	for (const Elf64_Phdr *next = segments; next < segments + count; next++) {
 		if ((next->p_filesz &&
 		     !check_extent(status.st_size, next->p_offset, next->p_filesz, error)) ||
-		    (next->p_type == PT_NOTE && !read_notes(dump, next, error)) ||
-		    (next->p_type == PT_LOAD && !take_segment(dump, next, error)))
+		    !(next->p_type == PT_NOTE ? read_notes : take_segment)(dump, next, error))
 			return false;
+		if (next->p_type == PT_NOTE || next->p_vaddr == VSYSCALL_PAGE)
+			ranges_add(other_parts, range_at(next->p_offset, next->p_filesz));
+	}
+	ranges_normalise(other_parts);
+	dump->is_in_known_order = is_in_known_order(dump);
+	g_array_sort(dump->segments, ranges_compare);
 	return true;
 }
 
@@ -222,6 +242,8 @@ static bool check_is_complete(const struct core_dump *dump, GError **error)
 		return error_set(error, ERROR_FAILED,
 				 "it does not list the process's files; raise "
 				 "kernel.core_file_note_size_limit, or use gcore");
+	if (!core_dump_find(dump, dump->first_stack) && !dump->is_by_debugger)
+		return damaged(error, "list of segments");
 	return core_dump_read(dump, dump->first_stack, &(char){0}, 1) ||
 	       error_set(error, ERROR_FAILED,
 			 "the process's memory was left out; write 0x33 to its "
@@ -235,6 +257,7 @@ struct core_dump *core_dump_open(int fd, GError **error)
 	dump->segments = ARRAY_OF(struct core_segment);
 	dump->files = ARRAY_OF(struct core_mapped_file);
 	dump->threads = ARRAY_OF(struct thread);
+	dump->other_parts = ranges_create();
 	if (read_segments(dump, error) && check_is_complete(dump, error))
 		return dump;
 	core_dump_destroy(dump);
@@ -248,6 +271,7 @@ void core_dump_destroy(struct core_dump *dump)
 	for (size_t i = 0; i < dump->threads->len; i++)
 		g_bytes_unref(g_array_index(dump->threads, struct thread, i).vector_registers);
 	g_array_unref(dump->segments);
+	g_array_unref(dump->other_parts);
 	g_array_unref(dump->files);
 	g_array_unref(dump->threads);
 	g_free(dump->name);
@@ -264,12 +288,16 @@ static int compare_to_segment(const void *address, const void *element)
 		       : *(const target_addr *)address >= range.end;
 }
 
+const struct core_segment *core_dump_find(const struct core_dump *dump, target_addr address)
+{
+	return dump->segments->len ? bsearch(&address, dump->segments->data, dump->segments->len,
+					     sizeof(struct core_segment), compare_to_segment)
+				   : NULL;
+}
+
 bool core_dump_read(const struct core_dump *dump, target_addr address, void *into, size_t size)
 {
-	const struct core_segment *segment =
-		dump->segments->len ? bsearch(&address, dump->segments->data, dump->segments->len,
-					      sizeof(*segment), compare_to_segment)
-				    : NULL;
+	const struct core_segment *segment = core_dump_find(dump, address);
 	return segment &&
 	       range_holds(range_at(segment->range.start, segment->dumped), address, size) &&
 	       read_at(dump, segment->offset + (address - segment->range.start), into, size);

@@ -8,7 +8,7 @@
 #include "image/image.h"
 
 struct core_segment {
-	struct range range;
+	struct range range;      /* first, for sorting */
 	uint32_t flags;          /* PF_R, PF_W, PF_X */
 	uint64_t offset, dumped; /* where its first `dumped` bytes lie in the core */
 };
@@ -21,9 +21,12 @@ struct core_mapped_file {
 
 struct core_dump {
 	int fd;
-	GArray *segments; /* struct core_segment, in address order and apart */
-	GArray *files;    /* struct core_mapped_file, likewise */
-	GArray *threads;  /* struct thread, without names */
+	GArray *segments;       /* struct core_segment, in address order */
+	GArray *files;          /* struct core_mapped_file, in address order and apart */
+	GArray *threads;        /* struct thread, without names */
+	GArray *other_parts;    /* ranges of the file: the headers, the notes and [vsyscall] */
+	bool is_in_known_order; /* of the segments, as the file lists them */
+	bool is_by_debugger;    /* which gives no segment to a mapping that it leaves out */
 	uint32_t pid;
 	char *name, *command_line;
 	target_addr entry, first_stack, vdso; /* somewhere in each */
@@ -44,6 +47,9 @@ static inline const struct core_mapped_file *core_dump_file(const struct core_du
 {
 	return &g_array_index(dump->files, struct core_mapped_file, index);
 }
+
+/* The segment that has the address, or NULL. */
+const struct core_segment *core_dump_find(const struct core_dump *dump, target_addr address);
 
 struct core_note {
 	const char *owner;

@@ -5,13 +5,19 @@
 #include <unistd.h>
 
 #include "source/file/core_modules.h"
+#include "source/file/core_layout.h"
+#include "source/file/core_unpack.h"
 #include "source/kind.h"
 
 enum {
 	/* Small enough to stay in the processor's cache while zero pages are picked out. */
 	READ_SIZE = 256 << 10,
 	NOTABLE_OMISSION = 16 << 20,
+	/* A smaller gap is likely [vvar], or a file that the dynamic linker has unmapped. */
+	LEAST_DOUBTFUL_GAP = 128 << 10,
 };
+
+#define MOST_OMITTED (UINT64_C(256) << 30)
 
 struct core_reader {
 	struct source source;
@@ -160,12 +166,14 @@ static bool read_segment(struct core_reader *reader, const struct core_segment *
 
 static void tell_of_omissions(const struct core_dump *dump, struct image *image)
 {
-	uint64_t omitted = 0;
 	for (size_t i = 0; i < dump->segments->len; i++) {
 		const struct core_segment *segment = core_dump_segment(dump, i);
 		if (image_find_mapping(image, segment->range.start)->contents == MAPPING_SENT)
-			omitted += range_size(segment->range) - segment->dumped;
+			ranges_add(image->omitted,
+				   (struct range){segment->range.start + segment->dumped,
+						  segment->range.end});
 	}
+	uint64_t omitted = ranges_common_size(image->omitted, range_at(0, TARGET_ADDRESS_END));
 	if (omitted >= NOTABLE_OMISSION)
 		g_ptr_array_add(
 			image->advice,
@@ -174,6 +182,28 @@ static void tell_of_omissions(const struct core_dump *dump, struct image *image)
 				"counts as untouched; if the program keeps data there "
 				"under MADV_DONTDUMP, take a snapshot instead",
 				omitted >> 20));
+}
+
+/* Any gap between gdb's mappings may be one that it left out. */
+static void add_gaps(const struct core_dump *dump, struct image *image)
+{
+	const struct module *program = modules_find(image->modules, dump->entry);
+	for (size_t i = 1; i < image->mappings->len; i++) {
+		struct range gap = {image_mapping(image, i - 1)->range.end,
+				    image_mapping(image, i)->range.start};
+		/* The kernel keeps the room below the first stack and the program free. */
+		const struct mapping *above = image_mapping(image, i);
+		if (range_size(gap) < LEAST_DOUBTFUL_GAP ||
+		    range_has(above->range, dump->first_stack) ||
+		    (program && above->range.start == program->range.start))
+			continue;
+		/* The kernel packs new mappings below old ones; a number in a vast gap is just
+		 * that. */
+		if (range_size(gap) > MOST_OMITTED)
+			gap.start = gap.end - MOST_OMITTED;
+		ranges_add(image->omitted, gap);
+	}
+	ranges_normalise(image->omitted);
 }
 
 static bool capture(struct source *source, const struct plan *plan, uint64_t ticket G_GNUC_UNUSED,
@@ -203,6 +233,8 @@ static bool capture(struct source *source, const struct plan *plan, uint64_t tic
 		if (!read_segment(reader, core_dump_segment(dump, i), image, error))
 			return false;
 	tell_of_omissions(dump, image);
+	if (dump->is_by_debugger)
+		add_gaps(dump, image);
 	return true;
 }
 
@@ -239,7 +271,26 @@ bool core_reader_recognises(const uint8_t *start, size_t size)
 {
 	struct cursor header = cursor_over(start, size);
 	const uint8_t *identity = cursor_take(&header, EI_NIDENT);
-	return cursor_u16(&header) == ET_CORE && memcmp(identity, ELFMAG, SELFMAG) == 0;
+	return (cursor_u16(&header) == ET_CORE && memcmp(identity, ELFMAG, SELFMAG) == 0) ||
+	       core_unpack_recognises(start, size);
+}
+
+/* Takes the descriptor over. */
+static struct core_dump *open_dump(int fd, GError **error)
+{
+	uint8_t start[sizeof(uint32_t)];
+	if (pread(fd, start, sizeof(start), 0) == sizeof(start) &&
+	    core_unpack_recognises(start, sizeof(start))) {
+		int packed = fd;
+		fd = core_unpack(packed, error);
+		close(packed);
+	}
+	struct core_dump *dump = fd < 0 ? NULL : core_dump_open(fd, error);
+	if (!dump || core_layout_is_sound(dump))
+		return dump;
+	core_dump_destroy(dump);
+	error_set(error, ERROR_FAILED, "its list of segments is damaged; copy or dump it again");
+	return NULL;
 }
 
 struct source *core_reader_open(int fd, const char *path, const struct source_options *options,
@@ -250,7 +301,7 @@ struct source *core_reader_open(int fd, const char *path, const struct source_op
 						.fetch = fetch,
 						.can_do_without = can_do_without,
 						.release = release};
-	struct core_dump *dump = core_dump_open(fd, error);
+	struct core_dump *dump = open_dump(fd, error);
 	if (!dump) {
 		g_prefix_error(error, "cannot read the core file %s: ", path);
 		return NULL;

@@ -85,17 +85,26 @@ static void rewind_stream(struct snapshot_reader *reader)
 	reader->replies = replies_create(&file->link, NULL, NULL);
 }
 
-/* Whatever the stream's own complaint, the next step is the same. */
+/* Whatever the stream's own complaint, the next step is the same. A lack of room has its own. */
 static bool fail(const struct snapshot_reader *reader, GError *cause, GError **error)
 {
 	if (error_is(cause, ERROR_CANCELLED))
 		error_set(error, ERROR_CANCELLED, "%s", cause->message);
+	else if (error_is(cause, ERROR_SKIPPED))
+		error_set(error, ERROR_FAILED, "cannot read the snapshot %s: %s", reader->path,
+			  cause->message);
 	else
 		error_set(error, ERROR_FAILED,
 			  "cannot read the snapshot %s: %s; copy or save it again", reader->path,
 			  cause->message);
 	g_error_free(cause);
 	return false;
+}
+
+static bool cannot_unpack(int number, GError **error)
+{
+	return error_set(error, ERROR_SKIPPED, "its files cannot be unpacked in %s: %s",
+			 g_get_user_cache_dir(), g_strerror(number));
 }
 
 static bool store_file(struct snapshot_reader *reader, const Wire__FilePart *first, GError **error)
@@ -105,13 +114,11 @@ static bool store_file(struct snapshot_reader *reader, const Wire__FilePart *fir
 	struct stored_file file = {first->module_start, first->kind,
 				   file_cache_begin(first->file_size)};
 	if (file.fd < 0)
-		return error_set_errno(error, "its files cannot be unpacked");
+		return cannot_unpack(errno, error);
 	g_array_append_val(reader->files, file);
 	int write_errno;
 	return decoder_read_file(reader->replies, first, file.fd, &write_errno, error) &&
-	       (!write_errno ||
-		error_set(error, ERROR_FAILED, "its files cannot be unpacked in %s: %s",
-			  g_get_user_cache_dir(), g_strerror(write_errno)));
+	       (!write_errno || cannot_unpack(write_errno, error));
 }
 
 static bool read_up_to_pages(struct snapshot_reader *reader, GError **error)
