@@ -4,6 +4,8 @@
 #include <fcntl.h>
 
 #include "stub/describe.h"
+#include "stub/direct_io.h"
+#include "stub/epoll_sets.h"
 #include "stub/method.h"
 #include "stub/modules.h"
 #include "stub/moment.h"
@@ -38,6 +40,7 @@ struct capture {
 	struct fault_count resumed;
 	struct pages copied; /* in the pause, beside a fork */
 	struct pages pages;
+	struct epoll_sets epoll_sets;
 	bool is_exit;     /* the process will never run again, so it is read where it is */
 	bool has_changed; /* since the survey, in a way that another try will get past */
 	Wire__CaptureStart start;
@@ -74,6 +77,8 @@ static bool survey(struct capture *capture, struct failure *failure)
 		capture->has_changed = errno == ESRCH || errno == ENOENT;
 		return refusal_explain(capture->pid, tid, errno, failure);
 	}
+	if (!epoll_sets_find(&capture->epoll_sets, tid))
+		return failure_no_memory(failure);
 	capture->needs_details = !pagemap_can_scan(capture->target.pagemap);
 	capture->guard.limits = &capture->method.limits;
 	capture->pages = (struct pages){
@@ -88,6 +93,8 @@ static bool survey(struct capture *capture, struct failure *failure)
 		.pid = capture->pid,
 		.spared = own ? own->tid : 0,
 		.plan = capture->request->plan,
+		.survey = &capture->survey,
+		.memory = capture->target.memory,
 		.ceiling = capture->is_exit ? MAX(ceiling, LEAST_EXIT_CEILING) : ceiling,
 	};
 	struct method *method = &capture->method;
@@ -97,6 +104,9 @@ static bool survey(struct capture *capture, struct failure *failure)
 	if (capture->is_exit)
 		return true;
 	if (!method_choose(method, failure))
+		return false;
+	const char *obstacle = method->forks ? direct_io_obstacle(&method->order) : NULL;
+	if (obstacle && !method_fall_back(method, obstacle, failure))
 		return false;
 	if (capture->request->max_bytes && method->copy_bytes > capture->request->max_bytes)
 		return failure_set(
@@ -151,7 +161,10 @@ static bool take_by_fork(struct capture *capture, struct failure *failure)
 		return fail_changed(capture, failure);
 	capture->mapped_at_fork = mapped - (side_is_inside ? scratch_mapped_bytes() : 0);
 	uint64_t began = clock_now();
-	const char *obstacle = side_fork(&capture->method.order, &capture->pause, &capture->child);
+	const struct fork_order *order = &capture->method.order;
+	const char *obstacle =
+		direct_io_late_obstacle(order, capture->pause.threads.items[0].tid, mapped)
+			?: side_fork(order, &capture->pause, &capture->child);
 	if (!obstacle) {
 		method_note_fork(&capture->method, clock_now() - began);
 		return true;
@@ -185,7 +198,8 @@ static bool take_in_pause(struct capture *capture, struct failure *failure)
 	capture->start.realtime_ns = clock_read(CLOCK_REALTIME);
 	if (!is_as_surveyed(capture))
 		return fail_changed(capture, failure);
-	if (!side_describe(&capture->start))
+	if (!side_describe(&capture->start) ||
+	    !epoll_sets_read_in_pause(&capture->epoll_sets, capture->pause.threads.items[0].tid))
 		return failure_no_memory(failure);
 	capture->pages.left_out = capture->copied.left_out = capture->start.stub_memory;
 	capture->pages.left_out_count = capture->copied.left_out_count =
@@ -244,6 +258,9 @@ static bool take(struct capture *capture, struct failure *failure)
 {
 	if (!survey(capture, failure))
 		return false;
+	const Wire__Plan *plan = capture->request->plan;
+	if (capture->method.forks && !(plan && plan->moment))
+		side_await_fork(&capture->method.order);
 	if (!moment_pause(&capture->pause, capture->method.headroom.bytes, failure)) {
 		capture->has_changed = !is_as_surveyed(capture);
 		return false;
@@ -251,6 +268,8 @@ static bool take(struct capture *capture, struct failure *failure)
 	bool taken = take_in_pause(capture, failure);
 	pause_end(&capture->pause);
 	capture->resumed = unprotect_count_faults(capture->live_thread);
+	if (taken && !epoll_sets_read_after_pause(&capture->epoll_sets, capture->live_thread))
+		return failure_no_memory(failure);
 	return taken && (!capture->method.forks || read_child(capture, failure));
 }
 
@@ -267,6 +286,7 @@ static bool send(struct capture *capture, struct channel *channel, struct failur
 	Wire__CaptureStart *start = &capture->start;
 	Wire__ModuleList modules;
 	if (!describe_threads(&capture->pause, start) ||
+	    !epoll_sets_describe(&capture->epoll_sets, start) ||
 	    !describe_mappings(&capture->pages, start) ||
 	    !modules_list(forked ? capture->child.pid : capture->live_thread, stream.memory,
 			  &capture->maps, &modules))

@@ -17,7 +17,7 @@ static bool describe_thread(pid_t pid, const struct paused_thread *thread, Wire_
 	if (!message->is_stub)
 		message->vector_registers =
 			(ProtobufCBinaryData){thread->cpu.vectors_size, thread->cpu.vectors};
-	message->in_unsafe_code = thread->in_unsafe_code;
+	message->in_unsafe_code = thread->whereabouts != OUTSIDE_ALLOCATOR;
 	return message->name != NULL;
 }
 

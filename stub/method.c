@@ -2,6 +2,7 @@
 
 #include "stub/guard.h"
 #include "stub/pages.h"
+#include "stub/proc.h"
 
 /* Up to this size a copy is as quick as a fork, and asks less of the target. */
 #define SMALL_HEAP (2 * MIB)
@@ -21,6 +22,7 @@
 /* The best of late, so that a moment of load does not end all sampling. */
 static struct {
 	uint64_t ns_per_page, expiry;
+	unsigned forks; /* since the figure last expired */
 } measured;
 
 void method_note_fork(const struct method *method, uint64_t duration)
@@ -28,15 +30,20 @@ void method_note_fork(const struct method *method, uint64_t duration)
 	if (method->forked_pages < LEAST_TELLING_PAGES)
 		return;
 	uint64_t ns_per_page = MAX(duration / method->forked_pages, 1);
-	if (clock_now() > measured.expiry || ns_per_page <= measured.ns_per_page) {
+	measured.forks = clock_now() > measured.expiry ? 1 : measured.forks + 1;
+	if (measured.forks == 1 || ns_per_page <= measured.ns_per_page) {
 		measured.ns_per_page = ns_per_page;
 		measured.expiry = clock_now() + FORK_MEMORY;
 	}
 }
 
+/* One fork alone may have been slow by chance. */
 static uint64_t fork_ns_per_page(void)
 {
-	return clock_now() > measured.expiry ? FORK_NS_PER_PAGE : measured.ns_per_page;
+	if (clock_now() > measured.expiry)
+		return FORK_NS_PER_PAGE;
+	return measured.forks > 1 ? measured.ns_per_page
+				  : MIN(measured.ns_per_page, FORK_NS_PER_PAGE);
 }
 
 bool method_is_ours(const struct area *area)
@@ -115,14 +122,18 @@ bool method_fail_slow_copy(const struct method *method, struct failure *failure)
 			   way_out(method, "raise --max-pause"));
 }
 
-/* The copy is in the stub's own memory, which from outside may be another cgroup's. */
-static uint64_t room_for_copy(const struct method *method)
+/* Under a hidden limit, a large copy is safe only if reaching that limit would end the stub. */
+static bool check_hidden_limit(const struct method *method, uint64_t bytes, struct failure *failure)
 {
-	if (side_is_inside)
-		return method->headroom.bytes;
-	struct headroom_files own;
-	headroom_locate(&own, "/proc", getpid());
-	return headroom_measure(&own).bytes;
+	if (bytes <= GUARD_LEAST_HEADROOM || method->wish == WIRE__METHOD__COPY ||
+	    (!side_is_inside && headroom_is_victim(&method->limits)))
+		return true;
+	return failure_set(
+		failure, FAILURE_SKIPPED,
+		"a copy needs %lu MiB of memory, and a limit above the target's container cannot be seen from here; %s",
+		in_mib(bytes),
+		way_out(method,
+			"give the container a limit, or use --pause copy if there is room"));
 }
 
 static bool check_copy(const struct method *method, struct failure *failure)
@@ -130,12 +141,14 @@ static bool check_copy(const struct method *method, struct failure *failure)
 	uint64_t bytes = method_bytes_to_copy(method);
 	if (bytes / COPY_BYTES_PER_NS > method->ceiling)
 		return method_fail_slow_copy(method, failure);
-	uint64_t room = bytes ? room_for_copy(method) : UINT64_MAX;
-	if (room >= bytes + MIN(bytes, GUARD_LEAST_HEADROOM))
-		return true;
+	/* The copy is in the stub's own memory, which from outside may be another cgroup's. */
+	struct headroom room =
+		side_is_inside ? method->headroom : headroom_measure_own(&method->limits);
+	if (room.bytes >= bytes + MIN(bytes, GUARD_LEAST_HEADROOM))
+		return !room.is_unknown || check_hidden_limit(method, bytes, failure);
 	return failure_set(failure, FAILURE_SKIPPED,
 			   "a copy needs %lu MiB of memory and only %lu MiB is left; %s",
-			   in_mib(bytes + MIN(bytes, GUARD_LEAST_HEADROOM)), in_mib(room),
+			   in_mib(bytes + MIN(bytes, GUARD_LEAST_HEADROOM)), in_mib(room.bytes),
 			   way_out(method, "raise the memory limit"));
 }
 
@@ -165,7 +178,7 @@ bool method_fall_back(struct method *method, const char *obstacle, struct failur
 
 bool method_choose(struct method *method, struct failure *failure)
 {
-	headroom_locate(&method->limits, "/proc", method->order.pid);
+	headroom_locate(&method->limits, "/proc", proc_live_thread(method->order.pid));
 	method->headroom = headroom_measure(&method->limits);
 	const char *obstacle = weigh(method);
 	method->order.is_forced = method->wish == WIRE__METHOD__FORK;

@@ -45,8 +45,13 @@ static bool is_shared_memory(const struct area *area)
 static enum selection choose(const struct area *area)
 {
 	const struct area_details *details = &area->details;
-	if (details->is_device || !(area->readable || area->writable))
+	if (details->is_device)
 		return SELECT_NONE;
+	/* Pages that were filled and then closed off still hold their pointers. */
+	if (!area->readable && !area->writable)
+		return maps_is_anonymous(area) && (details->anonymous || details->swapped)
+			       ? SELECT_TOUCHED
+			       : SELECT_NONE;
 	if (maps_is_anonymous(area))
 		return SELECT_TOUCHED;
 	if (area->shared && is_shared_memory(area))
@@ -92,8 +97,10 @@ static bool append_run(struct selector *selector, struct range range, bool resid
 	run = LIST_APPEND(&pages->runs);
 	if (!run)
 		return false;
-	*run = (struct run){range, resident, resident && selector->selection == SELECT_TOUCHED,
-			    NULL};
+	/* A kernel may be set to keep even a debugger out of pages without access. */
+	bool must_be_read = resident && selector->selection == SELECT_TOUCHED &&
+			    selector->region->area.readable;
+	*run = (struct run){range, resident, must_be_read, NULL};
 	selector->region->run_count++;
 	return true;
 }

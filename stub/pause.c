@@ -2,6 +2,7 @@
 
 #include <errno.h>
 #include <signal.h>
+#include <string.h>
 #include <sys/ptrace.h>
 #include <sys/resource.h>
 
@@ -12,12 +13,13 @@
 enum {
 	HIGHEST_NICE = -20,
 	MAX_REFUSALS = 4,
-	IO_WORKER_FLAG = 0x10, /* PF_IO_WORKER of <linux/sched.h> */
+	MOST_TURNS_IN_A_ROW = 64, /* it may be spinning on a lock */
+	IO_WORKER_FLAG = 0x10,    /* PF_IO_WORKER of <linux/sched.h> */
 };
 
 #define LATE_PATIENCE SECONDS
 #define LATE_PERIOD (100 * MICROSECONDS)
-#define FIRST_RUN (10 * MICROSECONDS)
+#define SHORTEST_RUN (4 * MICROSECONDS)
 #define LONGEST_RUN (500 * MICROSECONDS)
 
 /* Threads are listed in the same order each time, so the search starts after the last match. */
@@ -74,14 +76,6 @@ static bool seize_new_threads(struct pause *pause, struct failure *failure)
 	return fine && (!ids.failed || refusal_explain(pause->pid, pause->pid, error, failure));
 }
 
-static bool is_unsafe(const Wire__Plan *plan, target_addr address)
-{
-	for (size_t i = 0; plan && i < plan->n_unsafe_code; i++)
-		if (address >= plan->unsafe_code[i]->start && address < plan->unsafe_code[i]->end)
-			return true;
-	return false;
-}
-
 static void await_stop(struct paused_thread *thread, uint64_t deadline)
 {
 	do
@@ -123,7 +117,8 @@ static bool await_stops(struct pause *pause, struct failure *failure)
 		if (thread->stop.kind == STOP_NONE)
 			late = thread->tid;
 		pause->job_stopped |= thread->stop.kind == STOP_JOB;
-		thread->in_unsafe_code = is_unsafe(pause->plan, cpu_program_counter(&thread->cpu));
+		thread->whereabouts =
+			whereabouts_find(pause->plan, pause->survey, pause->memory, &thread->cpu);
 	}
 	FOR_EACH (thread, &pause->threads)
 		if (thread->stop.kind != STOP_GONE)
@@ -148,39 +143,62 @@ static bool stop_all(struct pause *pause, struct failure *failure)
 	}
 }
 
-/* Single-stepping would be surer, but leaves a fatal trap behind if the tracer dies. */
-static bool run_unsafe_threads(struct pause *pause, uint64_t duration)
+/* The first thread from `index` on, and around again, that is in the allocator and can move. */
+static struct paused_thread *find_unsafe_thread(const struct pause *pause, size_t *index)
 {
-	bool any = false;
-	FOR_EACH (thread, &pause->threads) {
-		if (!thread->in_unsafe_code || thread->stop.kind != STOP_INTERRUPT)
-			continue;
-		tracer_continue(thread->tid, PTRACE_CONT, thread->stop);
-		thread->stop.kind = STOP_NONE;
-		any = true;
+	for (size_t seen = 0; seen < pause->threads.count; seen++, ++*index) {
+		struct paused_thread *thread = &pause->threads.items[*index % pause->threads.count];
+		if (thread->whereabouts != OUTSIDE_ALLOCATOR &&
+		    thread->stop.kind == STOP_INTERRUPT &&
+		    !whereabouts_is_locked_out(pause->memory, &thread->cpu))
+			return thread;
 	}
-	if (!any)
-		return false;
-	clock_sleep(duration);
-	FOR_EACH (thread, &pause->threads)
-		if (thread->stop.kind == STOP_NONE)
-			tracer_interrupt(thread->tid);
-	return true;
+	return NULL;
 }
 
-/* Half of the ceiling is kept for taking the image. */
+/* Single-stepping would be surer, but leaves a fatal trap behind if the tracer dies. */
+static void run_briefly(struct paused_thread *thread, uint64_t duration)
+{
+	tracer_continue(thread->tid, PTRACE_CONT, thread->stop);
+	thread->stop.kind = STOP_NONE;
+	clock_sleep(duration);
+	tracer_interrupt(thread->tid);
+}
+
+/* If no thread is in the allocator, none holds its locks. So those that wait, wait for others. */
+static void clear_lock_waiters(struct pause *pause)
+{
+	FOR_EACH (thread, &pause->threads)
+		if (thread->whereabouts != OUTSIDE_ALLOCATOR &&
+		    !whereabouts_is_locked_out(pause->memory, &thread->cpu))
+			return;
+	FOR_EACH (thread, &pause->threads)
+		if (thread->whereabouts == CALLED_BY_ALLOCATOR)
+			thread->whereabouts = OUTSIDE_ALLOCATOR;
+}
+
+/*
+ * Lets a thread run for a moment and stops it, again and again, until it happens to be outside the
+ * allocator. Then comes the next. One that was left inside might hold a lock that all others need.
+ * Half of the ceiling is kept for taking the image.
+ */
 static bool lead_out_of_unsafe_code(struct pause *pause, struct failure *failure)
 {
-	uint64_t give_up = pause->began + pause->ceiling / 2, duration = FIRST_RUN;
-	bool any_ran = false;
-	while (!pause->job_stopped && clock_now() < give_up &&
-	       run_unsafe_threads(pause, duration)) {
+	uint64_t give_up = pause->began + pause->ceiling / 2, duration = SHORTEST_RUN;
+	size_t index = 0, turns = 0;
+	for (struct paused_thread *thread; !pause->job_stopped && clock_now() < give_up &&
+					   (thread = find_unsafe_thread(pause, &index));) {
+		struct user_regs_struct before = thread->cpu.registers;
+		run_briefly(thread, duration);
 		if (!await_stops(pause, failure))
 			return false;
-		any_ran = true;
-		duration = MIN(duration + duration / 8, LONGEST_RUN);
+		/* On a loaded machine it may not even have started. */
+		bool has_moved = memcmp(&before, &thread->cpu.registers, sizeof(before)) != 0;
+		duration = has_moved ? SHORTEST_RUN : MIN(2 * duration, LONGEST_RUN);
+		index += ++turns % MOST_TURNS_IN_A_ROW == 0;
 	}
-	return !any_ran || stop_all(pause, failure);
+	clear_lock_waiters(pause);
+	return !turns || stop_all(pause, failure);
 }
 
 static bool read_vectors(struct pause *pause, struct failure *failure)

@@ -5,7 +5,7 @@
 #include "stub/failure.h"
 #include "stub/scratch.h"
 #include "stub/tracer.h"
-#include "stub/x86_64.h"
+#include "stub/whereabouts.h"
 
 /* For another stub's pause to end. */
 #define PAUSE_TURN_PATIENCE (2 * SECONDS)
@@ -14,7 +14,7 @@ struct paused_thread {
 	pid_t tid;
 	struct stop stop;
 	struct cpu_state cpu;
-	bool in_unsafe_code;
+	enum whereabouts whereabouts;
 };
 
 struct pause {
@@ -22,6 +22,8 @@ struct pause {
 	pid_t pid;
 	pid_t spared; /* a thread that is left running, or 0 */
 	const Wire__Plan *plan;
+	const struct maps *survey;
+	int memory; /* the target's */
 	uint64_t ceiling;
 
 	LIST(struct paused_thread) threads;

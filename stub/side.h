@@ -20,7 +20,7 @@ struct child {
 struct fork_order {
 	pid_t pid;
 	const struct maps *survey; /* the mappings shortly before the pause */
-	bool is_forced;            /* the user vouches for a seccomp filter that cannot be read */
+	bool is_forced;            /* the user vouches for what cannot be checked */
 };
 
 extern const bool side_is_inside;
@@ -35,6 +35,9 @@ MUST_CHECK bool side_capture(struct channel *channel, pid_t pid, const Wire__Cap
  */
 const char *side_prepare_fork(const struct fork_order *order);
 const char *side_fork(const struct fork_order *order, struct pause *pause, struct child *child);
+
+/* Just before a pause that is to fork: waits briefly for a moment that allows one. */
+void side_await_fork(const struct fork_order *order);
 
 /* As soon as the target runs again. False if the child is gone. */
 MUST_CHECK bool side_set_up_child(struct child *child);

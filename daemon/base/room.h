@@ -2,6 +2,14 @@
 #pragma once
 
 #include <stdint.h>
+#include <sys/types.h>
+
+/* If memory runs out all the same, the kernel is to kill the daemon. Its later children inherit
+ * that. */
+void room_offer_as_victim(void);
+
+/* Names a target on this host, whose limit the daemon may share. */
+void room_share_with(pid_t target);
 
 /* What the host and our cgroups have left, less a margin. */
 uint64_t room_left(void);

@@ -1,7 +1,7 @@
 /* Allocators and runtimes that no reader knows, and that an image can still show to be there. */
 #pragma once
 
-#include "image/module.h"
+#include "image/image.h"
 
 #define FOREIGN_MALLOC_ADVICE                                                                      \
 	"to count them, run the program on glibc's malloc, jemalloc or tcmalloc"
@@ -13,9 +13,13 @@ struct foreign_heap {
 
 	/* Any one of these signs will do. Each may be NULL. */
 	const char *file_prefix, *symbol, *section;
-	const char *text; /* in a program's constants: the sign of last resort */
+	const char *text;    /* in a program's constants: the sign of last resort */
+	const char *setting; /* in the environment that the program started with */
+
+	/* A module with this symbol contains the heap's code, but need not be using it. */
+	const char *unless_symbol;
 };
 
-/* The likeliest one in a module, or in any of them; else NULL. */
+/* The likeliest one in a module, or in the whole process; else NULL. */
 const struct foreign_heap *foreign_heaps_find_in(const struct module *module);
-const struct foreign_heap *foreign_heaps_find(const GPtrArray *modules);
+const struct foreign_heap *foreign_heaps_find(const struct image *image);

@@ -49,12 +49,6 @@ static void count_objects(void *context, unsigned worker G_GNUC_UNUSED, size_t t
 	add(&counting->split->free_returnable, part.allocator_free);
 }
 
-static bool is_anonymous(const struct mapping *mapping)
-{
-	return !mapping->shared && (!mapping->path[0] || g_str_equal(mapping->path, "[heap]") ||
-				    g_str_has_prefix(mapping->path, "[anon:"));
-}
-
 /* Anonymous memory whose use is known: stacks, .bss, and the stub's own. */
 static GArray *find_known(const struct graph *graph)
 {
@@ -71,8 +65,9 @@ static void count_mapping(const struct heap *heap, const struct mapping *mapping
 			  const GArray *known, struct memory_split *split)
 {
 	bool is_claimed = ranges_common_size(heap->claimed, mapping->range);
-	if (mapping->contents != MAPPING_SENT || (!is_anonymous(mapping) && !is_claimed)) {
-		bool is_known = !is_anonymous(mapping) || ranges_have(known, mapping->range.start);
+	if (mapping->contents != MAPPING_SENT || (!mapping_is_anonymous(mapping) && !is_claimed)) {
+		bool is_known =
+			!mapping_is_anonymous(mapping) || ranges_have(known, mapping->range.start);
 		*(is_known ? &split->other : &split->unexplained) += mapping->resident;
 		return;
 	}
@@ -84,8 +79,8 @@ static void count_mapping(const struct heap *heap, const struct mapping *mapping
 		ranges_intersect(ranges_at(unclaimed, i), heap->image->resident, resident);
 	for (guint i = 0; i < resident->len; i++) {
 		struct range range = ranges_at(resident, i);
-		uint64_t other = is_anonymous(mapping) ? ranges_common_size(known, range)
-						       : range_size(range);
+		uint64_t other = mapping_is_anonymous(mapping) ? ranges_common_size(known, range)
+							       : range_size(range);
 		split->other += other;
 		split->unexplained += range_size(range) - other;
 	}

@@ -33,6 +33,15 @@ static const struct module *find_other_malloc(const struct heap *heap)
 	return NULL;
 }
 
+/* Without its file, an allocator or a runtime may go unrecognised. */
+static const struct module *find_module_without_file(const struct image *image)
+{
+	for (guint i = 0; i < image->modules->len; i++)
+		if (!modules_at(image->modules, i)->file)
+			return modules_at(image->modules, i);
+	return NULL;
+}
+
 static void note_malloc(struct notes *notes, const char *name)
 {
 	notes_add(notes, NOTE_PARTIAL,
@@ -45,12 +54,18 @@ static void note_cause(const struct heap *heap, bool is_most, struct notes *note
 {
 	enum note_kind kind = is_most ? NOTE_PARTIAL : NOTE_ADVICE;
 	const char *share = is_most ? "most" : "much";
-	const struct foreign_heap *cause = foreign_heaps_find(heap->image->modules);
+	const struct foreign_heap *cause = foreign_heaps_find(heap->image);
+	const struct module *unknown = find_module_without_file(heap->image);
 	if (cause)
 		notes_add(
 			notes, kind,
 			"%s of the anonymous memory is unexplained, and is likely %s's, whose objects heapcensus cannot count; %s",
 			share, cause->name, cause->advice);
+	else if (unknown && !notes_gravest(notes, NOTE_PARTIAL))
+		notes_add(
+			notes, kind,
+			"%s of the anonymous memory is unexplained, and may belong to %s, whose file is missing",
+			share, unknown->path);
 	else if (!notes_gravest(notes, NOTE_PARTIAL))
 		notes_add(
 			notes, kind,

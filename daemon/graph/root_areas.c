@@ -31,35 +31,6 @@ static void settle(struct dividing *dividing)
 	ranges_normalise(dividing->given);
 }
 
-/* The C library puts a page with no access below each stack that it makes. */
-static bool is_guarded(const struct image *image, const struct mapping *mapping)
-{
-	const struct mapping *below = image_find_mapping(image, mapping->range.start - 1);
-	return mapping->contents == MAPPING_SENT && !mapping->path[0] && below &&
-	       !below->readable && !modules_find(image->modules, mapping->range.start);
-}
-
-/*
- * Where the stack below a thread's record starts, if the C library made it; else 0. From glibc 2.42
- * on its guard may be no mapping of its own, and then neighbouring stacks share one.
- */
-static target_addr find_stack_start(const struct image *image, const struct mapping *mapping,
-				    target_addr record)
-{
-	target_addr end = align_up(record + 1, TARGET_PAGE);
-	/* In struct pthread (nptl/descr.h), at a place that varies. */
-	struct {
-		target_addr start;
-		uint64_t size, guard_size;
-	} block;
-	for (target_addr at = record; at + sizeof(block) <= end; at += TARGET_WORD)
-		if (image_read(image, at, &block, sizeof(block)) && block.start < end &&
-		    end - block.start == block.size && block.start % TARGET_PAGE == 0 &&
-		    block.guard_size && block.guard_size < block.size)
-			return MAX(block.start, mapping->range.start);
-	return is_guarded(image, mapping) ? mapping->range.start : 0;
-}
-
 /*
  * The thread's own stack, if it is running on that. A coroutine's may lie anywhere, with live data
  * below it, so there nothing is taken for dead.
@@ -73,7 +44,7 @@ static struct range find_stack(const struct image *image, const struct thread *t
 		return mapping->range;
 	if (!mapping || record < pointer || record >= mapping->range.end)
 		return (struct range){0};
-	target_addr start = find_stack_start(image, mapping, record);
+	target_addr start = threads_stack_start(image, mapping, record);
 	if (pointer < start)
 		return (struct range){0};
 	start = start ?: align_down(pointer - CPU_RED_ZONE, TARGET_WORD);
@@ -83,7 +54,8 @@ static struct range find_stack(const struct image *image, const struct thread *t
 
 static void add_tls(struct dividing *dividing, const struct thread *thread, uint64_t tls_size)
 {
-	struct range tls = threads_static_tls(dividing->image, thread, tls_size);
+	struct range tls = threads_static_tls(dividing->image,
+					      thread->registers[CPU_THREAD_POINTER], tls_size);
 	if (!tls.end)
 		return;
 	target_addr pointer = align_down(thread->registers[CPU_STACK_POINTER], TARGET_WORD);
@@ -113,40 +85,15 @@ static void add_stacks(struct dividing *dividing)
 	}
 }
 
-/* glibc's record of a thread starts with its own address, and has it again two words on. */
-static target_addr find_thread_record(const struct image *image, target_addr end)
-{
-	enum {
-		ALIGNMENT = 64,
-		SELF = 2 * TARGET_WORD
-	};
-	for (target_addr at = end - TARGET_PAGE; at < end; at += ALIGNMENT)
-		if (load_u64(image_bytes(image, at)) == at &&
-		    load_u64(image_bytes(image, at + SELF)) == at)
-			return at;
-	return 0;
-}
-
-/* glibc keeps the stacks of threads that have ended. Only their records still hold anything. */
+/* Of the stacks whose threads are gone, only the records still hold anything. */
 static void add_spare_stacks(struct dividing *dividing)
 {
-	const struct image *image = dividing->image;
-	g_autoptr(GHashTable) live = g_hash_table_new(g_int64_hash, g_int64_equal);
-	for (guint i = 0; i < image->threads->len; i++)
-		g_hash_table_add(live,
-				 (void *)&image_thread(image, i)->registers[CPU_THREAD_POINTER]);
-	FOR_EACH_IN (const struct mapping, mapping, image->mappings) {
-		bool may_be_stacks = mapping->contents == MAPPING_SENT && !mapping->path[0];
-		for (target_addr end = mapping->range.end, start;
-		     may_be_stacks && end > mapping->range.start; end = start) {
-			target_addr record = find_thread_record(image, end);
-			start = record ? find_stack_start(image, mapping, record) : 0;
-			if (!start)
-				break;
-			ranges_add(dividing->stacks, (struct range){start, end});
-			if (!g_hash_table_contains(live, &record))
-				ranges_add(dividing->fresh, (struct range){start, record});
-		}
+	g_autoptr(GArray) records = threads_find_records(dividing->image);
+	FOR_EACH_IN (const struct thread_record, record, records) {
+		ranges_add(dividing->stacks, record->stack);
+		if (record->is_gone && range_size(record->stack))
+			ranges_add(dividing->fresh,
+				   (struct range){record->stack.start, record->address});
 	}
 }
 

@@ -21,7 +21,7 @@ struct root_area {
 	struct range range;          /* empty unless the roots lie in memory */
 	const struct thread *thread; /* of TLS, a stack and registers */
 	const struct module *module; /* of globals */
-	char *name;                  /* of a named root and a runtime's */
+	char *name;                  /* of a named root, a runtime's and an epoll set */
 };
 
 /* Appends to `areas`, and fills `stacks` with the ranges of whole stacks, TLS included. */

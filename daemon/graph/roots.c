@@ -72,6 +72,22 @@ static void add_registers(struct finding *finding, const struct thread *thread)
 		scan_value(&finding->scan, load_u64(bytes + at), false, area);
 }
 
+/* They count as unclaimed memory, so that any variable that holds the same object comes first. */
+static void add_epoll_words(struct finding *finding)
+{
+	const struct epoll_word *first_of_set = NULL;
+	uint32_t area = 0;
+	FOR_EACH_IN (const struct epoll_word, data, finding->heap->image->epoll_words) {
+		if (!first_of_set || first_of_set->descriptor != data->descriptor) {
+			first_of_set = data;
+			char *name = g_strdup_printf("epoll data (fd %u)", data->descriptor);
+			area = add_area(finding->roots,
+					(struct root_area){.kind = ROOT_UNCLAIMED, .name = name});
+		}
+		scan_value(&finding->scan, data->value, false, area);
+	}
+}
+
 static void add_roots_in_no_memory(struct finding *finding)
 {
 	const struct image *image = finding->heap->image;
@@ -81,6 +97,7 @@ static void add_roots_in_no_memory(struct finding *finding)
 		struct root_area area = {.kind = ROOT_NAMED, .name = g_strdup(named->name)};
 		scan_value(&finding->scan, named->address, false, add_area(finding->roots, area));
 	}
+	add_epoll_words(finding);
 	FOR_EACH_READING (reading, finding->heap)
 		if (reading->reader->roots)
 			reading->reader->roots(reading, &finding->sink);

@@ -4,12 +4,25 @@ enum {
 	PREFETCH_DISTANCE = 4096
 };
 
+/*
+ * A pointer just past an object's end holds it, unless the heap ends there and other memory
+ * begins. The kernel puts each new mapping right below the last, so that is common.
+ */
+static bool is_start_of_other_memory(const struct heap *heap, target_addr address, object_id id)
+{
+	return address >= heap_address(heap, id) + heap_size(heap, id) &&
+	       !ranges_have(heap->claimed, address) && image_find_mapping(heap->image, address);
+}
+
 static inline bool is_believed(const struct scan *scan, const struct found_pointer *found, edge to)
 {
 	if (found->kind == POINTER_EXACT)
 		return true;
 	if (to & OBJECT_INTERIOR && (found->kind == POINTER_UNALIGNED ||
 				     (scan->owners_are_objects && edge_target(to) == found->owner)))
+		return false;
+	if (G_UNLIKELY(found->value % TARGET_PAGE < TARGET_WORD) && to & OBJECT_INTERIOR &&
+	    is_start_of_other_memory(scan->heap, found->value, edge_target(to)))
 		return false;
 	return !scan->heap->has_collected ||
 	       !heap_reader_of(scan->heap, edge_target(to))->is_collected;

@@ -2,6 +2,7 @@
 
 #include "heap/damage.h"
 #include "heap/store.h"
+#include "heap/unsafe_code.h"
 
 /* Each is defined in the folder of its name. */
 extern const struct heap_reader glibc_reader, jemalloc_reader, tcmalloc_reader, ghc_reader,
@@ -84,6 +85,7 @@ struct plan *heap_plan(const GPtrArray *modules)
 		if (readers[i]->plan)
 			readers[i]->plan(modules, plan);
 	ranges_normalise(plan->unsafe_code);
+	unsafe_code_add_libraries(modules, plan->library_code);
 	return plan;
 }
 

@@ -68,3 +68,44 @@ void unsafe_code_add_linked(const struct module *module, const char *const *entr
 	g_autoptr(GArray) functions = unsafe_code_find(module, entries, stays_in_archive);
 	g_array_append_vals(ranges, functions->data, functions->len);
 }
+
+void unsafe_code_add_named(const struct module *module, const char *const *names, GArray *ranges)
+{
+	for (struct symbol symbol; *names; names++)
+		if (symbols_find(module, *names, &symbol))
+			ranges_add(ranges, symbol.range);
+}
+
+static bool is_system_library(const struct module *module)
+{
+	static const char *const prefixes[] = {"libc.so.", "libc-2.", "libpthread", "ld-linux",
+					       "ld-2."};
+	for (size_t i = 0; i < G_N_ELEMENTS(prefixes); i++)
+		if (g_str_has_prefix(module_name(module), prefixes[i]))
+			return true;
+	return false;
+}
+
+void unsafe_code_add_libraries(const GPtrArray *modules, GArray *ranges)
+{
+	/* In a static program the C library has no bounds, so only its locks are known. */
+	static const char *const locks[] = {
+		"__lll_lock_wait_private",
+		"__lll_lock_wake_private",
+		"__lll_lock_wait",
+		"__lll_lock_wake",
+		"pthread_mutex_lock",
+		"pthread_mutex_trylock",
+		"pthread_mutex_unlock",
+		"__pthread_mutex_unlock_usercnt",
+		"syscall",
+		NULL,
+	};
+	for (guint i = 0; i < modules->len; i++) {
+		const struct module *module = modules_at(modules, i);
+		if (is_system_library(module))
+			ranges_add(ranges, module->range);
+		else if (module->is_program)
+			unsafe_code_add_named(module, locks, ranges);
+	}
+}

@@ -14,3 +14,9 @@ GArray *unsafe_code_find(const struct module *module, const char *const *entries
 /* Appends those of an allocator that is linked into a program, less the C library's functions. */
 void unsafe_code_add_linked(const struct module *module, const char *const *entries,
 			    GArray *ranges);
+
+/* Appends the ranges of the functions, up to a NULL, that the module has. */
+void unsafe_code_add_named(const struct module *module, const char *const *names, GArray *ranges);
+
+/* Appends the code that an allocator may call: the C library's. */
+void unsafe_code_add_libraries(const GPtrArray *modules, GArray *ranges);

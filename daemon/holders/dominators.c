@@ -2,7 +2,7 @@
  * Most of a heap is trees, in which an object's dominator is its parent in any spanning forest. A
  * subtree of the forest is such a tree unless a cross edge starts or ends in it, where a pointer to
  * the parent, to the object itself or to what a root holds anyway is no cross edge. So parallel
- * sweeps settle those, and only the tangle that is left goes to the general algorithm.
+ * sweeps settle those, and only the part of the graph that is left goes to the general algorithm.
  */
 #include "holders/dominators.h"
 
@@ -80,7 +80,7 @@ static void find_cross_edges(void *context, unsigned worker, size_t batch)
 	pool_count_objects(dominators->store->pool, worker, end - first);
 }
 
-/* The tangle is the ends of the cross edges, and all on the way to them. */
+/* What is left is the ends of the cross edges, and all on the way to them. */
 static void solve_shared(struct dominators *dominators)
 {
 	const struct forest *forest = dominators->forest;

@@ -130,7 +130,7 @@ static inline void queue_claim(struct forest_worker *local, object_id parent, ed
 		flush_claims(local);
 }
 
-/* With the lock, and the field's words in the local. */
+/* Call it with the lock held, and the field's text in the worker's `text`. */
 static uint32_t add_step(const struct forest_worker *local, pattern_id from, enum trust trust)
 {
 	struct step step = {from, local->text->str, .is_conservative = trust != TRUST_TYPED};

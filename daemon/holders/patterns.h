@@ -48,7 +48,7 @@ step_id patterns_add_step(struct patterns *patterns, struct step step);
 pattern_id patterns_follow(struct patterns *patterns, step_id step, key_id key, bool is_runtime);
 
 /*
- * A tangled heap has nearly as many shapes as objects. Once there are too many, this has new
+ * A random graph has nearly as many patterns as objects. Once there are too many, this has new
  * patterns leave out their middle. Call it where the set of patterns does not depend on the
  * workers.
  */

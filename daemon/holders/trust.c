@@ -39,9 +39,9 @@ enum trust trust_of_root(const struct names *names, const struct graph *graph,
 			 const struct root *root, GString *text)
 {
 	const struct root_area *area = roots_area(&graph->roots, root);
-	if (area->kind == ROOT_NAMED || area->kind == ROOT_RUNTIME) {
+	if (area->name) {
 		g_string_append(text, area->name);
-		return TRUST_TYPED;
+		return area->kind == ROOT_UNCLAIMED ? TRUST_CONSERVATIVE : TRUST_TYPED;
 	}
 	if (area->kind != ROOT_UNCLAIMED)
 		return names_append_root(names, root, text) ? TRUST_TYPED : TRUST_CONSERVATIVE;

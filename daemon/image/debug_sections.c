@@ -65,6 +65,20 @@ static GBytes *unpack(Elf_Scn *section, const GElf_Shdr *header)
 	return data ? g_bytes_new_static(data->d_buf, data->d_size) : NULL;
 }
 
+/* gcc gives each type unit of a .dwo file its own section, all of one name. Takes `more` over. */
+static void append_to_section(GHashTable *sections, const char *name, GBytes *more)
+{
+	void *key, *before;
+	if (g_hash_table_steal_extended(sections, name, &key, &before)) {
+		GByteArray *all = g_bytes_unref_to_array(before);
+		g_byte_array_append(all, g_bytes_get_data(more, NULL), g_bytes_get_size(more));
+		g_bytes_unref(more);
+		g_free(key);
+		more = g_byte_array_free_to_bytes(all);
+	}
+	debug_sections_set(sections, name, more);
+}
+
 GHashTable *debug_sections_read(Elf *elf, GError **error)
 {
 	g_autoptr(GHashTable) sections = debug_sections_create();
@@ -84,9 +98,7 @@ GHashTable *debug_sections_read(Elf *elf, GError **error)
 			error_set(error, ERROR_FAILED, "its section %s cannot be unpacked", name);
 			return NULL;
 		}
-		/* gcc gives each split type unit a section of the same name, before the main one.
-		 */
-		debug_sections_set(sections, name, bytes);
+		append_to_section(sections, name, bytes);
 	}
 	return g_steal_pointer(&sections);
 }

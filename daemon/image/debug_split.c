@@ -52,14 +52,14 @@ static uint64_t open_unit(const char *path, struct debug_file *file)
 {
 	if (!debug_files_open(module_open_path(path), file))
 		return 0;
-	if (debug_sections_need_zstd(file->elf)) {
-		g_autoptr(GHashTable) sections = debug_sections_read(file->elf, NULL);
-		int plain = sections ? debug_sections_write(sections, NULL) : -1;
-		debug_files_close(file);
-		if (!debug_files_open(plain, file))
-			return 0;
-	}
-	return first_id(file->elf, DW_UT_split_compile);
+	uint64_t id =
+		debug_sections_need_zstd(file->elf) ? 0 : first_id(file->elf, DW_UT_split_compile);
+	if (id)
+		return id;
+	g_autoptr(GHashTable) sections = debug_sections_read(file->elf, NULL);
+	int plain = sections ? debug_sections_write(sections, NULL) : -1;
+	debug_files_close(file);
+	return debug_files_open(plain, file) ? first_id(file->elf, DW_UT_split_compile) : 0;
 }
 
 static int open_if_same(const char *path, uint64_t id)

@@ -26,6 +26,7 @@ struct image *image_create(void)
 	image->threads = ARRAY_WITH_CLEAR(struct thread, clear_thread);
 	image->mappings = ARRAY_WITH_CLEAR(struct mapping, clear_mapping);
 	image->named_roots = ARRAY_WITH_CLEAR(struct named_root, clear_named_root);
+	image->epoll_words = ARRAY_OF(struct epoll_word);
 	image->modules = modules_create();
 	image->advice = g_ptr_array_new_with_free_func(g_free);
 	image->stub_memory = ranges_create();
@@ -39,8 +40,9 @@ struct image *image_create(void)
 
 #define IMAGE_LISTS(image)                                                                         \
 	{                                                                                          \
-		(image)->threads, (image)->mappings, (image)->named_roots, (image)->stub_memory,   \
-			(image)->pages, (image)->resident, (image)->omitted, (image)->mirrored     \
+		(image)->threads, (image)->mappings, (image)->named_roots, (image)->epoll_words,   \
+			(image)->stub_memory, (image)->pages, (image)->resident, (image)->omitted, \
+			(image)->mirrored                                                          \
 	}
 
 void image_destroy(struct image *image)
@@ -70,13 +72,25 @@ static bool has_blocks(const struct mapping *mapping)
 	return mapping->contents == MAPPING_SENT || mapping->contents == MAPPING_CHANGES_SENT;
 }
 
+void mapping_take_guard_for_zeros(struct mapping *mapping)
+{
+	enum {
+		LARGEST_GUARD = 16 << 20 /* larger ranges without access are only reserved */
+	};
+	if (mapping->contents == MAPPING_NOT_SENT && !mapping->readable && !mapping->writable &&
+	    !mapping->executable && !mapping->resident && mapping_is_anonymous(mapping) &&
+	    range_size(mapping->range) <= LARGEST_GUARD && mapping->range.end < TARGET_ADDRESS_END)
+		mapping->contents = MAPPING_SENT;
+}
+
 bool image_lay_out(struct image *image, GError **error)
 {
 	g_autoptr(GArray) sent = ranges_create();
 	g_autoptr(GArray) dense = ranges_create();
 	target_addr end = 0;
 	uint64_t resident = 0;
-	FOR_EACH_IN (const struct mapping, mapping, image->mappings) {
+	FOR_EACH_IN (struct mapping, mapping, image->mappings) {
+		mapping_take_guard_for_zeros(mapping);
 		struct range range = mapping->range;
 		if (range.start < end || range.end <= range.start ||
 		    (range.start | range.end) % TARGET_PAGE ||

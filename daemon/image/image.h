@@ -39,9 +39,27 @@ struct mapping {
 	uint64_t resident;
 };
 
+static inline bool mapping_is_anonymous(const struct mapping *mapping)
+{
+	return !mapping->shared && (!mapping->path[0] || g_str_equal(mapping->path, "[heap]") ||
+				    g_str_has_prefix(mapping->path, "[anon:"));
+}
+
+/*
+ * A guard page that was never touched is not sent, yet it may lie in the middle of an object, as
+ * under a coroutine's stack. This marks it as sent, with no pages.
+ */
+void mapping_take_guard_for_zeros(struct mapping *mapping);
+
 struct named_root {
 	char *name;
 	target_addr address;
+};
+
+/* A word that only the kernel holds: the `data` of an event in an epoll set. */
+struct epoll_word {
+	uint32_t descriptor;
+	uint64_t value;
 };
 
 struct image {
@@ -49,6 +67,7 @@ struct image {
 	GArray *mappings;    /* struct mapping, in address order */
 	GPtrArray *modules;  /* struct module *, in address order */
 	GArray *named_roots; /* struct named_root */
+	GArray *epoll_words; /* struct epoll_word, set by set */
 	GArray *stub_memory; /* ranges */
 	GArray *pages;       /* ranges: what came in blocks */
 	GArray *resident;    /* ranges: the part of that which the target has in memory */

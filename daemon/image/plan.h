@@ -34,7 +34,8 @@ struct peeker {
 };
 
 struct plan {
-	GArray *unsafe_code; /* ranges in which a thread may have the heap half changed */
+	GArray *unsafe_code;  /* ranges in which a thread may have the heap half changed */
+	GArray *library_code; /* ranges that such code may call, and others too */
 	struct moment moment;
 	uint64_t max_bytes; /* of the image; 0 for any */
 };

@@ -17,10 +17,10 @@ uint64_t threads_static_tls_size(const struct image *image)
 	return size ?: TARGET_PAGE;
 }
 
-struct range threads_static_tls(const struct image *image, const struct thread *thread,
+struct range threads_static_tls(const struct image *image, target_addr thread_pointer,
 				uint64_t size)
 {
-	target_addr end = align_down(thread->registers[CPU_THREAD_POINTER], TARGET_WORD);
+	target_addr end = align_down(thread_pointer, TARGET_WORD);
 	const struct mapping *mapping = image_find_mapping(image, end);
 	if (!mapping || mapping->contents != MAPPING_SENT)
 		return (struct range){0};
@@ -54,14 +54,16 @@ static void add_dynamic_blocks(const struct image *image, struct range fixed, ui
 	}
 }
 
-GArray *threads_module_tls(const struct image *image, const struct module *module)
+GArray *threads_module_tls(const struct image *image, const GArray *thread_pointers,
+			   const struct module *module)
 {
 	GArray *blocks = ranges_create();
 	uint64_t static_size = threads_static_tls_size(image);
 	struct range segment = {0, TARGET_PAGE};
 	module_segment(module, PT_TLS, &segment);
-	for (guint i = 0; i < image->threads->len; i++) {
-		struct range fixed = threads_static_tls(image, image_thread(image, i), static_size);
+	for (guint i = 0; i < thread_pointers->len; i++) {
+		struct range fixed = threads_static_tls(
+			image, g_array_index(thread_pointers, target_addr, i), static_size);
 		ranges_add(blocks, fixed);
 		if (fixed.end && !module->is_program)
 			add_dynamic_blocks(image, fixed, MIN(range_size(segment), static_size),
@@ -69,4 +71,132 @@ GArray *threads_module_tls(const struct image *image, const struct module *modul
 	}
 	ranges_normalise(blocks);
 	return blocks;
+}
+
+/* The C library puts a page with no access below each stack that it makes. */
+static bool is_guarded(const struct image *image, const struct mapping *mapping)
+{
+	const struct mapping *below = image_find_mapping(image, mapping->range.start - 1);
+	return mapping->contents == MAPPING_SENT && !mapping->path[0] && below &&
+	       !below->readable && !modules_find(image->modules, mapping->range.start);
+}
+
+/* From glibc 2.42 on a guard may be no mapping of its own, and neighbouring stacks share one. */
+target_addr threads_stack_start(const struct image *image, const struct mapping *mapping,
+				target_addr record)
+{
+	target_addr end = align_up(record + 1, TARGET_PAGE);
+	/* In struct pthread (nptl/descr.h), at a place that varies. */
+	struct {
+		target_addr start;
+		uint64_t size, guard_size;
+	} block;
+	for (target_addr at = record; at + sizeof(block) <= end; at += TARGET_WORD)
+		if (image_read(image, at, &block, sizeof(block)) && block.start < end &&
+		    end - block.start == block.size && block.start % TARGET_PAGE == 0 &&
+		    block.guard_size && block.guard_size < block.size)
+			return MAX(block.start, mapping->range.start);
+	return is_guarded(image, mapping) ? mapping->range.start : 0;
+}
+
+/* Searches the page's worth before `end`. A record starts with its own address, twice over. */
+static target_addr find_record(const struct image *image, target_addr end)
+{
+	enum {
+		ALIGNMENT = 64,
+		SELF = 2 * TARGET_WORD
+	};
+	end = align_down(end, ALIGNMENT);
+	const struct mapping *mapping = image_find_mapping(image, end - 1);
+	if (!mapping || mapping->contents != MAPPING_SENT || mapping->path[0])
+		return 0;
+	for (target_addr at = end - MIN(TARGET_PAGE, end - mapping->range.start); at < end;
+	     at += ALIGNMENT)
+		if (load_u64(image_bytes(image, at)) == at &&
+		    load_u64(image_bytes(image, at + SELF)) == at)
+			return at;
+	return 0;
+}
+
+static void add_stacks_in(const struct image *image, const struct mapping *mapping, GArray *records)
+{
+	for (target_addr end = mapping->range.end; end > mapping->range.start;) {
+		target_addr address = find_record(image, end);
+		target_addr start = address ? threads_stack_start(image, mapping, address) : 0;
+		if (!start)
+			return;
+		struct thread_record record = {.address = address, .stack = {start, end}};
+		g_array_append_val(records, record);
+		end = start;
+	}
+}
+
+static bool has_record(const GArray *records, target_addr address)
+{
+	for (guint i = 0; i < records->len; i++)
+		if (g_array_index(records, struct thread_record, i).address == address)
+			return true;
+	return false;
+}
+
+/*
+ * The dynamic linker allocates the first thread's record, and right after it the table of that
+ * thread's TLS blocks, to which it keeps a pointer (_dl_initial_dtv).
+ */
+static void add_first_thread(const struct image *image, const struct module *linker,
+			     GArray *records)
+{
+	g_autoptr(GArray) data = ranges_create();
+	ranges_intersect(linker->range, image->pages, data);
+	for (guint i = 0; i < data->len; i++) {
+		for (target_addr at = ranges_at(data, i).start; at < ranges_at(data, i).end;
+		     at += TARGET_WORD) {
+			struct thread_record record = {
+				.address = find_record(image, load_u64(image_bytes(image, at)))};
+			if (record.address && !has_record(records, record.address))
+				g_array_append_val(records, record);
+		}
+	}
+}
+
+GArray *threads_find_records(const struct image *image)
+{
+	GArray *records = g_array_new(FALSE, FALSE, sizeof(struct thread_record));
+	for (guint i = 0; i < image->mappings->len; i++)
+		add_stacks_in(image, image_mapping(image, i), records);
+	for (guint i = 0; i < image->modules->len; i++)
+		if (g_str_has_prefix(module_name(modules_at(image->modules, i)), "ld-"))
+			add_first_thread(image, modules_at(image->modules, i), records);
+
+	g_autoptr(GHashTable) live = g_hash_table_new(g_int64_hash, g_int64_equal);
+	for (guint i = 0; i < image->threads->len; i++)
+		g_hash_table_add(live,
+				 (void *)&image_thread(image, i)->registers[CPU_THREAD_POINTER]);
+	for (guint i = 0; i < records->len; i++) {
+		struct thread_record *record = &g_array_index(records, struct thread_record, i);
+		record->is_gone = !g_hash_table_contains(live, &record->address);
+	}
+	return records;
+}
+
+GArray *threads_live_pointers(const struct image *image)
+{
+	GArray *pointers = g_array_new(FALSE, FALSE, sizeof(target_addr));
+	for (guint i = 0; i < image->threads->len; i++)
+		g_array_append_vals(pointers,
+				    &image_thread(image, i)->registers[CPU_THREAD_POINTER], 1);
+	return pointers;
+}
+
+GArray *threads_gone_pointers(const struct image *image)
+{
+	GArray *pointers = g_array_new(FALSE, FALSE, sizeof(target_addr));
+	g_autoptr(GArray) records = threads_find_records(image);
+	for (guint i = 0; i < records->len; i++) {
+		const struct thread_record *record =
+			&g_array_index(records, struct thread_record, i);
+		if (record->is_gone)
+			g_array_append_vals(pointers, &record->address, 1);
+	}
+	return pointers;
 }

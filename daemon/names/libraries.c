@@ -167,8 +167,8 @@ static char *shortcoming_of(const struct dwarf_index *index, const struct module
 	if (index->damaged_units)
 		return g_strdup("is damaged, and was read only in part");
 	if (index->lacks_type_units)
-		return g_strdup("is split and has type units, which cannot be read together; build "
-				"without -fdebug-types-section");
+		return g_strdup(
+			"is split and has type units, which are read only in part; build without -fdebug-types-section");
 	if (!g_hash_table_size(index->by_stem))
 		return g_strdup("has no types, as with -g1; for type names, build with -g");
 	if (describes_little(index, module))

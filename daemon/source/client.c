@@ -4,10 +4,12 @@
 #include <sys/epoll.h>
 #include <unistd.h>
 
+#include "base/room.h"
 #include "source/connection.h"
 #include "source/decoder.h"
 #include "source/file_cache.h"
 #include "source/kind.h"
+#include "source/loaded_file.h"
 #include "source/requests.h"
 
 enum {
@@ -181,7 +183,7 @@ static int receive_file(struct connection *connection, const struct module *modu
 	return fd;
 }
 
-static int fetch(void *context, const struct module *module, enum module_part part)
+static int fetch_file(void *context, const struct module *module, enum module_part part)
 {
 	struct client *client = context;
 	struct connection *connection = &client->connection;
@@ -203,6 +205,19 @@ static int fetch(void *context, const struct module *module, enum module_part pa
 	if (cached >= 0 && cached != fd)
 		close(cached);
 	return fd;
+}
+
+static bool peek_for_file(void *source, target_addr address, void *into, size_t size)
+{
+	return peek(source, address, into, size);
+}
+
+static int fetch(void *client, const struct module *module, enum module_part part)
+{
+	int fd = fetch_file(client, module, part);
+	return fd >= 0 || part != MODULE_ITSELF
+		       ? fd
+		       : loaded_file_rebuild(module, peek_for_file, client);
 }
 
 /* A file that is missing only because the link broke would make the sample wrongly partial. */
@@ -253,6 +268,7 @@ struct source *client_open(struct route *route, const struct source_options *opt
 		.proceed = proceed,
 		.reconnect = reconnect,
 	};
+	room_offer_as_victim();
 	struct client *client = g_new0(struct client, 1);
 	OWNED(source) source = &client->source;
 	source_init(source, &kind, options);

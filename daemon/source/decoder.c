@@ -131,6 +131,24 @@ static bool take_mapping(const Wire__Mapping *told, struct image *image, GError 
 	return true;
 }
 
+static void take_epoll_sets(const Wire__CaptureStart *start, struct image *image)
+{
+	bool is_inexact = false;
+	for (size_t i = 0; i < start->n_epoll_sets; i++) {
+		const Wire__EpollSet *set = start->epoll_sets[i];
+		for (size_t k = 0; k < set->n_data; k++)
+			g_array_append_val(
+				image->epoll_words,
+				((struct epoll_word){set->descriptor_number, set->data[k]}));
+		is_inexact |= set->is_inexact;
+	}
+	if (is_inexact)
+		g_ptr_array_add(
+			image->advice,
+			g_strdup(
+				"an epoll set could not be read at the very moment of the pause: a few objects that only its events point to may count as unreachable"));
+}
+
 static void take_remarks(const Wire__CaptureStart *start, struct image *image)
 {
 	for (size_t i = 0; i < start->n_stub_memory; i++) {
@@ -163,6 +181,7 @@ bool decoder_take_start(const Wire__CaptureStart *start, struct image *image, GE
 		if (!take_mapping(start->mappings[i], image, error))
 			return false;
 	take_remarks(start, image);
+	take_epoll_sets(start, image);
 	image->method = start->method == WIRE__METHOD__FORK ? "fork" : "copy";
 	image->pause_ns = start->pause_ns;
 	image->monotonic_ns = start->monotonic_ns;

@@ -9,6 +9,7 @@ daemon_libdaemon_a_SOURCES += daemon/source/file_cache.c daemon/source/file_cach
 daemon_libdaemon_a_SOURCES += daemon/source/frames.c daemon/source/frames.h
 daemon_libdaemon_a_SOURCES += daemon/source/kind.h
 daemon_libdaemon_a_SOURCES += daemon/source/launch.c daemon/source/launch.h
+daemon_libdaemon_a_SOURCES += daemon/source/loaded_file.c daemon/source/loaded_file.h
 daemon_libdaemon_a_SOURCES += daemon/source/new_file.c daemon/source/new_file.h
 daemon_libdaemon_a_SOURCES += daemon/source/open.c daemon/source/open.h
 daemon_libdaemon_a_SOURCES += daemon/source/replies.c daemon/source/replies.h

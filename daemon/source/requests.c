@@ -102,22 +102,31 @@ bool requests_peek(struct link *link, target_addr address, uint32_t size, GError
 	return send_request(link, &FRAMES_REQUEST(PEEK, peek, &peek), error);
 }
 
+static GPtrArray *encode_ranges(const GArray *ranges)
+{
+	GPtrArray *messages = g_ptr_array_new_with_free_func(g_free);
+	for (guint i = 0; i < ranges->len; i++) {
+		Wire__Range range = WIRE__RANGE__INIT;
+		range.start = ranges_at(ranges, i).start;
+		range.end = ranges_at(ranges, i).end;
+		g_ptr_array_add(messages, g_memdup2(&range, sizeof(range)));
+	}
+	return messages;
+}
+
 bool requests_capture(struct link *link, const struct plan *plan, uint64_t ticket,
 		      const struct source_options *options, Wire__Encoding encoding, GError **error)
 {
 	static const Wire__Method methods[] = {[PAUSE_AUTO] = WIRE__METHOD__AUTO,
 					       [PAUSE_FORK] = WIRE__METHOD__FORK,
 					       [PAUSE_COPY] = WIRE__METHOD__COPY};
-	g_autoptr(GPtrArray) unsafe_code = g_ptr_array_new_with_free_func(g_free);
-	for (size_t i = 0; i < plan->unsafe_code->len; i++) {
-		Wire__Range range = WIRE__RANGE__INIT;
-		range.start = ranges_at(plan->unsafe_code, i).start;
-		range.end = ranges_at(plan->unsafe_code, i).end;
-		g_ptr_array_add(unsafe_code, g_memdup2(&range, sizeof(range)));
-	}
+	g_autoptr(GPtrArray) unsafe_code = encode_ranges(plan->unsafe_code);
+	g_autoptr(GPtrArray) library_code = encode_ranges(plan->library_code);
 	Wire__Plan wire_plan = WIRE__PLAN__INIT;
 	wire_plan.n_unsafe_code = unsafe_code->len;
 	wire_plan.unsafe_code = (Wire__Range **)unsafe_code->pdata;
+	wire_plan.n_library_code = library_code->len;
+	wire_plan.library_code = (Wire__Range **)library_code->pdata;
 	struct wire_moment moment;
 	wire_plan.moment = encode_moment(&plan->moment, &moment);
 

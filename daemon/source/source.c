@@ -4,6 +4,7 @@
 #include <unistd.h>
 
 #include "source/kind.h"
+#include "source/loaded_file.h"
 
 enum {
 	MAX_FILES_TOLD_OF = 4
@@ -61,13 +62,15 @@ static void tell_of_missing_files(struct image *image)
 {
 	for (size_t i = 0, told = 0; i < image->modules->len && told < MAX_FILES_TOLD_OF; i++) {
 		const struct module *module = modules_at(image->modules, i);
-		if (module->file)
+		if (module->file && !loaded_file_is_rebuilt(module))
 			continue;
 		g_ptr_array_add(
 			image->advice,
 			g_strdup_printf(
-				"%s (build-id %s) is missing or of another build, so its symbols and types are unknown",
-				module->path, module->build_id ?: "none"));
+				"%s (build-id %s) %s", module->path, module->build_id ?: "none",
+				module->file
+					? "was replaced or cannot be opened, so it was read from the process's memory, which has only its exported symbols; root can still read the whole file"
+					: "is missing or of another build, so its symbols and types are unknown"));
 		told++;
 	}
 }

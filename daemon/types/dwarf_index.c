@@ -135,12 +135,11 @@ static bool is_scope(int tag)
 	return entry_is_record(tag) || tag == DW_TAG_namespace || tag == DW_TAG_subprogram;
 }
 
-static bool refers_to_missing_type_unit(Dwarf_Die *die)
+static bool refers_to_type_unit(Dwarf_Die *die)
 {
 	Dwarf_Attribute value;
-	Dwarf_Die type;
 	return (dwarf_attr(die, DW_AT_signature, &value) || dwarf_attr(die, DW_AT_type, &value)) &&
-	       dwarf_whatform(&value) == DW_FORM_ref_sig8 && !dwarf_formref_die(&value, &type);
+	       dwarf_whatform(&value) == DW_FORM_ref_sig8;
 }
 
 /* Enters the entry in the index. Returns whether anyone may ask for the scope around it. */
@@ -149,7 +148,7 @@ static bool add_entry(struct walk *walk, Dwarf_Die *die, int tag, uint64_t *scop
 	if (!walk->unit_has_types)
 		walk->unit_has_types = dwarf_hasattr_integrate(die, DW_AT_type);
 	if (walk->unit_is_split && !walk->index->lacks_type_units)
-		walk->index->lacks_type_units = refers_to_missing_type_unit(die);
+		walk->index->lacks_type_units = refers_to_type_unit(die);
 	if (tag == DW_TAG_imported_unit)
 		add_import(walk, die);
 	if (tag == DW_TAG_variable) {

@@ -56,6 +56,12 @@ const char *side_prepare_fork(const struct fork_order *order)
 	return NULL;
 }
 
+/* The helper forks, so no thread of the program has to be ready for it. */
+void side_await_fork(const struct fork_order *order)
+{
+	(void)order;
+}
+
 const char *side_fork(const struct fork_order *order, struct pause *pause, struct child *child)
 {
 	(void)order;

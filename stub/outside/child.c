@@ -13,17 +13,18 @@
 #include <sys/wait.h>
 
 #include "stub/outside/filter.h"
+#include "stub/outside/rseq.h"
 #include "stub/proc.h"
 #include "stub/side.h"
 #include "stub/zombies.h"
 
 #define STOP_PATIENCE (100 * MILLISECONDS)
+#define CALL_PATIENCE (50 * MILLISECONDS)
 #define START_PATIENCE SECONDS
 #define DEATH_PATIENCE (60 * SECONDS)
 
 enum {
 	PIPE_SIZE = 1 << 20,
-	MAX_CANDIDATES = 16,
 	MAX_REAPING_TRIES = 3,
 };
 
@@ -93,8 +94,13 @@ const char *side_prepare_fork(const struct fork_order *order)
 		return "it runs with a shadow stack; preload libheapcensus.so";
 	AUTO_CLOSE int memory = proc_open(tid, "mem", O_RDONLY);
 	if (!gadgets_find(&gadgets, memory, order->survey))
-		return "its code lacks the instructions that a fork from outside borrows";
+		return "its code lacks the instructions that a fork from outside borrows; preload libheapcensus.so";
 	return NULL;
+}
+
+void side_await_fork(const struct fork_order *order)
+{
+	rseq_await_system_call(proc_live_thread(order->pid), clock_now() + CALL_PATIENCE);
 }
 
 static long call_in_child(const struct child *child, struct system_call call)
@@ -112,12 +118,13 @@ static const char *clone_obstacle(long result)
 	return line ? line : "clone failed";
 }
 
-static struct paused_thread *choose_thread(const struct fork_order *order, struct pause *pause)
+/* Such a thread would not be held back from our frames. */
+static bool has_other_thread_on(struct range stack, const struct pause *pause)
 {
-	FOR_EACH (thread, &pause->threads)
-		if (inject_suits(thread, order->survey) && forks_into_own_namespace(thread->tid))
-			return thread;
-	return NULL;
+	for (size_t i = 1; i < pause->threads.count; i++)
+		if (range_has(stack, pause->threads.items[i].cpu.registers.rsp))
+			return true;
+	return false;
 }
 
 static bool set_options(const struct child *child, long more)
@@ -141,17 +148,21 @@ const char *side_fork(const struct fork_order *order, struct pause *pause, struc
 {
 	if (pause->job_stopped)
 		return "it is stopped, and must not run";
-	struct paused_thread *thread = choose_thread(order, pause);
-	if (!thread)
-		return "none of its threads is on an ordinary stack in its own PID namespace; preload libheapcensus.so";
+	struct paused_thread *thread = &pause->threads.items[0];
+	if (!forks_into_own_namespace(thread->tid))
+		return "its children may start in another PID namespace; preload libheapcensus.so";
 	struct injection *injection = &current.injection;
 	current.memory = -1;
-	inject_lay_out(injection, gadgets, thread);
-	filter_read(thread->tid, &current.filters);
-	const char *obstacle = seccomp_obstacle(injection, &current.filters, order->is_forced);
+	AUTO_CLOSE int memory = proc_open(thread->tid, "mem", O_RDWR);
+	const char *obstacle = inject_plan(injection, gadgets, thread, order, memory);
 	if (obstacle)
 		return obstacle;
-	AUTO_CLOSE int memory = proc_open(thread->tid, "mem", O_RDWR);
+	if (has_other_thread_on(injection->room.stack, pause))
+		return INJECT_NO_ROOM;
+	filter_read(thread->tid, &current.filters);
+	obstacle = seccomp_obstacle(injection, &current.filters, order->is_forced);
+	if (obstacle)
+		return obstacle;
 	if (!gadgets_are_there(&gadgets, memory) ||
 	    !inject_begin(injection, memory, SIDE_CHILD_NAME))
 		return "its stack could not be written to; preload libheapcensus.so";
@@ -160,7 +171,7 @@ const char *side_fork(const struct fork_order *order, struct pause *pause, struc
 	if (result > 0 && child->pid <= 0)
 		result = -ESRCH;
 	tracer_set_aside(child->pid);
-	inject_end(injection);
+	inject_end(injection, memory);
 	current.parent = *thread;
 	injection->thread = &current.parent;
 	if (result <= 0)
@@ -215,17 +226,16 @@ static bool reap_in_thread(struct paused_thread *thread, const struct fork_order
 {
 	struct injection injection;
 	struct filters filters;
-	if (!inject_suits(thread, order->survey))
+	AUTO_CLOSE int memory = proc_open(thread->tid, "mem", O_RDWR);
+	if (inject_plan(&injection, gadgets, thread, order, memory))
 		return false;
-	inject_lay_out(&injection, gadgets, thread);
 	filter_read(thread->tid, &filters);
 	if (filters.kind == FILTERS_UNKNOWN ? !order->is_forced : !allows_reaping(&filters))
 		return false;
-	AUTO_CLOSE int memory = proc_open(thread->tid, "mem", O_RDWR);
 	if (!gadgets_are_there(&gadgets, memory) || !inject_begin(&injection, memory, ""))
 		return false;
 	long result = inject_call(&injection, reaping_call(own_pid));
-	inject_end(&injection);
+	inject_end(&injection, memory);
 	return result == own_pid || result == -ECHILD;
 }
 
@@ -238,23 +248,16 @@ enum reaping {
 /* Only its parent can reap it, so one thread is stopped once more, for a moment. */
 static enum reaping reap(const struct fork_order *order, pid_t own_pid)
 {
-	PROC_IDS(threads, order->pid);
-	for (int i = 0; i < MAX_CANDIDATES && !tracer_news()->is_exiting; i++) {
-		struct paused_thread thread = {.tid = proc_ids_next(&threads)};
-		if (!thread.tid)
-			break;
-		errno = 0;
-		if (!pause_one_thread(&thread, clock_now() + STOP_PATIENCE)) {
-			if (errno == EPERM && !proc_is_dead(thread.tid))
-				return NOT_OUR_TURN;
-			continue;
-		}
-		bool reaped = reap_in_thread(&thread, order, own_pid);
-		tracer_release(thread.tid, thread.stop);
-		if (reaped)
-			return REAPED;
-	}
-	return NOT_REAPED;
+	struct paused_thread thread = {.tid = proc_live_thread(order->pid)};
+	if (!thread.tid || tracer_news()->is_exiting)
+		return NOT_REAPED;
+	rseq_await_system_call(thread.tid, clock_now() + STOP_PATIENCE);
+	errno = 0;
+	if (!pause_one_thread(&thread, clock_now() + STOP_PATIENCE))
+		return errno == EPERM && !proc_is_dead(thread.tid) ? NOT_OUR_TURN : NOT_REAPED;
+	bool reaped = reap_in_thread(&thread, order, own_pid);
+	tracer_release(thread.tid, thread.stop);
+	return reaped ? REAPED : NOT_REAPED;
 }
 
 /* The target may have called exec since the survey, so this takes its own look. */

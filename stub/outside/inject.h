@@ -1,6 +1,6 @@
 /*
  * Having a stopped thread make system calls, so that it finds its own way back if the stub dies at
- * any instant. Below its red zone go three frames for rt_sigreturn:
+ * any instant. Into unused room (frame_room.h) go three frames for rt_sigreturn:
  *
  *   HOME  the thread's own state, signal mask included
  *   WAIT  wait4() for the child, then HOME
@@ -11,8 +11,12 @@
  */
 #pragma once
 
+#include "stub/outside/frame_room.h"
 #include "stub/outside/gadgets.h"
-#include "stub/pause.h"
+#include "stub/side.h"
+
+#define INJECT_NO_ROOM                                                                             \
+	"its main stack has no room that is certainly unused; preload libheapcensus.so"
 
 enum {
 	INJECT_SPARE_SIZE = 32
@@ -26,18 +30,20 @@ struct system_call {
 struct injection {
 	struct gadgets gadgets;
 	struct paused_thread *thread;
+	struct frame_room room;
 	unsigned exec_count;
 	uint64_t signal_mask;
-	target_addr home, wait, exit;
+	target_addr home, wait, exit, vectors;
 	target_addr spare; /* a few bytes for arguments, which start as `text` */
 };
 
-/* Whether the thread is on its own real stack, with room below, and in a mode that allows it. */
-bool inject_suits(const struct paused_thread *thread, const struct maps *maps);
-
-/* Plans the frames, and changes nothing. */
-void inject_lay_out(struct injection *injection, struct gadgets gadgets,
-		    struct paused_thread *thread);
+/*
+ * Plans the frames for the process's first live thread, and writes nothing. Returns NULL, or why
+ * that thread cannot make calls now, as words that follow "because".
+ */
+MUST_CHECK const char *inject_plan(struct injection *injection, struct gadgets gadgets,
+				   struct paused_thread *thread, const struct fork_order *order,
+				   int memory);
 
 /* Writes the frames and blocks the thread's signals. Unless it fails, inject_end() must follow. */
 MUST_CHECK bool inject_begin(struct injection *injection, int memory, const char *text);
@@ -51,5 +57,5 @@ long inject_clone(struct injection *injection, pid_t *child);
 long inject_call(struct injection *injection, struct system_call call);
 long inject_call_in_child(const struct injection *injection, pid_t child, struct system_call call);
 
-/* Leaves the thread stopped as it was found. */
-void inject_end(struct injection *injection);
+/* Leaves the thread stopped as it was found, and the room empty. */
+void inject_end(struct injection *injection, int memory);

@@ -1,39 +1,40 @@
 #include "stub/outside/inject.h"
 
 #include <errno.h>
-#include <linux/rseq.h>
 #include <sched.h>
 #include <signal.h>
 #include <stdio.h>
+#include <stdlib.h>
 #include <string.h>
 #include <sys/ptrace.h>
 #include <sys/syscall.h>
 #include <sys/wait.h>
 
 #include "stub/clock.h"
+#include "stub/kernel.h"
+#include "stub/outside/rseq.h"
 #include "stub/proc.h"
 #include "stub/zombies.h"
 
 enum {
-	RED_ZONE = 128,
 	XSAVE_ALIGNMENT = 64,
 	XSAVE_HEADER_OFFSET = 512,
 	XSAVE_SOFTWARE_OFFSET = 464,
 	XSAVE_X87_AND_SSE = 3,
 	USER_CODE_64 = 0x33,
-	/* For a signal's handler, if one runs on the way home. */
-	STACK_MARGIN = 16384,
+	/* How far above the stack pointer a handler's frame is looked for. */
+	HANDLER_DEPTH = 65536,
 
 	/* <asm/ucontext.h> */
 	CONTEXT_HAS_XSTATE = 1,
 	CONTEXT_HAS_SS = 2,
 	CONTEXT_STRICT_SS = 4,
+	CONTEXT_FLAGS = CONTEXT_HAS_XSTATE | CONTEXT_HAS_SS | CONTEXT_STRICT_SS,
 	/* No valid mode, so that rt_sigreturn leaves the alternate stack as it is. */
 	KEEP_ALTERNATE_STACK = SS_ONSTACK | SS_DISABLE,
 };
 
-/* Requests that older headers lack. */
-#define GET_RSEQ_CONFIGURATION 0x420f
+/* A request that older headers lack. */
 #define GET_SYSCALL_USER_DISPATCH 0x4211
 
 /* A fork of a huge process takes seconds. Past this the thread is left to find its way home. */
@@ -59,66 +60,104 @@ static size_t vectors_room(void)
 	return cpu_full_vectors_size() + FP_XSTATE_MAGIC2_SIZE;
 }
 
-static target_addr vectors_address(const struct paused_thread *thread)
-{
-	return (thread->cpu.registers.rsp - RED_ZONE - vectors_room()) & -(uint64_t)XSAVE_ALIGNMENT;
-}
-
-static bool dispatches_own_calls(pid_t tid)
+/* With syscall user dispatch (Linux 5.11), a call of ours would raise a fatal SIGSYS. */
+static const char *dispatch_obstacle(pid_t tid, bool is_forced)
 {
 	uint64_t mode_and_more[4] = {0};
-	ptrace(GET_SYSCALL_USER_DISPATCH, tid, sizeof(mode_and_more), mode_and_more);
-	return mode_and_more[0] != 0;
+	if (ptrace(GET_SYSCALL_USER_DISPATCH, tid, sizeof(mode_and_more), mode_and_more) == 0)
+		return mode_and_more[0]
+			       ? "it intercepts its own system calls; preload libheapcensus.so"
+			       : NULL;
+	if (is_forced || kernel_is_before(5, 11))
+		return NULL;
+	/* A program that uses it must handle that signal. */
+	char status[PROC_TEXT_SIZE];
+	proc_read_status(tid, status);
+	const char *caught = proc_field(status, "SigCgt:");
+	if (caught && !(strtoull(caught, NULL, 16) >> (SIGSYS - 1) & 1))
+		return NULL;
+	return "it handles SIGSYS, and this kernel does not tell whether it intercepts its own system calls; use --pause fork if it does not";
 }
 
-bool inject_suits(const struct paused_thread *thread, const struct maps *maps)
+/* Before Linux 5.1, ptrace gives such a wait's mask for the thread's own, which would be lost. */
+static bool waits_with_temporary_mask(const struct user_regs_struct *call)
 {
-	const struct user_regs_struct *registers = &thread->cpu.registers;
-	const struct area *stack = maps_find(maps, registers->rsp);
-	if (thread->stop.kind != STOP_INTERRUPT || registers->cs != USER_CODE_64 || !stack ||
-	    !stack->writable || stack->details.not_forked || stack->details.wiped_on_fork ||
-	    dispatches_own_calls(thread->tid))
+	switch (call->orig_rax) {
+	case SYS_ppoll:
+		return call->r10;
+	case SYS_epoll_pwait:
+		return call->r8;
+	case SYS_pselect6:
+	case SYS_io_pgetevents:
+		return call->r9;
+	default:
+		return call->orig_rax == SYS_rt_sigsuspend;
+	}
+}
+
+/*
+ * The kernel tells by the stack pointer whether a thread is on its alternate signal stack. If the
+ * stub were killed with that pointer at our frames, a second handler could overwrite the first.
+ * No request shows that stack, but the frame of the handler that runs on it does.
+ */
+static bool may_be_on_signal_stack(target_addr stack_pointer, const struct maps *maps, int memory)
+{
+	const struct area *area = maps_find(maps, stack_pointer);
+	if (!area)
 		return false;
-	if (strcmp(stack->path, "[stack]") == 0)
+	target_addr start = stack_pointer & -sizeof(uint64_t);
+	size_t size = MIN(area->range.end - start, HANDLER_DEPTH);
+	uint64_t *words = scratch_alloc(size);
+	if (!words || !proc_read_memory(memory, start, words, size))
 		return true;
-	/* A thread's stack lies between a guard and its TLS. A coroutine's has unknown bounds. */
-	const struct area *guard = maps_find(maps, stack->range.start - 1);
-	target_addr lowest = vectors_address(thread) - sizeof(struct frames) - STACK_MARGIN;
-	return guard && !guard->readable && range_has(stack->range, lowest) &&
-	       range_has(stack->range, registers->fs_base) && registers->fs_base > registers->rsp;
-}
-
-void inject_lay_out(struct injection *injection, struct gadgets gadgets,
-		    struct paused_thread *thread)
-{
-	target_addr frames = vectors_address(thread) - sizeof(struct frames);
-	*injection = (struct injection){
-		.gadgets = gadgets,
-		.thread = thread,
-		.exec_count = tracer_news()->exec_count,
-		.home = frames + offsetof(struct frames, home),
-		.wait = frames + offsetof(struct frames, wait),
-		.exit = frames + offsetof(struct frames, exit),
-		.spare = frames + offsetof(struct frames, spare),
-	};
-}
-
-/* The kernel would abort the sequence on resuming the thread, but not after our detour. */
-static void abort_restartable_sequence(struct paused_thread *thread, int memory)
-{
 	struct {
-		uint64_t address;
-		uint32_t size, signature, flags, padding;
-	} registered = {0};
-	uint64_t current = 0;
-	struct rseq_cs sequence;
-	ptrace(GET_RSEQ_CONFIGURATION, thread->tid, sizeof(registered), &registered);
-	if (registered.address &&
-	    proc_read_memory(memory, registered.address + offsetof(struct rseq, rseq_cs), &current,
-			     sizeof(current)) &&
-	    current && proc_read_memory(memory, current, &sequence, sizeof(sequence)) &&
-	    thread->cpu.registers.rip - sequence.start_ip < sequence.post_commit_offset)
-		thread->cpu.registers.rip = sequence.abort_ip;
+		uint64_t flags, link;
+		stack_t stack;
+	} context;
+	for (size_t i = 0; i * sizeof(*words) + sizeof(context) <= size; i++) {
+		memcpy(&context, words + i, sizeof(context));
+		if ((context.flags | CONTEXT_HAS_XSTATE) == CONTEXT_FLAGS && !context.link &&
+		    stack_pointer - (target_addr)context.stack.ss_sp < context.stack.ss_size)
+			return true;
+	}
+	return false;
+}
+
+static const char *lay_out(struct injection *injection, const struct maps *survey, int memory)
+{
+	pid_t tid = injection->thread->tid;
+	target_addr stack_pointer = injection->thread->cpu.registers.rsp;
+	struct maps maps = *survey;
+	bool is_current = maps_find(&maps, stack_pointer) && frame_room_is_current(&maps, tid);
+	size_t frames_size = roundup(sizeof(struct frames), XSAVE_ALIGNMENT);
+	if (!(is_current || maps_read(tid, false, &maps)) ||
+	    !frame_room_find(&injection->room, &maps, memory, stack_pointer,
+			     frames_size + vectors_room()))
+		return INJECT_NO_ROOM;
+	if (may_be_on_signal_stack(stack_pointer, &maps, memory))
+		return "its main thread was on a signal stack; if it stays there, preload libheapcensus.so";
+	injection->vectors = injection->room.range.start + frames_size;
+	target_addr frames = injection->vectors - sizeof(struct frames);
+	injection->home = frames + offsetof(struct frames, home);
+	injection->wait = frames + offsetof(struct frames, wait);
+	injection->exit = frames + offsetof(struct frames, exit);
+	injection->spare = frames + offsetof(struct frames, spare);
+	return NULL;
+}
+
+const char *inject_plan(struct injection *injection, struct gadgets gadgets,
+			struct paused_thread *thread, const struct fork_order *order, int memory)
+{
+	*injection = (struct injection){
+		.gadgets = gadgets, .thread = thread, .exec_count = tracer_news()->exec_count};
+	if (thread->stop.kind != STOP_INTERRUPT || thread->cpu.registers.cs != USER_CODE_64)
+		return "its main thread was ending, or running 32-bit code";
+	if (waits_with_temporary_mask(&thread->cpu.registers) && kernel_is_before(5, 1))
+		return "its main thread waits with a signal mask that ptrace misreads before Linux 5.1; preload libheapcensus.so";
+	if (!rseq_abort(thread, memory))
+		return "its main thread was not in a system call, and before Linux 5.13 may then be in a restartable sequence; preload libheapcensus.so";
+	return dispatch_obstacle(thread->tid, order->is_forced)
+		       ?: lay_out(injection, order->survey, memory);
 }
 
 /* What the kernel would do on resuming the thread. rt_sigreturn forgets a restart block. */
@@ -156,7 +195,7 @@ static struct signal_frame frame_for(const struct injection *injection, struct u
 {
 	return (struct signal_frame){
 		.return_address = injection->gadgets.signal_return,
-		.flags = CONTEXT_HAS_XSTATE | CONTEXT_HAS_SS | CONTEXT_STRICT_SS,
+		.flags = CONTEXT_FLAGS,
 		.alternate_stack.ss_flags = KEEP_ALTERNATE_STACK,
 		/* clang-format off */
 		.context = {
@@ -166,7 +205,7 @@ static struct signal_frame frame_for(const struct injection *injection, struct u
 			.rdx = r.rdx, .rax = r.rax, .rcx = r.rcx, .rsp = r.rsp,
 			.rip = r.rip, .eflags = r.eflags, .cs = (unsigned short)r.cs,
 			.__pad0 = (unsigned short)r.ss, /* the kernel's name for it is ss */
-			.__fpstate_word = vectors_address(injection->thread),
+			.__fpstate_word = injection->vectors,
 		},
 		/* clang-format on */
 		.signal_mask = signal_mask,
@@ -227,7 +266,6 @@ static bool set_signal_mask(pid_t tid, uint64_t mask)
 bool inject_begin(struct injection *injection, int memory, const char *text)
 {
 	pid_t tid = injection->thread->tid;
-	abort_restartable_sequence(injection->thread, memory);
 	/* In this order: only HOME could unblock the signals again. */
 	return ptrace(PTRACE_GETSIGMASK, tid, sizeof(uint64_t), &injection->signal_mask) == 0 &&
 	       write_frames(injection, memory, text) && point_at(injection, injection->home) &&
@@ -314,12 +352,14 @@ long inject_call_in_child(const struct injection *injection, pid_t child, struct
 	return lives && step(child, &stop) ? result_of(child) : -ESRCH;
 }
 
-void inject_end(struct injection *injection)
+void inject_end(struct injection *injection, int memory)
 {
 	struct paused_thread *thread = injection->thread;
 	/* Another thread's exec has killed it, and the new program may have its id. */
 	if (injection->exec_count != tracer_news()->exec_count)
 		return;
-	if (thread->stop.kind > STOP_GONE && set_signal_mask(thread->tid, injection->signal_mask))
-		(void)!cpu_write_registers(thread->tid, &thread->cpu.registers);
+	/* A thread that could not be restored needs the frames. */
+	if (thread->stop.kind > STOP_GONE && set_signal_mask(thread->tid, injection->signal_mask) &&
+	    cpu_write_registers(thread->tid, &thread->cpu.registers))
+		frame_room_clear(&injection->room, memory);
 }

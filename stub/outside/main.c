@@ -5,6 +5,7 @@
 #include <string.h>
 
 #include "config.h"
+#include "stub/headroom.h"
 #include "stub/outside/serve.h"
 
 enum {
@@ -71,5 +72,6 @@ int main(int argc, char **argv)
 	if (isatty(STDIN_FILENO) || isatty(STDOUT_FILENO))
 		return refuse(
 			"it speaks a binary protocol, which a terminal would garble (with ssh or kubectl, leave out -t)");
+	headroom_offer_as_victim(getpid());
 	return serve((pid_t)pid, mode);
 }

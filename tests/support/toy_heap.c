@@ -15,7 +15,7 @@ enum {
 
 struct toy_heap {
 	uint8_t data[DATA_SIZE];
-	size_t size, used;
+	size_t size, used, arena_top;
 	uint8_t heap[];
 };
 
@@ -24,6 +24,7 @@ struct toy_heap *toy_heap_create(size_t capacity)
 	size_t size = align_up(capacity + CHUNK_MIN_SIZE, TARGET_PAGE);
 	struct toy_heap *toy = testing_defer(g_free, g_malloc0(sizeof(*toy) + size));
 	toy->size = size;
+	toy->arena_top = ARENA_TOP;
 	return toy;
 }
 
@@ -51,9 +52,15 @@ target_addr toy_heap_global(size_t index)
 	return DATA + index * TARGET_WORD;
 }
 
+void toy_heap_set_arena_top(struct toy_heap *toy, size_t offset)
+{
+	toy->arena_top = offset;
+}
+
 static void write_arena(struct toy_heap *toy)
 {
-	target_addr top_field = DATA + ARENA + ARENA_TOP, last_bin = top_field + ARENA_LAST_BIN;
+	target_addr top_field = DATA + ARENA + toy->arena_top,
+		    last_bin = top_field + ARENA_LAST_BIN;
 	toy_heap_store(toy, HEAP + toy->used + CHUNK_SIZE,
 		       (toy->size - toy->used) | CHUNK_PREVIOUS_IN_USE);
 	toy_heap_store(toy, top_field, HEAP + toy->used);

@@ -25,4 +25,7 @@ target_addr toy_heap_global(size_t index);
 /* Writes a word, at any alignment, to the heap or the globals. */
 void toy_heap_store(struct toy_heap *toy, target_addr address, uint64_t value);
 
+/* Where the arena has its field `top`, to stand for another version of glibc. */
+void toy_heap_set_arena_top(struct toy_heap *toy, size_t offset);
+
 struct analysis *toy_heap_analyse(struct toy_heap *toy, unsigned jobs);

@@ -151,7 +151,11 @@ TEST(debug_dir_finds_dwo_files_and_packages)
 
 	copy_to(typed_path("dwp/libledger.so"), "libledger.so");
 	target = typed_start(copy_to(typed_path("dwp/server"), "server"));
-	assert_false(has_types(typed_census(target)));
+	/* Another test's package may be in the shared cache. */
+	struct process *alone = process_start(
+		ARGS(testing_built("heapcensus"), "census", target->pid_text, "--format=csv"),
+		ARGS(testing_format("XDG_CACHE_HOME=%s", testing_scratch("cache"))));
+	assert_false(has_types(table_parse(process_expect(alone, 0)->out->str)));
 	assert_true(has_types(typed_census(target, "--debug-dir", typed_path("dwp/server.dwp"))));
 }
 

@@ -3,11 +3,10 @@
 
 static struct process *census_within(long limit_mib, const char *source, const char *by)
 {
-	return process_finish(process_start(ARGS("sh", "-c", "echo $$ >\"$0\" && exec \"$@\"",
-						 cgroup_with_limit(limit_mib),
-						 testing_built("heapcensus"), "census", source,
-						 "--by", by, "--jobs", "2", "--max-pause", "10"),
-					    NULL));
+	const char *const *census = ARGS(testing_built("heapcensus"), "census", source, "--by", by,
+					 "--jobs", "2", "--max-pause", "10");
+	return process_finish(
+		process_start(cgroup_command(cgroup_create(NULL, limit_mib), census), NULL));
 }
 
 TEST(a_heap_that_the_daemon_has_no_room_for_is_refused)

@@ -271,11 +271,12 @@ TEST_BOTH_STUBS(a_process_outlives_its_main_thread_and_still_ends)
 	process_expect(puppet.process, 0);
 }
 
-TEST(nothing_is_written_below_a_coroutines_stack)
+TEST(a_target_that_stays_on_a_coroutine_is_forked)
 {
 	struct subject puppet = puppet_start(OUTSIDE, "fill 4");
 	subject_ask(puppet, "enter_coroutine");
-	expect_copy_because(talker_open(puppet), "ordinary stack");
+	assert_int_equal(talker_capture(talker_open(puppet), METHOD(AUTO))->start->method,
+			 METHOD(FORK));
 	subject_finish(puppet);
 }
 

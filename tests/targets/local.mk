@@ -35,7 +35,7 @@ tests_targets_depot_CFLAGS = $(TARGET_CFLAGS)
 tests_targets_depot_LDFLAGS = -no-install
 tests_targets_depot_LDADD = libheapcensus.la
 PUPPET_FILES = tests/targets/puppet.c tests/targets/puppet.h tests/targets/puppet_memory.c
-PUPPET_FILES += tests/targets/puppet_threads.c tests/targets/puppet_process.c
+PUPPET_FILES += tests/targets/puppet_threads.c tests/targets/puppet_process.c tests/targets/puppet_kernel.c
 check_PROGRAMS += tests/targets/puppet
 tests_targets_puppet_SOURCES = $(PUPPET_FILES)
 tests_targets_puppet_CPPFLAGS = $(TARGET_CPPFLAGS)
@@ -93,3 +93,19 @@ tests_targets_spanner_CPPFLAGS = $(TARGET_CPPFLAGS)
 tests_targets_spanner_CFLAGS = $(TARGET_CFLAGS)
 tests_targets_spanner_LDFLAGS = -no-install
 tests_targets_spanner_LDADD = libheapcensus.la
+
+check_PROGRAMS += tests/targets/tricky_heap
+tests_targets_tricky_heap_CPPFLAGS = $(TARGET_CPPFLAGS)
+tests_targets_tricky_heap_CFLAGS = $(TARGET_CFLAGS)
+tests_targets_tricky_heap_LDFLAGS = -rdynamic
+tests_targets_tricky_heap_LDADD = -ldl
+
+check_PROGRAMS += tests/targets/stacks
+tests_targets_stacks_CPPFLAGS = $(TARGET_CPPFLAGS)
+tests_targets_stacks_CFLAGS = $(TARGET_CFLAGS)
+tests_targets_stacks_LDADD =
+
+check_PROGRAMS += tests/targets/swapper
+tests_targets_swapper_CPPFLAGS = $(TARGET_CPPFLAGS)
+tests_targets_swapper_CFLAGS = $(TARGET_CFLAGS)
+tests_targets_swapper_LDADD =

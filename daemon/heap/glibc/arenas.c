@@ -1,11 +1,13 @@
 /* Finds main_arena and mp_ in the C library's data, and the other arenas on main_arena's ring. */
 #include <inttypes.h>
+#include <string.h>
 
 #include "heap/glibc/internal.h"
 
 static const struct arena_layout layouts[] = {
 	{.top = 96, .fastbin_count = 10}, /* up to 2.42 */
 	{.top = 8, .fastbin_count = 0, .mapped_tail = CHUNK_MEMORY},
+	{.top = 88, .is_too_old = true}, /* before 2.27 */
 };
 
 enum {
@@ -88,19 +90,45 @@ static bool are_parameters(const struct glibc *glibc, const struct malloc_parame
 	       starts_main_heap(glibc, found->sbrk_base);
 }
 
-/* Both are malloc.c's, so mp_ is the match nearest to the arena. */
+static bool are_counters(const struct malloc_parameters *found, size_t first)
+{
+	struct mapping_counters counters;
+	memcpy(&counters, found->counters + first, sizeof(counters));
+	/* The limit is 0 only if it was set so. */
+	return counters.is_tuned <= 1 && (counters.limit || counters.is_tuned) &&
+	       (uint64_t)counters.count * TARGET_PAGE <= found->mapped_bytes + TARGET_PAGE &&
+	       !counters.peak == !found->max_mapped_bytes;
+}
+
+/*
+ * A few zeros and small numbers may pass for parameters, above all while the main heap is empty or
+ * scattered. This counts the further signs that real ones show, any of which a setting can hide.
+ */
+static unsigned count_signs(const struct malloc_parameters *found)
+{
+	enum {
+		DEFAULT_MAPPING_LIMIT = 65536
+	};
+	return (are_counters(found, 1) || are_counters(found, 2)) +
+	       (found->counters[2] == DEFAULT_MAPPING_LIMIT ||
+		found->counters[3] == DEFAULT_MAPPING_LIMIT) +
+	       (found->tcache_bins == TCACHE_SMALL_BINS) + (found->sbrk_base != 0);
+}
+
+/* Both are malloc.c's, so mp_ is near the arena. Of equally good matches the nearest wins. */
 static void find_parameters(struct glibc *glibc, target_addr arena)
 {
 	struct malloc_parameters found;
+	unsigned most_signs = 1;
 	for (uint64_t distance = 0; distance < TARGET_PAGE; distance += TARGET_WORD) {
 		target_addr places[] = {arena - sizeof(found) - distance,
 					arena + ARENA_END + distance};
 		for (size_t i = 0; i < G_N_ELEMENTS(places); i++) {
 			if (image_read(glibc->image, places[i], &found, sizeof(found)) &&
-			    are_parameters(glibc, &found)) {
+			    are_parameters(glibc, &found) && count_signs(&found) > most_signs) {
+				most_signs = count_signs(&found);
 				glibc->parameters = found;
 				glibc->has_parameters = true;
-				return;
 			}
 		}
 	}
@@ -115,6 +143,12 @@ bool arenas_find(struct glibc *glibc, const struct module *module)
 		if (likely && !module->is_program)
 			reading_note_damage(glibc->reading, likely, NULL,
 					    "its arenas, near %#" PRIx64 ", form no ring", likely);
+		return false;
+	}
+	if (glibc->layout.is_too_old) {
+		notes_add(
+			glibc->reading->notes, NOTE_PARTIAL,
+			"this glibc is older than heapcensus reads, so malloc's objects are missing; heapcensus knows 2.31 to 2.43");
 		return false;
 	}
 	target_addr arena = g_array_index(glibc->arenas, struct arena, 0).address;

@@ -20,6 +20,7 @@ struct list {
 	target_addr head;
 	uint64_t link_offset; /* from a chunk to where links point */
 	uint64_t chunk_size;  /* or 0 for any */
+	bool is_abandoned;    /* by a thread that is gone, so a flaw in it is no damage */
 };
 
 /* The size of the chunk there, or 0 if there can be none. */
@@ -110,10 +111,11 @@ static uint64_t withhold_list(struct glibc *glibc, const struct list *list)
 		target_addr chunk = link - list->link_offset;
 		if (!size || !withhold(glibc, chunk)) {
 			target_addr place = (size || !last ? chunk : last) + CHUNK_MEMORY;
-			reading_note_damage(glibc->reading, place,
-					    size ? "a double free" : "a write after free",
-					    "a list of freed chunks %s at %#" PRIx64,
-					    size ? "repeats" : "breaks off", place);
+			if (!list->is_abandoned)
+				reading_note_damage(glibc->reading, place,
+						    size ? "a double free" : "a write after free",
+						    "a list of freed chunks %s at %#" PRIx64,
+						    size ? "repeats" : "breaks off", place);
 			break;
 		}
 		total += size;
@@ -132,8 +134,8 @@ static void withhold_fastbins(struct glibc *glibc, const struct arena *arena)
 {
 	for (unsigned bin = 0; bin < glibc->layout.fastbin_count; bin++) {
 		target_addr head = arena->address + ARENA_FASTBINS + bin * TARGET_WORD;
-		withhold_list(glibc, &(struct list){image_word(glibc->image, head), 0,
-						    bin_chunk_size(bin)});
+		withhold_list(glibc, &(struct list){.head = image_word(glibc->image, head),
+						    .chunk_size = bin_chunk_size(bin)});
 	}
 }
 
@@ -148,24 +150,76 @@ static const struct tcache_layout *layout_of_size(uint64_t size)
 	return NULL;
 }
 
-/* False if there is no thread cache at that address. */
-static bool withhold_tcache(struct glibc *glibc, target_addr tcache)
+static struct list tcache_list(const struct glibc *glibc, target_addr tcache,
+			       const struct tcache_layout *layout, unsigned bin)
+{
+	target_addr head = tcache + layout->bins * sizeof(uint16_t) + bin * TARGET_WORD;
+	return (struct list){.head = load_u64(image_bytes(glibc->image, head)),
+			     .link_offset = CHUNK_MEMORY,
+			     .chunk_size = bin < TCACHE_SMALL_BINS ? bin_chunk_size(bin) : 0};
+}
+
+static uint16_t tcache_count(const struct glibc *glibc, target_addr tcache, unsigned bin)
+{
+	return load_u32(image_bytes(glibc->image, tcache + bin * sizeof(uint16_t)));
+}
+
+static bool has_layout(const struct glibc *glibc, target_addr tcache,
+		       const struct tcache_layout *layout)
+{
+	unsigned odd_bins = 0;
+	for (unsigned bin = 0; bin < layout->bins; bin++) {
+		struct list list = tcache_list(glibc, tcache, layout, bin);
+		if (list.head && !member_size(glibc, &list, list.head))
+			return false;
+		odd_bins +=
+			layout->counts_chunks && !list.head != !tcache_count(glibc, tcache, bin);
+	}
+	/* Its thread may be in the middle of a change to one. */
+	return odd_bins <= 1;
+}
+
+/* With a very low M_MMAP_THRESHOLD a cache has a page to itself, so its size tells nothing. */
+static const struct tcache_layout *take_mapped_tcache(struct glibc *glibc, target_addr tcache)
 {
 	target_addr chunk = tcache - CHUNK_MEMORY;
-	uint64_t size = chunk_size(glibc, regions_holding(glibc, chunk), chunk);
-	const struct tcache_layout *layout = layout_of_size(size);
-	if (!layout || !withhold(glibc, chunk))
-		return false;
-	set_bit(regions_holding(glibc, chunk), chunk + CHUNK_ALIGNMENT);
+	if (chunk % TARGET_PAGE || !image_captured(glibc->image, chunk, TARGET_PAGE) ||
+	    image_word(glibc->image, chunk + CHUNK_SIZE) + glibc->layout.mapped_tail !=
+		    (TARGET_PAGE | CHUNK_IS_MAPPED))
+		return NULL;
+	for (size_t i = 0; i < G_N_ELEMENTS(tcache_layouts); i++)
+		if (has_layout(glibc, tcache, &tcache_layouts[i]) &&
+		    g_hash_table_add(glibc->mapped_caches, GSIZE_TO_POINTER(chunk)))
+			return &tcache_layouts[i];
+	return NULL;
+}
 
-	const uint8_t *counts = image_bytes(glibc->image, tcache);
-	const uint8_t *heads = counts + layout->bins * sizeof(uint16_t);
+/* Sets the cache's own chunk aside as overhead. NULL if there is no cache at that address. */
+static const struct tcache_layout *take_tcache(struct glibc *glibc, target_addr tcache)
+{
+	target_addr chunk = tcache - CHUNK_MEMORY;
+	struct region *region = regions_holding(glibc, chunk);
+	if (!region)
+		return take_mapped_tcache(glibc, tcache);
+	const struct tcache_layout *layout = layout_of_size(chunk_size(glibc, region, chunk));
+	if (!layout || !withhold(glibc, chunk))
+		return NULL;
+	set_bit(region, chunk + CHUNK_ALIGNMENT);
+	return layout;
+}
+
+/* False if there is no thread cache at that address. */
+static bool withhold_tcache(struct glibc *glibc, target_addr tcache, bool is_abandoned)
+{
+	const struct tcache_layout *layout = take_tcache(glibc, tcache);
+	if (!layout)
+		return false;
 	for (unsigned bin = 0; bin < layout->bins; bin++) {
-		struct list list = {load_u64(heads + bin * TARGET_WORD), CHUNK_MEMORY,
-				    bin < TCACHE_SMALL_BINS ? bin_chunk_size(bin) : 0};
+		struct list list = tcache_list(glibc, tcache, layout, bin);
+		list.is_abandoned = is_abandoned;
 		uint64_t bytes = withhold_list(glibc, &list);
-		uint16_t count = load_u32(counts + bin * sizeof(uint16_t));
-		if (layout->counts_chunks && bytes != count * list.chunk_size)
+		if (layout->counts_chunks && !is_abandoned &&
+		    bytes != tcache_count(glibc, tcache, bin) * list.chunk_size)
 			reading_note_damage(glibc->reading, tcache, NULL,
 					    "the thread cache at %#" PRIx64
 					    " does not hold the chunks that it counts",
@@ -196,7 +250,8 @@ enum cache_search {
 	CACHE_FOUND
 };
 
-static enum cache_search withhold_thread(struct glibc *glibc, struct range tls, GHashTable *arenas)
+static enum cache_search withhold_thread(struct glibc *glibc, struct range tls, GHashTable *arenas,
+					 bool is_gone)
 {
 	enum cache_search result = CACHE_ABSENT;
 	for (target_addr at = tls.end; at > tls.start;) {
@@ -206,8 +261,10 @@ static enum cache_search withhold_thread(struct glibc *glibc, struct range tls, 
 			continue;
 		for (int distance = TARGET_WORD; distance <= TLS_NEIGHBOURHOOD;
 		     distance += TARGET_WORD)
-			if (withhold_tcache(glibc, image_word(glibc->image, at - distance)) ||
-			    withhold_tcache(glibc, image_word(glibc->image, at + distance)))
+			if (withhold_tcache(glibc, image_word(glibc->image, at - distance),
+					    is_gone) ||
+			    withhold_tcache(glibc, image_word(glibc->image, at + distance),
+					    is_gone))
 				return CACHE_FOUND;
 		if (is_near_likely_cache(glibc, at))
 			result = CACHE_OF_UNKNOWN_KIND;
@@ -225,9 +282,14 @@ void caches_withhold(struct glibc *glibc)
 	}
 	uint64_t tls_size = threads_static_tls_size(image);
 	enum cache_search best = CACHE_ABSENT;
-	for (guint i = 0; i < image->threads->len; i++) {
-		struct range tls = threads_static_tls(image, image_thread(image, i), tls_size);
-		enum cache_search result = withhold_thread(glibc, tls, arenas);
+	g_autoptr(GArray) threads = threads_live_pointers(image);
+	g_autoptr(GArray) gone = threads_gone_pointers(image);
+	guint live_count = threads->len;
+	g_array_append_vals(threads, gone->data, gone->len);
+	for (guint i = 0; i < threads->len; i++) {
+		struct range tls =
+			threads_static_tls(image, g_array_index(threads, target_addr, i), tls_size);
+		enum cache_search result = withhold_thread(glibc, tls, arenas, i >= live_count);
 		best = MAX(best, result);
 	}
 	if (best == CACHE_OF_UNKNOWN_KIND)

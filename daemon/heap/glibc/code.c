@@ -17,10 +17,11 @@ static const char *const entries[] = {
 
 /*
  * A thread stops as its system call returns, so these are likely places, and malloc has yet to note
- * what the call did. Waits for a lock are left out: they change nothing, and may last for ever.
+ * what the call did; munmap() it notes beforehand. fork() holds every allocator's locks.
  */
 static const char *const system_calls[] = {
-	"brk", "sbrk", "__sbrk", "__brk", "mmap", "munmap", "mremap", "mprotect", "madvise", NULL,
+	"brk",    "sbrk",     "__sbrk",  "__brk",       "mmap",
+	"mremap", "mprotect", "madvise", "__libc_fork", NULL,
 };
 
 static bool is_nearby(target_addr a, target_addr b)
@@ -59,7 +60,5 @@ void code_plan(const struct module *module, struct plan *plan)
 		ranges_add(plan->unsafe_code, function);
 	}
 	ranges_add(plan->unsafe_code, hull);
-	for (const char *const *name = system_calls; *name; name++)
-		if (symbols_find(module, *name, &symbol))
-			ranges_add(plan->unsafe_code, symbol.range);
+	unsafe_code_add_named(module, system_calls, plan->unsafe_code);
 }

@@ -44,6 +44,7 @@ static bool read_glibc(struct reading *reading)
 	glibc->regions = ARRAY_OF(struct region);
 	glibc->taken = g_array_copy(reading->heap->claimed);
 	glibc->cached_mapped = g_hash_table_new(NULL, NULL);
+	glibc->mapped_caches = g_hash_table_new(NULL, NULL);
 	/* Until the first malloc() the arena is blank, and the heap truly empty. */
 	if (!arenas_find(glibc, module))
 		return is_libc(module);
@@ -64,6 +65,7 @@ static void destroy_glibc(void *state)
 	g_array_unref(glibc->regions);
 	g_array_unref(glibc->taken);
 	g_hash_table_unref(glibc->cached_mapped);
+	g_hash_table_unref(glibc->mapped_caches);
 	g_free(glibc);
 }
 

@@ -30,6 +30,7 @@ struct glibc {
 	GArray *regions; /* in address order */
 	GArray *taken;   /* ranges: the regions with their headers, and other readers' memory */
 	GHashTable *cached_mapped; /* the mapped chunks that are in thread caches */
+	GHashTable *mapped_caches; /* and those that are thread caches */
 	bool has_parameters;
 	struct malloc_parameters parameters;
 	enum {

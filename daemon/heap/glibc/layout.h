@@ -39,6 +39,7 @@ enum {
 struct arena_layout {
 	unsigned top, fastbin_count;
 	unsigned mapped_tail; /* what a mapped chunk's size leaves out at the mapping's end */
+	bool is_too_old;      /* it is known only to tell it from damage */
 };
 
 /* heap_info, at the start of each heap of an arena other than the main one. */
@@ -47,9 +48,15 @@ struct heap_info {
 	uint64_t size, writable_size;
 };
 
+/* In struct malloc_par: n_mmaps, n_mmaps_max, max_n_mmaps and no_dyn_threshold. */
+struct mapping_counters {
+	uint32_t count, limit, peak, is_tuned;
+};
+
 /* The end of struct malloc_par. */
 struct malloc_parameters {
-	/* n_mmaps is the second of these from 2.35 on, and the third before. */
+	/* struct mapping_counters starts at the second of these from 2.35 on, and the third before.
+	 */
 	uint32_t counters[6];
 	uint64_t mapped_bytes, max_mapped_bytes;
 	target_addr sbrk_base;

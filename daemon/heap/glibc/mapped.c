@@ -146,6 +146,10 @@ static void take_chunk(struct glibc *glibc, struct range mapping, target_addr ch
 		reading_add_returnable(glibc->reading, 0, mapping);
 		return;
 	}
+	if (g_hash_table_contains(glibc->mapped_caches, GSIZE_TO_POINTER(chunk))) {
+		reading_add_overhead(glibc->reading, 0, mapping);
+		return;
+	}
 	struct range object = {chunk + CHUNK_MEMORY,
 			       mapping.end - (glibc->layout.mapped_tail ? TARGET_WORD : 0)};
 	reading_add_object(glibc->reading, 0, object.start, range_size(object));

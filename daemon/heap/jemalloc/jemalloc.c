@@ -98,6 +98,17 @@ static unsigned read_module(struct reading *reading, const struct bases *bases,
 	return copies;
 }
 
+/* Only the file tells how far the .bss reaches, in which the tree lies. */
+static const struct module *find_library_without_file(const struct image *image)
+{
+	for (guint i = 0; i < image->modules->len; i++) {
+		const struct module *module = modules_at(image->modules, i);
+		if (!module->file && strstr(module_name(module), "jemalloc"))
+			return module;
+	}
+	return NULL;
+}
+
 static bool read_jemalloc(struct reading *reading)
 {
 	const struct image *image = reading->image;
@@ -114,7 +125,13 @@ static bool read_jemalloc(struct reading *reading)
 		reading_add_overhead(reading, 0, ranges_at(blocks, i));
 		reading_claim(reading, 0, ranges_at(blocks, i));
 	}
-	if (!copies)
+	const struct module *missing = copies ? NULL : find_library_without_file(image);
+	if (missing)
+		notes_add(
+			reading->notes, NOTE_PARTIAL,
+			"jemalloc's objects are missing, because it cannot be read without the file %s",
+			missing->path);
+	else if (!copies)
 		notes_add(
 			reading->notes, NOTE_PARTIAL,
 			"this build of jemalloc cannot be read, so its objects are missing; heapcensus knows 5.1 to 5.3 with 4 KiB pages");

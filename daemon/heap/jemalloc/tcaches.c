@@ -10,21 +10,26 @@ static bool find_used(const struct jemalloc *jemalloc, target_addr address, stru
 	       extent->size_class < jemalloc->class_count;
 }
 
-static void take_stack(struct jemalloc *jemalloc, target_addr head, uint64_t count,
-		       unsigned size_class)
+/* What a cache holds, as it is read. */
+struct entry {
+	target_addr object;
+	unsigned size_class;
+};
+
+struct search {
+	struct jemalloc *jemalloc;
+	GHashTable *seen;   /* the caches' addresses */
+	GArray *entries;    /* of the cache that is being read */
+	target_addr memory; /* where that keeps its stacks */
+	bool are_abandoned; /* the caches are those of threads that are gone */
+	GArray *abandoned;  /* the objects in such caches */
+};
+
+static void take_stack(struct search *search, target_addr head, uint64_t count, unsigned size_class)
 {
 	for (target_addr slot = head; count--; slot += TARGET_WORD) {
-		target_addr object = image_word(jemalloc->image, slot);
-		struct extent extent;
-		if (!find_used(jemalloc, object, &extent) || extent.size_class != size_class ||
-		    (!extent.is_slab && object != extent.address)) {
-			reading_note_damage(jemalloc->reading, object, "a bad free",
-					    "a thread cache holds %#" PRIx64
-					    ", which is no object of its size",
-					    object);
-			return;
-		}
-		g_array_append_val(jemalloc->cached, object);
+		struct entry entry = {image_word(search->jemalloc->image, slot), size_class};
+		g_array_append_val(search->entries, entry);
 	}
 }
 
@@ -43,8 +48,9 @@ static void take_memory(struct jemalloc *jemalloc, target_addr address)
 }
 
 /* False if there is no cache at that address. */
-static bool take_cache(struct jemalloc *jemalloc, target_addr cache)
+static bool take_cache(struct search *search, target_addr cache)
 {
+	const struct jemalloc *jemalloc = search->jemalloc;
 	const struct image *image = jemalloc->image;
 	target_addr slow = image_word(image, cache), back = slow + TCACHE_SLOW_ARENA;
 	if (slow - (cache - TARGET_PAGE) > 2 * TARGET_PAGE ||
@@ -53,14 +59,14 @@ static bool take_cache(struct jemalloc *jemalloc, target_addr cache)
 	while (image_word(image, back) != cache)
 		if ((back += TARGET_WORD) >= slow + TCACHE_SLOW_MAX_SIZE)
 			return false;
-	take_memory(jemalloc, image_word(image, back - TARGET_WORD));
+	search->memory = image_word(image, back - TARGET_WORD);
 
 	struct cache_bin bin;
 	target_addr at = cache + TCACHE_BINS;
 	for (unsigned i = 0; jemalloc->class_sizes[i] <= TCACHE_LARGEST_CLASS && at != slow &&
 			     image_read(image, at, &bin, sizeof(bin)) && bin.head;
 	     i++, at += sizeof(bin))
-		take_stack(jemalloc, bin.head, (uint16_t)(bin.empty - bin.head) / TARGET_WORD, i);
+		take_stack(search, bin.head, (uint16_t)(bin.empty - bin.head) / TARGET_WORD, i);
 	return true;
 }
 
@@ -73,14 +79,15 @@ static bool read_old_bin(const struct jemalloc *jemalloc, target_addr at, target
 }
 
 /* Returns the class after the last one that has a bin here. */
-static unsigned take_old_bins(struct jemalloc *jemalloc, target_addr at, unsigned size_class,
+static unsigned take_old_bins(struct search *search, target_addr at, unsigned size_class,
 			      target_addr stack_start)
 {
+	const struct jemalloc *jemalloc = search->jemalloc;
 	struct old_cache_bin bin;
 	for (; size_class < jemalloc->class_count && read_old_bin(jemalloc, at, stack_start, &bin);
 	     size_class++, at += sizeof(bin)) {
 		uint64_t size = MIN((uint64_t)bin.count * TARGET_WORD, bin.stack_end - stack_start);
-		take_stack(jemalloc, bin.stack_end - size, size / TARGET_WORD, size_class);
+		take_stack(search, bin.stack_end - size, size / TARGET_WORD, size_class);
 		stack_start = bin.stack_end;
 	}
 	return size_class;
@@ -111,8 +118,9 @@ static bool has_old_arena(const struct jemalloc *jemalloc, target_addr from, tar
 	return false;
 }
 
-static bool take_old_cache(struct jemalloc *jemalloc, target_addr cache)
+static bool take_old_cache(struct search *search, target_addr cache)
 {
+	const struct jemalloc *jemalloc = search->jemalloc;
 	struct old_cache_bin bin;
 	target_addr bins = cache + OLD_TCACHE_BINS, at = bins;
 	if (!image_read(jemalloc->image, bins, &bin, sizeof(bin)))
@@ -127,32 +135,82 @@ static bool take_old_cache(struct jemalloc *jemalloc, target_addr cache)
 	target_addr large_bins = find_old_large_bins(jemalloc, at, stack);
 	if (!has_old_arena(jemalloc, at, large_bins, count))
 		return false;
-	take_memory(jemalloc, first_stack);
-	take_old_bins(jemalloc, bins, 0, first_stack);
-	take_old_bins(jemalloc, large_bins, count, stack);
+	search->memory = first_stack;
+	take_old_bins(search, bins, 0, first_stack);
+	take_old_bins(search, large_bins, count, stack);
 	return true;
 }
 
-struct search {
-	struct jemalloc *jemalloc;
-	GHashTable *seen; /* the caches' addresses */
-};
+/* All copies of jemalloc in a process have their caches side by side in each thread's TLS. */
+static bool is_of_this_copy(const struct search *search)
+{
+	struct extent extent;
+	for (guint i = 0; i < search->entries->len; i++)
+		if (tree_find_extent(search->jemalloc,
+				     g_array_index(search->entries, struct entry, i).object,
+				     &extent))
+			return true;
+	return tree_find_extent(search->jemalloc, search->memory, &extent);
+}
+
+static bool is_free_in_slab(const struct jemalloc *jemalloc, const struct extent *extent,
+			    target_addr object)
+{
+	uint64_t slot = (object - extent->range.start) / jemalloc->class_sizes[extent->size_class];
+	target_addr word = extent->edata + EDATA_SLAB_BITMAP + slot / 64 * TARGET_WORD;
+	return extent->is_slab && image_word(jemalloc->image, word) >> slot % 64 & 1;
+}
+
+static void keep_entries(struct search *search)
+{
+	struct jemalloc *jemalloc = search->jemalloc;
+	target_addr stray = 0;
+	bool has_stray = false;
+	for (guint i = 0; i < search->entries->len; i++) {
+		struct entry entry = g_array_index(search->entries, struct entry, i);
+		struct extent extent;
+		if (!find_used(jemalloc, entry.object, &extent) ||
+		    extent.size_class != entry.size_class ||
+		    (!extent.is_slab && entry.object != extent.address)) {
+			stray = stray ?: entry.object;
+			has_stray = true;
+		} else if (!search->are_abandoned) {
+			g_array_append_val(jemalloc->cached, entry.object);
+		} else if (!is_free_in_slab(jemalloc, &extent, entry.object)) {
+			g_array_append_val(search->abandoned, entry.object);
+		}
+	}
+	if (has_stray && !search->are_abandoned)
+		reading_note_damage(
+			jemalloc->reading, stray, "a bad free",
+			"a thread cache holds %#" PRIx64 ", which is no object of its size", stray);
+}
 
 static bool take_once(struct search *search, target_addr cache)
 {
 	struct jemalloc *jemalloc = search->jemalloc;
 	if (g_hash_table_contains(search->seen, GSIZE_TO_POINTER(cache)))
 		return true;
-	if (!(jemalloc->version->has_split_cache ? take_cache : take_old_cache)(jemalloc, cache))
+	g_array_set_size(search->entries, 0);
+	if (!(jemalloc->version->has_split_cache ? take_cache : take_old_cache)(search, cache))
 		return false;
+	if (is_of_this_copy(search)) {
+		take_memory(jemalloc, search->memory);
+		keep_entries(search);
+	}
 	g_hash_table_add(search->seen, GSIZE_TO_POINTER(cache));
 	return true;
 }
 
-static void search_block(struct search *search, struct range block)
+static void search_threads(struct search *search, const GArray *thread_pointers)
 {
-	for (target_addr at = block.start; at < block.end; at += TARGET_WORD)
-		take_once(search, at);
+	const struct jemalloc *jemalloc = search->jemalloc;
+	g_autoptr(GArray) blocks =
+		threads_module_tls(jemalloc->image, thread_pointers, jemalloc->module);
+	for (guint i = 0; i < blocks->len; i++)
+		for (target_addr at = ranges_at(blocks, i).start; at < ranges_at(blocks, i).end;
+		     at += TARGET_WORD)
+			take_once(search, at);
 }
 
 /* Any anchor may be the table of explicit caches. */
@@ -167,19 +225,40 @@ static void search_table(struct search *search, target_addr table)
 	}
 }
 
+/* One that its thread was giving back at the fork may have gone to another cache since. */
+static void add_abandoned(GArray *cached, GArray *abandoned)
+{
+	g_autoptr(GArray) fresh = slab_cached_create();
+	slab_cached_sort(abandoned);
+	const target_addr *objects = (const target_addr *)abandoned->data;
+	for (guint i = 0; i < abandoned->len; i++) {
+		size_t next = slab_cached_search(cached, objects[i]);
+		if ((i == 0 || objects[i] != objects[i - 1]) &&
+		    (next == cached->len || g_array_index(cached, target_addr, next) != objects[i]))
+			g_array_append_vals(fresh, &objects[i], 1);
+	}
+	if (fresh->len)
+		slab_cached_sort(g_array_append_vals(cached, fresh->data, fresh->len));
+}
+
 void tcaches_read(struct jemalloc *jemalloc)
 {
 	const struct image *image = jemalloc->image;
 	g_autoptr(GHashTable) seen = g_hash_table_new(NULL, NULL);
-	struct search search = {jemalloc, seen};
-	g_autoptr(GArray) blocks = threads_module_tls(image, jemalloc->module);
-	for (guint i = 0; i < blocks->len; i++)
-		search_block(&search, ranges_at(blocks, i));
+	g_autoptr(GArray) entries = g_array_new(FALSE, FALSE, sizeof(struct entry));
+	g_autoptr(GArray) abandoned = slab_cached_create();
+	g_autoptr(GArray) live = threads_live_pointers(image);
+	g_autoptr(GArray) gone = threads_gone_pointers(image);
+	struct search search = {jemalloc, seen, entries, .abandoned = abandoned};
+	search_threads(&search, live);
 	for (guint i = 0; i < jemalloc->anchors->len; i++) {
 		target_addr anchor = g_array_index(jemalloc->anchors, target_addr, i);
 		if (!range_has(jemalloc->root, anchor))
 			search_table(&search, image_word(image, anchor));
 	}
+	search.are_abandoned = true;
+	search_threads(&search, gone);
 	slab_cached_sort(jemalloc->cached);
+	add_abandoned(jemalloc->cached, abandoned);
 	ranges_normalise(jemalloc->stacks);
 }

@@ -52,7 +52,8 @@ static target_addr find_thread_state(const struct python *python, const struct t
 {
 	const struct image *image = python->image;
 	const struct python_layout *layout = python->layout;
-	struct range tls = threads_static_tls(image, thread, tls_size);
+	struct range tls =
+		threads_static_tls(image, thread->registers[CPU_THREAD_POINTER], tls_size);
 	for (target_addr at = tls.start; tls.end && at < tls.end + THREAD_RECORD_SIZE;
 	     at += TARGET_WORD) {
 		target_addr state = image_word(image, at);

@@ -2,12 +2,15 @@
 #include <inttypes.h>
 
 #include "heap/tcmalloc/internal.h"
+#include "image/threads.h"
 
 struct lists {
 	struct tcmalloc *tcmalloc;
-	uint64_t budget;  /* of objects, as a damaged list may run in a circle */
-	GArray *caches;   /* the addresses of those found so far */
-	GHashTable *seen; /* the same */
+	uint64_t budget;   /* of objects, as a damaged list may run in a circle */
+	GArray *caches;    /* the addresses of those found so far */
+	GHashTable *seen;  /* the same */
+	GArray *gone;      /* thread pointers */
+	bool is_abandoned; /* the cache being read is such a thread's, so a flaw is no damage */
 };
 
 /* Takes objects until there are `length` of them or `tail` is taken. */
@@ -19,9 +22,11 @@ static void take_list(struct lists *lists, unsigned size_class, target_addr head
 		struct span span;
 		if (!lists->budget || !spans_find(tcmalloc, object, &span) ||
 		    span.size_class != size_class) {
-			reading_note_damage(tcmalloc->reading, last ?: object, "a write after free",
-					    "a list of freed objects breaks off at %#" PRIx64,
-					    last ?: object);
+			if (!lists->is_abandoned)
+				reading_note_damage(
+					tcmalloc->reading, last ?: object, "a write after free",
+					"a list of freed objects breaks off at %#" PRIx64,
+					last ?: object);
 			return;
 		}
 		lists->budget--;
@@ -66,15 +71,30 @@ static bool note_cache(struct tcmalloc *tcmalloc, target_addr pointer, void *con
 	return false;
 }
 
+/* Among the fields after its lists, a cache has its thread's pthread_t. */
+static bool is_abandoned(const struct lists *lists, struct range fields)
+{
+	for (target_addr at = fields.start; at < fields.end; at += TARGET_WORD) {
+		uint64_t word = load_u64(image_bytes(lists->tcmalloc->image, at));
+		for (guint i = 0; word && i < lists->gone->len; i++)
+			if (word == g_array_index(lists->gone, target_addr, i))
+				return true;
+	}
+	return false;
+}
+
 static void take_cache(struct lists *lists, target_addr cache)
 {
 	struct tcmalloc *tcmalloc = lists->tcmalloc;
 	const struct thread_list *own = view_cache(tcmalloc, cache);
+	struct range fields = {cache + tcmalloc->class_count * sizeof(*own),
+			       cache + THREAD_CACHE_SIZE};
+	lists->is_abandoned = is_abandoned(lists, fields);
 	for (unsigned i = 1; i < tcmalloc->class_count; i++)
 		take_list(lists, i, own[i].head, MIN(own[i].length, SPAN_MAX_OBJECTS), 0);
+	lists->is_abandoned = false;
 	ranges_add(tcmalloc->metadata, range_at(cache, THREAD_CACHE_SIZE));
-	for (target_addr at = cache + tcmalloc->class_count * sizeof(*own);
-	     at < cache + THREAD_CACHE_SIZE; at += TARGET_WORD)
+	for (target_addr at = fields.start; at < fields.end; at += TARGET_WORD)
 		note_cache(tcmalloc, at, lists);
 }
 
@@ -83,7 +103,8 @@ void free_lists_read(struct tcmalloc *tcmalloc)
 	g_autoptr(GArray) caches = ARRAY_OF(target_addr);
 	g_autoptr(GHashTable) seen = g_hash_table_new(NULL, NULL);
 	uint64_t touched = image_sent_size(tcmalloc->image);
-	struct lists lists = {tcmalloc, touched / TARGET_WORD, caches, seen};
+	g_autoptr(GArray) gone = threads_gone_pointers(tcmalloc->image);
+	struct lists lists = {tcmalloc, touched / TARGET_WORD, caches, seen, gone, false};
 	globals_search(tcmalloc, note_cache, &lists);
 	if (!caches->len)
 		notes_add(

@@ -91,9 +91,33 @@ static bool read_tcmalloc(struct reading *reading)
 	return found;
 }
 
+static bool is_first_extension(const struct heap *heap, object_id id)
+{
+	if (heap_size(heap, id) != TARGET_WORD)
+		return false;
+	target_addr vtable = load_u64(heap_bytes(heap, id));
+	target_addr type_info = image_word(heap->image, vtable - TARGET_WORD);
+	const char *name =
+		image_string(heap->image, image_word(heap->image, type_info + TARGET_WORD), 32);
+	return g_strcmp0(name, "15MallocExtension") == 0;
+}
+
+/* As it starts, tcmalloc makes a MallocExtension and drops it. That is no leak of the program's. */
+static void add_roots(const struct reading *reading, struct root_sink *sink)
+{
+	enum {
+		EARLY_OBJECTS = 1 << 14
+	};
+	const struct heap *heap = reading->heap;
+	for (object_id id = 0; id < MIN(heap->count, EARLY_OBJECTS); id++)
+		if (heap_reading_of(heap, id) == reading && is_first_extension(heap, id))
+			return sink->add(sink, "tcmalloc", heap_address(heap, id));
+}
+
 const struct heap_reader tcmalloc_reader = {
 	.name = "tcmalloc",
 	.plan = plan_tcmalloc,
 	.read = read_tcmalloc,
 	.replaces_malloc = true,
+	.roots = add_roots,
 };

@@ -1,11 +1,12 @@
 #include "source/file/core_reader.h"
 
 #include <elf.h>
+#include <inttypes.h>
 #include <string.h>
 #include <unistd.h>
 
-#include "source/file/core_modules.h"
 #include "source/file/core_layout.h"
+#include "source/file/core_modules.h"
 #include "source/file/core_unpack.h"
 #include "source/kind.h"
 
@@ -151,6 +152,11 @@ static bool read_segment(struct core_reader *reader, const struct core_segment *
 			return error_set_errno(error, "cannot read the core file %s", reader->path);
 		if (!place_pages(reader->buffer, pages, mapping, image, error))
 			return false;
+		if (image->max_bytes && image->rss > image->max_bytes)
+			return error_set(error, ERROR_SKIPPED,
+					 "the core file holds more than the %" PRIu64
+					 " MiB that heapcensus has room for; give it more memory",
+					 image->max_bytes >> 20);
 		reader->bytes_read += range_size(pages);
 		if (options->progress)
 			options->progress(options->progress_context, reader->bytes_read,
@@ -160,6 +166,23 @@ static bool read_segment(struct core_reader *reader, const struct core_segment *
 	if (!mapping->writable && !mapping->resident) {
 		mapping->readable = false;
 		mapping->contents = MAPPING_NOT_SENT;
+		mapping_take_guard_for_zeros(mapping);
+	}
+	return true;
+}
+
+/* glibc's record of a thread starts with its own address. If not, its segment has been moved. */
+static bool has_thread_records(const struct image *image)
+{
+	bool is_glibc = false;
+	FOR_EACH_POINTER (const struct module, module, image->modules)
+		is_glibc |= g_str_has_prefix(module_name(module), "libc.so.6");
+	FOR_EACH_IN (const struct thread, thread, image->threads) {
+		target_addr record = thread->registers[CPU_THREAD_POINTER];
+		if (is_glibc && record &&
+		    (!ranges_hold(image->pages, record, TARGET_WORD) ||
+		     load_u64(image_bytes(image, record)) != record))
+			return false;
 	}
 	return true;
 }
@@ -232,6 +255,11 @@ static bool capture(struct source *source, const struct plan *plan, uint64_t tic
 	for (size_t i = 0; i < dump->segments->len; i++)
 		if (!read_segment(reader, core_dump_segment(dump, i), image, error))
 			return false;
+	if (!has_thread_records(image))
+		return error_set(
+			error, ERROR_FAILED,
+			"the core file %s lacks a thread's own memory, or its list of segments is damaged; copy or dump it again",
+			reader->path);
 	tell_of_omissions(dump, image);
 	if (dump->is_by_debugger)
 		add_gaps(dump, image);

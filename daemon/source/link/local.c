@@ -9,6 +9,7 @@
 #include <sys/un.h>
 #include <unistd.h>
 
+#include "base/room.h"
 #include "source/link/command_link.h"
 #include "source/link/installation.h"
 
@@ -138,6 +139,7 @@ static struct local_route *create(struct process_id process, const char *socket_
 				  const struct source_options *options)
 {
 	static const struct route_kind kind = {connect_local, release};
+	room_share_with(process.pid);
 	struct local_route *local = g_new(struct local_route, 1);
 	*local = (struct local_route){
 		.route = {.kind = &kind, .process = process, .outside = options->outside},

@@ -1,0 +1,51 @@
+/* Sound heaps whose threads are nearly always inside the allocator. */
+#include <signal.h>
+#include <string.h>
+
+#include "tests/support/ledger.h"
+#include "tests/support/subject.h"
+#include "tests/support/table.h"
+
+static const char *const allocators[] = {NULL, JEMALLOC, TCMALLOC};
+
+static void assert_loses_nothing(const char *allocator, const char *largest)
+{
+	enum {
+		SAMPLES = 8
+	};
+	static unsigned runs;
+	const char *folder = testing_scratch(testing_format("run-%u", runs++));
+	struct process *target =
+		process_start_target("swapper", ARGS("4", largest), ARGS(allocator));
+	process_expect(heapcensus("attach", target->pid_text, "-n", testing_format("%d", SAMPLES),
+				  "-i", "10ms", "--max-pause", "20", "-o", folder),
+		       0);
+	process_expect(target, 0);
+	const struct table *samples = table_read(testing_format("%s/samples.csv", folder));
+	assert_int_equal(samples->rows->len, SAMPLES);
+	for (size_t i = 0; i < SAMPLES; i++) {
+		assert_string_equal(table_cell(samples, i, "reason"), "");
+		assert_string_equal(table_cell(samples, i, "unreachable"), "0");
+	}
+}
+
+TEST(objects_in_the_middle_of_malloc_or_free_are_not_lost)
+{
+	for (size_t i = 0; i < G_N_ELEMENTS(allocators); i++) {
+		assert_loses_nothing(allocators[i], "500");
+		assert_loses_nothing(allocators[i], "200000");
+	}
+}
+
+TEST(a_process_that_job_control_stopped_inside_malloc_is_not_called_damaged)
+{
+	struct process *target = process_start_target("swapper", ARGS("4", "5000"), NULL);
+	assert_true(target->pid > 0);
+	for (int i = 0; i < 15; i++) {
+		kill(target->pid, SIGSTOP);
+		const struct process *census = census_patiently(target->pid_text);
+		kill(target->pid, SIGCONT);
+		assert_contains(census->out->str, "total");
+		assert_null(strstr(census->err->str, "damaged"));
+	}
+}
