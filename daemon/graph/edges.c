@@ -8,6 +8,7 @@ struct edges_worker {
 	size_t count;
 };
 
+/* Where a batch's edges begin. It is an index, since a worker's array moves as it grows. */
 struct batch_place {
 	unsigned worker;
 	size_t first;
@@ -70,6 +71,7 @@ static void find_batch(void *context, unsigned worker, size_t task)
 		notes_add(
 			store->notes, NOTE_PARTIAL,
 			"a few objects hold over 4 billion pointers, of which the later ones were not followed");
+	/* An object with no edges ends where the one before it does. */
 	uint32_t end = 0;
 	for (size_t i = 1; i <= count; i++)
 		starts[i] = end = MAX(end, starts[i]);

@@ -1,4 +1,8 @@
-/* The pointers from each object into objects, in field order. */
+/*
+ * The pointers from each object into objects, in field order. They are adjacency lists in
+ * compressed sparse row form, cut into batches of objects so that workers can fill them in
+ * parallel: each batch has one array of edges, and an offset into it for each object.
+ */
 #pragma once
 
 #include "graph/scan.h"
@@ -12,7 +16,7 @@ enum {
 struct edges {
 	const edge **batches;   /* each batch of objects has its edges in one piece */
 	const uint32_t *starts; /* within the batch; a batch has one more entry, for its end */
-	const uint16_t *words;
+	const uint16_t *words;  /* per object: which words its edges come from; see scan.h */
 	uint64_t count;
 	struct edges_store *store;
 };
@@ -43,6 +47,7 @@ PREFETCHER edges_prefetch_start(const struct edges *edges, object_id id)
 	__builtin_prefetch(&edges->starts[id + (id >> EDGES_BATCH_SHIFT)]);
 }
 
+/* Scans every object, on all workers. `edges` starts zeroed, and reuses its memory after that. */
 void edges_find(struct edges *edges, struct pool *pool, const struct heap *heap,
 		struct notes *notes);
 void edges_release(struct edges *edges);

@@ -1,4 +1,9 @@
-/* The megablocks that hold the heap, and the descriptors of their blocks. */
+/*
+ * Finds GHC's heap and lists its blocks. The runtime reserves one range of addresses and fills it
+ * with megablocks of 1 MiB. Each starts with a descriptor for each of its 4 KiB blocks, and is
+ * recognised by the first descriptor pointing at the first block. Blocks are allocated in groups of
+ * neighbours, which the first one's descriptor describes.
+ */
 #include "heap/ghc/internal.h"
 
 /* Of rts/RtsFlags.c: the default of -xb. */
@@ -17,7 +22,7 @@ static bool may_be_heap(const struct mapping *mapping)
 	       (mapping->range.start | mapping->range.end) % MEGABLOCK_SIZE == 0;
 }
 
-/* Those that were given back to the system are blank. */
+/* Searches the whole mapping, since megablocks that were given back to the system are blank. */
 static bool has_megablock(const struct image *image, const struct mapping *mapping)
 {
 	if (!may_be_heap(mapping))
@@ -75,7 +80,7 @@ static uint16_t flags_of(const uint8_t *descriptor)
 static bool has_generation(const struct ghc *ghc, const uint8_t *descriptor)
 {
 	target_addr generation = load_u64(descriptor + DESCRIPTOR_GENERATION);
-	/* Not by what it points at, since hs_exit() frees the generations. */
+	/* Only the pointer is checked, not its target, since hs_exit() frees the generations. */
 	return !range_has(ghc->span, generation) &&
 	       image_captured(ghc->image, generation, TARGET_WORD) &&
 	       (uint16_t)load_u32(descriptor + DESCRIPTOR_GENERATION_NUMBER) < MAX_GENERATIONS;
@@ -87,7 +92,7 @@ static struct range group_at(const uint8_t *descriptor)
 			(uint64_t)load_u32(descriptor + DESCRIPTOR_BLOCKS) * BLOCK_SIZE);
 }
 
-/* Returns where the next group may start. */
+/* Appends the group that starts at `at`, if it is in use. Returns where the next may start. */
 static target_addr list_group(const struct ghc *ghc, target_addr at, GArray *groups)
 {
 	target_addr next_megablock = align_up(at + 1, MEGABLOCK_SIZE);

@@ -1,4 +1,9 @@
-/* The reader of gperftools' tcmalloc. It needs no symbols: all is found by its shape. */
+/*
+ * The reader of gperftools' tcmalloc. It needs no symbols: it recognises the size classes, the
+ * central free lists and the page map by their contents in a module's .bss (globals.c). It lists
+ * the freed objects that wait in caches (free_lists.c), and then cuts each span, which is a run of
+ * pages, into objects and free space (spans.c).
+ */
 #include <string.h>
 
 #include "heap/tcmalloc/internal.h"
@@ -50,7 +55,7 @@ static void read_heap(struct tcmalloc *tcmalloc)
 		reading_add_overhead(tcmalloc->reading, 0, ranges_at(metadata, i));
 		reading_claim(tcmalloc->reading, 0, ranges_at(metadata, i));
 	}
-	/* Batches that have been handed out again stay in their slots. */
+	/* The central lists keep stale pointers to objects that are in use again. */
 	reading_hide_roots(tcmalloc->reading, 0,
 			   (struct range){central_list_at(tcmalloc, 0),
 					  central_list_at(tcmalloc, tcmalloc->class_count)});
@@ -68,7 +73,9 @@ static bool read_module(struct reading *reading, const struct module *module)
 	if (!globals_find_classes(&tcmalloc))
 		return false;
 	if (!globals_find_heap(&tcmalloc)) {
-		/* Another allocator may well have such a table. */
+		/*
+		 * Only tcmalloc's own library gets a note: other allocators have size classes too.
+		 */
 		if (is_library(module))
 			notes_add(
 				reading->notes, NOTE_PARTIAL,

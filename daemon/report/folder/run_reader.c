@@ -137,7 +137,7 @@ bool run_reader_update(struct run_reader *run, GError **error)
 {
 	if (read_news(run, error))
 		return true;
-	/* What was read only in part would pass for a smaller heap. */
+	/* Start again from empty: a half-read sample would look like a smaller heap. */
 	struct run_reader *fresh = run_reader_create(run->folder), spoiled = *run;
 	*run = *fresh;
 	*fresh = spoiled;
@@ -157,6 +157,7 @@ static bool contradicts_history(const struct run_reader *run, const struct recor
 	return false;
 }
 
+/* Sets `lacks_rows` if a whole census in the folder does not add up to its sample's history. */
 static void check_censuses(struct run_reader *run)
 {
 	for (unsigned i = 0; i < run->samples->len; i++) {

@@ -1,6 +1,7 @@
 /*
- * A run's folder, read back: finished, cut short or still growing. Its memory and the cost of an
- * update are bounded, since old samples are thinned out; the files themselves keep every one.
+ * Reads a run's folder back: finished, cut short or still growing. Each update reads run.json and
+ * the rows that were appended to the CSV files since the last one, into the structs of
+ * recorded_run.h. Old samples are thinned out to bound memory and time; the files keep every one.
  */
 #pragma once
 
@@ -24,7 +25,7 @@ MUST_CHECK struct run_reader *run_reader_open(const char *folder, GError **error
 MUST_CHECK json_t *run_reader_load_json(const struct run_reader *run, const char *name,
 					GError **error);
 
-/* Whether the folder has all keys of this sample for good. */
+/* Whether this sample's whole census is under kept/. The history has only some of its keys. */
 bool run_reader_has_kept(const struct run_reader *run, const struct recorded_sample *sample);
 
 /* A view's whole census: a kept one, or for sample 0 the latest, which is empty if missing. */
