@@ -18,16 +18,19 @@ struct builder {
 	unsigned steps, hints_used;
 };
 
+/* Where the descent is within the outermost type, and the list that gets the slots found there. */
 struct place {
 	GArray *slots;
 	uint64_t offset;
-	const struct hint *path;
+	const struct hint *path; /* the steps of hints that have matched so far */
 	unsigned depth;
+	/* `is_loose` is as in struct slot. With `is_last`, an array here may be flexible. */
 	bool is_loose, is_last, is_in_union;
 };
 
 static void flatten(struct builder *builder, struct type *type, struct place place);
 
+/* Whether propagation can skip the slot, because it holds no pointer of a known type. */
 static bool is_quiet(const struct slot *slot)
 {
 	return slot->kind >= SLOT_OPAQUE || (slot->kind == SLOT_ARRAY && !slot->inner.count);
@@ -38,6 +41,7 @@ static int compare_quiet(const void *a, const void *b)
 	return is_quiet(a) - is_quiet(b);
 }
 
+/* Copies the list into the catalog, with the slots that propagation needs first. */
 static struct slots keep_slots(struct builder *builder, GArray *list)
 {
 	g_array_sort(list, compare_quiet);
@@ -49,6 +53,7 @@ static struct slots keep_slots(struct builder *builder, GArray *list)
 	return slots;
 }
 
+/* Flattens into a list of its own, as for an array's element or one case of a choice. */
 static struct slots flatten_apart(struct builder *builder, struct type *type, struct place place)
 {
 	g_autoptr(GArray) list = place.slots = ARRAY_OF(struct slot);
@@ -64,6 +69,7 @@ static void add(struct builder *builder, struct place place, struct slot slot)
 	g_array_append_val(place.slots, slot);
 }
 
+/* The shape that a pointer of this type claims for its target. */
 static const struct shape *target_shape(struct builder *builder, const struct type *pointer,
 					const struct hint *path)
 {
@@ -78,7 +84,7 @@ static const struct shape *target_shape(struct builder *builder, const struct ty
 			      .may_be_sentinel = lead->may_be_sentinel};
 	if (shape.form == SHAPE_POINTEE && !type_is_record(target))
 		shape.form = SHAPE_ARRAY;
-	/* Such objects have no name of their own to lend to what they hold. */
+	/* An array of pointers or an anonymous struct is named after the field that holds it. */
 	if ((target->kind == TYPE_POINTER || !target->name) && builder->layout->owner &&
 	    strlen(builder->layout->owner) < TARGET_PAGE / 8)
 		shape.owner = catalog_text(builder->catalog, "%s%s%s", builder->layout->owner,
@@ -256,7 +262,10 @@ static struct slot *find_same_place(GArray *slots, guint first, const struct slo
 	return NULL;
 }
 
-/* Where members disagree there is no type. The place is named for a void *, or for the union. */
+/*
+ * Merges the slots of a union's members into one for each place. Where their types disagree, the
+ * slot becomes an untyped pointer, named after a void * member if there is one, or else the union.
+ */
 static void merge_members(struct builder *builder, GArray *slots, GArray *into)
 {
 	const char *whole = catalog_text(builder->catalog, "%s", builder->path->str);
@@ -277,7 +286,10 @@ static void merge_members(struct builder *builder, GArray *slots, GArray *into)
 	}
 }
 
-/* Hints choose among the members. Without any, a pointer has a type only if no other rivals it. */
+/*
+ * A union's pointers keep their types if only one member has pointers, or where all members agree.
+ * If hints say which member is in use, only the hinted members keep theirs.
+ */
 static void flatten_union(struct builder *builder, const struct type *type, struct place place)
 {
 	g_autoptr(GArray) plain = ARRAY_OF(struct slot);

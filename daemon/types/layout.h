@@ -7,11 +7,15 @@
 
 #include "types/slots.h"
 
-/* For the driving thread, and within questions. */
+/*
+ * These two are not thread-safe: call them while no worker runs, or from within catalog_ask(). The
+ * first makes a new layout, and the second caches one in the shape.
+ */
 const struct layout *layout_compile(struct catalog *catalog, struct type *type, const char *owner,
 				    const struct hint *path);
 const struct layout *layout_prepare(struct catalog *catalog, const struct shape *shape);
 
+/* layout_prepare() under the catalog's lock. */
 const struct layout *layout_ask(struct catalog *catalog, unsigned worker,
 				const struct shape *shape);
 

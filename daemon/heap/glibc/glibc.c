@@ -77,6 +77,7 @@ static bool has_own_mapping(const struct heap *heap, object_id id)
 	       load_u64(heap_bytes(heap, id) - CHUNK_MEMORY + CHUNK_SIZE) & CHUNK_IS_MAPPED;
 }
 
+/* Undoes malloc's rounding: the sizes that the program may have asked for to get this object. */
 static struct requests requests_of(const struct heap *heap, object_id id)
 {
 	enum {

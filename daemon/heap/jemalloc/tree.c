@@ -1,4 +1,8 @@
-/* The radix tree, which leads from a page to its extent. Level 0 is that of the leaves. */
+/*
+ * Finds and reads jemalloc's radix tree, which maps each page to its extent as a page table would.
+ * Level 0 is that of the leaves. The root has no symbol, so each anchor, a word of .bss that points
+ * into jemalloc's metadata, is tried as one of the root's slots.
+ */
 #include <inttypes.h>
 #include <string.h>
 
@@ -100,7 +104,11 @@ static target_addr find_used_slot(const struct jemalloc *jemalloc, target_addr n
 	return 0;
 }
 
-/* Takes the anchor for a slot of the root, and sees whether an extent below it leads back. */
+/*
+ * Tests whether the anchor is a slot of the root. It descends from there to any extent, whose
+ * address tells which slot the anchor must be, and so where the root starts. Looking that address
+ * up from this root must then lead to the same leaf entry.
+ */
 static bool leads_back(struct jemalloc *jemalloc, target_addr anchor)
 {
 	const struct tree_shape *shape = jemalloc->shape;
@@ -141,7 +149,10 @@ struct survey {
 	GArray *coverage;
 };
 
-/* `first` is the first address that the node stands for. */
+/*
+ * Adds the addresses that the touched parts of the leaves below this node stand for. `first` is the
+ * first address that the node stands for.
+ */
 static void survey_node(struct survey *survey, target_addr node, unsigned level, target_addr first)
 {
 	const struct jemalloc *jemalloc = survey->jemalloc;
