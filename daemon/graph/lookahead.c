@@ -36,7 +36,7 @@ struct scouting {
 	const struct edges *edges;
 	const uint8_t *reached;
 	object_id count;
-	size_t ids_per_local;
+	size_t ids_per_worker;
 };
 
 /* False if the milestone has no such field. */
@@ -86,7 +86,7 @@ static void keep_route(const struct scouting *scouting, unsigned worker, const s
 {
 	struct lookahead *lookahead = scouting->lookahead;
 	struct lookahead_worker *local = &lookahead->per_worker[worker];
-	if (local->count + scout->count > scouting->ids_per_local)
+	if (local->count + scout->count > scouting->ids_per_worker)
 		return;
 	object_id *ids =
 		big_array_reserve(&local->ids, (local->count + scout->count) * sizeof(*ids));
@@ -133,13 +133,13 @@ static void scout_cells(void *context, unsigned worker, size_t task)
 void lookahead_build(struct lookahead *lookahead, struct pool *pool, const struct edges *edges,
 		     const uint8_t *reached, object_id count, uint64_t max_bytes)
 {
-	size_t ids_per_local = MIN(max_bytes / sizeof(object_id) / pool_workers(pool), UINT32_MAX);
+	size_t ids_per_worker = MIN(max_bytes / sizeof(object_id) / pool_workers(pool), UINT32_MAX);
 	size_t cells = pool_tasks_for(count, 1 << LOOKAHEAD_CELL_SHIFT);
 	*lookahead = (struct lookahead){
 		g_new0(struct lookahead_route, cells),
 		pool_alloc_per_worker(pool, sizeof(struct lookahead_worker)), pool_workers(pool)};
 	pool_run(pool, pool_tasks_for(cells, CELLS_PER_TASK), scout_cells,
-		 &(struct scouting){lookahead, edges, reached, count, ids_per_local});
+		 &(struct scouting){lookahead, edges, reached, count, ids_per_worker});
 }
 
 void lookahead_release(struct lookahead *lookahead)

@@ -1,4 +1,7 @@
-/* The inside of a heap: what the readers have found, before and after it is put in order. */
+/*
+ * The inside of a heap. Each worker appends the objects that it finds to a sheet, a large buffer of
+ * its own, as runs in ascending order of address. merge.c then merges the runs into one table.
+ */
 #pragma once
 
 #include <pthread.h>
@@ -19,7 +22,7 @@ struct heap_worker {
 	/* Where the run's next object may lie: after the last one, in the same captured range. */
 	struct range room;
 	uint8_t flags;
-	struct range resident;            /* the last one that was asked for */
+	struct range resident;            /* a cache: the resident range last looked up */
 	GArray *runs;                     /* the last one goes on up to `next` */
 	GArray *large, *claimed, *hidden; /* ranges */
 	uint64_t free_bytes, returnable_bytes, overhead_bytes;
@@ -28,7 +31,7 @@ struct heap_worker {
 struct heap_store {
 	struct pool *pool;
 	struct heap_worker *per_worker;
-	/* struct big_array: where objects wait to be merged. Lanes take one at a time. */
+	/* struct big_array: where objects wait to be merged. Workers take one at a time. */
 	GArray *sheets;
 	guint sheets_taken;
 	pthread_mutex_t sheets_lock;
@@ -36,8 +39,8 @@ struct heap_store {
 	GArray *large;
 };
 
-/* Closes the last run, and returns how many objects the local has. */
+/* Closes the worker's last run, and returns how many objects it has found. */
 size_t reading_end_runs(struct heap_worker *local);
 
-/* Puts the per_worker' objects in address order, as the heap's table. */
+/* Merges all workers' objects into the heap's table, in address order. */
 MUST_CHECK bool merge_objects(struct heap *heap, struct notes *notes, GError **error);

@@ -7,7 +7,10 @@
 
 #include "names/typing.h"
 
-/* `used` counts for shapes that have one. The claim takes effect when the level ends. */
+/*
+ * Claims that the object has this shape, with effect from the end of the level. `used` matters only
+ * if typing_has_elements().
+ */
 void claims_make(struct typing_worker *local, object_id id, const struct shape *shape,
 		 enum claim_evidence evidence, struct elements used);
 
@@ -17,7 +20,7 @@ void claims_queue(struct typing_worker *local, struct claim claim);
 unsigned claims_open_channel(struct typing_worker *local, uint32_t state);
 void claims_empty_channel(struct typing_worker *local, unsigned channel);
 
-/* For a claim with no used. */
+/* The fast path, for a shape that does not record its elements in use. */
 static inline void claims_add(struct typing_worker *local, object_id id, uint32_t state)
 {
 	unsigned channel = local->uses_channels ? 0 : TYPING_CHANNELS;

@@ -117,21 +117,21 @@ void typing_destroy(struct typing *typing);
 /* The caller then gives each object its first state. */
 void typing_reset(struct typing *typing, struct catalog *catalog, const struct graph *graph);
 
-/* Gives back the memory that only spreading needs. The states stay. */
+/* Gives back the memory that only propagation needs. The states stay. */
 void typing_trim(struct typing *typing);
 
 /* A struct elements as one word, which is how claims and objects keep it. */
 uint32_t typing_pack_elements(struct typing *typing, struct elements used);
 struct elements typing_unpack_elements(struct typing *typing, uint32_t packed);
 
-/* Whether objects of this shape keep an used. */
+/* Whether objects of this shape record which of their elements are in use. */
 static inline bool typing_has_elements(const struct shape *shape)
 {
 	return (shape->form == SHAPE_SPAN || shape->form == SHAPE_TABLE) &&
 	       shape->type->kind != TYPE_SCALAR;
 }
 
-/* The object, with its used if the shape has one. */
+/* The object as a node, with its elements in use if the shape records them. */
 struct node typing_node(struct typing *typing, object_id id, const struct shape *shape);
 
 /* The shape that gives an object in this state a type's name, or NULL. */

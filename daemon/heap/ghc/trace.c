@@ -20,7 +20,7 @@ struct addresses {
 };
 
 struct trace_worker {
-	_Alignas(CACHE_LINE) struct pointer_sink sink; /* first, so that it leads to the local */
+	_Alignas(CACHE_LINE) struct pointer_sink sink; /* first, to cast to the worker */
 	struct trace *trace;
 	struct ghc *ghc;
 	struct addresses stack;
@@ -339,7 +339,7 @@ void trace_add_root(struct trace *trace, const char *name, uint64_t pointer)
 	push(trace->per_worker, pointer);
 }
 
-/* Moves that list of each local to the end of `all`. */
+/* Moves one list of every worker, given by its offset in trace_worker, to the end of `all`. */
 static void gather(struct trace *trace, size_t list_offset, GArray *all)
 {
 	for (unsigned i = 0; i < pool_workers(trace->pool); i++) {

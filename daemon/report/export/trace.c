@@ -204,7 +204,10 @@ static void add_sample(struct trace_export *into, struct csv_reader *reader)
 	}
 }
 
-/* From the file, as a recording is thinned. A mark reads as a sample with only a label. */
+/*
+ * Adds the rows of samples.csv or marks.csv. It reads the file itself, since the run_reader thins
+ * old rows out. A mark reads as a sample with only a label.
+ */
 static bool add_table(struct trace_export *into, const char *folder, const char *name,
 		      GError **error)
 {

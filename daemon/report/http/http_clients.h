@@ -1,7 +1,7 @@
 /*
- * Bounds the server's connections, which libevent 2.1 does not. Each takes a descriptor, and the
- * recording needs some too. Beyond the limit the oldest one goes, first among those that have not
- * shown the token.
+ * Limits the server's connections, which libevent 2.1 does not, so that descriptors remain for
+ * writing the run's files. Past the limit the oldest connection is dropped, first among those that
+ * have not shown the token.
  */
 #pragma once
 

@@ -27,7 +27,7 @@ static bool read_at(const struct core_dump *dump, uint64_t offset, void *into, s
 	return pread(dump->fd, into, size, (off_t)offset) == (ssize_t)size;
 }
 
-static bool check_extent(uint64_t file_size, uint64_t offset, uint64_t size, GError **error)
+static bool check_in_file(uint64_t file_size, uint64_t offset, uint64_t size, GError **error)
 {
 	return range_holds(range_at(0, file_size), offset, size) ||
 	       error_set(error, ERROR_FAILED,
@@ -176,7 +176,7 @@ static bool count_segments(const struct core_dump *dump, uint64_t file_size,
 {
 	Elf64_Shdr first_section = {.sh_info = header->e_phnum};
 	if (header->e_phnum == PN_XNUM &&
-	    !check_extent(file_size, header->e_shoff, sizeof(first_section), error))
+	    !check_in_file(file_size, header->e_shoff, sizeof(first_section), error))
 		return false;
 	if ((header->e_phnum == PN_XNUM &&
 	     !read_at(dump, header->e_shoff, &first_section, sizeof(first_section))) ||
@@ -184,7 +184,7 @@ static bool count_segments(const struct core_dump *dump, uint64_t file_size,
 	    first_section.sh_info > DECODER_MAX_MAPPINGS)
 		return damaged(error, "header");
 	*count = first_section.sh_info;
-	return check_extent(file_size, header->e_phoff, *count * sizeof(Elf64_Phdr), error);
+	return check_in_file(file_size, header->e_phoff, *count * sizeof(Elf64_Phdr), error);
 }
 
 /* The kernel's other order, under kernel.core_sort_vma, has the smallest dumps first. */
@@ -222,7 +222,7 @@ static bool read_segments(struct core_dump *dump, GError **error)
 	ranges_add(other_parts, range_at(0, header.e_phoff + count * sizeof(*segments)));
 	for (const Elf64_Phdr *next = segments; next < segments + count; next++) {
 		if ((next->p_filesz &&
-		     !check_extent(status.st_size, next->p_offset, next->p_filesz, error)) ||
+		     !check_in_file(status.st_size, next->p_offset, next->p_filesz, error)) ||
 		    !(next->p_type == PT_NOTE ? read_notes : take_segment)(dump, next, error))
 			return false;
 		if (next->p_type == PT_NOTE || next->p_vaddr == VSYSCALL_PAGE)
