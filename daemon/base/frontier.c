@@ -1,3 +1,8 @@
+/*
+ * A narrow level is a sorted list of ids, and a wide one a bitmap. Each worker pushes to a list of
+ * its own and, once that is full, to a bitmap. Advancing sorts the lists together, or ORs the
+ * bitmaps.
+ */
 #include "base/frontier.h"
 
 #include <string.h>
@@ -142,6 +147,7 @@ static void sort_few(uint32_t *ids, size_t count)
 	}
 }
 
+/* A radix sort, from the least significant byte up. */
 static void sort_by_digits(struct frontier *frontier)
 {
 	for (unsigned shift = 0; shift < 32 && frontier->id_count >> shift; shift += 8) {
@@ -158,6 +164,7 @@ static void sort_by_digits(struct frontier *frontier)
 	}
 }
 
+/* Makes the workers' lists the current level: sorted, and without duplicates. */
 static void gather_list(struct frontier *frontier)
 {
 	size_t count = 0;
@@ -215,7 +222,10 @@ bool frontier_advance(struct frontier *frontier)
 	return true;
 }
 
-/* Eight at a time, even past the last, since a branch per bit would mostly be mispredicted. */
+/*
+ * Lists the ids of the set bits, and returns their number. It writes eight at a time, even past the
+ * last, since a branch per bit would mostly be mispredicted.
+ */
 static inline size_t list_bits(uint64_t word, uint32_t first, uint32_t *ids)
 {
 	size_t count = bits_count(word);

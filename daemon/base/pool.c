@@ -177,7 +177,7 @@ static void book(struct pool *pool, struct phase_cost cost)
 void pool_enter_phase(struct pool *pool, const char *phase)
 {
 	uint64_t now = clock_ns(CLOCK_MONOTONIC);
-	/* The caller is at work all the time, also between loops, but for its waits. */
+	/* Worker 0 also runs the code between loops, so all but its waits counts as active. */
 	struct phase_cost *own = &pool->workers[0].cost;
 	own->active_ns = now - pool->phase_start_ns - pool->waited_ns;
 	own->activations = MAX(own->activations, 1);

@@ -4,8 +4,7 @@
 #include <stdint.h>
 #include <sys/types.h>
 
-/* If memory runs out all the same, the kernel is to kill the daemon. Its later children inherit
- * that. */
+/* Asks the kernel to kill the daemon first if memory runs out. Later children inherit that. */
 void room_offer_as_victim(void);
 
 /* Names a target on this host, whose limit the daemon may share. */

@@ -1,4 +1,4 @@
-/* A text file that has been through other programs. */
+/* Reads text files that an editor or a spreadsheet may have saved in another encoding. */
 #pragma once
 
 #include "base/error.h"

@@ -23,12 +23,13 @@ struct debug_files {
 	GHashTable *by_build_id; /* paths under --debug-dir; NULL until they are needed */
 };
 
+/* What a candidate file must match. */
 struct wanted {
 	enum module_part part;
 	const char *build_id;
-	const char *link; /* the name that the referring file gives it; may be NULL */
-	GElf_Word crc;    /* decides only where there is no build-id */
-	uint64_t entries_to_beat;
+	const char *link;         /* the name that the referring file gives it; may be NULL */
+	GElf_Word crc;            /* decides only where there is no build-id */
+	uint64_t entries_to_beat; /* its .debug_info must be larger than this */
 };
 
 struct debug_files *debug_files_create(void)

@@ -1,6 +1,7 @@
 /*
- * A module's DWARF. Its files are looked for once and unpacked when first read. libdw is not safe
- * for threads, so callers take turns.
+ * A module's DWARF, opened with libdw. Its files are looked for once and unpacked when first read.
+ * What libdw cannot read directly (zstd, DWARF 5 supplements, split units) is first rewritten into
+ * a copy in memory. libdw is not thread-safe, so callers take turns.
  */
 #pragma once
 

@@ -98,7 +98,7 @@ static void copy_abbreviation(struct cursor *from, GByteArray *to)
 		g_byte_array_append(to, uncopied, from->at - uncopied);
 }
 
-/* GNU's form takes a byte more to write, so each unit's abbreviations have moved. */
+/* Updates each unit's offset into .debug_abbrev, since GNU's form takes a byte more there. */
 static bool follow_moves(GHashTable *sections, const char *name, GHashTable *moves)
 {
 	struct cursor original = debug_sections_get(sections, name);

@@ -147,7 +147,10 @@ static const uint8_t *file_bytes(const struct image *image, target_addr address,
 	return module ? module_bytes(module, address, available) : NULL;
 }
 
-/* Relocated data, nearly all of which was sent. With the rest, it can be read across its pages. */
+/*
+ * Fills in from the module's file the pages of a mapping that the target has not changed, so that
+ * the mapping can be read as one piece.
+ */
 static void complete_from_file(struct image *image, const struct mapping *mapping)
 {
 	g_autoptr(GArray) unchanged = ranges_create();

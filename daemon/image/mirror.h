@@ -10,8 +10,8 @@
 #include "base/ranges.h"
 
 enum {
-	MIRROR_WINDOW_SHIFT =
-		28 /* a process needs four or more, and ulimit -v counts them in full */
+	MIRROR_WINDOW_SHIFT = 28 /* Not larger, since a process needs four windows or more and
+				    ulimit -v counts them in full. */
 };
 
 struct mirror {

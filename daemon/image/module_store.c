@@ -1,3 +1,7 @@
+/*
+ * Opens each module's ELF file once, and keeps it for later samples. Files are known by build-id,
+ * or else by device, inode and path. See module.h for the interface.
+ */
 #include <inttypes.h>
 #include <unistd.h>
 
@@ -92,6 +96,7 @@ static char *identity(const struct module *module)
 						  module->inode, module->path);
 }
 
+/* Sets the module's load bias, and extends its range over all segments, .bss included. */
 static void place(struct module *module)
 {
 	const struct module_file *file = module->file;

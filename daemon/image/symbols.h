@@ -1,4 +1,7 @@
-/* A module's ELF symbols: the dynamic ones, and the full table unless it was stripped. */
+/*
+ * A module's ELF symbols: the dynamic ones, and the full table unless it was stripped. On first use
+ * they are sorted by address, for binary search, and hashed by name.
+ */
 #pragma once
 
 #include "image/module.h"

@@ -1,4 +1,8 @@
-/* Where a thread keeps its own data. */
+/*
+ * Finds each thread's own data: its thread-local storage (TLS), its stack, and its record, which is
+ * glibc's struct pthread. The thread pointer leads to these without symbols. The records of threads
+ * that have ended are found by searching the tops of stacks.
+ */
 #pragma once
 
 #include "image/image.h"

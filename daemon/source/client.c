@@ -38,6 +38,7 @@ static Wire__Encoding wished_encoding(const struct connection *connection)
 	return connection->route->is_far ? WIRE__ENCODING__ZSTD : WIRE__ENCODING__RAW;
 }
 
+/* Waits for a reply, with a longer time limit where the stub may be busy. */
 static const Wire__Reply *await_turn(struct connection *connection, Wire__Reply__BodyCase body,
 				     GError **error)
 {
@@ -49,7 +50,7 @@ static const Wire__Reply *await_turn(struct connection *connection, Wire__Reply_
 	return reply;
 }
 
-/* For a question that may be put again to the next stub. */
+/* Sends a request that is safe to repeat, and repeats it if the stub is replaced. */
 static const Wire__Reply *ask(struct connection *connection,
 			      bool (*request)(struct link *link, GError **error),
 			      Wire__Reply__BodyCase body, GError **error)
@@ -79,7 +80,9 @@ static bool list_modules(struct source *source, GPtrArray *modules, GError **err
 					     reply->module_list->n_modules, modules, error);
 }
 
-/* Once the target may be another program, plans and modules' addresses mean nothing. */
+/*
+ * Fails if the target may have run exec since its modules were listed: their addresses are stale.
+ */
 static bool is_ready_as_listed(struct client *client, GError **error)
 {
 	return connection_is_ready(&client->connection, error) &&
@@ -136,7 +139,10 @@ static bool capture_once(struct source *source, const struct plan *plan, uint64_
 	if (!reply)
 		return false;
 	source_keep_start(source, connection->stub);
-	/* The stub that holds the program cannot know of this capture. At its exit we need more. */
+	/*
+	 * If the program waits in its inside stub while the outside one captures it, it can go on
+	 * now. Not at its exit, though: the process must stay until its files have been fetched.
+	 */
 	if (connection->beside && (!ticket || ticket != connection->events.exit_ticket))
 		connection_proceed(connection, ticket);
 	return decoder_take_start(reply->capture_start, image, error) &&

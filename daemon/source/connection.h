@@ -1,6 +1,7 @@
 /*
- * Keeps a stub at hand along a route. It greets each new one, goes outside when the inside one
- * lacks a right, follows the target through an exec, and tells a lost link from a target's end.
+ * Keeps a working link to the target's stub, and makes a new one along the route when needed. It
+ * exchanges Hello with each new stub, changes to the outside stub when the inside one lacks a
+ * permission, follows the target through an exec, and tells a lost link from the target's end.
  */
 #pragma once
 
@@ -34,7 +35,7 @@ void connection_release(struct connection *connection);
 /* Whether `stub` may be asked something now. */
 MUST_CHECK bool connection_is_ready(struct connection *connection, GError **error);
 
-/* Takes the error of a failed exchange. True if another stub is there to be asked instead. */
+/* Handles a failed request, and takes over `cause`. True if a new stub is ready for a retry. */
 bool connection_recover(struct connection *connection, GError *cause, GError **error);
 
 MUST_CHECK bool connection_renew(struct connection *connection, GError **error);

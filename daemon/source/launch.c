@@ -98,7 +98,10 @@ static bool is_static(const char *name)
 	return count > 0 && !has_interpreter;
 }
 
-/* With no `own_pid` to fill in for an inside stub, it waits for the outside one. */
+/*
+ * Runs in the child, and execs the command. `own_pid` is the place in the environment for its id,
+ * which the inside stub reads. If that is NULL, the child first stops, for the outside stub.
+ */
 static G_GNUC_NORETURN void become(char **command, GStrv environment, char *own_pid, int report)
 {
 	/* Under Yama, this lets the outside stub in: it is our parent's other child. */

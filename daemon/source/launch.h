@@ -1,6 +1,9 @@
 /*
  * Starts a command so that a stub can serve it from its first moment. The command keeps our
  * standard streams and process group. Signalling it and waiting for it are left to the caller.
+ *
+ * For the inside stub, it sets LD_PRELOAD and names a socket in the environment. For the outside
+ * one, the child stops itself just before its exec.
  */
 #pragma once
 

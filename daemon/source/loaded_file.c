@@ -104,7 +104,10 @@ static uint64_t dynamic_offset(const struct rebuilding *file, int64_t tag)
 	return 0;
 }
 
-/* Only a hash table tells. In GNU's, the last symbol ends the chain that starts latest. */
+/*
+ * The number of dynamic symbols, which only their hash table records. In GNU's table, the last
+ * symbol is at the end of the chain that starts latest.
+ */
 static uint64_t count_symbols(const struct rebuilding *file)
 {
 	uint64_t table = dynamic_offset(file, DT_HASH);

@@ -1,4 +1,4 @@
-/* A private file, too large to hold in memory, that gets its name only when it is whole. */
+/* Writes a large file of mode 0600 atomically: as a temporary file, renamed once it is whole. */
 #pragma once
 
 #include "base/error.h"

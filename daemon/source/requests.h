@@ -1,4 +1,7 @@
-/* What the daemon asks of a stub. */
+/*
+ * What the daemon asks of a stub. Each function encodes one request of heapcensus.proto and writes
+ * it to the link as a frame. The answer is read through replies.h.
+ */
 #pragma once
 
 #include "proto/frame.h"

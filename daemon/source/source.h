@@ -1,6 +1,7 @@
 /*
  * Where images come from: a stub, near or far, or a file. Calls block, with time limits, and belong
- * to one thread at a time; only source_cancel() may come from another.
+ * to one thread at a time; only source_cancel() may come from another. source.c dispatches to the
+ * kind of source (kind.h), and then loads the modules' files.
  */
 #pragma once
 

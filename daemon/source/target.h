@@ -40,6 +40,10 @@ struct source_ending {
 	unsigned exit_code, signal; /* with neither `exited` nor a signal, the cause is unknown */
 };
 
+/*
+ * Something that the target did. A program that asks for a census waits for it, and `ticket`
+ * identifies that request, to source_capture() and source_proceed().
+ */
 struct source_event {
 	enum {
 		SOURCE_MARK,

@@ -1,4 +1,7 @@
-/* The modules of a core file, known by their first pages, and the search for their files. */
+/*
+ * The modules of a core file, and the search for their files. A core holds the first page of each
+ * ELF file, whose headers and build-id tell whether a file on this host is the same build.
+ */
 #pragma once
 
 #include "source/file/core_dump.h"

@@ -220,8 +220,7 @@ static void add_gaps(const struct core_dump *dump, struct image *image)
 		    range_has(above->range, dump->first_stack) ||
 		    (program && above->range.start == program->range.start))
 			continue;
-		/* The kernel packs new mappings below old ones; a number in a vast gap is just
-		 * that. */
+		/* New mappings go right below old ones, so only the top of a vast gap counts. */
 		if (range_size(gap) > MOST_OMITTED)
 			gap.start = gap.end - MOST_OMITTED;
 		ranges_add(image->omitted, gap);

@@ -1,4 +1,7 @@
-/* A core file as a source. */
+/*
+ * A core file as a source. It builds the image's mappings from the core's segments and its list of
+ * mapped files (core_dump.h), copies the pages that are not zero, and notes what the core left out.
+ */
 #pragma once
 
 #include "source/source.h"

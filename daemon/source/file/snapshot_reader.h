@@ -1,4 +1,7 @@
-/* A snapshot as a source. */
+/*
+ * A snapshot as a source. The file holds a stub's stream (snapshot_format.h), so it is read through
+ * a link that decompresses it, by the same decoder as a live capture.
+ */
 #pragma once
 
 #include "source/source.h"

@@ -1,6 +1,7 @@
 /*
  * Saves an image as a snapshot, of mode 0600. The file gets its name only once it is whole and on
- * the disk, and until then a file of that name stays as it was.
+ * the disk, and until then a file of that name stays as it was. The image and its modules' files
+ * are encoded as a stub would send them, and compressed (snapshot_format.h).
  */
 #pragma once
 

@@ -1,4 +1,7 @@
-/* A link to the standard streams of a command that we start. */
+/*
+ * A link to the standard input and output of a command that we start, such as the outside stub or
+ * ssh. Its standard error is kept in memory, to explain a failure.
+ */
 #pragma once
 
 #include "source/link/link.h"

@@ -1,4 +1,8 @@
-/* Routes to a target on this host: to its inside stub if it has one, else to an outside one. */
+/*
+ * Routes to a target on this host: to its inside stub if it has one, else to an outside one. The
+ * inside stub is reached by its Unix socket, once the kernel confirms that the listener is the
+ * target. The outside one is started as a child process.
+ */
 #pragma once
 
 #include "source/link/route.h"

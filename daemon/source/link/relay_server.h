@@ -1,6 +1,7 @@
 /*
- * The relay listens and shakes hands on the event loop, where a stranger costs a little memory and
- * nothing else. Only a peer that has proved the key gets a thread and a link to the stub.
+ * The server of `heapcensus relay`, through which daemons on other hosts reach a target on this
+ * one. It accepts connections and does their TLS handshakes on an event loop, where a stranger
+ * costs only a little memory. A peer that has proved the key gets a thread, which runs forwarder.h.
  */
 #pragma once
 

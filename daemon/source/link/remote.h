@@ -1,4 +1,4 @@
-/* The route to a relay. */
+/* The route to a relay on another host: a TCP connection, secured by tls.h. */
 #pragma once
 
 #include <netdb.h>

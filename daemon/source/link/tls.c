@@ -205,8 +205,7 @@ static void watch_peer(int fd)
 	setsockopt(fd, SOL_SOCKET, SO_KEEPALIVE, &(int){1}, sizeof(int));
 	setsockopt(fd, IPPROTO_TCP, TCP_KEEPIDLE, &(int){KEEPALIVE_S}, sizeof(int));
 	setsockopt(fd, IPPROTO_TCP, TCP_KEEPINTVL, &(int){KEEPALIVE_S}, sizeof(int));
-	/* A writer is woken only when much of its queue has gone, which must not look like silence.
-	 */
+	/* Keep the send queue short, or a slow link would block a writer until it timed out. */
 	setsockopt(fd, IPPROTO_TCP, TCP_NOTSENT_LOWAT, &(int){MAX_UNSENT}, sizeof(int));
 	setsockopt(fd, IPPROTO_TCP, TCP_USER_TIMEOUT, &(int){LINK_SILENCE_MS}, sizeof(int));
 }

@@ -1,4 +1,8 @@
-/* The route of --via: an outside stub behind any command that passes standard streams. */
+/*
+ * The route of --via: an outside stub behind any command that passes standard streams. Unless
+ * --stub names a copy that is already there, the command runs a shell, which is sent a short script
+ * and then the stub's own bytes.
+ */
 #pragma once
 
 #include "source/link/route.h"
