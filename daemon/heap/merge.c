@@ -1,4 +1,8 @@
-/* Merges the ascending runs that readers found into the one table of objects. */
+/*
+ * Merges the ascending runs that readers found into the one table of objects. It is a k-way merge
+ * with a binary heap, which takes whole pieces of a run at a time. The pieces are planned on one
+ * thread and then copied on all workers.
+ */
 #include <string.h>
 
 #include "heap/damage.h"

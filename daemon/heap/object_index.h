@@ -1,8 +1,9 @@
 /*
- * From an address to its object. A directory leads to the address's zone. A zone with many objects
- * has a bit for each place where one may start, and a running count of starts, so an id is a
- * population count. A zone with few is searched. Lookups come in random order, and what they cost
- * is misses of the cache and the TLB, so the bits are as few as the objects' alignment allows.
+ * Finds the object that holds an address. A two-level table leads to the address's zone of 2 MiB. A
+ * zone with many objects has a bitmap of where they start, with running counts, so the id is a rank
+ * query: one population count. A zone with few gets a binary search. Lookups come in random order
+ * and cost mostly cache and TLB misses, so the bitmap is as coarse as the objects' alignment
+ * allows.
  */
 #pragma once
 

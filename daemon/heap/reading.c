@@ -1,4 +1,8 @@
-/* What readers call to report their finds. */
+/*
+ * What readers call to report objects, free space and overhead; see reader.h. Each worker keeps its
+ * own lists and sums (store.h), so the usual call takes no lock. An object that lies after the last
+ * one extends the current run, and any other starts a new run.
+ */
 #include <inttypes.h>
 
 #include "heap/store.h"

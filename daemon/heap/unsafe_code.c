@@ -49,7 +49,10 @@ GArray *unsafe_code_find(const struct module *module, const char *const *entries
 	return functions;
 }
 
-/* The linker keeps an archive's code together. A static C library's may wait for ever. */
+/*
+ * Takes a nearby callee for the allocator's own, since the linker keeps an archive's code together.
+ * A static C library's functions are left out, as a thread may block in them for ever.
+ */
 static bool stays_in_archive(const struct module *module, struct range caller, struct range callee)
 {
 	enum {

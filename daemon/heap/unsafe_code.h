@@ -1,4 +1,8 @@
-/* Finds an allocator's code in a stripped module, by following direct calls from its entries. */
+/*
+ * Finds the code in which an allocator may have its heap half changed, so that no thread is stopped
+ * there. It works in a stripped module, by following direct calls from the allocator's entry
+ * points.
+ */
 #pragma once
 
 #include "image/module.h"

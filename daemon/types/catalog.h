@@ -1,7 +1,10 @@
 /*
  * All that is known of the types of one set of modules. It is filled on demand and kept from sample
- * to sample, until the modules change. Only catalog_ask() is for workers: everything else that
- * takes a catalog runs inside a question, or on the driving thread while no worker does.
+ * to sample, until the modules change.
+ *
+ * It is not thread-safe, so workers go through catalog_ask(), which runs a function, the
+ * "question", under a lock and memoises its answer. Everything else that takes a catalog runs
+ * inside a question, or on the thread that drives the analysis while no worker runs.
  */
 #pragma once
 
@@ -20,6 +23,7 @@ struct catalog_module {
 	GHashTable *by_name; /* see dwarf_types.c */
 };
 
+/* A cache of answers. `questions` maps a question and its arguments to an index + 1. */
 struct catalog_memory {
 	_Alignas(CACHE_LINE) struct key_cache questions;
 	GPtrArray *answers;

@@ -1,4 +1,7 @@
-/* Variables as the debug information declares them. These are for the driving thread. */
+/*
+ * Variables as the debug information declares them: each one's name, layout and location
+ * expression. They are read on demand and cached in the catalog. Not for workers.
+ */
 #pragma once
 
 #include "types/layout.h"

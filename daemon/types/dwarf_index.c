@@ -142,7 +142,7 @@ static bool refers_to_type_unit(Dwarf_Die *die)
 	       dwarf_whatform(&value) == DW_FORM_ref_sig8;
 }
 
-/* Enters the entry in the index. Returns whether anyone may ask for the scope around it. */
+/* Adds the entry to the index. Returns whether its enclosing scope must be kept, to qualify it. */
 static bool add_entry(struct walk *walk, Dwarf_Die *die, int tag, uint64_t *scope_hash)
 {
 	if (!walk->unit_has_types)
@@ -278,6 +278,7 @@ static int compare_sizes(const void *a, const void *b)
 			       (*(struct definition *const *)b)->size);
 }
 
+/* Sorts the scopes by position, and sets each one's parent: the nearest that encloses it. */
 static void link_scopes(GArray *scopes)
 {
 	g_array_sort(scopes, compare_scopes);

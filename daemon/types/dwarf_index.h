@@ -1,6 +1,8 @@
 /*
- * What one walk over a module's DWARF finds: where types are defined, which scopes lie around an
- * entry, and the variables and functions by address. Addresses are the file's, without the bias.
+ * An index of a module's DWARF, built in one walk: where types are defined, which scopes lie around
+ * an entry, and the variables and functions by address. A type that many units repeat is entered
+ * once, by a hash of its name, size and line. A stem is a name without its template arguments.
+ * Addresses are the file's, without the bias.
  */
 #pragma once
 

@@ -66,7 +66,11 @@ static struct type *convert_record(struct reader reader, Dwarf_Die *die, Dwarf_D
 						 : NULL;
 	bool is_declaration = dwarf_hasattr(die, DW_AT_declaration), is_new;
 	uint64_t size = is_declaration ? 0 : entry_number(die, DW_AT_byte_size, 0);
-	/* Each module looks for its own definition first. Closures may be spelled alike. */
+	/*
+	 * The mark tells apart types of one name and size. A declaration is marked by its module,
+	 * which looks for its own definition first, and a closure or an anonymous type by its
+	 * entry.
+	 */
 	uint64_t mark = is_declaration                    ? (uintptr_t)reader.module
 			: !name || strstr(name, "lambda") ? (uintptr_t)die->addr
 			: strchr(name, '<')               ? 0
@@ -116,7 +120,7 @@ static struct type *convert_typedef(struct reader reader, Dwarf_Die *die)
 		type = type_scalar(reader.catalog, name, TARGET_WORD);
 		type->holds_address = true;
 	}
-	/* A hint may be about such a typedef. Those of templates are of no use, and legion. */
+	/* Keep a top-level pointer typedef's name, since a hint may refer to it. */
 	Dwarf_Die scope;
 	if (type->kind == TYPE_POINTER && !type->alias && name &&
 	    !dwarf_index_parent(catalog_index(reader.catalog, reader.module), die, &scope))
@@ -260,7 +264,10 @@ static type_list define_in(struct catalog *catalog, struct catalog_module *modul
 	return convert_all(catalog, module, found);
 }
 
-/* Spelling a name is slow, so all of one stem are spelled at once, and kept under "stem<". */
+/*
+ * Enters all types of one stem in `by_name`, by their simplified names. That is slow, so it is done
+ * once: the key "stem<" marks it as done.
+ */
 static void spell_stem(struct catalog *catalog, struct catalog_module *module, const char *last)
 {
 	if (!module->by_name)

@@ -1,4 +1,8 @@
-/* Turns DWARF's entries into types, and finds types by name and by size. */
+/*
+ * Turns DWARF's entries into types, and finds types by name and by size. Each entry is converted
+ * once, when first needed, and equal types of different units are interned as one. Searches go
+ * through dwarf_index.h.
+ */
 #pragma once
 
 #include "types/type.h"
@@ -9,7 +13,7 @@ struct type *dwarf_types_convert(struct catalog *catalog, struct catalog_module 
 /* The type of a variable, a member or a pointer's target; void if the entry has none. */
 struct type *dwarf_types_of(struct catalog *catalog, struct catalog_module *module, Dwarf_Die *die);
 
-/* The lists that follow have first what the most units share. */
+/* In the lists below, the definition that the most units repeat comes first. */
 
 /* What a declaration may mean: its own module's types of that name, or else another's. */
 type_list dwarf_types_define(struct catalog *catalog, struct type *declaration);

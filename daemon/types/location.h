@@ -1,4 +1,8 @@
-/* Evaluates DWARF expressions against an image: where a variable is, and a caller's registers. */
+/*
+ * Evaluates DWARF expressions against an image: where a variable is, and a caller's registers. It
+ * is a small stack machine, with the operations that compilers use for locations. Any other makes
+ * that piece of the variable unknown.
+ */
 #pragma once
 
 #include <elfutils/libdw.h>

@@ -149,7 +149,10 @@ struct type *type_complete(struct catalog *catalog, struct type *type)
 	return type;
 }
 
-/* The nearest to the surface, since a library's members may share a name with its user's. */
+/*
+ * Finds a member of that name exactly `depth` levels down. The caller tries the shallowest first,
+ * since a library's members may share a name with its user's.
+ */
 static bool find_name(struct catalog *catalog, struct type *type, const char *name, unsigned depth,
 		      struct member *found)
 {

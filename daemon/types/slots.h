@@ -18,14 +18,14 @@ enum slot_kind {
 	SLOT_ARRAY,
 	SLOT_CHOICE,
 	SLOT_VIRTUAL_BASE,
-	/* Nothing follows from these; they only give places their names. */
+	/* Propagation skips these; they only give places their names. */
 	SLOT_OPAQUE, /* a pointer of no known type */
 	SLOT_DATA,   /* a wide integer or raw bytes, which might hide one */
 };
 
 struct slots {
 	const struct slot *at;
-	uint32_t count; /* of those that something follows from, which come first */
+	uint32_t count; /* of those that propagation reads, which come first */
 	uint32_t total;
 };
 
@@ -58,7 +58,7 @@ struct layout {
 	const char *owner; /* what stands before a slot's path */
 	/* Which of the first LAYOUT_WORDS words can hold a pointer, and which hold typed ones. */
 	uint16_t pointer_words, typed_words;
-	/* It leads on only by plain pointers in those words, to the shapes of these ids. */
+	/* All its typed pointers are plain ones in those words. The array has their shapes' ids. */
 	bool is_simple;
 	uint32_t target_of_word[LAYOUT_WORDS];
 	bool is_variable; /* its fields decide which others are pointers */

@@ -68,7 +68,7 @@ enum {
 	LEAD_PAST_ANY = -1
 };
 
-/* What a rule or a hint knows of a pointer, beyond its type. */
+/* What a rule or a hint knows of where a pointer leads, beyond its declared type. */
 struct lead {
 	enum shape_form form;
 	const char *key; /* in place of the one that the type and the form give */

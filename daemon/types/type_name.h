@@ -1,4 +1,8 @@
-/* One spelling of a type's name, whether gcc, clang, rustc or the demangler wrote it. */
+/*
+ * One spelling of a type's name, whether gcc, clang, rustc or the demangler wrote it. A recursive
+ * descent through the template arguments replaces known variants from a table, drops default
+ * arguments, and evens out spaces and qualifiers.
+ */
 #pragma once
 
 #include <glib.h>

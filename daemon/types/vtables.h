@@ -1,4 +1,7 @@
-/* C++ classes, known by the vtable that an object starts with. */
+/*
+ * Finds a C++ object's class from the vtable pointer that it starts with. The name comes from the
+ * vtable's RTTI, or else from its symbol, and is then looked up in the debug information.
+ */
 #pragma once
 
 #include "types/shape.h"

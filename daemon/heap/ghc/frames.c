@@ -1,4 +1,7 @@
-/* Words that a bitmap describes: stack frames, and the arguments that a function was given. */
+/*
+ * Finds the pointers in stack frames and in a function's saved arguments. A bitmap tells them from
+ * other words, and comes from the info table of the frame or of the function.
+ */
 #include "heap/ghc/internal.h"
 
 struct bitmap {

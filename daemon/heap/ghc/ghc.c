@@ -1,4 +1,8 @@
-/* The heap of a Haskell program that GHC has compiled. */
+/*
+ * The reader of a GHC program's heap. It finds the runtime (runtime.c) and its blocks (blocks.c),
+ * marks the closures that the roots reach (roots.c, trace.c), and reports those as objects
+ * (report.c). The hooks here then give each one's pointers and key, from its info table.
+ */
 #include <inttypes.h>
 #include <sys/mman.h>
 
@@ -115,7 +119,7 @@ struct forwarder {
 	struct pointer_sink *to;
 };
 
-/* An SRT is no field. The CAFs that it leads to are roots. */
+/* Passes on a closure's fields, but not its SRT: the CAFs that it leads to are roots already. */
 static void forward(struct pointer_sink *sink, target_addr slot, target_addr pointer)
 {
 	const struct forwarder *forwarder = (struct forwarder *)sink;
@@ -124,7 +128,7 @@ static void forward(struct pointer_sink *sink, target_addr slot, target_addr poi
 		forwarder->to->add(forwarder->to, slot, target_of(ghc, pointer));
 }
 
-/* It does not hold its key, nor a value that has died with the key. */
+/* A weak pointer's edges: to its value and finalizer if they are alive, and never to its key. */
 static void add_weak(const struct ghc *ghc, target_addr weak, struct pointer_sink *sink)
 {
 	target_addr key = closure_resolve(ghc, image_word(ghc->image, weak + WEAK_KEY));

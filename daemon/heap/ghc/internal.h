@@ -1,6 +1,11 @@
 /*
- * The reader follows the runtime's roots as its collector would, so it needs only that no thread
- * was running Haskell code or collecting. What it does not reach is free space.
+ * What the parts of the GHC reader share. The reader follows the runtime's roots as its collector
+ * would, so it needs only that no thread was running Haskell code or collecting. What it does not
+ * reach is free space.
+ *
+ * In GHC's words, a closure is a heap object, and its first word points to an info table, which
+ * gives its layout. A CAF is a top-level value that is computed on first use. An SRT lists the
+ * static closures that a piece of code refers to.
  */
 #pragma once
 

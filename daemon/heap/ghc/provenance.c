@@ -1,6 +1,7 @@
 /*
- * Each module has a node in the program's data (IpeBufferListNode of rts/IPE.h). The runtime
- * empties their list at its first lookup, so they are found by their shape.
+ * Each Haskell module has a node of entries in the program's data (IpeBufferListNode of rts/IPE.h).
+ * The runtime empties the list of nodes at its first lookup, so we scan the writable segments for
+ * what looks like one, and sort the entries by info pointer.
  */
 #include "heap/ghc/provenance.h"
 

@@ -1,4 +1,7 @@
-/* The runtime's roots. Its variables have no symbols, so each is known by what it points at. */
+/*
+ * Finds the runtime's roots and traces from them: threads, stable pointers, kept CAFs and weak
+ * pointers. Its variables have no symbols, so each is recognised in .bss by what it points at.
+ */
 #include "heap/ghc/internal.h"
 #include "heap/ghc/z_code.h"
 #include "image/symbols.h"
@@ -39,7 +42,7 @@ static uint64_t count_stable_entries(const struct ghc *ghc, target_addr table)
 	return count;
 }
 
-/* The table's size is one of the variables, so this has its bit. */
+/* The powers of two among the variables, ORed together. The stable table's size is one of them. */
 static uint64_t find_powers_of_two(struct variables variables)
 {
 	uint64_t powers = 0;
@@ -50,7 +53,10 @@ static uint64_t find_powers_of_two(struct variables variables)
 	return powers;
 }
 
-/* Other variables point at its free entries and at its smaller forerunners. */
+/*
+ * Finds the table of stable pointers. It takes the largest candidate, since other variables point
+ * at its free entries and at older, smaller copies.
+ */
 static struct range find_stable_table(const struct ghc *ghc, struct variables variables)
 {
 	uint64_t powers = find_powers_of_two(variables);
@@ -92,7 +98,10 @@ static void add_kept_cafs(struct ghc *ghc, struct trace *trace, struct variables
 			trace_add_root(trace, NULL, link);
 }
 
-/* What the last collection copied lies side by side, holders mostly before what they hold. */
+/*
+ * With the roots gone, takes for a root each closure that the last collection copied and that is
+ * not yet marked. It copied holders mostly before what they hold, so few become roots.
+ */
 static void add_remains(struct ghc *ghc, struct trace *trace, const GArray *groups)
 {
 	FOR_EACH_IN (const struct block_group, group, groups) {

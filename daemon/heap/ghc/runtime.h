@@ -1,4 +1,8 @@
-/* Finds the module that holds GHC's runtime, and tells from its strings how it was built. */
+/*
+ * Finds the module that holds GHC's runtime, and tells from its strings how it was built. A format
+ * string of the runtime's identifies the module, and the version is the string that the code passes
+ * along with it.
+ */
 #pragma once
 
 #include "heap/ghc/versions.h"

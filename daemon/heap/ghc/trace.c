@@ -51,6 +51,7 @@ static inline void append(struct addresses *list, target_addr address)
 	list->at[list->count++] = address;
 }
 
+/* A direct-mapped cache: false if the address was seen recently. */
 static inline bool is_new(target_addr recent[RECENT_COUNT], target_addr address)
 {
 	target_addr *entry = &recent[address / TARGET_WORD % RECENT_COUNT];
@@ -168,6 +169,9 @@ static bool visit_compact(struct trace_worker *local, target_addr address)
 	return true;
 }
 
+/*
+ * The slow path: indirections, and closures that are large or are not just pointers and then data.
+ */
 static bool visit_irregular(struct trace_worker *local, target_addr address,
 			    const struct info *info)
 {
@@ -267,7 +271,7 @@ static void take_turn(struct trace_worker *local)
 	}
 }
 
-/* The older half leads to the most. */
+/* Moves the bottom half of a stack, whose older entries tend to lead to the most work. */
 static void move_half(struct addresses *from, struct addresses *to)
 {
 	size_t moved = (from->count + 1) / 2;

@@ -1,4 +1,9 @@
-/* Finds main_arena and mp_ in the C library's data, and the other arenas on main_arena's ring. */
+/*
+ * Finds main_arena and mp_ in the C library's data, and the other arenas on main_arena's ring. An
+ * empty bin points to itself, so the data is scanned for such a word. It is main_arena's last bin
+ * if the list of arenas from there closes into a ring. mp_, which holds malloc's parameters, is the
+ * best match near it.
+ */
 #include <inttypes.h>
 #include <string.h>
 

@@ -1,4 +1,8 @@
-/* Thread caches and fastbins. Their chunks are free, yet their neighbours' headers say in use. */
+/*
+ * Finds the chunks in thread caches and fastbins. They are free, yet their neighbours' headers say
+ * in use, so each is "withheld": marked in a bitmap that the walk of the chunks consults. A
+ * thread's cache is found in its TLS, next to the word that points to its arena.
+ */
 #include <inttypes.h>
 
 #include "heap/glibc/internal.h"
@@ -69,7 +73,10 @@ static bool starts_well(const struct glibc *glibc, const struct list *list, bool
 	return true;
 }
 
-/* Links are masked from 2.32 on, but distributions have backported that. */
+/*
+ * Finds out whether links are masked (safe-linking), by trying both ways. They are from 2.32 on,
+ * but distributions have backported that.
+ */
 static void learn_links(struct glibc *glibc, const struct list *list)
 {
 	bool masked = starts_well(glibc, list, true), plain = starts_well(glibc, list, false);

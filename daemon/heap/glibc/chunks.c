@@ -1,6 +1,8 @@
 /*
- * Walks each region from chunk to chunk. A chunk is accounted from its size word to the next one's,
- * as the word before that belongs to the chunk before.
+ * Walks each region from chunk to chunk by their sizes, and reports each as an object, free space
+ * or overhead. After a damaged header it searches for the next place from which chunks follow. A
+ * chunk is accounted from its size word to the next one's, as the word before that belongs to the
+ * chunk before.
  */
 #include <inttypes.h>
 

@@ -16,7 +16,10 @@ struct region {
 	struct range range; /* from the first chunk on */
 	target_addr top;
 	uint64_t arena_flag; /* what its chunks in use have of CHUNK_NON_MAIN_ARENA */
-	/* A bit per chunk that looks in use and is malloc's, and a second if it is not free. */
+	/*
+	 * A bit per 16 bytes, set at each chunk that looks in use but is not the program's. The
+	 * next bit is set too if the chunk is a thread cache itself, and so overhead.
+	 */
 	uint64_t *withheld; /* may be NULL */
 	uint64_t withheld_count, withheld_seen;
 	bool is_walked;

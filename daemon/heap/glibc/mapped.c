@@ -1,4 +1,8 @@
-/* Chunks that have a mapping to themselves. malloc keeps only their number and size. */
+/*
+ * Finds the large chunks that have a mapping to themselves. malloc keeps no list of them, only
+ * their number and total size. So each unclaimed page is tested for such a chunk's header, and the
+ * totals then serve to weed out lookalikes.
+ */
 #include <inttypes.h>
 
 #include "heap/glibc/internal.h"

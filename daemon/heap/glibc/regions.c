@@ -1,4 +1,8 @@
-/* Finds the memory of each arena. */
+/*
+ * Finds the memory that each arena cuts into chunks. The main arena's starts at sbrk_base. Any
+ * other has a chain of aligned heaps, which is followed back from the one with its top chunk. The
+ * sizes must add up to the arena's own count.
+ */
 #include <inttypes.h>
 
 #include "heap/glibc/internal.h"

@@ -1,4 +1,8 @@
-/* Walks the extents in address order, through the leaves of the tree. */
+/*
+ * Walks the extents in address order, through the leaves of the tree. An extent is a run of pages:
+ * free, one large object, or a slab of small ones with a bitmap of the free slots. Workers share
+ * the addresses in pieces.
+ */
 #include <inttypes.h>
 #include <string.h>
 

@@ -1,4 +1,9 @@
-/* The reader of jemalloc 5. It needs no symbols, and a process may hold several copies of it. */
+/*
+ * The reader of jemalloc 5. It needs no symbols, and a process may hold several copies of it. It
+ * finds the base blocks, which hold jemalloc's metadata, by their headers. A pointer into them from
+ * a module's .bss leads to the radix tree of pages (tree.c). It then lists the freed objects in
+ * thread caches (tcaches.c), and reports every extent in the tree (extents.c).
+ */
 #include <string.h>
 
 #include "heap/jemalloc/internal.h"

@@ -1,4 +1,8 @@
-/* Each thread's cache, and the explicit ones. What they hold is free, yet its slab says in use. */
+/*
+ * Lists the objects in each thread's cache and in the explicit ones. They are free, yet their slabs
+ * say in use. Every word of a thread's TLS is tried as the start of a cache, which is recognised by
+ * its layout. "Old" means the layout before jemalloc 5.3.
+ */
 #include <inttypes.h>
 
 #include "heap/jemalloc/internal.h"
@@ -225,7 +229,10 @@ static void search_table(struct search *search, target_addr table)
 	}
 }
 
-/* One that its thread was giving back at the fork may have gone to another cache since. */
+/*
+ * Adds the objects in the caches of threads that are gone, without duplicates: one that its thread
+ * was giving back at a fork may have gone to another cache since.
+ */
 static void add_abandoned(GArray *cached, GArray *abandoned)
 {
 	g_autoptr(GArray) fresh = slab_cached_create();

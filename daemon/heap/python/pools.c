@@ -1,4 +1,8 @@
-/* pymalloc: arenas of 1 MiB, cut into pools, each with blocks of one size up to 512 bytes. */
+/*
+ * Reads pymalloc's heap: arenas of 1 MiB, cut into pools, each with blocks of one size up to 512
+ * bytes. It finds the table of arenas in the interpreter's data. A pool's blocks are in use unless
+ * they are on its free list or were never handed out.
+ */
 #include <inttypes.h>
 #include <string.h>
 

@@ -1,4 +1,8 @@
-/* The reader of CPython's heap: its pools, and its objects in malloc's heap. */
+/*
+ * The reader of CPython's heap. It first reports the blocks of pymalloc's pools (pools.c). Once all
+ * allocations are known, malloc's too, it finds the type objects (types.c), decides what each
+ * allocation is to Python (roles.c), and adopts those that are Python's.
+ */
 #include <string.h>
 
 #include "heap/python/internal.h"

@@ -1,6 +1,7 @@
 /*
- * The references that an object holds. The collector's links, weak references and what is left over
- * beyond a container's length are none.
+ * Lists the references that an object or a buffer holds. Built-in types are read by their known
+ * layouts, and any further fields word by word. The collector's links, weak references and stale
+ * entries past a container's length are left out.
  */
 #include "heap/python/internal.h"
 

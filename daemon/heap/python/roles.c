@@ -1,4 +1,8 @@
-/* Tells objects by their headers, and then buffers by the objects that point to them. */
+/*
+ * Decides what each allocation is to Python. It is an object if it has a reference count and a
+ * known type where a header should be. Objects then claim the buffers that they point to, such as a
+ * list's items. Claims are found in parallel and granted in order, those of known layout first.
+ */
 #include "heap/python/internal.h"
 
 enum {
@@ -112,7 +116,9 @@ static void find_claims(void *context, unsigned worker G_GNUC_UNUSED, size_t tas
 	}
 }
 
-/* An array of pointers can look like an object, so an owner's word counts for more. */
+/*
+ * Gives the buffer its role. That may overrule "object", as an array of pointers can look like one.
+ */
 static bool grant(struct python *python, struct claim claim)
 {
 	enum role before = python->roles[claim.buffer];

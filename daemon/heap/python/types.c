@@ -1,4 +1,7 @@
-/* Finds all type objects first, so that telling an object takes one lookup of its type. */
+/*
+ * Finds all type objects, by scanning the modules' data and the heap for what looks like one. They
+ * go in a hash table by address, so that recognising an object takes one lookup.
+ */
 #include "heap/python/internal.h"
 
 enum {

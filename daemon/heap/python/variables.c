@@ -1,6 +1,7 @@
 /*
- * Roots that carry the program's own names. The interpreter's data and stacks lead to the same
- * objects, but these make the path that holds one read as the program does.
+ * Roots with the program's own names: module variables, class attributes, and the locals of each
+ * thread's frames. The interpreter's data and stacks lead to the same objects, but these roots give
+ * paths that read like the source.
  */
 #include "heap/python/internal.h"
 #include "image/threads.h"

@@ -1,4 +1,8 @@
-/* The lists of each thread's cache, and the batches on their way between threads. */
+/*
+ * Lists the freed objects in each thread's cache, and in the batches on their way between threads.
+ * Their spans count them as in use. Caches are found from pointers in the module's data, and from
+ * their links to each other.
+ */
 #include <inttypes.h>
 
 #include "heap/tcmalloc/internal.h"
@@ -61,7 +65,10 @@ static const struct thread_list *view_cache(const struct tcmalloc *tcmalloc, tar
 	return lists;
 }
 
-/* Never ends a search. The cache of a thread that has ended is empty, and does no harm. */
+/*
+ * Remembers the cache that this word points to, if any. It returns false so that globals_search()
+ * goes on. The cache of a thread that has ended is empty, and does no harm.
+ */
 static bool note_cache(struct tcmalloc *tcmalloc, target_addr pointer, void *context)
 {
 	struct lists *lists = context;

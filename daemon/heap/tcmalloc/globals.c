@@ -1,4 +1,8 @@
-/* Finds tcmalloc's variables in its module's .bss, where even the shared library hides them. */
+/*
+ * Finds tcmalloc's variables in its module's .bss, as even the shared library exports none. The
+ * size classes are a rising table, the central lists are numbered 1, 2, 3, and the page map's root
+ * is where a known span's page leads back to that span.
+ */
 #include <string.h>
 
 #include "heap/tcmalloc/internal.h"

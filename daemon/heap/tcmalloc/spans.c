@@ -94,7 +94,7 @@ static void list_spans(struct walk *walk)
 	}
 }
 
-/* A list in random order would wait for one line after another. */
+/* Prefetches a slab with many free slots, or walking its free list would miss at each step. */
 PREFETCHER prefetch_slots(const struct image *image, const struct slab *slab, uint32_t free_count)
 {
 	enum {

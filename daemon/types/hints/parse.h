@@ -1,4 +1,7 @@
-/* Hints: what the user says of pointers that DWARF leaves open. docs/hints.md has the language. */
+/*
+ * Parses hints: what the user says of pointers that DWARF leaves open. It goes line by line, by
+ * recursive descent, and leaves the names for apply.h to look up. docs/hints.md has the language.
+ */
 #pragma once
 
 #include <stdint.h>

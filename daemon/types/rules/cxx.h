@@ -1,4 +1,7 @@
-/* What the rules for libstdc++ and for libc++ have in common. */
+/*
+ * What the rules for libstdc++ and for libc++ have in common. Each library's rule passes the names
+ * of its own members, and gets the container's stand-in (see rules.h).
+ */
 #pragma once
 
 #include "types/rules/stand_in.h"

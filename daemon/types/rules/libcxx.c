@@ -1,4 +1,7 @@
-/* LLVM's C++ library, in its stable ABI (std::__1), of which the offsets here are part. */
+/*
+ * The rules (see rules.h) for the containers of LLVM's C++ library. Members are found by name. The
+ * offsets in nodes and strings are fixed, as part of its stable ABI (std::__1).
+ */
 #include "types/rules/cxx.h"
 #include "types/vtables.h"
 

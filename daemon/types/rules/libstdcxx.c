@@ -1,4 +1,7 @@
-/* GNU's C++ library, from gcc 5 on. The offsets in nodes are part of its ABI. */
+/*
+ * The rules (see rules.h) for the containers of GNU's C++ library, from gcc 5 on. Members are found
+ * by name. The offsets in nodes are fixed, as part of its ABI.
+ */
 
 #include "types/dwarf_types.h"
 #include "types/rules/cxx.h"
@@ -135,7 +138,10 @@ static bool needs_destructor(struct catalog *catalog, struct type *type, unsigne
 	return needs;
 }
 
-/* The manager is a static function of a class whose last template argument is the callable. */
+/*
+ * The shape of the callable in a std::function, from its `_M_manager`. That points to a static
+ * function of a class whose last template argument is the callable.
+ */
 static const void *ask_callable(struct catalog *catalog, const void *about G_GNUC_UNUSED,
 				uint64_t manager)
 {

@@ -1,4 +1,7 @@
-/* Rust's standard library. Members are found by name, as their order changes between builds. */
+/*
+ * The rules (see rules.h) for Rust's containers, slices and trait objects. Members are found by
+ * name, as their order changes between builds.
+ */
 #include <string.h>
 
 #include "types/dwarf_types.h"
@@ -168,7 +171,10 @@ static bool is_counted_box(const struct type *type)
 	       g_str_has_prefix(name, "alloc::sync::ArcInner<");
 }
 
-/* The debug information has a variable for each vtable, though equal ones may be merged. */
+/*
+ * The concrete type behind a trait object, from the variable that DWARF has for each vtable. NULL
+ * if the vtables of different types were merged into one.
+ */
 static struct type *type_of_vtable(struct catalog *catalog, target_addr vtable)
 {
 	struct catalog_module *module = catalog_module_at(catalog, vtable);
