@@ -6,7 +6,10 @@
 #include "base/room.h"
 
 enum {
-	/* A list is worth a lookahead after this many leaps, and one per this share of objects. */
+	/*
+	 * A leap is a step from one narrow level to a distant id, and so a likely cache miss. The
+	 * lookahead is built after MANY_LEAPS, or one per LEAPS_SHARE objects if that is more.
+	 */
 	MANY_LEAPS = 1 << 14,
 	LEAPS_SHARE = 64,
 	LEAP_IDS = 256, /* a shorter step mostly stays in the cache */
@@ -46,7 +49,10 @@ void graph_destroy(struct graph *graph)
 	g_free(graph);
 }
 
-/* An object is tested when it is visited, in order, and not when it is pushed, at random. */
+/*
+ * Marks a level's objects and pushes their targets. `reached` is tested here, in order of ids, and
+ * not when pushing, where the accesses would be random.
+ */
 static void mark(void *context, unsigned worker, const uint32_t *ids, size_t count)
 {
 	enum {

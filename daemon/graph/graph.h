@@ -1,6 +1,8 @@
 /*
  * The roots, the edges between objects, and which objects the roots reach. All of it is
- * conservative unless a runtime knows better, and none of it depends on names.
+ * conservative unless a runtime knows better, and none of it depends on names. Reachability is a
+ * parallel breadth-first marking (base/frontier.h). If that meets a long, scattered list, it stops
+ * to build a lookahead, and goes on with prefetching.
  */
 #pragma once
 

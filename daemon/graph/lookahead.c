@@ -39,7 +39,7 @@ struct scouting {
 	size_t ids_per_worker;
 };
 
-/* False if the milestone has no such field. */
+/* Starts the scout from its milestone along that edge. False if the milestone has no such edge. */
 static bool set_out(struct scout *scout, const struct edges *edges, unsigned ordinal)
 {
 	unsigned words = edges->words[scout->milestone];

@@ -1,8 +1,9 @@
 /*
- * Along a list, a walk knows no more than its next object, and waits for memory at each step. So
- * some objects are made milestones, and scouts go from each to the next, many at once. A walk that
- * comes to a milestone then loads all that its scout has met. That is only ever prefetched: a wrong
- * route changes no result.
+ * Prefetching for linked lists, where a walk knows only its next object and so misses the cache at
+ * each step. One object in 64 is made a milestone. Beforehand, scouts follow the pointers from each
+ * milestone to the next, many interleaved so that their misses overlap, and record the objects on
+ * that route. A walk that comes to a milestone prefetches its whole route. A wrong route costs
+ * time, but changes no result.
  */
 #pragma once
 

@@ -24,6 +24,7 @@ static void add_area(struct dividing *dividing, struct root_area area)
 	}
 }
 
+/* Moves `fresh` into `given`, so that later areas leave those ranges out. */
 static void settle(struct dividing *dividing)
 {
 	g_array_append_vals(dividing->given, dividing->fresh->data, dividing->fresh->len);

@@ -1,6 +1,7 @@
 /*
  * Divides the memory that no reader claims into the areas in which roots lie: each thread's TLS,
- * the live part of each stack, each module's globals, and the rest.
+ * the live part of each stack, each module's globals, and the rest. They are taken in that order,
+ * and each gets only what the earlier ones have left.
  */
 #pragma once
 

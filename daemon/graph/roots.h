@@ -1,6 +1,7 @@
 /*
  * What keeps objects alive: the registers, all writable memory that no reader claims, less the dead
- * part of each stack, and what runtimes and the program name.
+ * part of each stack, and what runtimes and the program name. The memory is divided into areas
+ * (root_areas.h), which the workers scan in pieces.
  */
 #pragma once
 

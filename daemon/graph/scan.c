@@ -14,6 +14,7 @@ static bool is_start_of_other_memory(const struct heap *heap, target_addr addres
 	       !ranges_have(heap->claimed, address) && image_find_mapping(heap->image, address);
 }
 
+/* Whether a value that lies in an object counts as a pointer to it, by the rules in scan.h. */
 static inline bool is_believed(const struct scan *scan, const struct found_pointer *found, edge to)
 {
 	if (found->kind == POINTER_EXACT)

@@ -9,9 +9,9 @@
 #include "base/error.h"
 #include "base/ranges.h"
 
+/* Windows are small, since a process needs four or more and ulimit -v counts them in full. */
 enum {
-	MIRROR_WINDOW_SHIFT = 28 /* Not larger, since a process needs four windows or more and
-				    ulimit -v counts them in full. */
+	MIRROR_WINDOW_SHIFT = 28
 };
 
 struct mirror {

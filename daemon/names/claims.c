@@ -109,7 +109,10 @@ void claims_apply_channels(struct typing *typing)
 		struct delivery delivery = {typing, typing->channel_states[channel]};
 		if (frontier_advance(typing->channels[channel]))
 			frontier_visit(typing->channels[channel], deliver, &delivery);
-		/* One that was claimed before is settled by its turn, or due anyway. */
+		/*
+		 * Pushing all is harmless: an object claimed before is either skipped or due
+		 * anyway.
+		 */
 		frontier_push_level(typing->frontier, typing->channels[channel]);
 		typing->channel_states[channel] = 0;
 		for (unsigned worker = 0; worker < typing->catalog->workers; worker++)

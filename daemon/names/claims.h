@@ -1,7 +1,8 @@
 /*
- * Takes claims to the objects' states, which lie all over memory. Most wait in a queue while their
- * state is fetched. In a wide level, the few kinds that come in great numbers each get a channel
- * instead: a bit per object, which is then applied in one sweep.
+ * Writes claims into the claimed objects' states, which are random accesses, without waiting for
+ * each cache miss. Most claims wait in a short queue while their state is prefetched. In a wide
+ * level, the first few distinct claims each get a channel instead: a frontier that collects their
+ * objects, and is applied in one ordered sweep. A claim that conflicts is set aside for disputes.h.
  */
 #pragma once
 

@@ -1,4 +1,9 @@
-/* Settles between claims on one object. Where the evidence does not, the object gets no type. */
+/*
+ * Decides between different claims on one object. Each is first judged by itself. Of those that
+ * hold, a type wins over one that it starts with, then the more detailed shape, the stronger
+ * evidence, and the better fit to the object's bytes. If unlike types still tie, the object gets no
+ * type.
+ */
 #pragma once
 
 #include "names/typing.h"

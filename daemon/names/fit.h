@@ -1,4 +1,8 @@
-/* How well a type agrees with an object: with its size, and with what its pointer fields hold. */
+/*
+ * How well a type agrees with an object: with its size, and with what its pointer fields hold. Each
+ * pointer field is counted for or against the type, by whether it points into mapped memory and, on
+ * a closer look, to an object of the right size.
+ */
 #pragma once
 
 #include "names/node.h"

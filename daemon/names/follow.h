@@ -1,4 +1,8 @@
-/* Makes the claims that a node's pointers give rise to. */
+/*
+ * Makes the claims that a node's pointers give rise to. It walks the slots of the node's layout,
+ * and each typed pointer claims its target for the slot's shape. A container's pointer is left to
+ * its rule (types/container.h).
+ */
 #pragma once
 
 #include "names/typing.h"

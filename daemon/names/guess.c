@@ -10,6 +10,7 @@ enum {
 	LARGEST_STRUCT = 1 << 16
 };
 
+/* The shapes of the program's structs with pointers whose size is in a range; NULL if too many. */
 static const void *ask_candidates(struct catalog *catalog, const void *about G_GNUC_UNUSED,
 				  uint64_t detail)
 {
@@ -38,7 +39,10 @@ struct poll {
 	bool is_ambiguous;
 };
 
-/* A type with no confirmed pointer proves nothing; but if the heap has its like, it is a rival. */
+/*
+ * Tests one type against the object. It needs a confirmed pointer to be chosen. Without one, a type
+ * that is known elsewhere in the heap (`is_seen`) still makes the guess ambiguous.
+ */
 static void consider(struct poll *poll, const struct shape *shape, bool is_seen)
 {
 	const struct node *node = poll->node;

@@ -37,6 +37,7 @@ static struct trial trial_of(const struct trial *trial, const struct shape *shap
 	return other;
 }
 
+/* Whether asking the allocator for that many bytes could have given this object. */
 static bool may_fill(const struct trial *trial, uint64_t bytes)
 {
 	enum {
@@ -96,6 +97,7 @@ struct enclosing {
 	bool exists;
 };
 
+/* Of the structs of the object's size that contain the claimed type, the one that fits best. */
 static struct enclosing find_enclosing(const struct trial *trial)
 {
 	enum {
@@ -176,6 +178,7 @@ static bool has_own_tail(const struct trial *trial)
 	       !fit_is_text(node->instance.bytes, size);
 }
 
+/* For an object with room to spare, or a list's link: an array, an enclosing struct, or neither. */
 static struct verdict judge_larger(const struct trial *trial, struct fit first)
 {
 	enum likeness likeness =
@@ -193,6 +196,7 @@ static struct verdict judge_larger(const struct trial *trial, struct fit first)
 	return in_form(trial, likeness == MAY_BE_AN_ARRAY ? SHAPE_ARRAY : SHAPE_PART, 0);
 }
 
+/* Judges by the declared type, where no vtable tells better. */
 static struct verdict judge_static(const struct trial *trial)
 {
 	const struct node *node = trial->node;
@@ -258,6 +262,7 @@ static const struct shape *class_of(const struct trial *trial)
 			     instance_word(&trial->node->instance, 0), trial->shape->path);
 }
 
+/* For a type that is only declared: tries each definition of that name, and takes the best. */
 static struct verdict judge_declared(const struct trial *trial)
 {
 	const struct shape *const *shapes =
@@ -300,6 +305,7 @@ static bool has_array_cookie(const struct trial *trial, uint32_t offset)
 	       may_fill(trial, offset + count * trial->layout->size);
 }
 
+/* For a pointer into the middle of the object. */
 static struct verdict judge_inside(const struct trial *trial)
 {
 	uint32_t offset = trial->shape->offset;

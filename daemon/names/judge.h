@@ -1,4 +1,9 @@
-/* Decides what an object is, given what a pointer claims of it. */
+/*
+ * Decides what an object is, given what a pointer claims of it. The type must fit in the object,
+ * and its pointer fields must be plausible (fit.h). A vtable overrules the claim with the real
+ * class. An object that is larger than the type may be an array of it, a struct that contains it,
+ * or the type with data after it.
+ */
 #pragma once
 
 #include "names/typing.h"

@@ -11,6 +11,7 @@ enum {
 	BATCH = 128,
 };
 
+/* Judges one object against its claim and, if that holds, makes the claims of its pointers. */
 static void visit_object(struct typing_worker *local, object_id id)
 {
 	struct typing *typing = local->typing;
@@ -115,6 +116,10 @@ PREFETCHER prefetch_tables(const struct tables *tables, object_id id)
 	edges_prefetch_start(&tables->edges, id);
 }
 
+/*
+ * Settles the objects that need no look at their bytes, and leaves the rest in `left`. `known` is
+ * how many ids may be read ahead, for prefetching.
+ */
 static void take_shortcuts(struct typing_worker *local, const uint32_t *ids, size_t count,
 			   size_t known, struct leftovers *left)
 {

@@ -74,7 +74,10 @@ static struct node node_over(const struct variables *variables, const uint8_t *b
 			     .borrowed = variables->borrowed};
 }
 
-/* Optimised code often has no record of a struct on the stack but a pointer to it. */
+/*
+ * Follows the pointers that lead to structs on a stack. In optimised code, such a pointer is often
+ * all that the debug information has of the struct.
+ */
 static void follow_borrowed(struct variables *variables)
 {
 	struct typing *typing = variables->typing;

@@ -1,4 +1,8 @@
-/* The roots that have a type: globals, thread-locals, and the variables of every frame. */
+/*
+ * The roots that have a type: globals, thread-locals, and the variables of every frame. It
+ * evaluates each variable's DWARF location, after unwinding the stacks for local ones, and follows
+ * its layout to make the first claims. It remembers where each lay, to name roots later.
+ */
 #pragma once
 
 #include "names/typing.h"

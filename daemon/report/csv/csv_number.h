@@ -1,4 +1,8 @@
-/* Numbers as spreadsheets write them: 1234, 1,234, 1.234, 1 234, 1234.00, 1234,5 or 1.2E+06. */
+/*
+ * Numbers as spreadsheets write them: 1234, 1,234, 1.234, 1 234, 1234.00, 1234,5 or 1.2E+06. The
+ * marks between thousands are stripped first. A lone point or comma that remains is then judged by
+ * the digits around it.
+ */
 #pragma once
 
 #include <stdbool.h>

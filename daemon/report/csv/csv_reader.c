@@ -254,6 +254,7 @@ static uint64_t fail_number(struct csv_reader *reader, int column, const char *p
 	return 0;
 }
 
+/* Decides whether a cell like 12.000 is 12 or 12000, by the rest of its column. */
 static uint64_t settle(struct csv_reader *reader, int column, uint64_t all_digits)
 {
 	if (reader->position.delimiter == ',' && strchr(csv_row_cell(&reader->row, column), ','))

@@ -1,4 +1,8 @@
-/* A run's history by type, in the layout of GHC's heap profiles. */
+/*
+ * Exports a run's history by type as a GHC heap profile (.hp), for hp2ps and eventlog2html. Each
+ * row of the history becomes a line of its sample, with the key respelled as a name that they
+ * accept.
+ */
 #include "report/export/export.h"
 
 #include <inttypes.h>
@@ -112,7 +116,7 @@ static void append_samples(GString *out, const struct band *bands, size_t count)
 		while (end < count && bands[end].sample == bands[start].sample)
 			end++;
 		append_sample(out, bands[start].seconds, bands + start, end - start);
-		/* An area needs two edges. */
+		/* A lone sample is repeated a second later, or the chart would have no width. */
 		if (end - start == count)
 			append_sample(out, bands[start].seconds + 1, bands, count);
 	}

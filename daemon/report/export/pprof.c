@@ -1,4 +1,7 @@
-/* One census of a run as a gzipped pprof profile, whose stacks are the paths that hold each key. */
+/*
+ * One census of a run as a gzipped pprof profile, whose stacks are the paths that hold each key.
+ * The few protobuf messages are encoded directly, and each step of a path becomes a function.
+ */
 #include "report/export/export.h"
 
 #include <inttypes.h>

@@ -1,4 +1,7 @@
-/* Trace Event JSON, for Perfetto and chrome://tracing. */
+/*
+ * Exports Trace Event JSON, for Perfetto and chrome://tracing. Events are written as the trace is
+ * read: spans as slices, tasks as async pairs, marks as instants, and samples as counters.
+ */
 #include "report/export/export.h"
 
 #include <inttypes.h>
@@ -118,7 +121,7 @@ static void add_slice(struct trace_export *into, const struct trace_item *item, 
 	end_event(into, arguments);
 }
 
-/* Set aside, for if its end never comes. */
+/* Keeps the event of a span that is still open, to be written if its end never comes. */
 static void keep_open(struct trace_export *into, const struct trace_item *item)
 {
 	size_t start = into->out->len;

@@ -1,4 +1,7 @@
-/* A census as a file: CSV, JSON, or ghc-debug's layout. */
+/*
+ * Writes a census as CSV or JSON, and reads one from CSV or ghc-debug's layout. Columns are found
+ * by name, and a row of sums that a spreadsheet's user added is skipped.
+ */
 #pragma once
 
 #include <jansson.h>

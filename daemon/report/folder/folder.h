@@ -1,4 +1,7 @@
-/* Files in a folder, written so that a full disk or a SIGKILL leaves what was there before. */
+/*
+ * Files in a folder, written so that a full disk or a SIGKILL leaves what was there before. A file
+ * is replaced by renaming a draft, and an append is undone by truncating to the old size.
+ */
 #pragma once
 
 #include "base/cleanup.h"

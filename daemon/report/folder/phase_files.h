@@ -1,4 +1,7 @@
-/* The daemon's own work in a run's folder: phases.csv and plan.json. */
+/*
+ * What each phase of the analysis cost the daemon, in a run's folder. phases.csv gets a row per
+ * sample, phase and worker, and plan.json lists the phases in order.
+ */
 #pragma once
 
 #include "base/pool.h"

@@ -1,4 +1,8 @@
-/* Reads the files that a run appends to: its samples, its histories and its marks. */
+/*
+ * Reads the files that a run appends to: its samples, its histories and its marks. Each call reads
+ * only the new rows (csv_tail.h). Samples come first, and a row of a history waits until its sample
+ * is there.
+ */
 #pragma once
 
 #include "report/folder/recorded_run.h"

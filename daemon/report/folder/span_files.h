@@ -1,4 +1,8 @@
-/* The program's spans in a run's folder: spans.trace, spans.csv and spans.json. */
+/*
+ * The program's spans in a run's folder: spans.trace, spans.csv and spans.json. Records are
+ * appended to the trace as they come, and added up. At each sample the totals become rows of the
+ * CSV file, and the JSON summary is replaced.
+ */
 #pragma once
 
 #include "report/folder/run_writer.h"

@@ -8,7 +8,9 @@ enum {
 	RECENT_SAMPLES = 30, /* these stay as they are */
 };
 
-/* What a bucket keeps the sample with the most of. The histories go by the first two. */
+/*
+ * A bucket keeps the sample that is highest in each of these, and histories only for the first two.
+ */
 enum peak {
 	PEAK_ALLOCATED,
 	PEAK_RSS,

@@ -15,7 +15,7 @@ struct http_access {
 MUST_CHECK int http_access_listen(struct http_access *access, const char *address, GError **error);
 void http_access_release(struct http_access *access);
 
-/* A page elsewhere can have its own name resolve to us, but cannot hide that name. */
+/* Guards against DNS rebinding: the Host header must be one of our names, or an address. */
 bool http_access_knows_host(const struct http_access *access, struct evhttp_request *request);
 
 /* `given` is the query's token or NULL; a bearer token does as well. */
