@@ -99,7 +99,7 @@ target_addr threads_stack_start(const struct image *image, const struct mapping 
 	return is_guarded(image, mapping) ? mapping->range.start : 0;
 }
 
-/* Searches the page's worth before `end`. A record starts with its own address, twice over. */
+/* Finds a record in the page before `end`, by its first and third words, which point to itself. */
 static target_addr find_record(const struct image *image, target_addr end)
 {
 	enum {
