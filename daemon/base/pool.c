@@ -84,18 +84,13 @@ static void start_workers(struct pool *pool, unsigned wanted)
 	pthread_sigmask(SIG_SETMASK, &before, NULL);
 }
 
-static GArray *create_costs(void)
-{
-	return ARRAY_OF(struct phase_cost);
-}
-
 struct pool *pool_create(unsigned workers)
 {
 	struct pool *pool = g_new0(struct pool, 1);
 	workers = workers ?: g_get_num_processors();
 	workers = MIN(workers, POOL_MAX_WORKERS);
 	pool->workers = g_aligned_alloc0(workers, sizeof(struct worker), CACHE_LINE);
-	pool->costs = create_costs();
+	pool->costs = ARRAY_OF(struct phase_cost);
 	pthread_mutex_init(&pool->lock, NULL);
 	pthread_cond_init(&pool->work_came, NULL);
 	pthread_cond_init(&pool->work_done, NULL);
@@ -204,6 +199,6 @@ GArray *pool_take_costs(struct pool *pool)
 {
 	pool_enter_phase(pool, NULL);
 	GArray *costs = pool->costs;
-	pool->costs = create_costs();
+	pool->costs = ARRAY_OF(struct phase_cost);
 	return costs;
 }

@@ -2,11 +2,6 @@
 
 #include <inttypes.h>
 
-GArray *slab_cached_create(void)
-{
-	return ARRAY_OF(target_addr);
-}
-
 static int compare_addresses(const void *a, const void *b)
 {
 	target_addr left = *(const target_addr *)a, right = *(const target_addr *)b;

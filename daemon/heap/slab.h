@@ -27,8 +27,7 @@ static inline bool slab_mark_free(struct slab *slab, target_addr address)
 	return true;
 }
 
-/* A list of the addresses that caches hold. Sort it before it is searched. */
-GArray *slab_cached_create(void);
+/* `cached` is an array of the target_addr that caches hold. Sort it before it is searched. */
 void slab_cached_sort(GArray *cached);
 
 /* The index of the first one at or after that address, or their number. */

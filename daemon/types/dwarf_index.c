@@ -255,27 +255,22 @@ static void walk_units(struct walk *walk, Dwarf *dwarf)
 	walk->index->damaged_units += status < 0;
 }
 
-static int compare_numbers(uint64_t a, uint64_t b)
-{
-	return ORDER(a, b);
-}
-
 static int compare_placed(const void *a, const void *b)
 {
-	return compare_numbers(((const struct placed_entry *)a)->address,
-			       ((const struct placed_entry *)b)->address);
+	return ORDER(((const struct placed_entry *)a)->address,
+		     ((const struct placed_entry *)b)->address);
 }
 
 static int compare_scopes(const void *a, const void *b)
 {
-	return compare_numbers((uintptr_t)((const struct scope *)a)->entry.at,
-			       (uintptr_t)((const struct scope *)b)->entry.at);
+	return ORDER((uintptr_t)((const struct scope *)a)->entry.at,
+		     (uintptr_t)((const struct scope *)b)->entry.at);
 }
 
 static int compare_sizes(const void *a, const void *b)
 {
-	return compare_numbers((*(struct definition *const *)a)->size,
-			       (*(struct definition *const *)b)->size);
+	return ORDER((*(struct definition *const *)a)->size,
+		     (*(struct definition *const *)b)->size);
 }
 
 /* Sorts the scopes by position, and sets each one's parent: the nearest that encloses it. */

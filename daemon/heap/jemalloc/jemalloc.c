@@ -71,7 +71,7 @@ static bool find_copy(struct jemalloc *jemalloc, const struct bases *bases, targ
 
 static void read_copy(struct jemalloc *jemalloc)
 {
-	jemalloc->cached = slab_cached_create();
+	jemalloc->cached = ARRAY_OF(target_addr);
 	jemalloc->stacks = ranges_create();
 	tcaches_read(jemalloc);
 	extents_walk(jemalloc);

@@ -235,7 +235,7 @@ static void search_table(struct search *search, target_addr table)
  */
 static void add_abandoned(GArray *cached, GArray *abandoned)
 {
-	g_autoptr(GArray) fresh = slab_cached_create();
+	g_autoptr(GArray) fresh = ARRAY_OF(target_addr);
 	slab_cached_sort(abandoned);
 	const target_addr *objects = (const target_addr *)abandoned->data;
 	for (guint i = 0; i < abandoned->len; i++) {
@@ -253,7 +253,7 @@ void tcaches_read(struct jemalloc *jemalloc)
 	const struct image *image = jemalloc->image;
 	g_autoptr(GHashTable) seen = g_hash_table_new(NULL, NULL);
 	g_autoptr(GArray) entries = g_array_new(FALSE, FALSE, sizeof(struct entry));
-	g_autoptr(GArray) abandoned = slab_cached_create();
+	g_autoptr(GArray) abandoned = ARRAY_OF(target_addr);
 	g_autoptr(GArray) live = threads_live_pointers(image);
 	g_autoptr(GArray) gone = threads_gone_pointers(image);
 	struct search search = {jemalloc, seen, entries, .abandoned = abandoned};

@@ -64,7 +64,7 @@ static object_id task_end(const struct python *python, size_t task)
 
 static void recognise_objects(void *context, unsigned worker G_GNUC_UNUSED, size_t task)
 {
-	struct python *python = ((struct assigning *)context)->python;
+	struct python *python = context;
 	const struct heap *heap = python->reading->heap;
 	for (object_id id = task * OBJECTS_PER_TASK; id < task_end(python, task); id++) {
 		const struct heap_reader *reader = heap_reader_of(heap, id);
@@ -172,7 +172,7 @@ static void grant_all(struct python *python, GArray **claims, size_t tasks, bool
 
 static void adopt_task(void *context, unsigned worker G_GNUC_UNUSED, size_t task)
 {
-	struct python *python = ((struct assigning *)context)->python;
+	struct python *python = context;
 	for (object_id id = task * OBJECTS_PER_TASK; id < task_end(python, task); id++)
 		if (python->roles[id] != ROLE_NONE)
 			reading_adopt(python->reading, id);
@@ -199,14 +199,14 @@ void roles_assign(struct python *python)
 	python->roles = big_array_zeroed(&python->role_memory, count);
 	python->links = big_array_reserve(&python->link_memory, count * sizeof(uint32_t));
 	g_autofree GArray **claims = g_new0(GArray *, tasks);
-	struct assigning assigning = {python, claims};
-	pool_run(pool, tasks, recognise_objects, &assigning);
-	pool_run(pool, tasks, find_claims, &assigning);
+
+	pool_run(pool, tasks, recognise_objects, python);
+	pool_run(pool, tasks, find_claims, &(struct assigning){python, claims});
 	grant_all(python, claims, tasks, false);
 	drop_orphans(python, claims, tasks);
 	grant_all(python, claims, tasks, true);
 	for (size_t task = 0; task < tasks; task++)
 		g_array_unref(claims[task]);
 	pools_mark_tables(python);
-	pool_run(pool, tasks, adopt_task, &assigning);
+	pool_run(pool, tasks, adopt_task, python);
 }

@@ -45,7 +45,7 @@ static void plan_tcmalloc(const GPtrArray *modules, struct plan *plan)
 
 static void read_heap(struct tcmalloc *tcmalloc)
 {
-	tcmalloc->cached = slab_cached_create();
+	tcmalloc->cached = ARRAY_OF(target_addr);
 	g_autoptr(GArray) metadata = tcmalloc->metadata = ranges_create();
 	free_lists_read(tcmalloc);
 	spans_walk(tcmalloc);

@@ -238,14 +238,10 @@ static bool add_run(struct trace_export *into, const char *folder, GError **erro
 	       add_table(into, folder, "marks.csv", error);
 }
 
-static void free_json(void *value)
-{
-	json_decref(value);
-}
-
 bool export_trace(GString *out, const char *path, GError **error)
 {
-	g_autoptr(GHashTable) notes = g_hash_table_new_full(NULL, NULL, NULL, free_json);
+	g_autoptr(GHashTable) notes =
+		g_hash_table_new_full(NULL, NULL, NULL, (GDestroyNotify)json_decref);
 	g_autoptr(GHashTable) threads = g_hash_table_new(NULL, NULL);
 	g_autoptr(GHashTable) open = g_hash_table_new_full(NULL, NULL, NULL, g_free);
 	struct trace_export into = {.out = out, .notes = notes, .open = open, .threads = threads};

@@ -19,13 +19,6 @@ enum {
 	DEQUE_LEAST_BLOCK_LENGTH = 16,
 };
 
-/* Up to version 19 a member may be the first of a compressed pair, which starts with it. */
-static struct member as_word(struct catalog *catalog, struct member member)
-{
-	member.type = type_scalar(catalog, "unsigned long", TARGET_WORD);
-	return member;
-}
-
 static struct type *vector_rule(struct catalog *catalog, struct type *type)
 {
 	return rules_cxx_vector(catalog, type, (const char *[]){"__begin_", "__end_", "__end_cap_"})
@@ -76,8 +69,8 @@ static struct type *hash_rule(struct catalog *catalog, struct type *type)
 	struct member members[3];
 	if (!rules_find(catalog, type, members, "__next_", "__bucket_list_", NULL))
 		return NULL;
-	members[2] = as_word(catalog, members[1]);
-	members[2].offset += TARGET_WORD;
+	members[2] = (struct member){.type = type_scalar(catalog, "unsigned long", TARGET_WORD),
+				     .offset = members[1].offset + TARGET_WORD};
 	return rules_cxx_hash_table(
 		catalog, type,
 		rules_node_pointer(catalog, type, value_of(catalog, type, "__table_"), &hash_node),
