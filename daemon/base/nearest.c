@@ -36,11 +36,8 @@ static size_t distance_within(const char *word, size_t length, const char *text)
 static int compare_candidates(const void *left, const void *right)
 {
 	const struct candidate *a = left, *b = right;
-	if (a->distance != b->distance)
-		return a->distance < b->distance ? -1 : 1;
-	if (strlen(a->text) != strlen(b->text))
-		return strlen(a->text) < strlen(b->text) ? -1 : 1;
-	return strcmp(a->text, b->text);
+	int order = ORDER(a->distance, b->distance) ?: ORDER(strlen(a->text), strlen(b->text));
+	return order ?: strcmp(a->text, b->text);
 }
 
 char *nearest_list(const char *word, const char *const *texts, size_t count)

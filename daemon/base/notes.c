@@ -3,6 +3,8 @@
 #include <pthread.h>
 #include <string.h>
 
+#include "base/error.h"
+
 /* A damaged heap could have millions to give. Those that sort last are dropped. */
 enum {
 	MAX_NOTES = 16
@@ -51,10 +53,8 @@ static void insert(struct notes *notes, struct note note)
 		g_free(notes->at[MAX_NOTES].text);
 }
 
-G_GNUC_PRINTF(3, 0)
-static void add(struct notes *notes, struct note note, const char *format, va_list arguments)
+static void add(struct notes *notes, struct note note)
 {
-	note.text = g_strdup_vprintf(format, arguments);
 	pthread_mutex_lock(&notes->lock);
 	insert(notes, note);
 	pthread_mutex_unlock(&notes->lock);
@@ -62,18 +62,12 @@ static void add(struct notes *notes, struct note note, const char *format, va_li
 
 void notes_add(struct notes *notes, enum note_kind kind, const char *format, ...)
 {
-	va_list arguments;
-	va_start(arguments, format);
-	add(notes, (struct note){.kind = kind}, format, arguments);
-	va_end(arguments);
+	add(notes, (struct note){.kind = kind, .text = FORMATTED(format)});
 }
 
 void notes_add_flaw(struct notes *notes, struct flaw flaw, const char *format, ...)
 {
-	va_list arguments;
-	va_start(arguments, format);
-	add(notes, (struct note){.kind = NOTE_INCONSISTENT, .flaw = flaw}, format, arguments);
-	va_end(arguments);
+	add(notes, (struct note){NOTE_INCONSISTENT, flaw, FORMATTED(format)});
 }
 
 bool notes_have_flaw(const struct notes *notes, struct flaw flaw)

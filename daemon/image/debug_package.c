@@ -19,9 +19,7 @@ struct debug_package {
 
 static uint32_t number_at(const uint8_t *table, size_t index)
 {
-	uint32_t number;
-	memcpy(&number, table + index * sizeof(number), sizeof(number));
-	return number;
+	return load_u32(table + index * sizeof(uint32_t));
 }
 
 static bool read_index(struct debug_package *package)

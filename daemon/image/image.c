@@ -254,11 +254,8 @@ void image_give_up_bytes(struct image *image, uint64_t size)
 
 uint64_t image_held_size(const struct image *image)
 {
-	uint64_t size = 0;
 	ranges_normalise(image->mirror.written);
-	for (guint i = 0; i < image->mirror.written->len; i++)
-		size += range_size(ranges_at(image->mirror.written, i));
-	return size;
+	return ranges_common_size(image->mirror.written, range_at(0, UINT64_MAX));
 }
 
 uint64_t image_sent_size(const struct image *image)

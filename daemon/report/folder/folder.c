@@ -8,6 +8,7 @@
 #include <unistd.h>
 
 #include "base/array.h"
+#include "source/new_file.h"
 
 struct folder {
 	char *path;
@@ -38,8 +39,8 @@ struct folder *folder_open(const char *path, GError **error)
 		return NULL;
 	}
 	struct folder *folder = g_new(struct folder, 1);
-	*folder = (struct folder){g_strdup(path), fd, is_new, ARRAY_OF(struct old_size)};
-	g_array_set_clear_func(folder->appended, clear_old_size);
+	*folder = (struct folder){g_strdup(path), fd, is_new,
+				  ARRAY_WITH_CLEAR(struct old_size, clear_old_size)};
 	return folder;
 }
 
@@ -79,14 +80,8 @@ bool folder_claim(struct folder *folder, const char *name, GError **error)
 /* Closes the file too, since a network file system may report a full disk only then. */
 static bool write_and_close(int fd, const GString *text)
 {
-	size_t done = 0;
-	while (done < text->len) {
-		ssize_t written = write(fd, text->str + done, text->len - done);
-		if (written < 0 && errno != EINTR)
-			break;
-		done += (size_t)MAX(written, 0);
-	}
-	return close(fd) == 0 && done == text->len;
+	int failure = new_file_write_fd(fd, text->str, text->len);
+	return close(fd) == 0 && !failure;
 }
 
 static void make_parents(const struct folder *folder, const char *name)

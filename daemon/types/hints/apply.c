@@ -18,11 +18,9 @@ struct binding {
 
 G_GNUC_PRINTF(2, 3) static void *complain(const struct binding *binding, const char *format, ...)
 {
-	va_list arguments;
-	va_start(arguments, format);
+	g_autofree char *text = FORMATTED(format);
 	if (binding->complaint && !binding->complaint->len)
-		g_string_append_vprintf(binding->complaint, format, arguments);
-	va_end(arguments);
+		g_string_append(binding->complaint, text);
 	return NULL;
 }
 
