@@ -1,5 +1,7 @@
 #include "base/ranges.h"
 
+#include <stdlib.h>
+
 GArray *ranges_create(void)
 {
 	return ARRAY_OF(struct range);
@@ -21,6 +23,24 @@ int ranges_compare(const void *a, const void *b)
 {
 	const struct range *left = a, *right = b;
 	return ORDER(left->start, right->start);
+}
+
+int ranges_compare_addresses(const void *a, const void *b)
+{
+	return ORDER(load_u64(a), load_u64(b));
+}
+
+static int compare_to_range(const void *address, const void *element)
+{
+	const struct range *range = element;
+	return load_u64(address) < range->start ? -1 : load_u64(address) >= range->end;
+}
+
+void *ranges_find_element(GArray *sorted, target_addr address)
+{
+	size_t size = g_array_get_element_size(sorted);
+	return sorted->len ? bsearch(&address, sorted->data, sorted->len, size, compare_to_range)
+			   : NULL;
 }
 
 void ranges_normalise(GArray *ranges)

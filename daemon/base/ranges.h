@@ -13,6 +13,11 @@ void ranges_add(GArray *ranges, struct range range);
 
 /* Orders by start, for sorting. */
 int ranges_compare(const void *a, const void *b);
+/* The same for addresses, or structs that begin with one. */
+int ranges_compare_addresses(const void *a, const void *b);
+
+/* In a sorted array of structs that begin with a range: the one that has the address, or NULL. */
+void *ranges_find_element(GArray *sorted, target_addr address);
 
 static inline struct range ranges_at(const GArray *ranges, size_t index)
 {

@@ -2,15 +2,9 @@
 
 #include <inttypes.h>
 
-static int compare_addresses(const void *a, const void *b)
-{
-	target_addr left = *(const target_addr *)a, right = *(const target_addr *)b;
-	return ORDER(left, right);
-}
-
 void slab_cached_sort(GArray *cached)
 {
-	g_array_sort(cached, compare_addresses);
+	g_array_sort(cached, ranges_compare_addresses);
 }
 
 size_t slab_cached_search(const GArray *cached, target_addr address)

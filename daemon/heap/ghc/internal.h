@@ -127,12 +127,6 @@ static inline void ghc_flaw(struct ghc *ghc, target_addr address)
 	pthread_mutex_unlock(&ghc->lock);
 }
 
-static inline int ghc_compare_addresses(const void *a, const void *b)
-{
-	target_addr left = load_u64(a), right = load_u64(b);
-	return ORDER(left, right);
-}
-
 /* blocks.c */
 
 struct block_group {

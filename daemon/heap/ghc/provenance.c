@@ -127,7 +127,7 @@ struct provenance_map *provenance_find(const struct ghc *ghc)
 				search(map, module, segment);
 		}
 	}
-	g_array_sort(map->entries, ghc_compare_addresses);
+	g_array_sort(map->entries, ranges_compare_addresses);
 	return map;
 }
 
@@ -147,7 +147,7 @@ bool provenance_look_up(const struct provenance_map *map, target_addr info,
 {
 	guint index;
 	if (!g_array_binary_search(map->entries, &(struct entry){.info = info},
-				   ghc_compare_addresses, &index))
+				   ranges_compare_addresses, &index))
 		return false;
 	const struct entry *entry = &g_array_index(map->entries, struct entry, index);
 	const struct format *format = map->format;

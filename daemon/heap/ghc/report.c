@@ -74,7 +74,7 @@ static void report_statics(struct ghc *ghc)
 	guint count;
 	g_autofree gpointer *statics = g_hash_table_get_keys_as_array(ghc->statics, &count);
 	G_STATIC_ASSERT(sizeof(gpointer) == sizeof(target_addr));
-	qsort(statics, count, sizeof(*statics), ghc_compare_addresses);
+	qsort(statics, count, sizeof(*statics), ranges_compare_addresses);
 	for (guint i = 0; i < count; i++) {
 		target_addr address = GPOINTER_TO_SIZE(statics[i]);
 		if (closure_info(ghc, address) &&

@@ -399,7 +399,7 @@ static void keep_found_roots(struct trace *trace, size_t list_offset, const char
 {
 	g_autoptr(GArray) found = ARRAY_OF(target_addr);
 	gather(trace, list_offset, found);
-	g_array_sort(found, ghc_compare_addresses);
+	g_array_sort(found, ranges_compare_addresses);
 	const target_addr *at = (target_addr *)found->data;
 	for (guint i = 0; i < found->len; i++)
 		if (!i || at[i] != at[i - 1])

@@ -168,17 +168,7 @@ void regions_find(struct glibc *glibc)
 	g_array_sort(glibc->regions, ranges_compare);
 }
 
-static int compare_address(const void *address, const void *region)
-{
-	struct range range = ((const struct region *)region)->range;
-	target_addr wanted = *(const target_addr *)address;
-	return (wanted >= range.end) - (wanted < range.start);
-}
-
 struct region *regions_holding(const struct glibc *glibc, target_addr address)
 {
-	if (!glibc->regions->len)
-		return NULL;
-	return bsearch(&address, glibc->regions->data, glibc->regions->len, sizeof(struct region),
-		       compare_address);
+	return ranges_find_element(glibc->regions, address);
 }

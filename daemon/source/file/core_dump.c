@@ -280,19 +280,9 @@ void core_dump_destroy(struct core_dump *dump)
 	g_free(dump);
 }
 
-static int compare_to_segment(const void *address, const void *element)
-{
-	struct range range = ((const struct core_segment *)element)->range;
-	return *(const target_addr *)address < range.start
-		       ? -1
-		       : *(const target_addr *)address >= range.end;
-}
-
 const struct core_segment *core_dump_find(const struct core_dump *dump, target_addr address)
 {
-	return dump->segments->len ? bsearch(&address, dump->segments->data, dump->segments->len,
-					     sizeof(struct core_segment), compare_to_segment)
-				   : NULL;
+	return ranges_find_element(dump->segments, address);
 }
 
 bool core_dump_read(const struct core_dump *dump, target_addr address, void *into, size_t size)
