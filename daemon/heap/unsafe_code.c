@@ -104,8 +104,7 @@ void unsafe_code_add_libraries(const GPtrArray *modules, GArray *ranges)
 		"syscall",
 		NULL,
 	};
-	for (guint i = 0; i < modules->len; i++) {
-		const struct module *module = modules_at(modules, i);
+	FOR_EACH_POINTER (const struct module, module, modules) {
 		if (is_system_library(module))
 			ranges_add(ranges, module->range);
 		else if (module->is_program)

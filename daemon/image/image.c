@@ -155,13 +155,12 @@ static void complete_from_file(struct image *image, const struct mapping *mappin
 {
 	g_autoptr(GArray) unchanged = ranges_create();
 	ranges_subtract(mapping->range, image->pages, unchanged);
-	for (guint i = 0; i < unchanged->len; i++) {
-		struct range range = ranges_at(unchanged, i);
+	FOR_EACH_IN (const struct range, range, unchanged) {
 		uint64_t available;
-		const uint8_t *bytes = file_bytes(image, range.start, &available);
+		const uint8_t *bytes = file_bytes(image, range->start, &available);
 		if (bytes)
-			memcpy(mirror_place(&image->mirror, range), bytes,
-			       MIN(available, range_size(range)));
+			memcpy(mirror_place(&image->mirror, *range), bytes,
+			       MIN(available, range_size(*range)));
 	}
 }
 

@@ -128,11 +128,10 @@ bool mirror_cover(struct mirror *mirror, const GArray *ranges, GError **error)
 	g_clear_pointer(&mirror->prefault, prefault_stop);
 	g_autoptr(GArray) wanted = ranges_create();
 	/* With a page more, so that a wide load at an object's end stays in our memory. */
-	for (guint i = 0; i < ranges->len; i++) {
-		struct range range = ranges_at(ranges, i);
+	FOR_EACH_IN (const struct range, range, ranges) {
 		target_addr end =
-			MIN(align_up(range.end + TARGET_PAGE, WINDOW), TARGET_ADDRESS_END);
-		ranges_add(wanted, (struct range){align_down(range.start, WINDOW), end});
+			MIN(align_up(range->end + TARGET_PAGE, WINDOW), TARGET_ADDRESS_END);
+		ranges_add(wanted, (struct range){align_down(range->start, WINDOW), end});
 	}
 	ranges_normalise(wanted);
 	close_all_but(mirror, wanted);
@@ -193,10 +192,8 @@ void mirror_keep_only(struct mirror *mirror, const GArray *pages)
 	ranges_normalise(mirror->written);
 	for (guint i = 0; i < mirror->written->len; i++)
 		ranges_subtract(ranges_at(mirror->written, i), pages, stale);
-	for (guint i = 0; i < stale->len; i++) {
-		struct range range = ranges_at(stale, i);
-		madvise(mirror_at(mirror, range.start), range_size(range), MADV_DONTNEED);
-	}
+	FOR_EACH_IN (const struct range, range, stale)
+		madvise(mirror_at(mirror, range->start), range_size(*range), MADV_DONTNEED);
 	g_array_set_size(mirror->written, 0);
 	g_array_append_vals(mirror->written, pages->data, pages->len);
 }
@@ -205,12 +202,11 @@ void mirror_give_back(struct mirror *mirror, uint64_t size)
 {
 	g_autoptr(GArray) kept = ranges_create();
 	ranges_normalise(mirror->written);
-	for (guint i = 0; i < mirror->written->len; i++) {
-		struct range range = ranges_at(mirror->written, i);
-		target_addr cut = size ? MIN(align_up(range.start + size, HUGE_PAGE), range.end)
-				       : range.start;
-		size -= MIN(size, cut - range.start);
-		ranges_add(kept, (struct range){cut, range.end});
+	FOR_EACH_IN (const struct range, range, mirror->written) {
+		target_addr cut = size ? MIN(align_up(range->start + size, HUGE_PAGE), range->end)
+				       : range->start;
+		size -= MIN(size, cut - range->start);
+		ranges_add(kept, (struct range){cut, range->end});
 	}
 	mirror_keep_only(mirror, kept);
 }

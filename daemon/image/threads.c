@@ -161,7 +161,7 @@ static void add_first_thread(const struct image *image, const struct module *lin
 
 GArray *threads_find_records(const struct image *image)
 {
-	GArray *records = g_array_new(FALSE, FALSE, sizeof(struct thread_record));
+	GArray *records = ARRAY_OF(struct thread_record);
 	for (guint i = 0; i < image->mappings->len; i++)
 		add_stacks_in(image, image_mapping(image, i), records);
 	for (guint i = 0; i < image->modules->len; i++)
@@ -172,16 +172,14 @@ GArray *threads_find_records(const struct image *image)
 	for (guint i = 0; i < image->threads->len; i++)
 		g_hash_table_add(live,
 				 (void *)&image_thread(image, i)->registers[CPU_THREAD_POINTER]);
-	for (guint i = 0; i < records->len; i++) {
-		struct thread_record *record = &g_array_index(records, struct thread_record, i);
+	FOR_EACH_IN (struct thread_record, record, records)
 		record->is_gone = !g_hash_table_contains(live, &record->address);
-	}
 	return records;
 }
 
 GArray *threads_live_pointers(const struct image *image)
 {
-	GArray *pointers = g_array_new(FALSE, FALSE, sizeof(target_addr));
+	GArray *pointers = ARRAY_OF(target_addr);
 	for (guint i = 0; i < image->threads->len; i++)
 		g_array_append_vals(pointers,
 				    &image_thread(image, i)->registers[CPU_THREAD_POINTER], 1);
@@ -190,13 +188,10 @@ GArray *threads_live_pointers(const struct image *image)
 
 GArray *threads_gone_pointers(const struct image *image)
 {
-	GArray *pointers = g_array_new(FALSE, FALSE, sizeof(target_addr));
+	GArray *pointers = ARRAY_OF(target_addr);
 	g_autoptr(GArray) records = threads_find_records(image);
-	for (guint i = 0; i < records->len; i++) {
-		const struct thread_record *record =
-			&g_array_index(records, struct thread_record, i);
+	FOR_EACH_IN (const struct thread_record, record, records)
 		if (record->is_gone)
 			g_array_append_vals(pointers, &record->address, 1);
-	}
 	return pointers;
 }

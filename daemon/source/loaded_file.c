@@ -178,7 +178,7 @@ static void add_sections(struct rebuilding *file)
 int loaded_file_rebuild(const struct module *module, loaded_file_peeker *peek, void *context)
 {
 	g_autoptr(GByteArray) bytes = g_byte_array_new();
-	g_autoptr(GArray) sections = g_array_new(FALSE, FALSE, sizeof(Elf64_Shdr));
+	g_autoptr(GArray) sections = ARRAY_OF(Elf64_Shdr);
 	struct rebuilding file = {.bytes = bytes, .sections = sections};
 	if (!read_headers(&file, module->range.start, peek, context) ||
 	    !read_segments(&file, module->range.start, peek, context))

@@ -60,9 +60,8 @@ static bool is_main_arena(struct glibc *glibc, target_addr last_bin)
 
 static bool find_main_arena(struct glibc *glibc, const GArray *data, target_addr *likely)
 {
-	for (guint i = 0; i < data->len; i++) {
-		struct range range = ranges_at(data, i);
-		for (target_addr at = range.start; at < range.end; at += TARGET_WORD) {
+	FOR_EACH_IN (const struct range, range, data) {
+		for (target_addr at = range->start; at < range->end; at += TARGET_WORD) {
 			if (load_u64(image_bytes(glibc->image, at)) != at - CHUNK_MEMORY)
 				continue;
 			if (is_main_arena(glibc, at))

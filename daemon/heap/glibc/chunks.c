@@ -196,9 +196,8 @@ static target_addr find_more_chunks(const struct walk *walk, target_addr from, b
 	struct range rest = {align_up(from, CHUNK_ALIGNMENT), walk->region->range.end};
 	g_autoptr(GArray) touched = ranges_create();
 	ranges_intersect(rest, image->pages, touched);
-	for (guint i = 0; i < touched->len; i++) {
-		struct range range = ranges_at(touched, i);
-		for (target_addr at = range.start; at < range.end; at += CHUNK_ALIGNMENT) {
+	FOR_EACH_IN (const struct range, range, touched) {
+		for (target_addr at = range->start; at < range->end; at += CHUNK_ALIGNMENT) {
 			const uint8_t *bytes = image_bytes(image, at);
 			if (load_u64(bytes + CHUNK_SIZE) & CHUNK_PREVIOUS_IN_USE &&
 			    !(is_fresh && load_u64(bytes + CHUNK_PREVIOUS_SIZE)) &&

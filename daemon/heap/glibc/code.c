@@ -52,12 +52,11 @@ void code_plan(const struct module *module, struct plan *plan)
 	/* What lies in between is malloc.c's too, such as the clean-up at a thread's end. */
 	struct range hull = symbol.range;
 	g_autoptr(GArray) functions = unsafe_code_find(module, entries, stays_in_malloc);
-	for (guint i = 0; i < functions->len; i++) {
-		struct range function = ranges_at(functions, i);
-		if (is_nearby(function.start, symbol.range.start))
-			hull = (struct range){MIN(hull.start, function.start),
-					      MAX(hull.end, function.end)};
-		ranges_add(plan->unsafe_code, function);
+	FOR_EACH_IN (const struct range, function, functions) {
+		if (is_nearby(function->start, symbol.range.start))
+			hull = (struct range){MIN(hull.start, function->start),
+					      MAX(hull.end, function->end)};
+		ranges_add(plan->unsafe_code, *function);
 	}
 	ranges_add(plan->unsafe_code, hull);
 	unsafe_code_add_named(module, system_calls, plan->unsafe_code);

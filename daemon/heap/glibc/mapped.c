@@ -84,9 +84,8 @@ static GArray *find_candidates(const struct glibc *glibc)
 	GArray *candidates = ARRAY_OF(struct candidate);
 	g_autoptr(GArray) loose = regions_loose_pages(glibc);
 	target_addr page = 0;
-	for (guint i = 0; i < loose->len; i++) {
-		struct range range = ranges_at(loose, i);
-		for (page = MAX(page, align_up(range.start, TARGET_PAGE)); page < range.end;) {
+	FOR_EACH_IN (const struct range, range, loose) {
+		for (page = MAX(page, align_up(range->start, TARGET_PAGE)); page < range->end;) {
 			struct candidate found;
 			if (find_candidate(glibc, page, &found)) {
 				g_array_append_val(candidates, found);

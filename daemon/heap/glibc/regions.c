@@ -121,14 +121,12 @@ static bool add_scattered_main(struct glibc *glibc, const struct arena *arena)
 	uint64_t budget = 2 * image_sent_size(glibc->image) / CHUNK_MIN_SIZE;
 	uint64_t total = add_piece(glibc, arena, glibc->parameters.sbrk_base, &budget);
 	g_autoptr(GArray) loose = regions_loose_pages(glibc);
-	for (guint i = 0; i < loose->len; i++) {
-		struct range range = ranges_at(loose, i);
-		for (target_addr page = align_up(range.start, TARGET_PAGE); page < range.end;
+	FOR_EACH_IN (const struct range, range, loose)
+		for (target_addr page = align_up(range->start, TARGET_PAGE); page < range->end;
 		     page += TARGET_PAGE)
 			if (!image_word(glibc->image, page + CHUNK_PREVIOUS_SIZE) &&
 			    !ranges_have(glibc->taken, page))
 				total += add_piece(glibc, arena, page, &budget);
-	}
 	return total == arena->system_memory;
 }
 

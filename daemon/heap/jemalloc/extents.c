@@ -130,9 +130,8 @@ static void walk_task(void *context, unsigned worker, size_t task)
 static uint64_t find_padding(const struct walk *walk)
 {
 	const struct jemalloc *jemalloc = walk->jemalloc;
-	for (guint i = 0; i < walk->tasks->len; i++) {
-		struct range range = ranges_at(walk->tasks, i);
-		for (target_addr page = range.start; page < range.end; page += TARGET_PAGE) {
+	FOR_EACH_IN (const struct range, range, walk->tasks) {
+		for (target_addr page = range->start; page < range->end; page += TARGET_PAGE) {
 			struct extent extent;
 			if (!tree_find_extent(jemalloc, page, &extent) ||
 			    !is_large(jemalloc, &extent))

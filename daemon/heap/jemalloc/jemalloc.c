@@ -30,9 +30,8 @@ static uint64_t base_block_size(const struct image *image, target_addr address)
 static void find_bases(const struct image *image, struct bases *bases)
 {
 	target_addr at = 0;
-	for (guint i = 0; i < image->pages->len; i++) {
-		struct range range = ranges_at(image->pages, i);
-		for (at = MAX(at, align_up(range.start, BASE_BLOCK_ALIGNMENT)); at < range.end;) {
+	FOR_EACH_IN (const struct range, range, image->pages) {
+		for (at = MAX(at, align_up(range->start, BASE_BLOCK_ALIGNMENT)); at < range->end;) {
 			struct range block = range_at(at, base_block_size(image, at));
 			if (range_size(block))
 				g_array_append_val(bases->blocks, block);
@@ -48,10 +47,9 @@ static GArray *find_anchors(const struct image *image, const struct module *modu
 	GArray *anchors = ARRAY_OF(target_addr);
 	g_autoptr(GArray) touched = ranges_create();
 	ranges_intersect(module_zero_filled(module, TREE_SMALLEST_ROOT), image->pages, touched);
-	for (guint i = 0; i < touched->len; i++) {
-		struct range range = ranges_at(touched, i);
-		for (target_addr at = align_up(range.start, TARGET_WORD);
-		     at + TARGET_WORD <= range.end; at += TARGET_WORD) {
+	FOR_EACH_IN (const struct range, range, touched) {
+		for (target_addr at = align_up(range->start, TARGET_WORD);
+		     at + TARGET_WORD <= range->end; at += TARGET_WORD) {
 			uint64_t word = load_u64(image_bytes(image, at));
 			if (word && ranges_have(metadata, word))
 				g_array_append_val(anchors, at);
@@ -106,11 +104,9 @@ static unsigned read_module(struct reading *reading, const struct bases *bases,
 /* Only the file tells how far the .bss reaches, in which the tree lies. */
 static const struct module *find_library_without_file(const struct image *image)
 {
-	for (guint i = 0; i < image->modules->len; i++) {
-		const struct module *module = modules_at(image->modules, i);
+	FOR_EACH_POINTER (const struct module, module, image->modules)
 		if (!module->file && strstr(module_name(module), "jemalloc"))
 			return module;
-	}
 	return NULL;
 }
 

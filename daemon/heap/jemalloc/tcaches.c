@@ -170,18 +170,17 @@ static void keep_entries(struct search *search)
 	struct jemalloc *jemalloc = search->jemalloc;
 	target_addr stray = 0;
 	bool has_stray = false;
-	for (guint i = 0; i < search->entries->len; i++) {
-		struct entry entry = g_array_index(search->entries, struct entry, i);
+	FOR_EACH_IN (const struct entry, entry, search->entries) {
 		struct extent extent;
-		if (!find_used(jemalloc, entry.object, &extent) ||
-		    extent.size_class != entry.size_class ||
-		    (!extent.is_slab && entry.object != extent.address)) {
-			stray = stray ?: entry.object;
+		if (!find_used(jemalloc, entry->object, &extent) ||
+		    extent.size_class != entry->size_class ||
+		    (!extent.is_slab && entry->object != extent.address)) {
+			stray = stray ?: entry->object;
 			has_stray = true;
 		} else if (!search->are_abandoned) {
-			g_array_append_val(jemalloc->cached, entry.object);
-		} else if (!is_free_in_slab(jemalloc, &extent, entry.object)) {
-			g_array_append_val(search->abandoned, entry.object);
+			g_array_append_val(jemalloc->cached, entry->object);
+		} else if (!is_free_in_slab(jemalloc, &extent, entry->object)) {
+			g_array_append_val(search->abandoned, entry->object);
 		}
 	}
 	if (has_stray && !search->are_abandoned)
@@ -252,7 +251,7 @@ void tcaches_read(struct jemalloc *jemalloc)
 {
 	const struct image *image = jemalloc->image;
 	g_autoptr(GHashTable) seen = g_hash_table_new(NULL, NULL);
-	g_autoptr(GArray) entries = g_array_new(FALSE, FALSE, sizeof(struct entry));
+	g_autoptr(GArray) entries = ARRAY_OF(struct entry);
 	g_autoptr(GArray) abandoned = ARRAY_OF(target_addr);
 	g_autoptr(GArray) live = threads_live_pointers(image);
 	g_autoptr(GArray) gone = threads_gone_pointers(image);

@@ -94,13 +94,11 @@ bool tree_find_extent(const struct jemalloc *jemalloc, target_addr address, stru
 static target_addr find_used_slot(const struct jemalloc *jemalloc, target_addr node, unsigned level)
 {
 	g_autoptr(GArray) touched = touched_parts(jemalloc, node, level);
-	for (guint i = 0; i < touched->len; i++) {
-		struct range range = ranges_at(touched, i);
-		for (target_addr slot = range.start; slot < range.end;
+	FOR_EACH_IN (const struct range, range, touched)
+		for (target_addr slot = range->start; slot < range->end;
 		     slot += slot_size(jemalloc->shape, level))
 			if (tree_edata(load_u64(image_bytes(jemalloc->image, slot))))
 				return slot;
-	}
 	return 0;
 }
 
@@ -159,13 +157,12 @@ static void survey_node(struct survey *survey, target_addr node, unsigned level,
 	const struct tree_shape *shape = jemalloc->shape;
 	uint64_t size = slot_size(shape, level), span = slot_span(shape, level);
 	g_autoptr(GArray) touched = touched_parts(jemalloc, node, level);
-	for (guint i = 0; i < touched->len; i++) {
-		struct range range = ranges_at(touched, i);
-		target_addr start = first + (range.start - node) / size * span;
+	FOR_EACH_IN (const struct range, range, touched) {
+		target_addr start = first + (range->start - node) / size * span;
 		if (!level)
 			ranges_add(survey->coverage,
-				   range_at(start, range_size(range) / size * span));
-		for (target_addr slot = range.start; level && slot < range.end;
+				   range_at(start, range_size(*range) / size * span));
+		for (target_addr slot = range->start; level && slot < range->end;
 		     slot += size, start += span) {
 			if (!load_u64(image_bytes(jemalloc->image, slot)))
 				continue;

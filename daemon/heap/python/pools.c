@@ -43,9 +43,8 @@ static target_addr find_table(const struct python *python)
 	struct range module = python->module->range;
 	g_autoptr(GArray) data = ranges_create();
 	ranges_intersect(module, image->pages, data);
-	for (guint i = 0; i < data->len; i++) {
-		struct range range = ranges_at(data, i);
-		for (target_addr at = range.start; at < range.end; at += TARGET_WORD) {
+	FOR_EACH_IN (const struct range, range, data) {
+		for (target_addr at = range->start; at < range->end; at += TARGET_WORD) {
 			target_addr table = load_u64(image_bytes(image, at));
 			struct arena_object first;
 			if (table % PY_SIZE_STEP == 0 && table > TARGET_PAGE &&
@@ -185,10 +184,9 @@ void pools_mark_tables(struct python *python)
 	python->roles[table] = ROLE_ALLOCATOR;
 	size_t first_arena = (image_word(heap->image, python->arena_table) >> PY_MAP_MIDDLE_SHIFT) %
 			     PY_MAP_MIDDLE_LENGTH;
-	for (guint i = 0; i < heap->objects.large->len; i++) {
-		struct range range = ranges_at(heap->objects.large, i);
-		object_id middle = heap_find_start(heap, range.start);
-		if (range_size(range) / (PY_MAP_MIDDLE_LENGTH * TARGET_WORD) != 1 ||
+	FOR_EACH_IN (const struct range, range, heap->objects.large) {
+		object_id middle = heap_find_start(heap, range->start);
+		if (range_size(*range) / (PY_MAP_MIDDLE_LENGTH * TARGET_WORD) != 1 ||
 		    heap->flags[middle] & OBJECT_UNCOUNTED || python->roles[middle] != ROLE_NONE ||
 		    find_map_bottom(heap, middle, first_arena) == NO_OBJECT)
 			continue;

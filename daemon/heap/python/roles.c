@@ -161,12 +161,10 @@ static void follow_buffer(struct python *python, struct claim first)
 static void grant_all(struct python *python, GArray **claims, size_t tasks, bool of_unknown_layout)
 {
 	for (size_t task = 0; task < tasks; task++) {
-		for (guint i = 0; i < claims[task]->len; i++) {
-			struct claim claim = g_array_index(claims[task], struct claim, i);
-			if ((claim.role == ROLE_BUFFER) == of_unknown_layout &&
-			    grant(python, claim) && of_unknown_layout)
-				follow_buffer(python, claim);
-		}
+		FOR_EACH_IN (const struct claim, claim, claims[task])
+			if ((claim->role == ROLE_BUFFER) == of_unknown_layout &&
+			    grant(python, *claim) && of_unknown_layout)
+				follow_buffer(python, *claim);
 	}
 }
 

@@ -149,13 +149,11 @@ static void find_static_types(struct python *python)
 	g_autoptr(GArray) data = ranges_create();
 	for (guint i = 0; i < image->modules->len; i++)
 		ranges_intersect(modules_at(image->modules, i)->range, image->pages, data);
-	for (guint i = 0; i < data->len; i++) {
-		struct range range = ranges_at(data, i);
-		for (target_addr at = range.start; at + PY_TYPE_SIZE <= range.end;
+	FOR_EACH_IN (const struct range, range, data)
+		for (target_addr at = range->start; at + PY_TYPE_SIZE <= range->end;
 		     at += TARGET_WORD)
 			if (is_type(python, at, false))
 				add_type(python, at);
-	}
 }
 
 /* They are too large for a pool. */

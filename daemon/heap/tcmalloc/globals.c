@@ -9,13 +9,11 @@
 
 target_addr globals_search(struct tcmalloc *tcmalloc, globals_test *test, void *context)
 {
-	for (guint i = 0; i < tcmalloc->data->len; i++) {
-		struct range range = ranges_at(tcmalloc->data, i);
-		for (target_addr at = range.start; at < range.end; at += TARGET_WORD)
+	FOR_EACH_IN (const struct range, range, tcmalloc->data)
+		for (target_addr at = range->start; at < range->end; at += TARGET_WORD)
 			if (load_u64(image_bytes(tcmalloc->image, at)) &&
 			    test(tcmalloc, at, context))
 				return at;
-	}
 	return 0;
 }
 
@@ -40,14 +38,13 @@ static bool read_classes(struct tcmalloc *tcmalloc, target_addr address)
 bool globals_find_classes(struct tcmalloc *tcmalloc)
 {
 	static const uint32_t first_sizes[] = {0, 8, 16};
-	for (guint i = 0; i < tcmalloc->data->len; i++) {
-		struct range range = ranges_at(tcmalloc->data, i);
-		const uint8_t *bytes = image_bytes(tcmalloc->image, range.start);
-		for (uint64_t at = 0; at + sizeof(first_sizes) <= range_size(range);
+	FOR_EACH_IN (const struct range, range, tcmalloc->data) {
+		const uint8_t *bytes = image_bytes(tcmalloc->image, range->start);
+		for (uint64_t at = 0; at + sizeof(first_sizes) <= range_size(*range);
 		     at += sizeof(uint32_t))
 			if (load_u32(bytes + at + sizeof(uint32_t)) == first_sizes[1] &&
 			    memcmp(bytes + at, first_sizes, sizeof(first_sizes)) == 0 &&
-			    read_classes(tcmalloc, range.start + at))
+			    read_classes(tcmalloc, range->start + at))
 				return true;
 	}
 	return false;

@@ -160,11 +160,9 @@ static bool contradicts_history(const struct run_reader *run, const struct recor
 /* Sets `lacks_rows` if a whole census in the folder does not add up to its sample's history. */
 static void check_censuses(struct run_reader *run)
 {
-	for (unsigned i = 0; i < run->samples->len; i++) {
-		const struct recorded_sample *sample = run->samples->pdata[i];
+	FOR_EACH_POINTER (const struct recorded_sample, sample, run->samples)
 		if (sample->pinned)
 			run->lacks_rows |= contradicts_history(run, sample, sample->number);
-	}
 	/* Until the end, census.csv may be a sample ahead. */
 	const struct recorded_sample *latest = recorded_run_latest(run);
 	if (latest && recorded_run_has_ended(run))

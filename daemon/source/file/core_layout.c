@@ -4,8 +4,7 @@
 static bool fills_the_file(const struct core_dump *dump)
 {
 	g_autoptr(GArray) parts = ranges_create();
-	for (size_t i = 0; i < dump->segments->len; i++) {
-		const struct core_segment *segment = core_dump_segment(dump, i);
+	FOR_EACH_IN (const struct core_segment, segment, dump->segments) {
 		struct range part = range_at(segment->offset, segment->dumped);
 		if (segment->dumped)
 			g_array_append_val(parts, part);
@@ -64,11 +63,9 @@ static bool agrees_with_files(const struct core_dump *dump)
 		    segment->range.end != file.end)
 			return false;
 	}
-	for (size_t i = 0; i < dump->segments->len; i++) {
-		const struct core_segment *segment = core_dump_segment(dump, i);
+	FOR_EACH_IN (const struct core_segment, segment, dump->segments)
 		if (segment->dumped > TARGET_PAGE && segment->dumped != range_size(segment->range))
 			return false;
-	}
 	return true;
 }
 

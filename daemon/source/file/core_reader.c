@@ -189,8 +189,7 @@ static bool has_thread_records(const struct image *image)
 
 static void tell_of_omissions(const struct core_dump *dump, struct image *image)
 {
-	for (size_t i = 0; i < dump->segments->len; i++) {
-		const struct core_segment *segment = core_dump_segment(dump, i);
+	FOR_EACH_IN (const struct core_segment, segment, dump->segments) {
 		if (image_find_mapping(image, segment->range.start)->contents == MAPPING_SENT)
 			ranges_add(image->omitted,
 				   (struct range){segment->range.start + segment->dumped,
