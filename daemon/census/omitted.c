@@ -2,8 +2,7 @@
 
 #include <inttypes.h>
 
-/* Both mmap() and madvise() deal in pages. An old pointer with an int of 0 over its low half is
- * none. */
+/* Mappings start at pages. A low half of 0 is rather an old pointer, half overwritten. */
 static bool may_start_a_mapping(uint64_t word)
 {
 	return word % TARGET_PAGE == 0 && (uint32_t)word != 0;

@@ -78,7 +78,10 @@ export const INTERACTIONS = {
     assert.equal((await parcels(page)).change, (SAMPLES - 1) * PARCELS);
     await press(page, "Lines");
     await eventually(async () => {
-      near((await painted(page, colour, flattest(samples))).share, 0.012, 0.011);
+      // In some columns, smoothing leaves a sloping line no pixel of its exact colour.
+      const columns = [0, 1, 2, 3, 4].map((step) => flattest(samples) - step * 0.003);
+      const lines = await Promise.all(columns.map((across) => painted(page, colour, across)));
+      near(Math.max(...lines.map((line) => line.share)), 0.012, 0.011);
     });
     const crate = await colourOf(page, "crate");
     await page.getByRole("searchbox").fill("crate");

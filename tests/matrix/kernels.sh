@@ -53,11 +53,14 @@ make_disk() {
 	mkdir -p "$root"/{bin,dev,etc,proc,sys,tmp}
 	cp -L --parents "${programs[@]/#/build/}" build/.libs/libheapcensus.so{,.?} "$root"
 	cp /bin/busybox "$root/bin"
-	for applet in $(/bin/busybox --list | grep -vxE 'busybox|setpriv|unshare'); do
+	for applet in $(/bin/busybox --list | grep -vxE 'busybox|setpriv|sh|unshare'); do
 		ln -s busybox "$root/bin/$applet"
 	done
-	# Busybox's own versions of these know neither users nor cgroup namespaces.
+	# Busybox's versions know neither users nor cgroup namespaces, and its shell prefers them.
 	cp "$(command -v setpriv)" "$(command -v unshare)" "$root/bin"
+	cp /bin/dash "$root/bin/sh"
+	# pthread_exit() loads this.
+	cp -L --parents /lib/x86_64-linux-gnu/libgcc_s.so.1 "$root"
 	{ ldd "${programs[@]/#/build/}" "$root"/bin/{setpriv,unshare} 2>/dev/null || true; } |
 		awk -v own="$PWD/" '$NF ~ /^\(0x/ && $(NF - 1) ~ /^\// && index($(NF - 1), own) != 1 {
 			print $(NF - 1) }' | sort -u | xargs cp -L --parents -t "$root"

@@ -190,7 +190,8 @@ static bool has_thread_records(const struct image *image)
 static void tell_of_omissions(const struct core_dump *dump, struct image *image)
 {
 	FOR_EACH_IN (const struct core_segment, segment, dump->segments) {
-		if (image_find_mapping(image, segment->range.start)->contents == MAPPING_SENT)
+		const struct mapping *mapping = image_find_mapping(image, segment->range.start);
+		if (mapping->contents == MAPPING_SENT && mapping->writable)
 			ranges_add(image->omitted,
 				   (struct range){segment->range.start + segment->dumped,
 						  segment->range.end});
