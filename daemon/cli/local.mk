@@ -6,6 +6,7 @@ daemon_libdaemon_a_SOURCES += daemon/cli/diff.c
 daemon_libdaemon_a_SOURCES += daemon/cli/diff_side.c daemon/cli/diff_side.h
 daemon_libdaemon_a_SOURCES += daemon/cli/export.c
 daemon_libdaemon_a_SOURCES += daemon/cli/help.c daemon/cli/help.h
+daemon_libdaemon_a_SOURCES += daemon/cli/key_choice.c daemon/cli/key_choice.h
 daemon_libdaemon_a_SOURCES += daemon/cli/options.c daemon/cli/options.h
 daemon_libdaemon_a_SOURCES += daemon/cli/options_table.c daemon/cli/options_table.h
 daemon_libdaemon_a_SOURCES += daemon/cli/relay.c

@@ -1,9 +1,8 @@
 #include <errno.h>
-#include <string.h>
 #include <unistd.h>
 
-#include "base/nearest.h"
 #include "cli/command.h"
+#include "cli/key_choice.h"
 #include "cli/single_census.h"
 #include "report/folder/census_file.h"
 #include "report/folder/holders_file.h"
@@ -14,50 +13,8 @@
 #include "report/text/text.h"
 
 enum {
-	TABLE_PATHS = 10,
-	KEYS_LISTED = 4
+	TABLE_PATHS = 10
 };
-
-static bool fail_as_ambiguous(const char *word, const GPtrArray *having, GError **error)
-{
-	g_autoptr(GString) list = g_string_new(NULL);
-	for (guint i = 0; i < MIN(having->len, KEYS_LISTED); i++)
-		g_string_append_printf(list, "%s\"%s\"", i ? ", " : "", (char *)having->pdata[i]);
-	return error_set(error, ERROR_FAILED, "%u keys have \"%s\" in them; choose one%s: %s",
-			 having->len, word, having->len > KEYS_LISTED ? ", such as" : "",
-			 list->str);
-}
-
-/* The key itself, or the only one that has the word in it. `lister` tells how to see all keys. */
-static const char *choose_key(const GPtrArray *keys, const char *word, const char *lister,
-			      GError **error)
-{
-	g_autoptr(GPtrArray) having = g_ptr_array_new();
-	for (guint i = 0; i < keys->len; i++) {
-		if (g_str_equal(keys->pdata[i], word))
-			return keys->pdata[i];
-		if (strstr(keys->pdata[i], word))
-			g_ptr_array_add(having, keys->pdata[i]);
-	}
-	if (having->len == 1)
-		return having->pdata[0];
-	if (having->len) {
-		fail_as_ambiguous(word, having, error);
-		return NULL;
-	}
-	g_autofree char *nearest = nearest_list(word, (const char *const *)keys->pdata, keys->len);
-	error_set(error, ERROR_FAILED, "no key contains \"%s\"; %s%s", word,
-		  nearest ? "try " : lister, nearest ?: "");
-	return NULL;
-}
-
-static GPtrArray *list_keys(const struct census *census)
-{
-	GPtrArray *keys = g_ptr_array_new();
-	for (guint i = 0; census && i < census->rows->len; i++)
-		g_ptr_array_add(keys, (void *)census_row(census, i)->key);
-	return keys;
-}
 
 static unsigned top_of(const struct options *options)
 {
@@ -101,34 +58,9 @@ static json_t *find_paths(const struct single_census *single, const struct optio
 	return holders_file_key_to_json(key, paths);
 }
 
-static void append_word(GString *command, const char *option, const char *word)
-{
-	if (!word)
-		return;
-	bool is_plain = !word[strspn(word, G_CSET_a_2_z G_CSET_A_2_Z G_CSET_DIGITS "+,-./:_")];
-	g_autofree char *quoted = is_plain ? g_strdup(word) : g_shell_quote(word);
-	g_string_append_printf(command, " %s%s", option, quoted);
-}
-
-/* Names the census that has the same keys as this command sees. */
-static char *tell_how_to_list_keys(const struct options *options)
-{
-	GString *text = g_string_new("to list the keys, run: heapcensus census");
-	append_word(text, "", options->arguments[0]);
-	append_word(text, "--via ", options->via);
-	append_word(text, "--stub ", options->stub);
-	append_word(text, "--psk-file ", options->psk_file);
-	append_word(text, "--hints ", options->hints);
-	for (char **path = options->debug_dirs; path && *path; path++)
-		append_word(text, "--debug-dir ", *path);
-	for (char **field = options->by; field && *field; field++)
-		append_word(text, "--by ", *field);
-	return g_string_free(text, FALSE);
-}
-
 static int ask_source(const struct options *options, GError **error)
 {
-	g_autofree char *lister = tell_how_to_list_keys(options);
+	g_autofree char *lister = key_choice_lister(options);
 	if (!options->arguments[1]) {
 		error_set(error, ERROR_USAGE, "why needs a KEY; %s", lister);
 		return STATUS_FAILED;
@@ -136,8 +68,8 @@ static int ask_source(const struct options *options, GError **error)
 	OWNED(single_census) single = single_census_take(options->arguments[0], options, error);
 	if (!single)
 		return STATUS_FAILED;
-	g_autoptr(GPtrArray) keys = list_keys(single->census);
-	const char *key = choose_key(keys, options->arguments[1], lister, error);
+	g_autoptr(GPtrArray) keys = key_choice_list(single->census);
+	const char *key = key_choice_find(keys, options->arguments[1], lister, error);
 	json_auto_t *entry = key ? find_paths(single, options, key, error) : NULL;
 	if (!entry)
 		return STATUS_FAILED;
@@ -175,7 +107,7 @@ static json_t *find_kept(const char *folder, const json_t *holders, const char *
 	/* The census only helps to tell a key whose paths were not kept from one that never was. */
 	g_autofree char *path = g_build_filename(folder, "census.csv", NULL);
 	OWNED(census) census = census_file_read(path, NULL);
-	g_autoptr(GPtrArray) keys = list_keys(census);
+	g_autoptr(GPtrArray) keys = key_choice_list(census);
 	const json_t *kept = json_object_get(holders, "keys");
 	for (size_t i = 0; i < json_array_size(kept); i++) {
 		const char *key = holders_file_text(json_array_get(kept, i), "key");
@@ -183,7 +115,7 @@ static json_t *find_kept(const char *folder, const json_t *holders, const char *
 			g_ptr_array_add(keys, (void *)key);
 	}
 	g_autofree char *lister = g_strdup_printf("%s lists the keys", path);
-	const char *key = choose_key(keys, word, lister, error);
+	const char *key = key_choice_find(keys, word, lister, error);
 	json_t *entry = key ? holders_file_find(kept, "key", key) : NULL;
 	if (key && !entry)
 		error_set(

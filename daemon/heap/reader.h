@@ -84,6 +84,39 @@ struct root_sink {
 	void (*add)(struct root_sink *sink, const char *name, target_addr pointer);
 };
 
+/*
+ * Where a runtime writes one object for `heapcensus show`. Texts may hold any bytes but NUL: the
+ * caller escapes control characters, and cuts what is much too long.
+ */
+struct display {
+	/* Gets the object as its language would write it: {'id': 7}, or Just (Job 7 1.0). */
+	GString *text;
+	unsigned max_depth; /* of values within values; write "..." for any that lie deeper */
+	size_t max_length;  /* of a text; once it is reached, write "..." and close what is open */
+	/*
+	 * For an object that has fields by name, or elements worth following. `value` is written
+	 * like `text`, and both it and the name are copied. `pointer` is the address that the field
+	 * holds, or 0; the caller adds it, with the key of the object there, so `value` may be
+	 * NULL. Returns false once there are enough fields.
+	 */
+	bool (*add_field)(struct display *display, const char *name, const char *value,
+			  target_addr pointer);
+};
+
+/* How to read an object's contents for a preview. Contents in two encodings are never equal. */
+enum contents_encoding {
+	CONTENTS_BYTES, /* text in UTF-8, or any other data */
+	CONTENTS_LATIN1,
+	CONTENTS_UTF16,
+	CONTENTS_UTF32,
+};
+
+/* The characters of a string or the bytes of a buffer, without its header and its unused end. */
+struct contents {
+	struct range range; /* within the object */
+	enum contents_encoding encoding;
+};
+
 /* The sizes that a program may have asked its allocator for, to get one object. */
 struct requests {
 	struct range usual;
@@ -145,6 +178,20 @@ struct heap_reader {
 
 	/* Appends the name of the field at `slot`, such as ".next" or "[]", for a holder's path. */
 	void (*field)(const struct reading *reading, object_id id, target_addr slot, GString *text);
+
+	/*
+	 * For `show`, on the thread that drives the analysis. It writes the text, adds fields, or
+	 * both. With false, and nothing written, the object is shown like a native one.
+	 */
+	bool (*show)(const struct reading *reading, object_id id, struct display *display);
+
+	/*
+	 * For --duplicates, from any worker and for each object that `key` has named. True for a
+	 * string or a buffer: two of one key whose contents are equal are copies of each other.
+	 * Without the hook the runtime's objects have no contents. Those with NO_KEY are always
+	 * compared like native ones.
+	 */
+	bool (*contents)(const struct reading *reading, object_id id, struct contents *contents);
 
 	/*
 	 * For --by source. The first makes the state for one census. The second, for any worker,
