@@ -19,16 +19,6 @@ static const struct foreign_heap heaps[] = {
 	 .advice = "to count them, build the program without it",
 	 .is_malloc = true,
 	 .symbol = "__asan_init"},
-	{.name = "mimalloc",
-	 .advice = FOREIGN_MALLOC_ADVICE,
-	 .is_malloc = true,
-	 .file_prefix = "libmimalloc",
-	 .symbol = "mi_malloc",
-	 .text = "mimalloc: ",
-	 .unless_symbol = "PyObject_Malloc"}, /* CPython, from 3.13 on */
-	{.name = "mimalloc",
-	 .advice = "run Python without PYTHONMALLOC=mimalloc",
-	 .setting = "PYTHONMALLOC=mimalloc"},
 	{.name = "musl",
 	 .advice = FOREIGN_MALLOC_ADVICE,
 	 .is_malloc = true,
@@ -60,30 +50,6 @@ static bool has_text(const struct module *module, const struct foreign_heap *hea
 	return false;
 }
 
-static bool is_excused(const struct module *module, const struct foreign_heap *heap)
-{
-	struct symbol symbol;
-	return heap->unless_symbol && symbols_find(module, heap->unless_symbol, &symbol);
-}
-
-/* The kernel puts the environment at the top of the first thread's stack. */
-static bool has_setting(const struct image *image, const struct foreign_heap *heap)
-{
-	enum {
-		SEARCHED = 128 << 10
-	};
-	for (guint i = 0; heap->setting && i < image->mappings->len; i++) {
-		const struct mapping *mapping = image_mapping(image, i);
-		uint64_t size = MIN(range_size(mapping->range), SEARCHED);
-		const uint8_t *top = g_str_equal(mapping->path, "[stack]")
-					     ? image_view(image, mapping->range.end - size, size)
-					     : NULL;
-		if (top && memmem(top, size, heap->setting, strlen(heap->setting)))
-			return true;
-	}
-	return false;
-}
-
 static const struct foreign_heap *find_among(const struct module *const *modules, size_t count)
 {
 	static bool (*const tests[])(const struct module *,
@@ -91,8 +57,7 @@ static const struct foreign_heap *find_among(const struct module *const *modules
 	for (size_t test = 0; test < G_N_ELEMENTS(tests); test++)
 		for (size_t i = 0; i < G_N_ELEMENTS(heaps); i++)
 			for (size_t j = 0; j < count; j++)
-				if (tests[test](modules[j], &heaps[i]) &&
-				    !is_excused(modules[j], &heaps[i]))
+				if (tests[test](modules[j], &heaps[i]))
 					return &heaps[i];
 	return NULL;
 }
@@ -104,9 +69,5 @@ const struct foreign_heap *foreign_heaps_find_in(const struct module *module)
 
 const struct foreign_heap *foreign_heaps_find(const struct image *image)
 {
-	const struct foreign_heap *heap = find_among(
-		(const struct module *const *)image->modules->pdata, image->modules->len);
-	for (size_t i = 0; !heap && i < G_N_ELEMENTS(heaps); i++)
-		heap = has_setting(image, &heaps[i]) ? &heaps[i] : NULL;
-	return heap;
+	return find_among((const struct module *const *)image->modules->pdata, image->modules->len);
 }

@@ -4,7 +4,7 @@
 #include "image/image.h"
 
 #define FOREIGN_MALLOC_ADVICE                                                                      \
-	"to count them, run the program on glibc's malloc, jemalloc or tcmalloc"
+	"to count them, run the program on glibc's malloc, jemalloc, tcmalloc or mimalloc"
 
 struct foreign_heap {
 	const char *name;
@@ -13,11 +13,7 @@ struct foreign_heap {
 
 	/* Any one of these signs will do. Each may be NULL. */
 	const char *file_prefix, *symbol, *section;
-	const char *text;    /* in a program's constants: the sign of last resort */
-	const char *setting; /* in the environment that the program started with */
-
-	/* A module with this symbol contains the heap's code, but need not be using it. */
-	const char *unless_symbol;
+	const char *text; /* in a program's constants: the sign of last resort */
 };
 
 /* The likeliest one in a module, or in the whole process; else NULL. */

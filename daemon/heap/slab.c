@@ -44,7 +44,7 @@ static inline uint32_t find_slot(const struct slab *slab, uint32_t slot, bool is
 	return slab->slot_count;
 }
 
-void slab_add(struct reading *reading, unsigned worker, struct slab *slab, target_addr end,
+bool slab_add(struct reading *reading, unsigned worker, struct slab *slab, target_addr end,
 	      const GArray *cached, size_t *next_cached)
 {
 	target_addr faulty = mark_cached(slab, cached, next_cached);
@@ -53,7 +53,7 @@ void slab_add(struct reading *reading, unsigned worker, struct slab *slab, targe
 				    "the object at %#" PRIx64 " is free twice over", faulty);
 	if (find_slot(slab, 0, false) == slab->slot_count) {
 		reading_add_returnable(reading, worker, (struct range){slab->start, end});
-		return;
+		return false;
 	}
 	reading_add_overhead(reading, worker,
 			     (struct range){slots_range(slab, 0, slab->slot_count).end, end});
@@ -65,4 +65,5 @@ void slab_add(struct reading *reading, unsigned worker, struct slab *slab, targe
 		slot = find_slot(slab, first_free, false);
 		reading_add_free(reading, worker, slots_range(slab, first_free, slot));
 	}
+	return true;
 }

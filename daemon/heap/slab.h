@@ -27,6 +27,20 @@ static inline bool slab_mark_free(struct slab *slab, target_addr address)
 	return true;
 }
 
+/* Prefetches a slab with many free slots, or walking its free list would miss at each step. */
+PREFETCHER slab_prefetch(const struct image *image, const struct slab *slab, uint32_t free_count)
+{
+	enum {
+		WORTHWHILE_SHARE = 8
+	};
+	uint64_t size = (uint64_t)slab->slot_count * slab->slot_size;
+	uint64_t step = MAX(slab->slot_size, CACHE_LINE);
+	const uint8_t *bytes = image_bytes(image, slab->start);
+	if (free_count * step * WORTHWHILE_SHARE >= size)
+		for (uint64_t at = 0; at < size; at += step)
+			__builtin_prefetch(bytes + at);
+}
+
 /* `cached` is an array of the target_addr that caches hold. Sort it before it is searched. */
 void slab_cached_sort(GArray *cached);
 
@@ -35,7 +49,8 @@ size_t slab_cached_search(const GArray *cached, target_addr address);
 
 /*
  * Reports the slab's objects, its free space with the cached slots, and the waste up to `end`.
- * `next_cached` is a place in that list at or before the slab, and moves past it.
+ * `next_cached` is a place in that list at or before the slab, and moves past it. Returns whether
+ * the slab has any object.
  */
-void slab_add(struct reading *reading, unsigned worker, struct slab *slab, target_addr end,
+bool slab_add(struct reading *reading, unsigned worker, struct slab *slab, target_addr end,
 	      const GArray *cached, size_t *next_cached);

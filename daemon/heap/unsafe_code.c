@@ -11,7 +11,7 @@ enum {
 	MAX_FUNCTIONS = 2000
 };
 
-static void add_once(GArray *functions, struct range function)
+void unsafe_code_add_function(GArray *functions, struct range function)
 {
 	for (guint i = 0; i < functions->len; i++)
 		if (ranges_at(functions, i).start == function.start)
@@ -32,8 +32,15 @@ static void add_callees(GArray *functions, const struct module *module, struct r
 		/* Bytes that only look like a call hardly ever lead to a function's first byte. */
 		if (target && functions_find(module, target, &callee) && callee.start == target &&
 		    follows(module, caller, callee))
-			add_once(functions, callee);
+			unsafe_code_add_function(functions, callee);
 	}
+}
+
+void unsafe_code_add_callees(const struct module *module, GArray *functions,
+			     unsafe_code_filter *follows)
+{
+	for (guint i = 0; i < functions->len; i++)
+		add_callees(functions, module, ranges_at(functions, i), follows);
 }
 
 GArray *unsafe_code_find(const struct module *module, const char *const *entries,
@@ -42,11 +49,49 @@ GArray *unsafe_code_find(const struct module *module, const char *const *entries
 	GArray *functions = ranges_create();
 	for (struct symbol entry; *entries; entries++)
 		if (symbols_find(module, *entries, &entry))
-			add_once(functions, entry.range);
-	for (guint i = 0; i < functions->len; i++)
-		add_callees(functions, module, ranges_at(functions, i), follows);
+			unsafe_code_add_function(functions, entry.range);
+	unsafe_code_add_callees(module, functions, follows);
 	ranges_normalise(functions);
 	return functions;
+}
+
+/* As offsets in the file's addresses, without the places where a thread may sleep. */
+static GArray *guess(const struct module *module, unsafe_code_finder *find)
+{
+	g_autoptr(GArray) found = ranges_create();
+	find(module, found);
+	ranges_normalise(found);
+	GArray *kept = ranges_create();
+	FOR_EACH_IN (const struct range, range, found) {
+		uint64_t size = 0, from = 0, start = range->start - module->bias;
+		const uint8_t *code = module_bytes(module, range->start, &size);
+		size = MIN(size, range_size(*range));
+		for (uint64_t at = 0; at + CPU_SYSTEM_CALL_SIZE <= size; at++) {
+			if (!cpu_is_system_call(code + at))
+				continue;
+			ranges_add(kept, (struct range){start + from, start + MAX(from, at)});
+			from = MIN(at + CPU_SYSTEM_CALL_SIZE + 1, size);
+		}
+		ranges_add(kept, (struct range){start + from, start + size});
+	}
+	return kept;
+}
+
+void unsafe_code_add_guessed(const struct module *module, const char *name,
+			     unsafe_code_finder *find, GArray *ranges)
+{
+	/* Workers make plans too, when they note damage. */
+	static GMutex lock;
+	g_mutex_lock(&lock);
+	GArray *offsets = g_datalist_get_data(&module->file->memos, name);
+	if (!offsets) {
+		offsets = guess(module, find);
+		g_datalist_set_data_full(&module->file->memos, name, offsets,
+					 (GDestroyNotify)g_array_unref);
+	}
+	g_mutex_unlock(&lock);
+	FOR_EACH_IN (const struct range, range, offsets)
+		ranges_add(ranges, range_at(module->bias + range->start, range_size(*range)));
 }
 
 /*

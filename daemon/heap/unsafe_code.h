@@ -15,6 +15,21 @@ typedef bool unsafe_code_filter(const struct module *module, struct range caller
 GArray *unsafe_code_find(const struct module *module, const char *const *entries,
 			 unsafe_code_filter *follows);
 
+/* The two steps of that, for functions that were found some other way. */
+void unsafe_code_add_function(GArray *functions, struct range function);
+void unsafe_code_add_callees(const struct module *module, GArray *functions,
+			     unsafe_code_filter *follows);
+
+typedef void unsafe_code_finder(const struct module *module, GArray *ranges);
+
+/*
+ * Appends what a search without symbols finds. It runs once for each file, which remembers the
+ * result under that name. Such a search may stray into the C library, so system calls are left out:
+ * a thread that sleeps in one would seem never to leave the allocator.
+ */
+void unsafe_code_add_guessed(const struct module *module, const char *name,
+			     unsafe_code_finder *find, GArray *ranges);
+
 /* Appends those of an allocator that is linked into a program, less the C library's functions. */
 void unsafe_code_add_linked(const struct module *module, const char *const *entries,
 			    GArray *ranges);

@@ -66,8 +66,14 @@ static inline target_addr cpu_branch_target(const uint8_t *code, target_addr add
 }
 
 enum {
-	CPU_OPERAND_SIZE = 4
+	CPU_OPERAND_SIZE = 4,
+	CPU_SYSTEM_CALL_SIZE = 2,
 };
+
+static inline bool cpu_is_system_call(const uint8_t *code)
+{
+	return code[0] == 0x0f && code[1] == 0x05;
+}
 
 /* The address that an instruction which ends in these bytes would load, in either kind of code. */
 static inline target_addr cpu_absolute_operand(const uint8_t *operand)

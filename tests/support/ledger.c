@@ -24,10 +24,19 @@ struct process *ledger_start(struct ledger_options options)
 	process_await_line(ledger, "ready");
 	/* A library that cannot be preloaded only draws a warning. */
 	const char *maps = testing_read_file(testing_format("/proc/%d/maps", ledger->pid));
-	for (const char *const *setting = options.environment; *setting; setting++)
-		if (g_str_has_prefix(*setting, "LD_PRELOAD="))
-			assert_contains(maps, strchr(*setting, '=') + 1);
+	for (const char *const *setting = options.environment; *setting; setting++) {
+		if (!g_str_has_prefix(*setting, "LD_PRELOAD="))
+			continue;
+		g_auto(GStrv) libraries = g_strsplit(strchr(*setting, '=') + 1, " ", 0);
+		for (char **library = libraries; *library; library++)
+			assert_contains(maps, strrchr(*library, '/') ?: *library);
+	}
 	return ledger;
+}
+
+const char *ledger_library(const char *name)
+{
+	return testing_prepared(testing_format("linked/%s.so", name));
 }
 
 uint64_t ledger_ask(struct process *ledger, const char *command)

@@ -6,6 +6,9 @@
 
 #define JEMALLOC "LD_PRELOAD=libjemalloc.so.2"
 #define TCMALLOC "LD_PRELOAD=libtcmalloc_minimal.so.4"
+#define MIMALLOC_2 "LD_PRELOAD=libmimalloc.so.2"
+/* tests/matrix/allocators.sh puts other versions in the place of this one. */
+#define MIMALLOC testing_format("LD_PRELOAD=%s", ledger_library("libmimalloc"))
 
 struct ledger_entry {
 	target_addr address;
@@ -20,6 +23,9 @@ struct ledger_options {
 };
 
 struct process *ledger_start(struct ledger_options options);
+
+/* The path of a library that tests/prepare/allocators.sh has linked. */
+const char *ledger_library(const char *name);
 
 /* Gives it a command, and returns the number in the answer. */
 uint64_t ledger_ask(struct process *ledger, const char *command);

@@ -42,9 +42,19 @@ static size_t assert_has_ledger(const struct analysis *analysis)
 	size_t count;
 	const struct ledger_entry *entries = ledger_read(&count);
 	for (size_t i = 0; i < count; i++) {
-		object_id id = heap_find_start(analysis->heap, entries[i].address);
+		const struct heap *heap = analysis->heap;
+		object_id id = heap_find(heap, entries[i].address);
 		assert_int_not_equal(id, NO_OBJECT);
-		assert_int_equal(heap_size(analysis->heap, id), entries[i].size);
+		uint64_t padding = entries[i].address - heap_address(heap, id);
+		/* mimalloc does not record where in its block an over-aligned object starts. */
+		if (entries[i].address % 32 ||
+		    !g_str_equal(heap_reader_of(heap, id)->name, "mimalloc"))
+			assert_int_equal(padding, 0);
+		/* Its secure builds give the size that was asked for. */
+		if (g_getenv("MIMALLOC_HAS_CANARIES"))
+			assert_true(heap_size(heap, id) >= padding + entries[i].size);
+		else
+			assert_int_equal(heap_size(heap, id), padding + entries[i].size);
 		assert_true(analysis->graph->reached[id]);
 	}
 	return count;
@@ -112,6 +122,150 @@ EXACT(tcmalloc_is_exact_around_a_foreign_sbrk, .way = "sbrk", .other_way = "alon
       .environment = {TCMALLOC})
 EXACT(tcmalloc_is_exact_in_mappings, .environment = {TCMALLOC, "TCMALLOC_SKIP_SBRK=1"})
 EXACT(tcmalloc_is_exact_in_a_stripped_program, .program = "tcmalloc")
+
+EXACT(mimalloc_2_is_exact, .environment = {MIMALLOC_2})
+EXACT(mimalloc_is_exact, .environment = {MIMALLOC})
+EXACT(mimalloc_is_exact_without_arenas,
+      .environment = {MIMALLOC, "MIMALLOC_DISALLOW_ARENA_ALLOC=1"})
+EXACT(mimalloc_2_is_exact_in_an_arena, .environment = {MIMALLOC_2, "MIMALLOC_RESERVE_OS_MEMORY=1G"})
+EXACT(mimalloc_is_exact_in_a_stripped_program, .program = "mimalloc")
+
+/* The first thread frees most of the others' blocks, which they never come to collect. */
+static void assert_exact_after_foreign_frees(const char *allocator)
+{
+	static const char *const ways[] = {NULL, "ended"};
+	for (size_t i = 0; i < G_N_ELEMENTS(ways); i++) {
+		struct process *target = ledger_start(
+			(struct ledger_options){.way = ways[i], .environment = {allocator}});
+		assert_exact(target);
+		ledger_ask(target, "keep 30");
+		assert_exact(target);
+		ledger_ask(target, "keep 0");
+		assert_in_range(assert_exact(target)->unexplained, 0, MIB);
+	}
+}
+
+TEST(mimalloc_2_counts_frees_from_other_threads_living_or_ended)
+{
+	assert_exact_after_foreign_frees(MIMALLOC_2);
+}
+
+TEST(mimalloc_counts_frees_from_other_threads_living_or_ended)
+{
+	assert_exact_after_foreign_frees(MIMALLOC);
+}
+
+static void assert_agrees_with_visit(const char *allocator)
+{
+	/* Before 3.2 the visit would leave out the full pages, which a thread gives up. */
+	struct process *target = ledger_start((struct ledger_options){
+		.way = "alone", .environment = {allocator, "MIMALLOC_PAGE_FULL_RETAIN=-1"}});
+	ledger_ask(target, "keep 50");
+	const struct heap *heap = ledger_analyse(target)->heap;
+	ledger_ask(target, "visit");
+	size_t count;
+	const struct ledger_entry *blocks = ledger_read(&count);
+	assert_int_equal(heap->count, count);
+	for (size_t i = 0; i < count; i++) {
+		object_id id = heap_find_start(heap, blocks[i].address);
+		assert_int_not_equal(id, NO_OBJECT);
+		assert_in_range(heap_size(heap, id) - blocks[i].size, 0,
+				g_getenv("MIMALLOC_HAS_CANARIES") ? TARGET_WORD : 0);
+	}
+}
+
+TEST(mimalloc_2_agrees_with_its_own_visit_of_the_blocks)
+{
+	assert_agrees_with_visit(MIMALLOC_2);
+}
+
+TEST(mimalloc_agrees_with_its_own_visit_of_the_blocks)
+{
+	assert_agrees_with_visit(MIMALLOC);
+}
+
+static size_t count_objects_of(const struct heap *heap, const char *reader)
+{
+	size_t count = 0;
+	for (object_id id = 0; id < heap->count; id++)
+		count += g_str_equal(heap_reader_of(heap, id)->name, reader);
+	return count;
+}
+
+/* `first` is a setting that preloads the process's malloc, or NULL for glibc's. */
+static void assert_reads_both(const char *first, const char *first_name, const char *pool)
+{
+	enum {
+		COUNT = 4000
+	};
+	const char *library = ledger_library(testing_format("pool-%s", pool));
+	struct process *target = ledger_start((struct ledger_options){
+		.count = COUNT,
+		.way = "pool",
+		.environment = {first ? testing_format("%s %s", first, library)
+				      : testing_format("LD_PRELOAD=%s", library)}});
+	const struct analysis *analysis = ledger_analyse(target);
+	assert_int_equal(assert_has_ledger(analysis), COUNT);
+	assert_in_range(analysis->memory.objects, COUNT, COUNT + 2 * MAX_STRANGERS);
+	assert_adds_up(&analysis->memory, kernel_rss(target));
+	assert_true(count_objects_of(analysis->heap, first_name) >= COUNT / 4 * 3);
+	assert_true(count_objects_of(analysis->heap, pool) >= COUNT / 4);
+}
+
+TEST(several_allocators_of_different_kinds_are_each_read)
+{
+	assert_reads_both(NULL, "glibc", "mimalloc");
+	assert_reads_both(NULL, "glibc", "jemalloc");
+	assert_reads_both(JEMALLOC, "jemalloc", "mimalloc");
+	assert_reads_both(TCMALLOC, "tcmalloc", "jemalloc");
+}
+
+TEST(several_copies_of_one_allocator_are_each_read)
+{
+	assert_reads_both(JEMALLOC, "jemalloc", "jemalloc");
+	assert_reads_both(MIMALLOC, "mimalloc", "mimalloc");
+	assert_reads_both(MIMALLOC_2, "mimalloc", "mimalloc");
+}
+
+/* A sample may say that it is partial, though seldom. One that does not must be right. */
+static void assert_right_while_trading(struct ledger_options options)
+{
+	enum {
+		TRADERS = 16
+	};
+	unsigned samples = atoi(g_getenv("TRADING_SAMPLES") ?: "3"), partial = 0;
+	options.way = "traders";
+	options.count = 5000;
+	struct process *target = ledger_start(options);
+	uint64_t at_rest = ledger_analyse(target)->memory.objects;
+	ledger_ask(target, "trade");
+	for (unsigned i = 0; i < samples; i++) {
+		const struct analysis *analysis = ledger_analyse(target);
+		const struct note *flaw = notes_gravest(analysis->notes, NOTE_PARTIAL);
+		partial += flaw != NULL;
+		if (flaw)
+			assert_null(strstr(flaw->text, "damaged"));
+		else
+			assert_in_range(analysis->memory.objects, at_rest, at_rest + TRADERS);
+	}
+	print_message("%u of %u samples are partial\n", partial, samples);
+	assert_in_range(partial, 0, MAX(samples / 20, 1));
+}
+
+TEST(mimalloc_2_is_right_while_threads_trade_blocks)
+{
+	assert_right_while_trading((struct ledger_options){.environment = {MIMALLOC_2}});
+}
+
+TEST(mimalloc_is_right_while_threads_trade_blocks)
+{
+	assert_right_while_trading((struct ledger_options){.environment = {MIMALLOC}});
+}
+
+TEST(mimalloc_is_right_while_threads_trade_blocks_in_a_stripped_program)
+{
+	assert_right_while_trading((struct ledger_options){.program = "mimalloc"});
+}
 
 TEST(tcmalloc_agrees_with_its_own_count)
 {
@@ -203,12 +357,9 @@ TEST(tcmalloc_with_a_double_free_gives_a_partial_census)
 	assert_notices_double_free(TCMALLOC);
 }
 
-TEST(unexplained_memory_names_mimalloc)
+TEST(mimalloc_2_with_a_double_free_gives_a_partial_census)
 {
-	struct process *target = ledger_start(
-		(struct ledger_options){.environment = {"LD_PRELOAD=libmimalloc.so.2"}});
-	assert_partial_for(target, "malloc comes from mimalloc");
-	assert_adds_up(&ledger_analyse(target)->memory, kernel_rss(target));
+	assert_notices_double_free(MIMALLOC_2);
 }
 
 TEST(unexplained_memory_names_musl_in_a_stripped_program)

@@ -199,14 +199,10 @@ TEST(a_library_that_was_deleted_is_read_from_memory)
 	assert_contains(heapcensus("census", snapshot)->err->str, "read from the process's memory");
 }
 
-static const char *explain_arena(const char *setting)
+TEST(a_mimalloc_that_is_not_used_is_not_blamed)
 {
-	return process_expect(census_patiently(start(setting, ARGS("arena"))->pid_text), 4)
-		->err->str;
-}
-
-TEST(the_mimalloc_in_cpython_is_blamed_only_if_it_is_switched_on)
-{
-	assert_contains(explain_arena(NULL), "the program maps it for itself");
-	assert_contains(explain_arena("PYTHONMALLOC=mimalloc"), "likely mimalloc's");
+	const char *said =
+		process_expect(census_patiently(start(NULL, ARGS("arena"))->pid_text), 4)->err->str;
+	assert_contains(said, "the program maps it for itself");
+	assert_null(strstr(said, "mimalloc"));
 }

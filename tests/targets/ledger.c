@@ -11,6 +11,9 @@
  *	arena     keeps the only pointers to the blocks in 32 MiB that it maps for itself
  *	lookalike copies the header of a mapped chunk into memory of its own
  *	churn     threads go on allocating and freeing other blocks
+ *	ended     the threads end, and their blocks stay
+ *	pool      every fourth block comes from private_pool.c, which must be preloaded
+ *	traders   there are 16 threads, which wait for the command "trade"
  *
  * Each line of input is a command, and is answered with "done" and a number:
  *
@@ -18,6 +21,8 @@
  *	trim      has the allocator give back what it can
  *	twice     frees a block twice
  *	count     how many bytes tcmalloc says are allocated
+ *	visit     writes to FILE the blocks that mimalloc says it has
+ *	trade     from now on threads replace blocks at random, whoever allocated them
  */
 #include <fcntl.h>
 #include <malloc.h>
@@ -36,9 +41,18 @@ OPTIONAL int mallctl(const char *name, void *old, size_t *old_size, void *new, s
 OPTIONAL void dallocx(void *block, int flags);
 OPTIONAL int MallocExtension_GetNumericProperty(const char *name, size_t *value);
 OPTIONAL void MallocExtension_ReleaseFreeMemory(void);
+OPTIONAL void *pool_allocate(size_t size, size_t *usable);
+
+typedef bool mi_visitor(const void *heap, const void *area, void *block, size_t size,
+			void *context);
+OPTIONAL bool mi_heap_visit_blocks(void *heap, bool with_blocks, mi_visitor *visit, void *context);
+OPTIONAL void *mi_heap_get_default(void); /* up to 3.1 */
+OPTIONAL void *mi_heap_main(void);
+OPTIONAL void mi_collect(bool force);
 
 enum {
 	THREADS = 4,
+	TRADERS = 16,
 	PAGE = 4096,
 	OWN_ARENA = 32 << 20,
 };
@@ -52,7 +66,7 @@ static struct entry *entries;
 static size_t entry_count, shares;
 static const char *path;
 static char **ways;
-static pthread_barrier_t built;
+static pthread_barrier_t built, trading;
 
 static bool has_way(const char *name)
 {
@@ -142,12 +156,30 @@ static void build(size_t share)
 		free(spare[i].block);
 	if (has_way("explicit"))
 		free_through_own_cache();
+	for (size_t i = 3; i < count && has_way("pool"); i += 4) {
+		free(own[i].block);
+		own[i].block = pool_allocate(own[i].size, &own[i].size);
+	}
+}
+
+/* At any moment the thread has one block at most that the ledger has not. */
+static void trade(unsigned seed)
+{
+	pthread_barrier_wait(&trading);
+	for (;;) {
+		void **slot = &entries[rand_r(&seed) % entry_count].block;
+		free(__atomic_exchange_n(slot, malloc(pick_size(&seed)), __ATOMIC_ACQ_REL));
+	}
 }
 
 static void *work(void *share)
 {
 	build((uintptr_t)share);
 	pthread_barrier_wait(&built);
+	if (has_way("ended"))
+		return NULL;
+	if (has_way("traders"))
+		trade((uintptr_t)share);
 	while (!has_way("churn"))
 		pause();
 	struct entry passing[256] = {0};
@@ -160,6 +192,21 @@ static void write_ledger(void)
 {
 	int fd = open(path, O_WRONLY | O_CREAT | O_TRUNC, 0600);
 	if (write(fd, entries, entry_count * sizeof(*entries)) < 0 || close(fd) != 0)
+		abort();
+}
+
+static bool write_block(const void *heap, const void *area, void *block, size_t size, void *fd)
+{
+	(void)heap;
+	(void)area;
+	return !block || write(*(int *)fd, &(struct entry){block, size}, sizeof(struct entry)) > 0;
+}
+
+static void visit(void)
+{
+	int fd = open(path, O_WRONLY | O_TRUNC);
+	void *heap = mi_heap_main ? mi_heap_main() : mi_heap_get_default();
+	if (!mi_heap_visit_blocks(heap, true, write_block, &fd) || close(fd) != 0)
 		abort();
 }
 
@@ -181,6 +228,8 @@ static void trim(void)
 		mallctl("arena.4096.purge", NULL, NULL, NULL, 0);
 	else if (MallocExtension_ReleaseFreeMemory)
 		MallocExtension_ReleaseFreeMemory();
+	else if (mi_collect)
+		mi_collect(true);
 	else if (malloc_trim)
 		malloc_trim(0);
 }
@@ -207,6 +256,10 @@ static void serve(void)
 			trim();
 		else if (strncmp(line, "twice", 5) == 0)
 			free_twice();
+		else if (strncmp(line, "visit", 5) == 0)
+			visit();
+		else if (strncmp(line, "trade", 5) == 0)
+			pthread_barrier_wait(&trading);
 		else if (MallocExtension_GetNumericProperty)
 			MallocExtension_GetNumericProperty("generic.current_allocated_bytes",
 							   &number);
@@ -240,17 +293,20 @@ int main(int argc, char **argv)
 		return 2;
 	path = argv[1];
 	ways = argv + 3;
-	shares = has_way("alone") ? 1 : THREADS;
+	shares = has_way("alone") ? 1 : has_way("traders") ? TRADERS + 1 : THREADS;
 	entry_count = strtoul(argv[2], NULL, 10) / shares * shares;
 	entries = map(NULL, has_way("arena") ? OWN_ARENA : entry_count * sizeof(*entries));
 	if (has_way("wall"))
 		map((void *)(((uintptr_t)sbrk(0) + (512 << 10)) & -PAGE), PAGE);
-	pthread_t thread;
+	pthread_t threads[TRADERS + 1];
+	pthread_barrier_init(&trading, NULL, shares);
 	pthread_barrier_init(&built, NULL, shares);
 	for (uintptr_t share = 1; share < shares; share++)
-		pthread_create(&thread, NULL, work, (void *)share);
+		pthread_create(&threads[share], NULL, work, (void *)share);
 	build(0);
 	pthread_barrier_wait(&built);
+	for (size_t share = 1; share < shares && has_way("ended"); share++)
+		pthread_join(threads[share], NULL);
 	if (has_way("lookalike"))
 		copy_header(entries[1].block);
 	write_ledger();

@@ -97,7 +97,7 @@ static struct requests requests_of(const struct heap *heap, object_id id)
 }
 
 const struct heap_reader glibc_reader = {
-	.name = "malloc",
+	.name = "glibc",
 	.plan = plan_glibc,
 	.read = read_glibc,
 	.requests = requests_of,

@@ -94,24 +94,10 @@ static void list_spans(struct walk *walk)
 	}
 }
 
-/* Prefetches a slab with many free slots, or walking its free list would miss at each step. */
-PREFETCHER prefetch_slots(const struct image *image, const struct slab *slab, uint32_t free_count)
-{
-	enum {
-		WORTHWHILE_SHARE = 8
-	};
-	uint64_t size = (uint64_t)slab->slot_count * slab->slot_size;
-	uint64_t step = MAX(slab->slot_size, CACHE_LINE);
-	const uint8_t *bytes = image_bytes(image, slab->start);
-	if (free_count * step * WORTHWHILE_SHARE >= size)
-		for (uint64_t at = 0; at < size; at += step)
-			__builtin_prefetch(bytes + at);
-}
-
 static void mark_free_objects(const struct tcmalloc *tcmalloc, const struct span *span,
 			      struct slab *slab)
 {
-	prefetch_slots(tcmalloc->image, slab, slab->slot_count - span->used_count);
+	slab_prefetch(tcmalloc->image, slab, slab->slot_count - span->used_count);
 	uint32_t count = 0;
 	target_addr object = span->free_objects, last = slab->start;
 	for (; object && slab_mark_free(slab, object); count++) {

@@ -1,0 +1,113 @@
+/*
+ * The reader of mimalloc 2 and 3. It needs no symbols, and a process may hold several copies. The
+ * two versions keep track of their pages in different ways: in segments (segments.c), or in one map
+ * (page_map.c). Both ways lead to every page, also to those of threads that have ended. A page's
+ * objects are the blocks that are on none of its free lists (pages.c).
+ */
+#include "heap/mimalloc/mimalloc.h"
+
+#include "heap/mimalloc/internal.h"
+#include "image/symbols.h"
+
+extern const struct heap_reader mimalloc_reader;
+
+static GArray *find_data(const struct image *image)
+{
+	GArray *data = ranges_create();
+	FOR_EACH_POINTER (const struct module, module, image->modules) {
+		struct range words = {align_up(module->range.start, TARGET_WORD),
+				      align_down(module->range.end, TARGET_WORD)};
+		if (words.start < words.end && (!module->file || code_has_mimalloc(module)))
+			ranges_intersect(words, image->pages, data);
+	}
+	return data;
+}
+
+/* A copy that is not the process's malloc may simply be unused, as in CPython. */
+static void note_unknown_build(const struct reading *reading)
+{
+	struct symbol symbol;
+	FOR_EACH_POINTER (const struct module, module, reading->image->modules)
+		if (code_has_mimalloc(module) && symbols_find(module, "malloc", &symbol))
+			notes_add(
+				reading->notes, NOTE_ADVICE,
+				"the mimalloc in %s has no heap that heapcensus can read; it knows 2.0.3 to 2.4 and 3.0 to 3.4",
+				module_name(module));
+}
+
+static bool read_mimalloc(struct reading *reading)
+{
+	struct mimalloc *mimalloc = reading->state = g_new0(struct mimalloc, 1);
+	*mimalloc = (struct mimalloc){.reading = reading,
+				      .image = reading->image,
+				      .data = find_data(reading->image),
+				      .pages = ARRAY_OF(struct page),
+				      .heaps = g_hash_table_new(NULL, NULL),
+				      .delayed = ARRAY_OF(target_addr)};
+	if (!mimalloc->data->len)
+		return false;
+	bool has_segments = segments_read(mimalloc), has_map = page_map_read(mimalloc);
+	if (!has_segments && !has_map) {
+		note_unknown_build(reading);
+		return false;
+	}
+	G_STATIC_ASSERT(offsetof(struct page, range) == 0);
+	g_array_sort(mimalloc->pages, ranges_compare);
+	heaps_read(mimalloc);
+	pages_walk(mimalloc);
+	return true;
+}
+
+static void destroy_mimalloc(void *state)
+{
+	struct mimalloc *mimalloc = state;
+	g_array_unref(mimalloc->data);
+	g_array_unref(mimalloc->pages);
+	g_hash_table_unref(mimalloc->heaps);
+	g_array_unref(mimalloc->delayed);
+	g_free(mimalloc);
+}
+
+int mimalloc_page_tag(const struct heap *heap, target_addr address, struct range *range)
+{
+	FOR_EACH_READING (reading, heap) {
+		const struct page *page = reading->reader == &mimalloc_reader
+						  ? pages_find(reading->state, address)
+						  : NULL;
+		if (page && range)
+			*range = page->range;
+		if (page)
+			return page->tag;
+	}
+	return -1;
+}
+
+static struct requests requests_of(const struct heap *heap, object_id id)
+{
+	enum {
+		LARGEST_CLASS = 128 << 10, /* of version 2, which gives whole slices above it */
+		ALIGNED_BY_NATURE = 128, /* up to here in all versions, if the size is a multiple */
+	};
+	const struct mimalloc *mimalloc = heap_reading_of(heap, id)->state;
+	uint64_t size = heap_size(heap, id), address = heap_address(heap, id);
+	struct requests requests = requests_by_class(size);
+	uint64_t usual = range_size(requests.usual), possible = range_size(requests.possible);
+	if (size > LARGEST_CLASS)
+		usual = MAX(usual, SLICE_SIZE);
+	/* For a larger alignment it adds that to the size, even if the block turns out to have it.
+	 */
+	if (size > 2 * ALIGNED_BY_NATURE && address % (2 * ALIGNED_BY_NATURE) == 0)
+		possible += MIN(address & -address, size / 2);
+	uint64_t canary = mimalloc->has_canaries ? CANARY_SIZE : 0;
+	return (struct requests){requests_up_to(size, usual + canary),
+				 requests_up_to(size, MAX(usual, possible) + canary)};
+}
+
+const struct heap_reader mimalloc_reader = {
+	.name = "mimalloc",
+	.plan = mimalloc_plan,
+	.read = read_mimalloc,
+	.requests = requests_of,
+	.replaces_malloc = true,
+	.destroy = destroy_mimalloc,
+};
