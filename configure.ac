@@ -25,6 +25,7 @@ PKG_CHECK_MODULES([CMOCKA], [cmocka], [],
 	[AC_MSG_WARN([cmocka is missing, so "make check" will not build])])
 AC_CHECK_LIB([iberty], [cplus_demangle], [DAEMON_LIBS="$DAEMON_LIBS -liberty"],
 	[AC_MSG_ERROR([libiberty is missing (Debian: libiberty-dev)])])
+AC_CHECK_HEADER([xxhash.h], [], [AC_MSG_ERROR([xxHash is missing (Debian: libxxhash-dev)])])
 
 # A tarball carries the generated code, so only a checkout needs the compiler.
 AC_CHECK_PROGS([PROTOC_C], [protoc-c protoc], [false])

@@ -1,6 +1,6 @@
 # All of the daemon but main() is one archive, which the unit tests link too.
 noinst_LIBRARIES += daemon/libdaemon.a
-daemon_libdaemon_a_SOURCES = $(PROTO_FILES)
+daemon_libdaemon_a_SOURCES = $(PROTO_FILES) $(PROTO_CHANGES)
 nodist_daemon_libdaemon_a_SOURCES =
 DAEMON_LINK = daemon/libdaemon.a $(DAEMON_LIBS) -lm
 

@@ -1,5 +1,7 @@
 PROTO_GENERATED = proto/heapcensus.pb-c.c proto/heapcensus.pb-c.h
 PROTO_FILES = proto/frame.c proto/frame.h proto/rendezvous.h $(PROTO_GENERATED)
+# Not for the stub inside a target.
+PROTO_CHANGES = proto/changes.c proto/changes.h
 
 BUILT_SOURCES += $(PROTO_GENERATED)
 MAINTAINERCLEANFILES += $(PROTO_GENERATED)

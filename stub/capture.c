@@ -278,7 +278,7 @@ static bool send(struct capture *capture, struct channel *channel, struct failur
 	bool forked = capture->method.forks;
 	struct stream stream = {
 		.channel = channel,
-		.encoding = capture->request->encoding,
+		.request = capture->request,
 		.memory = forked ? capture->forked.memory : capture->target.memory,
 		.child = forked ? &capture->child : NULL,
 		.guard = &capture->guard,

@@ -34,7 +34,7 @@ STUB_CPPFLAGS = $(BASE_CPPFLAGS) $(PROTOBUF_CFLAGS)
 STUB_CFLAGS = $(BASE_CFLAGS) -ffunction-sections -fdata-sections
 
 bin_PROGRAMS += heapcensus-stub
-heapcensus_stub_SOURCES = $(STUB_CORE) stub/outside/main.c stub/outside/compress.c
+heapcensus_stub_SOURCES = $(STUB_CORE) $(PROTO_CHANGES) stub/outside/main.c stub/outside/compress.c
 heapcensus_stub_SOURCES += stub/outside/child.c stub/outside/child.h
 heapcensus_stub_SOURCES += stub/outside/ending.c stub/outside/ending.h
 heapcensus_stub_SOURCES += stub/outside/filter.c stub/outside/filter.h

@@ -70,6 +70,11 @@ void side_target_gone(struct failure *failure);
 /* Encodes the bytes as wished if it can, and if so points at the result. */
 Wire__Encoding side_encode(Wire__Encoding wish, const void **bytes, size_t *size);
 
+/* These are proto/changes.h, where a stub has it. The others count only if the first is true. */
+bool side_begin_changes(uint64_t held_id);
+size_t side_sift_changes(Wire__Block *block, const uint8_t *pages, uint8_t *payload);
+uint64_t side_end_changes(void);
+
 /* Called often during a long reply. False if that should be given up. */
 bool side_attend(void);
 

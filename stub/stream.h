@@ -7,7 +7,7 @@
 
 struct stream {
 	struct channel *channel;
-	Wire__Encoding encoding;
+	const Wire__Capture *request;
 	int memory;          /* where the runs that have no copy are read */
 	struct child *child; /* whose memory that is, or NULL */
 	struct guard *guard;

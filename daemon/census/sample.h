@@ -17,5 +17,6 @@ struct sample {
 	enum sample_status status;
 	const char *method; /* NULL if skipped */
 	uint64_t pause_ns, census_ns;
+	uint64_t transferred;       /* bytes received for it */
 	struct memory_split memory; /* if skipped, only rss */
 };

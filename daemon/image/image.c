@@ -34,6 +34,7 @@ struct image *image_create(void)
 	image->resident = ranges_create();
 	image->omitted = ranges_create();
 	image->mirrored = ranges_create();
+	image->earlier_pages = ranges_create();
 	mirror_init(&image->mirror);
 	return image;
 }
@@ -50,6 +51,7 @@ void image_destroy(struct image *image)
 	GArray *lists[] = IMAGE_LISTS(image);
 	for (size_t i = 0; i < G_N_ELEMENTS(lists); i++)
 		g_array_unref(lists[i]);
+	g_array_unref(image->earlier_pages);
 	g_ptr_array_unref(image->modules);
 	g_ptr_array_unref(image->advice);
 	mirror_release(&image->mirror);
@@ -58,6 +60,9 @@ void image_destroy(struct image *image)
 
 void image_clear(struct image *image)
 {
+	g_array_unref(image->earlier_pages);
+	image->earlier_pages = image->id ? g_array_copy(image->pages) : ranges_create();
+	image->id = 0;
 	GArray *lists[] = IMAGE_LISTS(image);
 	for (size_t i = 0; i < G_N_ELEMENTS(lists); i++)
 		g_array_set_size(lists[i], 0);
@@ -116,28 +121,51 @@ bool image_lay_out(struct image *image, GError **error)
 				 " MiB; give it more memory",
 				 resident >> 20, image->max_bytes >> 20);
 	ranges_normalise(image->stub_memory);
-	if (!mirror_cover(&image->mirror, sent, error))
+	if (!mirror_cover(&image->mirror, sent, image->earlier_pages, error))
 		return false;
 	mirror_expect(&image->mirror, dense);
 	return true;
 }
 
-uint8_t *image_place_block(struct image *image, struct range pages, bool resident, GError **error)
+static bool add_block(struct image *image, struct range pages, bool resident, GError **error)
 {
 	const struct mapping *mapping = image_find_mapping(image, pages.start);
 	if (!mapping || !has_blocks(mapping) || pages.end <= pages.start ||
 	    pages.end > mapping->range.end || (pages.start | pages.end) % TARGET_PAGE ||
-	    ranges_search(image->pages, pages.start) < image->pages->len) {
-		error_set(error, ERROR_FAILED,
-			  "the image is damaged: the block %#" PRIx64 "-%#" PRIx64
-			  " is out of place",
-			  pages.start, pages.end);
-		return NULL;
-	}
+	    ranges_search(image->pages, pages.start) < image->pages->len)
+		return error_set(error, ERROR_FAILED,
+				 "the image is damaged: the block %#" PRIx64 "-%#" PRIx64
+				 " is out of place",
+				 pages.start, pages.end);
 	ranges_add(image->pages, pages);
 	if (resident)
 		ranges_add(image->resident, pages);
-	return mirror_place(&image->mirror, pages);
+	return true;
+}
+
+uint8_t *image_place_block(struct image *image, struct range pages, bool resident, GError **error)
+{
+	return add_block(image, pages, resident, error) ? mirror_place(&image->mirror, pages)
+							: NULL;
+}
+
+bool image_copy_block(struct image *image, struct range pages, bool resident, const uint8_t *bytes,
+		      GError **error)
+{
+	uint8_t *place = image_place_block(image, pages, resident, error);
+	if (place)
+		memcpy(place, bytes, range_size(pages));
+	return place;
+}
+
+bool image_keep_block(struct image *image, struct range pages, bool resident, GError **error)
+{
+	return add_block(image, pages, resident, error) &&
+	       (ranges_hold(image->earlier_pages, pages.start, range_size(pages)) ||
+		error_set(error, ERROR_FAILED,
+			  "the image is damaged: the pages at %#" PRIx64
+			  " are said to be unchanged, and never came",
+			  pages.start));
 }
 
 static const uint8_t *file_bytes(const struct image *image, target_addr address,
@@ -246,6 +274,8 @@ const char *image_string(const struct image *image, target_addr address, size_t 
 
 void image_give_up_bytes(struct image *image, uint64_t size)
 {
+	if (image->id)
+		return;
 	g_array_set_size(image->pages, 0);
 	g_array_set_size(image->mirrored, 0);
 	mirror_give_back(&image->mirror, size);

@@ -78,6 +78,10 @@ struct image {
 	uint64_t pause_ns, monotonic_ns, realtime_ns;
 	uint64_t rss;
 
+	/* If not 0, the sender can later send only what differs from the image with this id. */
+	uint64_t id;
+	GArray *earlier_pages; /* ranges: while it is filled, the pages that such an image left */
+
 	uint64_t max_bytes; /* laying out a larger one is an ERROR_SKIPPED; 0 for any */
 	GArray *mirrored;   /* ranges: the mappings whose bytes are in the mirror */
 	struct mirror mirror;
@@ -96,6 +100,11 @@ MUST_CHECK bool image_lay_out(struct image *image, GError **error);
 /* Where to put the pages' bytes. NULL if they are out of order or in no mapping that is sent. */
 MUST_CHECK uint8_t *image_place_block(struct image *image, struct range pages, bool resident,
 				      GError **error);
+/* The same, for bytes that are at hand, and for pages that are as in the image before. */
+MUST_CHECK bool image_copy_block(struct image *image, struct range pages, bool resident,
+				 const uint8_t *bytes, GError **error);
+MUST_CHECK bool image_keep_block(struct image *image, struct range pages, bool resident,
+				 GError **error);
 void image_seal(struct image *image);
 
 static inline const struct thread *image_thread(const struct image *image, size_t index)
@@ -133,7 +142,10 @@ uint64_t image_word(const struct image *image, target_addr address);
 /* The string at that address, if it ends within `max_length` bytes; else NULL. */
 const char *image_string(const struct image *image, target_addr address, size_t max_length);
 
-/* Gives back about this much memory. None of the captured bytes can be read after that. */
+/*
+ * Gives back about this much memory. None of the captured bytes can be read after that. An image
+ * with an id gives back nothing, or its pages would have to cross the network again.
+ */
 void image_give_up_bytes(struct image *image, uint64_t size);
 
 /* The memory that it has now, which the next capture can use again. */

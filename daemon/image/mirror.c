@@ -3,6 +3,7 @@
 #include <glib.h>
 #include <stdatomic.h>
 #include <stdbool.h>
+#include <string.h>
 #include <sys/mman.h>
 #include <sys/uio.h>
 
@@ -58,72 +59,97 @@ static void prefault_stop(struct prefault *prefault)
 
 #define WINDOW (UINT64_C(1) << MIRROR_WINDOW_SHIFT)
 
+/* Neighbouring windows, which are one mapping of ours. */
+struct span {
+	struct range range;
+	uint8_t *bytes;
+};
+
+static void unmap_span(void *data)
+{
+	const struct span *span = data;
+	if (span->bytes)
+		munmap(span->bytes, range_size(span->range));
+}
+
 void mirror_init(struct mirror *mirror)
 {
 	mirror->windows = g_new0(uint8_t *, TARGET_ADDRESS_END / WINDOW);
-	mirror->spans = ranges_create();
+	mirror->spans = ARRAY_WITH_CLEAR(struct span, unmap_span);
 	mirror->written = ranges_create();
-}
-
-static void close_span(struct mirror *mirror, struct range span)
-{
-	munmap(mirror_at(mirror, span.start), range_size(span));
-	for (target_addr at = span.start; at < span.end; at += WINDOW)
-		mirror->windows[at / WINDOW] = NULL;
 }
 
 void mirror_release(struct mirror *mirror)
 {
 	g_clear_pointer(&mirror->prefault, prefault_stop);
-	for (guint i = 0; i < mirror->spans->len; i++)
-		close_span(mirror, ranges_at(mirror->spans, i));
 	g_array_unref(mirror->spans);
 	g_array_unref(mirror->written);
 	g_free(mirror->windows);
 }
 
-static bool open_span(struct mirror *mirror, struct range span, GError **error)
+static bool map_span(struct span *span, GError **error)
 {
-	uint8_t *bytes = big_array_map(range_size(span));
-	if (!bytes)
+	size_t size = range_size(span->range);
+	span->bytes = big_array_map(size);
+	if (!span->bytes)
 		return error_set(
 			error, ERROR_SKIPPED,
-			"heapcensus cannot reserve %" G_GUINT64_FORMAT
-			" MiB more of addresses for the image; raise its ulimit -v, or the "
-			"limit that vm.overcommit_memory=2 sets",
-			range_size(span) >> 20);
+			"heapcensus cannot reserve %zu MiB more of addresses for the image; raise "
+			"its ulimit -v, or the limit that vm.overcommit_memory=2 sets",
+			size >> 20);
 	/* Or a thousand stacks with a page each would take a huge page each. */
-	madvise(bytes, range_size(span), MADV_NOHUGEPAGE);
+	madvise(span->bytes, size, MADV_NOHUGEPAGE);
 	/* A core file of ours should not hold the target's secrets. */
-	madvise(bytes, range_size(span), MADV_DONTDUMP);
-	for (target_addr at = span.start; at < span.end; at += WINDOW)
-		mirror->windows[at / WINDOW] = bytes + (at - span.start);
-	g_array_append_val(mirror->spans, span);
+	madvise(span->bytes, size, MADV_DONTDUMP);
 	return true;
 }
 
-static void close_all_but(struct mirror *mirror, const GArray *wanted)
+static void set_windows(struct mirror *mirror, struct range range, uint8_t *bytes)
 {
-	g_autoptr(GArray) before = mirror->spans;
-	g_autoptr(GArray) written = mirror->written;
-	mirror->spans = ranges_create();
-	mirror->written = ranges_create();
-	ranges_normalise(written);
-	ranges_normalise(before);
-	for (guint i = 0; i < before->len; i++) {
-		struct range span = ranges_at(before, i);
-		size_t match = ranges_search(wanted, span.start);
-		if (match < wanted->len && ranges_at(wanted, match).start == span.start &&
-		    ranges_at(wanted, match).end == span.end) {
-			g_array_append_val(mirror->spans, span);
-			ranges_intersect(span, written, mirror->written);
-		} else {
-			close_span(mirror, span);
-		}
+	for (target_addr at = range.start; at < range.end; at += WINDOW)
+		mirror->windows[at / WINDOW] = bytes ? bytes + (at - range.start) : NULL;
+}
+
+/* Copies pages from a span that is closing, and frees each part at once, to need no more room. */
+static void move_pages(struct mirror *mirror, const struct span *from, const GArray *pages)
+{
+	g_autoptr(GArray) parts = ranges_cut(pages, HUGE_PAGE);
+	FOR_EACH_IN (const struct range, part, parts) {
+		if (!mirror->windows[part->start / WINDOW])
+			continue;
+		uint8_t *bytes = from->bytes + (part->start - from->range.start);
+		memcpy(mirror_place(mirror, *part), bytes, range_size(*part));
+		madvise(bytes, range_size(*part), MADV_DONTNEED);
 	}
 }
 
-bool mirror_cover(struct mirror *mirror, const GArray *ranges, GError **error)
+/* Takes over the old spans that are wanted just as they are, and maps the other wanted ones. */
+static bool open_spans(struct mirror *mirror, const GArray *wanted, GArray *old_spans,
+		       const GArray *written, GError **error)
+{
+	FOR_EACH_IN (const struct range, range, wanted) {
+		struct span span = {*range, NULL};
+		struct span *old = ranges_find_element(old_spans, range->start);
+		if (old && old->range.start == range->start && old->range.end == range->end) {
+			span.bytes = g_steal_pointer(&old->bytes);
+			ranges_intersect(*range, written, mirror->written);
+		} else if (!map_span(&span, error)) {
+			return false;
+		}
+		g_array_append_val(mirror->spans, span);
+		set_windows(mirror, span.range, span.bytes);
+	}
+	return true;
+}
+
+static bool is_among(struct range range, const GArray *ranges)
+{
+	size_t match = ranges_search(ranges, range.start);
+	return match < ranges->len && ranges_at(ranges, match).start == range.start &&
+	       ranges_at(ranges, match).end == range.end;
+}
+
+bool mirror_cover(struct mirror *mirror, const GArray *ranges, const GArray *kept, GError **error)
 {
 	g_clear_pointer(&mirror->prefault, prefault_stop);
 	g_autoptr(GArray) wanted = ranges_create();
@@ -134,11 +160,27 @@ bool mirror_cover(struct mirror *mirror, const GArray *ranges, GError **error)
 		ranges_add(wanted, (struct range){align_down(range->start, WINDOW), end});
 	}
 	ranges_normalise(wanted);
-	close_all_but(mirror, wanted);
-	for (guint i = 0; i < wanted->len; i++) {
-		struct range span = ranges_at(wanted, i);
-		if (!mirror->windows[span.start / WINDOW] && !open_span(mirror, span, error))
-			return false;
+
+	g_autoptr(GArray) old_spans = mirror->spans;
+	g_autoptr(GArray) written = mirror->written;
+	mirror->spans = ARRAY_WITH_CLEAR(struct span, unmap_span);
+	mirror->written = ranges_create();
+	ranges_normalise(written);
+	FOR_EACH_IN (struct span, old, old_spans) {
+		set_windows(mirror, old->range, NULL);
+		/* Before the new ones are mapped, for the sake of ulimit -v. */
+		if (!is_among(old->range, wanted) && !ranges_common_size(kept, old->range)) {
+			unmap_span(old);
+			*old = (struct span){old->range, NULL};
+		}
+	}
+	if (!open_spans(mirror, wanted, old_spans, written, error))
+		return false;
+	FOR_EACH_IN (const struct span, old, old_spans) {
+		g_autoptr(GArray) pages = ranges_create();
+		if (old->bytes)
+			ranges_intersect(old->range, kept, pages);
+		move_pages(mirror, old, pages);
 	}
 	return true;
 }

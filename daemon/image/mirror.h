@@ -16,7 +16,7 @@ enum {
 
 struct mirror {
 	uint8_t **windows;
-	GArray *spans;   /* ranges: runs of windows */
+	GArray *spans;   /* runs of windows, in address order */
 	GArray *written; /* ranges: pages that may not be zero */
 	struct prefault *prefault;
 };
@@ -24,8 +24,9 @@ struct mirror {
 void mirror_init(struct mirror *mirror);
 void mirror_release(struct mirror *mirror);
 
-/* Provides windows for exactly these ranges. */
-MUST_CHECK bool mirror_cover(struct mirror *mirror, const GArray *ranges, GError **error);
+/* Provides windows for exactly these ranges. The `kept` pages among them stay as they are. */
+MUST_CHECK bool mirror_cover(struct mirror *mirror, const GArray *ranges, const GArray *kept,
+			     GError **error);
 
 /* Starts to get memory for these ranges, most of whose pages are about to be written. */
 void mirror_expect(struct mirror *mirror, const GArray *ranges);

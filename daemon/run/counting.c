@@ -25,7 +25,7 @@ GPtrArray *counting_take(struct analysis *analysis, struct source *source, uint6
 			 const struct selection_options *filters, const char *const *by,
 			 struct sample *sample, GError **error)
 {
-	uint64_t start_ns = clock_ns(CLOCK_MONOTONIC);
+	uint64_t start_ns = clock_ns(CLOCK_MONOTONIC), received = source_received(source);
 	if (!analysis_capture(analysis, source, ticket, error))
 		return NULL;
 	GPtrArray *censuses = count_views(analysis, filters, by, error);
@@ -39,6 +39,7 @@ GPtrArray *counting_take(struct analysis *analysis, struct source *source, uint6
 	sample->method = analysis->image->method;
 	sample->pause_ns = analysis->image->pause_ns;
 	sample->memory = analysis->memory;
+	sample->transferred = source_received(source) - received;
 	sample->census_ns = clock_ns(CLOCK_MONOTONIC) - start_ns;
 	return censuses;
 }

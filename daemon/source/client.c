@@ -132,8 +132,13 @@ static bool capture_once(struct source *source, const struct plan *plan, uint64_
 			 struct image *image, GError **error)
 {
 	struct connection *connection = connection_of(source);
-	if (!requests_capture(link_of(connection), plan, connection->beside ? 0 : ticket,
-			      source->options, wished_encoding(connection), error))
+	Wire__Capture request = WIRE__CAPTURE__INIT;
+	request.ticket = connection->beside ? 0 : ticket;
+	request.encoding = wished_encoding(connection);
+	/* Nearby, hashing a page costs more than passing it on. */
+	request.wants_changes = connection->route->is_far;
+	request.held_image_id = image->id;
+	if (!requests_capture(link_of(connection), request, plan, source->options, error))
 		return false;
 	const Wire__Reply *reply = await_turn(connection, WIRE__REPLY__BODY_CAPTURE_START, error);
 	if (!reply)
@@ -282,6 +287,7 @@ struct source *client_open(struct route *route, const struct source_options *opt
 	source->process.is_live = true;
 	client->connection = (struct connection){.route = route,
 						 .process = &source->process,
+						 .received = &source->received,
 						 .cancel_fd = source->cancel_fd,
 						 .event_fd = source->event_fd};
 	return connection_open(&client->connection, error) ? g_steal_pointer(&source) : NULL;

@@ -44,6 +44,7 @@ static bool greet_once(struct connection *connection, GError **error)
 	if (!link)
 		return false;
 	connection->stub = replies_create(link, hear, connection);
+	replies_count_bytes(connection->stub, connection->received);
 	epoll_ctl(connection->event_fd, EPOLL_CTL_ADD, link->read_fd,
 		  &(struct epoll_event){.events = EPOLLIN});
 	/* A stub that cannot serve says why and leaves; its reason matters more than this. */

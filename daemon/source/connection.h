@@ -17,6 +17,7 @@ enum {
 struct connection {
 	struct route *route;
 	struct source_process *process; /* filled in by each greeting */
+	uint64_t *received;             /* counts the bytes from all stubs */
 	int cancel_fd, event_fd;
 
 	struct replies *stub; /* NULL while there is no link */
@@ -28,7 +29,7 @@ struct connection {
 	unsigned programs; /* counts the times that the target may have become another program */
 };
 
-/* With the first four fields set. Release it even on failure; that destroys the route. */
+/* With the first five fields set. Release it even on failure; that destroys the route. */
 MUST_CHECK bool connection_open(struct connection *connection, GError **error);
 void connection_release(struct connection *connection);
 

@@ -190,6 +190,40 @@ bool decoder_take_start(const Wire__CaptureStart *start, struct image *image, GE
 	return image_lay_out(image, error);
 }
 
+static bool is_unchanged(const Wire__Block *block, target_addr page)
+{
+	size_t index = (page - block->address) / TARGET_PAGE;
+	return block->unchanged.data[index / 8] >> index % 8 & 1;
+}
+
+/* The payload has only the changed pages, so it is decoded aside and then dealt out. */
+static bool read_changes(struct replies *replies, const Wire__Block *block, struct image *image,
+			 GError **error)
+{
+	struct range pages = range_at(block->address, block->size);
+	if (block->unchanged.len != (block->size / TARGET_PAGE + 7) / 8)
+		return replies_damaged(error, "the block at %#lx does not say which pages changed",
+				       block->address);
+	size_t size = 0;
+	for (target_addr page = pages.start; page < pages.end; page += TARGET_PAGE)
+		size += is_unchanged(block, page) ? 0 : TARGET_PAGE;
+	g_autofree uint8_t *payload = g_malloc(size + 1);
+	if (!replies_read_payload(replies, NULL, block->encoding, payload, size, error))
+		return false;
+	const uint8_t *next = payload;
+	for (struct range run = {pages.start, pages.start}; run.start < pages.end;
+	     run.start = run.end) {
+		bool is_kept = is_unchanged(block, run.start);
+		while (run.end < pages.end && is_unchanged(block, run.end) == is_kept)
+			run.end += TARGET_PAGE;
+		if (is_kept ? !image_keep_block(image, run, !block->not_resident, error)
+			    : !image_copy_block(image, run, !block->not_resident, next, error))
+			return false;
+		next += is_kept ? 0 : range_size(run);
+	}
+	return true;
+}
+
 static bool read_block(struct replies *replies, struct copiers *copiers, const Wire__Block *block,
 		       struct image *image, GError **error)
 {
@@ -197,6 +231,8 @@ static bool read_block(struct replies *replies, struct copiers *copiers, const W
 	if (!is_run_of_pages(pages) || block->size > FRAME_MAX_BLOCK)
 		return replies_damaged(error, "%u bytes at %#lx are no block", block->size,
 				       block->address);
+	if (block->unchanged.len)
+		return read_changes(replies, block, image, error);
 	uint8_t *place = image_place_block(image, pages, !block->not_resident, error);
 	return place &&
 	       replies_read_payload(replies, copiers, block->encoding, place, block->size, error);
@@ -219,9 +255,10 @@ bool decoder_read_blocks(struct replies *replies, uint64_t expected_bytes,
 	}
 	if (!reply || !copiers_flush(copiers, error))
 		return false;
-	return (reply->body_case == WIRE__REPLY__BODY_CAPTURE_END &&
-		reply->capture_end->bytes == bytes) ||
-	       replies_damaged(error, "the capture is not complete after %lu bytes", bytes);
+	if (reply->body_case != WIRE__REPLY__BODY_CAPTURE_END || reply->capture_end->bytes != bytes)
+		return replies_damaged(error, "the capture is not complete after %lu bytes", bytes);
+	image->id = reply->capture_end->image_id;
+	return true;
 }
 
 bool decoder_read_file(struct replies *replies, const Wire__FilePart *first, int fd,

@@ -33,6 +33,7 @@ struct source {
 	struct module_store *store;
 	GPtrArray *modules;
 	int cancel_fd, event_fd;
+	uint64_t received;
 	uint64_t rss;               /* a file's */
 	Wire__Reply *capture_start; /* of the last capture, as it came, for a snapshot */
 };

@@ -17,6 +17,7 @@ struct replies {
 	bool began, refused;
 	Wire__Reply *last;
 	size_t payload_left;
+	uint64_t *total;
 	GByteArray *buffer;
 	ZSTD_DCtx *zstd;
 };
@@ -36,6 +37,11 @@ void replies_destroy(struct replies *replies)
 	g_byte_array_unref(replies->buffer);
 	ZSTD_freeDCtx(replies->zstd);
 	g_free(replies);
+}
+
+void replies_count_bytes(struct replies *replies, uint64_t *total)
+{
+	replies->total = total;
 }
 
 struct link *replies_link(const struct replies *replies)
@@ -126,6 +132,8 @@ static bool read_frame(struct replies *replies, GError **error)
 				       header.message_size, header.payload_size, FRAME_MAX_REPLY,
 				       FRAME_MAX_PAYLOAD);
 	replies->payload_left = header.payload_size;
+	if (replies->total)
+		*replies->total += sizeof(bytes) + header.message_size + header.payload_size;
 	if (!read_to_buffer(replies, header.message_size, error))
 		return false;
 	replies->last = replies_unpack(replies->buffer->data, header.message_size);

@@ -15,6 +15,9 @@ typedef void replies_listener(void *context, const Wire__Event *event);
 struct replies *replies_create(struct link *link, replies_listener *listen, void *context);
 void replies_destroy(struct replies *replies);
 
+/* Adds the size of each frame to `*total`, from now on. */
+void replies_count_bytes(struct replies *replies, uint64_t *total);
+
 struct link *replies_link(const struct replies *replies);
 
 /*

@@ -114,8 +114,8 @@ static GPtrArray *encode_ranges(const GArray *ranges)
 	return messages;
 }
 
-bool requests_capture(struct link *link, const struct plan *plan, uint64_t ticket,
-		      const struct source_options *options, Wire__Encoding encoding, GError **error)
+bool requests_capture(struct link *link, Wire__Capture capture, const struct plan *plan,
+		      const struct source_options *options, GError **error)
 {
 	static const Wire__Method methods[] = {[PAUSE_AUTO] = WIRE__METHOD__AUTO,
 					       [PAUSE_FORK] = WIRE__METHOD__FORK,
@@ -130,12 +130,9 @@ bool requests_capture(struct link *link, const struct plan *plan, uint64_t ticke
 	struct wire_moment moment;
 	wire_plan.moment = encode_moment(&plan->moment, &moment);
 
-	Wire__Capture capture = WIRE__CAPTURE__INIT;
 	capture.plan = &wire_plan;
 	capture.method = methods[options->pause];
 	capture.max_pause_ns = options->max_pause_ns;
-	capture.encoding = encoding;
-	capture.ticket = ticket;
 	capture.max_bytes = plan->max_bytes;
 	return send_request(link, &FRAMES_REQUEST(CAPTURE, capture, &capture), error);
 }

@@ -14,9 +14,9 @@ MUST_CHECK bool requests_status(struct link *link, GError **error);
 MUST_CHECK bool requests_status_and_spans(struct link *link, GError **error);
 MUST_CHECK bool requests_peek(struct link *link, target_addr address, uint32_t size,
 			      GError **error);
-MUST_CHECK bool requests_capture(struct link *link, const struct plan *plan, uint64_t ticket,
-				 const struct source_options *options, Wire__Encoding encoding,
-				 GError **error);
+/* `capture` has the wishes that depend on the link. This adds the plan and the options. */
+MUST_CHECK bool requests_capture(struct link *link, Wire__Capture capture, const struct plan *plan,
+				 const struct source_options *options, GError **error);
 MUST_CHECK bool requests_proceed(struct link *link, uint64_t ticket, GError **error);
 MUST_CHECK bool requests_file(struct link *link, Wire__GetFile *file, GError **error);
 

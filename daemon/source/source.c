@@ -47,6 +47,11 @@ const struct source_process *source_process(const struct source *source)
 	return &source->process;
 }
 
+uint64_t source_received(const struct source *source)
+{
+	return source->received;
+}
+
 static bool load_files(struct source *source, GPtrArray *modules, GError **error)
 {
 	FOR_EACH_POINTER (struct module, module, modules) {

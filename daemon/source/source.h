@@ -14,6 +14,9 @@ DEFINE_CLEANUP(source)
 
 const struct source_process *source_process(const struct source *source);
 
+/* The bytes that have come from stubs so far, as they were sent; 0 for a file. */
+uint64_t source_received(const struct source *source);
+
 /* The modules as last seen, with their files, for making a plan. Valid until the next call. */
 MUST_CHECK const GPtrArray *source_modules(struct source *source, GError **error);
 

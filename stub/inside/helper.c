@@ -140,3 +140,21 @@ bool side_capture(struct channel *channel, pid_t pid, const Wire__Capture *reque
 	explicit_bzero(channel->outgoing, sizeof(channel->outgoing));
 	return done;
 }
+
+/* The hashes would take the target's memory. A relay keeps them instead. */
+bool side_begin_changes(uint64_t held_id)
+{
+	(void)held_id;
+	return false;
+}
+
+size_t side_sift_changes(Wire__Block *block, const uint8_t *pages, uint8_t *payload)
+{
+	memmove(payload, pages, block->size);
+	return block->size;
+}
+
+uint64_t side_end_changes(void)
+{
+	return 0;
+}

@@ -89,6 +89,15 @@ void stream_add_page(GByteArray *stream, target_addr address, uint8_t fill, Wire
 		      : ZSTD_compress(packed, sizeof(packed), page, sizeof(page), 1));
 }
 
+void stream_add_unchanged(GByteArray *stream, struct range pages, uint8_t bits)
+{
+	Wire__Block block = WIRE__BLOCK__INIT;
+	block.address = pages.start;
+	block.size = range_size(pages);
+	block.unchanged = (ProtobufCBinaryData){1, &bits};
+	add_frame(stream, &FRAMES_REPLY(BLOCK, block, &block), NULL, 0);
+}
+
 void stream_add_end(GByteArray *stream, uint64_t bytes)
 {
 	Wire__CaptureEnd end = WIRE__CAPTURE_END__INIT;

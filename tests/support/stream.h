@@ -21,6 +21,8 @@ void stream_add_start(GByteArray *stream);
 /* One page, filled with that byte. */
 void stream_add_page(GByteArray *stream, target_addr address, uint8_t fill,
 		     Wire__Encoding encoding);
+/* Pages with no payload, of which those with their bit set are said to be unchanged. */
+void stream_add_unchanged(GByteArray *stream, struct range pages, uint8_t bits);
 void stream_add_end(GByteArray *stream, uint64_t bytes);
 void stream_add_mark(GByteArray *stream, const char *label);
 void stream_add_failure(GByteArray *stream, Wire__Failure__Cause cause, const char *message);

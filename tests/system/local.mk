@@ -2,6 +2,7 @@ SYSTEM_TESTS += tests/system/usage_test
 SYSTEM_TESTS += tests/system/packaging_test
 SYSTEM_TESTS += tests/system/terminal_test
 SYSTEM_TESTS += tests/system/relay_test
+SYSTEM_TESTS += tests/system/changes_test
 SYSTEM_TESTS += tests/system/attach_test
 SYSTEM_TESTS += tests/system/run_test
 SYSTEM_TESTS += tests/system/lasting_test

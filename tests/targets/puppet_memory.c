@@ -210,3 +210,73 @@ COMMAND(heap_signature)
 	struct mallinfo2 info = mallinfo2();
 	return (long)(info.arena + info.uordblks + info.hblkhd);
 }
+
+enum {
+	CHURN_PLACES = 6,
+	CHURN_SPACING = 160 << 20, /* so that the daemon's windows join and part */
+	CHURN_PAGES = 700,         /* at each place */
+};
+
+static char *random_pages(char *arena, long *size)
+{
+	long first = random() % CHURN_PAGES;
+	*size = (1 + random() % (CHURN_PAGES - first)) * PAGE;
+	return arena + random() % CHURN_PLACES * CHURN_SPACING + first * PAGE;
+}
+
+static void *close_off(void *start, long size)
+{
+	void *at =
+		mmap(start, size, PROT_NONE,
+		     MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE | (start ? MAP_FIXED : 0), -1, 0);
+	REQUIRE(at != MAP_FAILED);
+	return at;
+}
+
+static void change_at_random(char *arena)
+{
+	long size, other_size;
+	char *pages = random_pages(arena, &size), *other = random_pages(arena, &other_size);
+	switch (random() % 8) {
+	case 0:
+		close_off(pages, size);
+		break;
+	case 1:
+		close_off(pages - (pages - arena) % CHURN_SPACING, (long)CHURN_PAGES * PAGE);
+		break;
+	case 2:
+		madvise(pages, size, MADV_DONTNEED);
+		break;
+	case 3:
+		if (mremap(pages, size, other_size, MREMAP_MAYMOVE | MREMAP_FIXED, other) ==
+		    MAP_FAILED)
+			close_off(other, other_size);
+		else
+			close_off(pages, size);
+		break;
+	default:
+		REQUIRE(mprotect(pages, size, PROT_READ | PROT_WRITE) == 0);
+		for (long at = 0, step = random() % 2 * (random() % 40) + 1; at < size;
+		     at += step * PAGE)
+			pages[at + random() % PAGE] = (char)random();
+	}
+}
+
+/* In an arena of 1 GiB, mappings appear, grow, shrink, move, vanish and are written to. */
+COMMAND(churn)
+{
+	static char *arena;
+	arena = arena ?: close_off(NULL, 1024 * MIB);
+	srandom(number);
+	for (int i = 0; i < 5; i++)
+		change_at_random(arena);
+	return (long)arena;
+}
+
+/* Changes one page in that many of the last mapping. */
+COMMAND(touch_every)
+{
+	for (long at = 0; at < last_size; at += number * PAGE)
+		((char *)last)[at]++;
+	return (long)last;
+}

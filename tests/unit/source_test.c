@@ -55,6 +55,22 @@ TEST(pages_land_in_place_and_the_rest_is_zero)
 	assert_int_equal(image_thread(image, 0)->registers[CPU_STACK_POINTER], STREAM_MAPPING);
 }
 
+TEST(changes_to_pages_that_never_came_are_refused)
+{
+	static const struct {
+		unsigned pages, bits;
+		const char *message;
+	} cases[] = {{2, 3, "never came"},
+		     {2, 1, "0 bytes came in place of 4096"},
+		     {9, 0xff, "does not say which pages changed"}};
+	for (size_t i = 0; i < G_N_ELEMENTS(cases); i++) {
+		GByteArray *stream = begin_capture();
+		stream_add_unchanged(stream, range_at(STREAM_MAPPING, cases[i].pages * TARGET_PAGE),
+				     cases[i].bits);
+		assert_capture_fails(stream, cases[i].message);
+	}
+}
+
 TEST(another_major_version_is_refused)
 {
 	GByteArray *stream = stream_begin(PROTOCOL_MAJOR + 1);

@@ -33,6 +33,7 @@ void sample_file_append_header(GString *out)
 	g_string_append(out, "sample,time,seconds,label,status,reason,method,pause_ms,census_ms,");
 	for (size_t i = 0; i < G_N_ELEMENTS(parts); i++)
 		csv_add_text(out, parts[i].name);
+	csv_add_text(out, "transferred");
 	csv_end_row(out);
 }
 
@@ -66,6 +67,7 @@ void sample_file_append_row(GString *out, const struct sample *sample)
 	for (size_t i = 0; i < G_N_ELEMENTS(parts); i++)
 		add_unless(skipped && !is_known_anyway(sample, i), out, csv_add_number,
 			   part_of(sample, i));
+	add_unless(skipped, out, csv_add_number, sample->transferred);
 	csv_end_row(out);
 }
 
@@ -85,5 +87,6 @@ json_t *sample_file_to_json(const struct sample *sample)
 	for (size_t i = 0; i < G_N_ELEMENTS(parts); i++)
 		json_object_set_new(object, parts[i].name,
 				    json_integer((json_int_t)part_of(sample, i)));
+	json_object_set_new(object, "transferred", json_integer((json_int_t)sample->transferred));
 	return object;
 }

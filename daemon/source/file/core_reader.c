@@ -127,11 +127,9 @@ static bool place_pages(const uint8_t *bytes, struct range pages, struct mapping
 			to += TARGET_PAGE;
 		if (to == from)
 			continue;
-		uint8_t *place = image_place_block(image, range_at(pages.start + from, to - from),
-						   true, error);
-		if (!place)
+		if (!image_copy_block(image, range_at(pages.start + from, to - from), true,
+				      bytes + from, error))
 			return false;
-		memcpy(place, bytes + from, to - from);
 		mapping->resident += to - from;
 		image->rss += to - from;
 	}

@@ -5,6 +5,7 @@
 #include <sys/socket.h>
 #include <zstd.h>
 
+#include "proto/changes.h"
 #include "source/frames.h"
 #include "source/replies.h"
 
@@ -22,6 +23,11 @@ struct forwarder {
 	GByteArray *frame, *out;
 	ZSTD_CCtx *zstd;
 	uint8_t *compressed;
+
+	/* A stub inside keeps no hashes, so we find the changes for it. */
+	struct changes changes;
+	bool wants_changes, sends_changes; /* of the last Capture, and of its answer */
+	uint64_t held_image_id;
 };
 
 static bool read_frame(struct link *link, uint32_t max_message, struct frame_header *header,
@@ -36,16 +42,30 @@ static bool read_frame(struct link *link, uint32_t max_message, struct frame_hea
 	return link_read(link, frame->data + FRAME_HEADER_SIZE, size, NULL);
 }
 
+static void note_request(struct forwarder *forwarder, uint32_t size)
+{
+	Wire__Request *request =
+		wire__request__unpack(NULL, size, forwarder->frame->data + FRAME_HEADER_SIZE);
+	if (!request)
+		return;
+	if (request->body_case == WIRE__REQUEST__BODY_CAPTURE) {
+		forwarder->wants_changes = request->capture->wants_changes;
+		forwarder->held_image_id = request->capture->held_image_id;
+	}
+	wire__request__free_unpacked(request, NULL);
+}
+
 /* A stub that has left may have said why, so its leaving is noticed on the side of the replies. */
 static bool pass_request(struct forwarder *forwarder)
 {
 	GByteArray *frame = g_byte_array_set_size(forwarder->frame, FRAME_MAGIC_SIZE);
-	struct frame_header header;
+	struct frame_header header = {0};
 	if (forwarder->daemon_began
 		    ? !read_frame(forwarder->daemon, FRAME_MAX_REQUEST, &header, frame)
 		    : !link_read(forwarder->daemon, frame->data, frame->len, NULL))
 		return false;
 	forwarder->daemon_began = true;
+	note_request(forwarder, header.message_size);
 	return link_write(forwarder->stub, frame->data, frame->len, NULL) ||
 	       forwarder->stub->hung_up;
 }
@@ -57,28 +77,60 @@ static Wire__Encoding *encoding_of(Wire__Reply *reply)
 	return reply->body_case == WIRE__REPLY__BODY_FILE_PART ? &reply->file_part->encoding : NULL;
 }
 
-/* The frame to send in place of the one that was read. */
-static const GByteArray *compress(struct forwarder *forwarder, Wire__Reply *reply,
-				  uint32_t payload_size)
+static const GByteArray *make_frame(struct forwarder *forwarder, const Wire__Reply *reply,
+				    const uint8_t *payload, size_t size)
 {
-	const GByteArray *frame = forwarder->frame;
-	Wire__Encoding *encoding = encoding_of(reply);
-	if (!encoding || *encoding != WIRE__ENCODING__RAW)
-		return frame;
-	size_t size = ZSTD_compressCCtx(forwarder->zstd, forwarder->compressed, payload_size,
-					frame->data + frame->len - payload_size, payload_size, 1);
-	if (ZSTD_isError(size))
-		return frame;
-	*encoding = WIRE__ENCODING__ZSTD;
 	g_byte_array_set_size(forwarder->out, 0);
 	frames_append(forwarder->out, &reply->base, size);
-	return g_byte_array_append(forwarder->out, forwarder->compressed, size);
+	return g_byte_array_append(forwarder->out, payload, size);
+}
+
+static const GByteArray *compress(struct forwarder *forwarder, Wire__Reply *reply,
+				  const uint8_t *payload, size_t size)
+{
+	size_t packed =
+		ZSTD_compressCCtx(forwarder->zstd, forwarder->compressed, size, payload, size, 1);
+	if (ZSTD_isError(packed))
+		return make_frame(forwarder, reply, payload, size);
+	*encoding_of(reply) = WIRE__ENCODING__ZSTD;
+	return make_frame(forwarder, reply, forwarder->compressed, packed);
+}
+
+static bool is_whole_pages(const Wire__Block *block, size_t payload_size)
+{
+	return block->size == payload_size && block->size <= FRAME_MAX_BLOCK &&
+	       (block->address | block->size) % CHANGES_PAGE == 0 && !block->unchanged.len;
+}
+
+/* The frame to send in place of the one that was read. */
+static const GByteArray *rewrite(struct forwarder *forwarder, Wire__Reply *reply, size_t size)
+{
+	if (reply->body_case == WIRE__REPLY__BODY_CAPTURE_END && forwarder->sends_changes) {
+		forwarder->sends_changes = false;
+		reply->capture_end->image_id = changes_end(&forwarder->changes);
+		return make_frame(forwarder, reply, NULL, 0);
+	}
+	const Wire__Encoding *encoding = encoding_of(reply);
+	if (!encoding || *encoding != WIRE__ENCODING__RAW)
+		return forwarder->frame;
+	uint8_t *payload = forwarder->frame->data + forwarder->frame->len - size;
+	if (reply->body_case != WIRE__REPLY__BODY_BLOCK || !forwarder->sends_changes ||
+	    !is_whole_pages(reply->block, size))
+		return compress(forwarder, reply, payload, size);
+	/* On a copy, since the reply would free the bitmap as its own. */
+	Wire__Block block = *reply->block;
+	size = changes_sift(&forwarder->changes, &block, payload, payload);
+	return compress(forwarder, &FRAMES_REPLY(BLOCK, block, &block), payload, size);
 }
 
 static void take_note(struct forwarder *forwarder, const Wire__Reply *reply)
 {
 	if (reply->body_case == WIRE__REPLY__BODY_HELLO)
 		forwarder->stub_inside = reply->hello->inside;
+	if (reply->body_case == WIRE__REPLY__BODY_CAPTURE_START)
+		forwarder->sends_changes =
+			forwarder->wants_changes && forwarder->stub_inside &&
+			changes_begin(&forwarder->changes, forwarder->held_image_id);
 	/* On hearing this the daemon connects again, and has to find the outside stub. */
 	if (reply->body_case == WIRE__REPLY__BODY_FAILURE && forwarder->stub_inside &&
 	    reply->failure->cause == WIRE__FAILURE__CAUSE__NOT_PERMITTED) {
@@ -104,7 +156,7 @@ static bool pass_reply(struct forwarder *forwarder)
 	if (!reply)
 		return false;
 	take_note(forwarder, reply);
-	const GByteArray *frame = compress(forwarder, reply, header.payload_size);
+	const GByteArray *frame = rewrite(forwarder, reply, header.payload_size);
 	replies_free(reply);
 	return link_write(forwarder->daemon, frame->data, frame->len, NULL);
 }
@@ -193,4 +245,5 @@ void forwarder_serve(struct link *daemon, struct route *route)
 	g_byte_array_unref(forwarder.out);
 	ZSTD_freeCCtx(forwarder.zstd);
 	g_free(forwarder.compressed);
+	changes_release(&forwarder.changes);
 }

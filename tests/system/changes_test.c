@@ -1,0 +1,177 @@
+/* Over a network, a later capture has only the pages that changed. */
+#include <string.h>
+
+#include "source/open.h"
+#include "tests/support/proxy.h"
+#include "tests/support/reach.h"
+#include "tests/support/run_folder.h"
+#include "tests/support/talker.h"
+
+#define KEY testing_scratch("key")
+
+struct watcher {
+	struct source_options options;
+	struct source *source;
+	struct image *image;
+};
+
+static struct watcher *watch(const char *target, struct source_options options)
+{
+	struct watcher *watcher = testing_defer(g_free, g_new0(struct watcher, 1));
+	watcher->options = options;
+	watcher->options.max_pause_ns = UINT64_C(60000000000);
+	watcher->options.stub_path = testing_built("heapcensus-stub");
+	g_autoptr(GError) error = NULL;
+	watcher->source = source_open(target, &watcher->options, &error);
+	assert_no_error(error);
+	testing_defer((GDestroyNotify)source_destroy, watcher->source);
+	watcher->image = testing_defer((GDestroyNotify)image_destroy, image_create());
+	return watcher;
+}
+
+static const char *start_relay(struct subject subject)
+{
+	return reach_relay_port(process_start_heapcensus(ARGS(
+		"relay", subject.process->pid_text, "--listen", "127.0.0.1:0", "--psk-file", KEY)));
+}
+
+static struct watcher *watch_through(const char *port)
+{
+	return watch(testing_format("127.0.0.1:%s", port),
+		     (struct source_options){.psk_file = KEY});
+}
+
+static struct watcher *watch_nearby(struct subject subject)
+{
+	return watch(subject.process->pid_text, (struct source_options){0});
+}
+
+static bool try_capture(struct watcher *watcher, GError **error)
+{
+	OWNED(plan) plan = plan_create();
+	return source_modules(watcher->source, error) &&
+	       source_capture(watcher->source, plan, 0, watcher->image, error);
+}
+
+/* Returns the bytes that came. */
+static uint64_t capture(struct watcher *watcher)
+{
+	uint64_t before = source_received(watcher->source);
+	g_autoptr(GError) error = NULL;
+	try_capture(watcher, &error);
+	assert_no_error(error);
+	return source_received(watcher->source) - before;
+}
+
+/* Also where no page came, which must read as zero. */
+static void assert_same_within(struct range arena, const struct image *got,
+			       const struct image *whole)
+{
+	assert_int_equal(ranges_common_size(got->pages, arena),
+			 ranges_common_size(whole->pages, arena));
+	assert_int_equal(image_resident_size(got, arena), image_resident_size(whole, arena));
+	g_autoptr(GArray) parts = ranges_create();
+	ranges_intersect(arena, whole->mirrored, parts);
+	FOR_EACH_IN (const struct range, part, parts) {
+		const uint8_t *bytes = image_view(got, part->start, range_size(*part));
+		assert_non_null(bytes);
+		assert_int_equal(memcmp(bytes, image_bytes(whole, part->start), range_size(*part)),
+				 0);
+	}
+}
+
+static void follow_churn(struct subject subject, struct watcher *far)
+{
+	struct watcher *near = watch_nearby(subject);
+	uint64_t kept = 0;
+	for (int round = 0; round < 40; round++) {
+		long arena = subject_ask(subject, testing_format("churn %d", round));
+		capture(far);
+		capture(near);
+		assert_true(far->image->id && !near->image->id);
+		assert_same_within(range_at(arena, 1024 * MIB), far->image, near->image);
+		kept += ranges_common_size(far->image->earlier_pages, range_at(arena, 1024 * MIB));
+	}
+	assert_true(kept > 40 * MIB);
+}
+
+TEST_BOTH_STUBS(an_image_built_from_changes_equals_a_whole_one)
+{
+	struct subject subject = puppet_start(kind, "fill 3");
+	follow_churn(subject, watch_through(start_relay(subject)));
+}
+
+TEST(the_same_holds_for_a_copy_through_a_command)
+{
+	struct subject subject = puppet_start(OUTSIDE, "fill 1");
+	follow_churn(subject, watch(subject.process->pid_text,
+				    (struct source_options){.via = "env", .pause = PAUSE_COPY}));
+}
+
+TEST_BOTH_STUBS(a_hundredth_of_the_pages_takes_under_three_hundredths_of_the_bytes)
+{
+	struct subject subject = puppet_start(kind, "fill 32");
+	struct watcher *far = watch_through(start_relay(subject));
+	uint64_t first = capture(far);
+	long address = subject_ask(subject, "touch_every 100");
+	/* This is how a run makes room for its paths. */
+	image_give_up_bytes(far->image, 16 * MIB);
+	assert_in_range(capture(far), 1, first * 3 / 100);
+	assert_int_equal(*image_view(far->image, address + 100 * TARGET_PAGE, 1), 1);
+	assert_int_equal(image_word(far->image, address + TARGET_PAGE), address + TARGET_PAGE);
+}
+
+TEST_BOTH_STUBS(after_a_broken_link_the_image_comes_whole)
+{
+	struct subject subject = puppet_start(kind, "fill 8");
+	struct proxy *proxy = proxy_start(0, "127.0.0.1", start_relay(subject));
+	struct watcher *far = watch_through(proxy_port(proxy)), *near = watch_nearby(subject);
+	uint64_t first = capture(far);
+	long address = subject_ask(subject, "refill 1");
+	proxy_cut_after(proxy, first / 2);
+	assert_false(try_capture(far, NULL));
+	/* The pages are again as in the last whole image, but not as in the daemon's memory. */
+	subject_ask(subject, "refill 0");
+	assert_true(source_reconnect(far->source, NULL));
+	assert_true(capture(far) > first / 2);
+	capture(near);
+	assert_same_within(range_at(address, 8 * MIB), far->image, near->image);
+	assert_true(capture(far) < first / 10);
+}
+
+TEST(a_daemon_that_lacks_the_last_image_gets_a_whole_one)
+{
+	struct subject subject = puppet_start(OUTSIDE, "fill 8");
+	struct watcher *far = watch_through(start_relay(subject));
+	uint64_t first = capture(far);
+	struct image *older = far->image;
+	far->image = testing_defer((GDestroyNotify)image_destroy, image_create());
+	assert_true(capture(far) > first / 2);
+	far->image = older;
+	assert_true(capture(far) > first / 2);
+}
+
+TEST(a_daemon_that_does_not_ask_for_changes_gets_every_page)
+{
+	struct subject subject = puppet_start(OUTSIDE, "fill 1");
+	long address = subject_ask(subject, "fill 4");
+	struct talker *talker = talker_open(subject);
+	for (int round = 0; round < 2; round++)
+		talker_assert_filled(talker_capture(talker, METHOD(AUTO)), address, 4 * MIB);
+}
+
+TEST(a_run_records_what_each_sample_received)
+{
+	struct subject subject = puppet_start(OUTSIDE, "fill 16");
+	process_expect(heapcensus("attach", subject.process->pid_text, "--via", "env", "--stub",
+				  testing_built("heapcensus-stub"), "-n", "3", "-i", "1ms", "-o",
+				  run_folder(), PATIENTLY),
+		       0);
+	const struct table *samples = run_folder_table("samples.csv");
+	for (size_t row = 1; row < 3; row++) {
+		assert_in_range(table_number(samples, row, "transferred"), 1,
+				table_number(samples, 0, "transferred") / 50);
+		assert_int_equal(table_number(samples, row, "allocated"),
+				 table_number(samples, 0, "allocated"));
+	}
+}
