@@ -135,6 +135,15 @@ bool symbols_find(const struct module *module, const char *name, struct symbol *
 	return found;
 }
 
+const struct module *symbols_find_module(const GPtrArray *modules, const char *name)
+{
+	struct symbol symbol;
+	FOR_EACH_POINTER (const struct module, module, modules)
+		if (symbols_find(module, name, &symbol))
+			return module;
+	return NULL;
+}
+
 bool symbols_find_at(const struct module *module, target_addr address, struct symbol *symbol)
 {
 	/* Labels and TLS offsets may lie between an address and the symbol that holds it. */

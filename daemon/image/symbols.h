@@ -16,6 +16,9 @@ struct symbol {
 bool symbols_find(const struct module *module, const char *name, struct symbol *symbol);
 bool symbols_find_at(const struct module *module, target_addr address, struct symbol *symbol);
 
+/* The first of the modules that defines the symbol, or NULL. */
+const struct module *symbols_find_module(const GPtrArray *modules, const char *name);
+
 /* All of them, in address order. */
 size_t symbols_count(const struct module *module);
 struct symbol symbols_at(const struct module *module, size_t index);

@@ -16,6 +16,14 @@ void claims_make(struct typing_worker *local, object_id id, const struct shape *
 		claims_add(local, id, state);
 }
 
+void claims_recognise(struct typing_worker *local, object_id id, const struct shape *shape)
+{
+	if (shape && shape->type->size <= heap_size(local->typing->graph->heap, id))
+		claims_queue(
+			local,
+			(struct claim){id, state_make(shape->id, STATUS_JUDGED, BY_VTABLE, 0), 0});
+}
+
 static void apply_queue(struct typing_worker *local)
 {
 	struct typing *typing = local->typing;

@@ -15,6 +15,9 @@
 void claims_make(struct typing_worker *local, object_id id, const struct shape *shape,
 		 enum claim_evidence evidence, struct elements used);
 
+/* For an object whose own bytes have said what it is, so that it is not judged. */
+void claims_recognise(struct typing_worker *local, object_id id, const struct shape *shape);
+
 void claims_queue(struct typing_worker *local, struct claim claim);
 
 /* The channel for claims of that state, or TYPING_CHANNELS if all are taken. */

@@ -10,7 +10,11 @@ static void claim(struct node *node, const struct slot *slot, object_id id,
 	enum claim_evidence evidence = slot->is_loose ? BY_LOOSE_POINTER : node->ceiling;
 	if (slot->lead && slot->lead->is_hint)
 		evidence = BY_HINT;
-	if (id != NO_OBJECT && id != node->id)
+	if (id == NO_OBJECT || !shape)
+		return;
+	if (G_UNLIKELY(node->proposed))
+		g_array_append_val(node->proposed, ((struct proposal){id, shape, used}));
+	else if (id != node->id)
 		claims_make(node->local, id, shape, evidence, used);
 }
 
@@ -55,7 +59,7 @@ static void follow_interior(struct node *node, const struct slot *slot, uint64_t
 	const struct shape *shape = slot->shape;
 	struct typing_worker *local = node->local;
 	if (id == node->id || !type_is_record(shape->type) || shape->form > SHAPE_SINGLE ||
-	    shape->may_be_sentinel)
+	    shape->may_be_sentinel || node->proposed)
 		return;
 	uint64_t offset =
 		instance_untag(instance_word(&node->instance, at)) - heap_address(node->heap, id);

@@ -1,7 +1,10 @@
 #include "names/guess.h"
 
 #include "names/claims.h"
+#include "names/cycles.h"
 #include "names/fit.h"
+#include "names/propagate.h"
+#include "types/coroutines.h"
 #include "types/dwarf_types.h"
 #include "types/rules/rules.h"
 #include "types/vtables.h"
@@ -23,7 +26,8 @@ static const void *ask_candidates(struct catalog *catalog, const void *about G_G
 		for (; *types; types++) {
 			const struct shape *shape = shape_intern(
 				catalog, (struct shape){SHAPE_POINTEE, .type = *types});
-			if (shape && (*types)->kind == TYPE_STRUCT && !rules_is_library(*types) &&
+			if (shape && (*types)->kind == TYPE_STRUCT &&
+			    (!rules_is_library(*types) || rules_is_counted_box(*types)) &&
 			    layout_prepare(catalog, shape)->slots.count &&
 			    !shape->layout->is_polymorphic)
 				g_ptr_array_add(shapes, (void *)shape);
@@ -51,26 +55,62 @@ static void consider(struct poll *poll, const struct shape *shape, bool is_seen)
 	    (!is_seen && !(node->words & (layout->typed_words | EDGE_WORDS_OTHER))))
 		return;
 	struct fit fit = fit_examine(node, layout, 0);
-	if (fit.bad || fit.stray || (!fit.confirmed && !is_seen))
+	if (fit.bad || fit.stray || (!fit.confirmed && !is_seen) || !cycles_has_counts(node, shape))
 		return;
 	poll->is_ambiguous |= poll->fitting || !fit.confirmed;
 	poll->fitting = shape;
 }
 
+/* NULL for an object that is not to be guessed at. */
+static const struct shape *const *candidates_for(struct typing_worker *local, object_id id)
+{
+	const struct graph *graph = local->typing->graph;
+	if (graph->reached[id] || !graph->edges.words[id] || !graph_counts(graph, id) ||
+	    heap_size(graph->heap, id) > LARGEST_STRUCT)
+		return NULL;
+	struct range sizes = heap_requests(graph->heap, id).usual;
+	return catalog_ask(local->catalog, local->worker, ask_candidates, NULL,
+			   sizes.start << 32 | sizes.end);
+}
+
+/* Of the types that make the object part of a cycle, the one that explains the most pointers. */
+static void guess_cycle(void *context G_GNUC_UNUSED, struct typing_worker *local, object_id id)
+{
+	const struct shape *best = NULL;
+	unsigned most = 0;
+	for (const struct shape *const *shape = candidates_for(local, id); shape && *shape;
+	     shape++) {
+		unsigned explained = rules_is_counted_box((*shape)->type)
+					     ? cycles_explain(local, id, *shape)
+					     : 0;
+		if (explained > most)
+			best = *shape;
+		else if (explained == most && best && !type_same(best->type, (*shape)->type))
+			best = NULL;
+		most = MAX(most, explained);
+	}
+	claims_make(local, id, best, BY_GUESS, (struct elements){0});
+}
+
+static bool has_counted_boxes(struct catalog *catalog)
+{
+	FOR_EACH_POINTER (const struct catalog_module, module, catalog->modules)
+		for (const char *const *stem =
+			     (const char *const[]){"RcInner", "RcBox", "ArcInner", NULL};
+		     *stem; stem++)
+			if (dwarf_index_definitions(catalog_index(catalog, module), *stem))
+				return true;
+	return false;
+}
+
 static void guess_object(void *context, struct typing_worker *local, object_id id)
 {
 	const GPtrArray *seen = context;
-	const struct graph *graph = local->typing->graph;
-	if (graph->reached[id] || !graph->edges.words[id] || !graph_counts(graph, id))
-		return;
-	struct node node = node_of(graph, id);
-	if (node.instance.size > LARGEST_STRUCT)
-		return;
-	struct range sizes = heap_requests(graph->heap, id).usual;
-	const struct shape *const *candidates = catalog_ask(
-		local->catalog, local->worker, ask_candidates, NULL, sizes.start << 32 | sizes.end);
+	const struct shape *const *candidates = candidates_for(local, id);
 	if (!candidates)
 		return;
+	struct node node = node_of(local->typing->graph, id);
+	struct range sizes = heap_requests(node.heap, id).usual;
 	struct poll poll = {.node = &node};
 	for (guint i = 0; i < seen->len && !poll.is_ambiguous; i++) {
 		const struct shape *shape = seen->pdata[i];
@@ -126,19 +166,35 @@ void guess_claim_unreachable(struct typing *typing)
 		return;
 	g_autoptr(GPtrArray) seen = list_seen(typing);
 	typing->is_guessing = true;
+	if (has_counted_boxes(typing->catalog)) {
+		typing_each_unnamed(typing, guess_cycle, NULL);
+		propagate_claims(typing);
+	}
 	typing_each_unnamed(typing, guess_object, seen);
+}
+
+/* Its first word is the function that resumes it, or null once it has ended. */
+static const struct shape *frame_of(struct typing_worker *local, const struct instance *object)
+{
+	const struct shape *frame =
+		coroutines_frame(local->catalog, local->worker, instance_word(object, TARGET_WORD));
+	target_addr resume = instance_word(object, 0);
+	return frame && (!resume || modules_find(object->image->modules, resume)) ? frame : NULL;
 }
 
 static void claim_class(void *context, struct typing_worker *local, object_id id)
 {
 	const bool *reachable = context;
 	const struct graph *graph = local->typing->graph;
-	if (!graph->reached[id] == *reachable || graph->edges.words[id] & 1 ||
-	    heap_size(graph->heap, id) < TARGET_WORD)
+	if (!graph->reached[id] == *reachable || graph->edges.words[id] & 1)
 		return;
-	target_addr first_word = load_u64(heap_bytes(graph->heap, id));
-	claims_make(local, id, vtables_class(local->catalog, local->worker, first_word, NULL),
-		    BY_VTABLE, (struct elements){0});
+	struct instance object = node_of(graph, id).instance;
+	const struct shape *class =
+		vtables_class(local->catalog, local->worker, instance_word(&object, 0), NULL);
+	if (class)
+		claims_make(local, id, class, BY_VTABLE, (struct elements){0});
+	else if (!(graph->edges.words[id] & 2))
+		claims_recognise(local, id, frame_of(local, &object));
 }
 
 void guess_claim_by_vtable(struct typing *typing, bool reachable)

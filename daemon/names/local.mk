@@ -1,7 +1,9 @@
 daemon_libdaemon_a_SOURCES += daemon/names/claims.c daemon/names/claims.h
+daemon_libdaemon_a_SOURCES += daemon/names/cycles.c daemon/names/cycles.h
 daemon_libdaemon_a_SOURCES += daemon/names/disputes.c daemon/names/disputes.h
 daemon_libdaemon_a_SOURCES += daemon/names/fit.c daemon/names/fit.h
 daemon_libdaemon_a_SOURCES += daemon/names/follow.c daemon/names/follow.h
+daemon_libdaemon_a_SOURCES += daemon/names/gobject.c daemon/names/gobject.h
 daemon_libdaemon_a_SOURCES += daemon/names/guess.c daemon/names/guess.h
 daemon_libdaemon_a_SOURCES += daemon/names/judge.c daemon/names/judge.h
 daemon_libdaemon_a_SOURCES += daemon/names/libraries.c daemon/names/libraries.h
@@ -13,6 +15,7 @@ daemon_libdaemon_a_SOURCES += daemon/names/owners.c daemon/names/owners.h
 daemon_libdaemon_a_SOURCES += daemon/names/places.c daemon/names/places.h
 daemon_libdaemon_a_SOURCES += daemon/names/propagate.c daemon/names/propagate.h
 daemon_libdaemon_a_SOURCES += daemon/names/store.h
+daemon_libdaemon_a_SOURCES += daemon/names/talloc.c daemon/names/talloc.h
 daemon_libdaemon_a_SOURCES += daemon/names/typing.c daemon/names/typing.h
 daemon_libdaemon_a_SOURCES += daemon/names/variables.c daemon/names/variables.h
 

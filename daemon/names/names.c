@@ -2,10 +2,12 @@
 
 #include <string.h>
 
+#include "names/gobject.h"
 #include "names/guess.h"
 #include "names/name_table.h"
 #include "names/owners.h"
 #include "names/propagate.h"
+#include "names/talloc.h"
 #include "types/hints/apply.h"
 
 struct names *names_create(struct pool *pool, const struct names_options *options, GError **error)
@@ -86,6 +88,9 @@ static void name_natives(struct names_store *store)
 	struct typing *typing = store->typing;
 	g_clear_pointer(&store->variables, variables_destroy);
 	store->variables = variables_create(typing);
+	gobject_claim_instances(typing);
+	talloc_claim_chunks(typing);
+	propagate_claims(typing);
 	variables_claim_static(store->variables);
 	propagate_claims(typing);
 	variables_claim_local(store->variables);

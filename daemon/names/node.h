@@ -31,11 +31,18 @@ struct node {
 	const edge *edges;
 	enum claim_evidence ceiling; /* the strongest that its pointers' claims may have */
 	GArray *borrowed; /* if set, gets a struct borrowed for each pointer to outside the heap */
+	GArray *proposed; /* if set, gets a struct proposal in place of each claim */
 };
 
 struct borrowed {
 	target_addr address;
 	const struct shape *shape;
+};
+
+struct proposal {
+	object_id id;
+	const struct shape *shape;
+	struct elements used;
 };
 
 static inline struct node node_of(const struct graph *graph, object_id id)

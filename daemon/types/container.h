@@ -72,15 +72,37 @@ static inline void container_own_object(const struct container *container,
 						 .shape = shape});
 }
 
+/* An integer in the target's memory, such as a length in a buffer's header; 0 if it is not there.
+ */
+static inline uint32_t container_read_u32(const struct container *container, target_addr address)
+{
+	uint32_t value;
+	return image_read(container->instance->image, address, &value, sizeof(value)) ? value : 0;
+}
+
+/* The pointer leads to an array after the shape's header, with room for at least `capacity`. */
+static inline void container_own_array(const struct container *container, uint64_t capacity,
+				       struct elements used)
+{
+	const struct slot *slot = container->slot;
+	target_addr start = instance_untag(container_pointer(container)) - slot->lead->past;
+	uint64_t bytes = MIN(container_bytes(container, capacity), TARGET_ADDRESS_END);
+	if (container_stride(container))
+		container->own(container, (struct owned){start, slot->shape->offset + bytes, false,
+							 slot->shape, used});
+}
+
 /* The follower of an array whose length is in the lead's first field. */
 static inline void container_follow_counted(const struct container *container)
 {
 	uint64_t count = container_field(container, 0);
-	if (container_stride(container))
-		container->own(container,
-			       (struct owned){instance_untag(container_pointer(container)),
-					      container_bytes(container, count),
-					      false,
-					      container->slot->shape,
-					      {.count = count}});
+	container_own_array(container, count, (struct elements){.count = count});
+}
+
+/* The same, with its capacity in the second. */
+static inline void container_follow_vector(const struct container *container)
+{
+	uint64_t count = container_field(container, 0), capacity = container_field(container, 1);
+	if (capacity && count <= capacity)
+		container_own_array(container, capacity, (struct elements){.count = count});
 }

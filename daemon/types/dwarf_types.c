@@ -57,12 +57,55 @@ static bool is_closure(Dwarf_Die *die)
 	return false;
 }
 
+/* gcc gives a line only to what the closure has captured. */
+static uint64_t line_of_closure(Dwarf_Die *die)
+{
+	uint64_t line = entry_number(die, DW_AT_decl_line, 0);
+	Dwarf_Die child;
+	FOR_EACH_CHILD (child, die)
+		line = line ?: entry_number(&child, DW_AT_decl_line, 0);
+	return line;
+}
+
+/* Counts the closures on that line that come before `closure`. True once it is found. */
+static bool count_closures(Dwarf_Die *scope, Dwarf_Die *closure, uint64_t line, unsigned depth,
+			   unsigned *count)
+{
+	Dwarf_Die die;
+	FOR_EACH_CHILD (die, scope) {
+		if (die.addr == closure->addr ||
+		    (dwarf_tag(&die) == DW_TAG_lexical_block && depth < TYPE_MAX_DEPTH &&
+		     count_closures(&die, closure, line, depth + 1, count)))
+			return true;
+		*count += entry_is_record(dwarf_tag(&die)) && !dwarf_diename(&die) &&
+			  line_of_closure(&die) == line && is_closure(&die);
+	}
+	return false;
+}
+
+/* A closure has no name, so it is told from the others of its function by its line. */
+static char *closure_name(struct reader reader, Dwarf_Die *die)
+{
+	uint64_t line = line_of_closure(die);
+	unsigned earlier = 0;
+	Dwarf_Die function;
+	if (!dwarf_index_parent(catalog_index(reader.catalog, reader.module), die, &function) ||
+	    !count_closures(&function, die, line, 0, &earlier))
+		earlier = 0;
+	g_autoptr(GString) name = g_string_new("(lambda");
+	if (earlier)
+		g_string_append_printf(name, " %u", earlier + 1);
+	if (line)
+		g_string_append_printf(name, " at line %" PRIu64, line);
+	return qualify(reader, die, g_string_append_c(name, ')')->str);
+}
+
 /* `namer` is the entry itself, or the typedef that names an anonymous one. */
 static struct type *convert_record(struct reader reader, Dwarf_Die *die, Dwarf_Die *namer)
 {
 	const char *name = dwarf_diename(namer);
 	g_autofree char *raw = name              ? qualify(reader, namer, name)
-			       : is_closure(die) ? qualify(reader, die, "(lambda)")
+			       : is_closure(die) ? closure_name(reader, die)
 						 : NULL;
 	bool is_declaration = dwarf_hasattr(die, DW_AT_declaration), is_new;
 	uint64_t size = is_declaration ? 0 : entry_number(die, DW_AT_byte_size, 0);
@@ -322,6 +365,27 @@ type_list dwarf_types_named(struct catalog *catalog, struct catalog_module *near
 	return search(catalog, near, name, named_in);
 }
 
+struct type *dwarf_types_spelled(struct catalog *catalog, struct catalog_module *near,
+				 const char *name)
+{
+	static const struct {
+		const char *name;
+		unsigned size;
+	} scalars[] = {
+		{"char", 1},          {"signed char", 1},    {"unsigned char", 1},
+		{"short", 2},         {"unsigned short", 2}, {"int", 4},
+		{"unsigned", 4},      {"unsigned int", 4},   {"long", 8},
+		{"unsigned long", 8}, {"long long", 8},      {"unsigned long long", 8},
+		{"float", 4},         {"double", 8},         {"bool", 1},
+	};
+	if (strcmp(name, "void") == 0)
+		return type_void(catalog);
+	for (size_t i = 0; i < G_N_ELEMENTS(scalars); i++)
+		if (strcmp(name, scalars[i].name) == 0)
+			return type_scalar(catalog, name, scalars[i].size);
+	return dwarf_types_named(catalog, near, name)[0];
+}
+
 static size_t count_smaller(const GPtrArray *by_size, uint64_t size)
 {
 	return COUNT_LEADING(i, by_size->len,
@@ -359,6 +423,16 @@ void dwarf_types_list_names(struct catalog *catalog, struct catalog_module *modu
 			g_ptr_array_add(names,
 					dwarf_types_qualify(index, &die, dwarf_diename(&die)));
 	}
+}
+
+struct catalog_module *dwarf_types_function_at(struct catalog *catalog, target_addr code,
+					       Dwarf_Die *function)
+{
+	struct catalog_module *module = catalog_module_at(catalog, code);
+	return module && dwarf_index_function(catalog_index(catalog, module), code - module->bias,
+					      function)
+		       ? module
+		       : NULL;
 }
 
 const char *dwarf_types_variable_name(struct catalog *catalog, const struct dwarf_index *index,

@@ -21,6 +21,10 @@ type_list dwarf_types_define(struct catalog *catalog, struct type *declaration);
 /* By a name in its simplified spelling, which may be a typedef's. `near` may be NULL. */
 type_list dwarf_types_named(struct catalog *catalog, struct catalog_module *near, const char *name);
 
+/* The first of those, or one of C's scalars, which need no debug information; or NULL. */
+struct type *dwarf_types_spelled(struct catalog *catalog, struct catalog_module *near,
+				 const char *name);
+
 /* The module's structs with a size in the range; NULL if there are too many to tell apart. */
 type_list dwarf_types_sized(struct catalog *catalog, struct catalog_module *module,
 			    struct range sizes);
@@ -35,3 +39,7 @@ char *dwarf_types_qualify(const struct dwarf_index *index, Dwarf_Die *die, const
 /* A global's or a function static's name, as keys and hints have it. */
 const char *dwarf_types_variable_name(struct catalog *catalog, const struct dwarf_index *index,
 				      Dwarf_Die *variable);
+
+/* The module and the entry of the function with that code; NULL if there is no record of it. */
+struct catalog_module *dwarf_types_function_at(struct catalog *catalog, target_addr code,
+					       Dwarf_Die *function);

@@ -97,7 +97,7 @@ bool instance_uses_element(const struct instance *instance, const struct shape *
 	};
 	struct elements used = instance->used;
 	if (shape->form == SHAPE_TABLE) {
-		uint64_t control = instance_table_controls(used.count, stride) + index;
+		uint64_t control = instance_table_controls(shape, used.count, stride) + index;
 		return index < used.count && control < instance->size &&
 		       !(instance->bytes[control] & CONTROL_IS_VACANT);
 	}
@@ -116,11 +116,11 @@ const struct slot *instance_locate_in(const struct instance *instance, const str
 		return instance_locate(instance, layout->slots, shape->offset, offset);
 	if (!stride)
 		return NULL;
-	uint64_t index =
-		shape->form == SHAPE_TABLE
-			? (instance_table_controls(instance->used.count, stride) - 1 - offset) /
-				  stride
-			: (offset - shape->offset) / stride;
+	uint64_t index = instance_counts_down(shape)
+				 ? (instance_table_controls(shape, instance->used.count, stride) -
+				    1 - offset) /
+					   stride
+				 : (offset - shape->offset) / stride;
 	if (index > instance->size || !instance_uses_element(instance, shape, stride, index))
 		return NULL;
 	return instance_locate(instance, layout->slots,

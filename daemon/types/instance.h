@@ -68,20 +68,30 @@ const struct slot *instance_locate_in(const struct instance *instance, const str
 bool instance_uses_element(const struct instance *instance, const struct shape *shape,
 			   uint64_t stride, uint64_t index);
 
-/* Where a hashbrown table's control bytes begin. Its buckets lie below them, the first on top. */
-static inline uint64_t instance_table_controls(uint64_t buckets, uint64_t stride)
+/*
+ * Where a Swiss table's control bytes begin. Abseil's come first, and the buckets follow at the
+ * shape's offset. hashbrown's shape has no offset: its buckets lie below them, the first on top.
+ */
+static inline uint64_t instance_table_controls(const struct shape *shape, uint64_t buckets,
+					       uint64_t stride)
 {
 	enum {
 		GROUP_WIDTH = 16
 	};
-	return align_up(buckets * stride, GROUP_WIDTH);
+	return shape->offset ? 0 : align_up(buckets * stride, GROUP_WIDTH);
+}
+
+static inline bool instance_counts_down(const struct shape *shape)
+{
+	return shape->form == SHAPE_TABLE && !shape->offset;
 }
 
 /* Where that element lies. */
 static inline uint64_t instance_element(const struct instance *instance, const struct shape *shape,
 					uint64_t stride, uint64_t index)
 {
-	if (shape->form == SHAPE_TABLE)
-		return instance_table_controls(instance->used.count, stride) - (index + 1) * stride;
+	if (instance_counts_down(shape))
+		return instance_table_controls(shape, instance->used.count, stride) -
+		       (index + 1) * stride;
 	return shape->offset + index * stride;
 }

@@ -96,6 +96,8 @@ static void flatten_pointer(struct builder *builder, struct type *type, struct p
 {
 	struct type *hinted = hints_for_typedef(builder->catalog, type);
 	type = hinted ?: type;
+	if (!type->lead)
+		type = rules_pointer_to(builder->catalog, type->target) ?: type;
 	const struct type *target = type->target;
 	struct slot slot = {.kind = SLOT_OPAQUE, .size = TARGET_WORD, .lead = type->lead};
 	if (type->lead && type->lead->words)
@@ -343,6 +345,7 @@ static void flatten(struct builder *builder, struct type *type, struct place pla
 		return;
 	size_t path_length = builder->path->len;
 	type = type_complete(builder->catalog, type);
+	place.is_loose |= type->is_loose;
 	if (type->kind == TYPE_POINTER)
 		flatten_pointer(builder, type, place);
 	else if (type->kind == TYPE_ARRAY)

@@ -3,6 +3,7 @@
 #include <string.h>
 
 #include "types/dwarf_types.h"
+#include "types/type_name.h"
 
 /* A virtual base's place is "dup, deref, N, minus, deref, plus" (Itanium C++ ABI, 2.5.2). */
 static void read_place(Dwarf_Die *die, struct member *member)
@@ -202,9 +203,40 @@ bool type_find(struct catalog *catalog, struct type *type, const char *path, str
 	return true;
 }
 
+struct type *type_of_method(struct catalog *catalog, target_addr code, const char *name)
+{
+	Dwarf_Die method, class;
+	struct catalog_module *module = dwarf_types_function_at(catalog, code, &method);
+	if (!module || (name && g_strcmp0(dwarf_diename(&method), name) != 0) ||
+	    !dwarf_index_parent(catalog_index(catalog, module), &method, &class))
+		return NULL;
+	struct type *type = type_complete(catalog, dwarf_types_convert(catalog, module, &class));
+	return type_is_record(type) && type->name ? type : NULL;
+}
+
+/* gcc leaves the arguments out if the template was first declared without naming them. */
+static struct type *parameter_by_name(struct catalog *catalog, const struct type *type,
+				      unsigned index)
+{
+	g_autofree char *name = type->name ? type_name_argument(type->name, index) : NULL;
+	if (!name)
+		return NULL;
+	unsigned stars = 0;
+	for (; g_str_has_suffix(name, "*"); stars++)
+		name[strlen(name) - 1] = '\0';
+	struct type *found = dwarf_types_spelled(
+		catalog, type->module,
+		name + (g_str_has_prefix(name, "const ") ? strlen("const ") : 0));
+	for (; found && stars; stars--)
+		found = type_pointer(catalog, found, NULL, NULL);
+	return found ? type_complete(catalog, found) : NULL;
+}
+
 struct type *type_parameter(struct catalog *catalog, struct type *type, unsigned index)
 {
 	type = type_complete(catalog, type);
+	if (!type->parameter_count)
+		return parameter_by_name(catalog, type, index);
 	return index < type->parameter_count ? type_complete(catalog, type->parameters[index])
 					     : NULL;
 }

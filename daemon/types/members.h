@@ -12,6 +12,9 @@ struct type *type_complete(struct catalog *catalog, struct type *type);
 /* A member at any depth, with its offset in the whole. The path is like "a.b[].c". */
 bool type_find(struct catalog *catalog, struct type *type, const char *path, struct member *found);
 
+/* The class of the method with that code, or NULL. Any `name` must be the method's. */
+struct type *type_of_method(struct catalog *catalog, target_addr code, const char *name);
+
 /* A template's argument, complete; or NULL. */
 struct type *type_parameter(struct catalog *catalog, struct type *type, unsigned index);
 uint64_t type_alignment(struct catalog *catalog, struct type *type);

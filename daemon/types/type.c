@@ -76,6 +76,15 @@ struct type *type_lead(struct catalog *catalog, struct type *target, const struc
 	return catalog_copy(catalog, &pointer, sizeof(pointer));
 }
 
+struct type *type_counted_array(struct catalog *catalog, struct type *element, uint64_t capacity,
+				struct number length)
+{
+	struct type *array =
+		catalog_copy(catalog, type_array(catalog, element, capacity), sizeof(struct type));
+	array->length = length;
+	return array;
+}
+
 struct type *type_choice(struct catalog *catalog, uint64_t size, const struct variant *variants,
 			 unsigned count)
 {
@@ -95,6 +104,15 @@ struct type *type_struct(struct catalog *catalog, const char *name, uint64_t siz
 	if (!name)
 		return catalog_copy(catalog, &made, sizeof(made));
 	return intern_as(catalog, g_strdup_printf("made %" PRIu64 " %s", size, name), made);
+}
+
+struct type *type_name_only(struct catalog *catalog, const char *name)
+{
+	static struct type *const none[] = {NULL};
+	struct type *type = type_struct(catalog, catalog_text(catalog, "%s", name), 0);
+	type->is_declaration = true;
+	type->definitions = none;
+	return type;
 }
 
 void type_set_members(struct catalog *catalog, struct type *type, const struct member *members,

@@ -23,7 +23,7 @@ enum shape_form {
 	SHAPE_SINGLE,
 	SHAPE_ARRAY,  /* as many as fit */
 	SHAPE_SPAN,   /* an array whose owner says which elements are in use */
-	SHAPE_TABLE,  /* hashbrown's buckets, and after them its control bytes */
+	SHAPE_TABLE,  /* a Swiss table: buckets, and a control byte for each; see instance.h */
 	SHAPE_INSIDE, /* something with a T at an offset */
 	SHAPE_PART,   /* the same, once it is clear that the whole has no name */
 	SHAPE_OWNED,  /* no type at all, but a field that holds it */
@@ -92,6 +92,7 @@ struct type {
 	bool is_declaration;
 	bool is_variable;   /* see type_of_variable() */
 	bool holds_address; /* an integer that is meant to: uintptr_t */
+	bool is_loose;      /* any of its pointers may be left over */
 
 	struct type *target;     /* of a pointer; an array's element */
 	const struct lead *lead; /* NULL for a plain pointer */
@@ -110,8 +111,8 @@ struct type {
 	struct type **parameters; /* a template's type arguments */
 	unsigned parameter_count;
 
-	bool has_stand_in;
-	struct type *stand_in; /* see rules.h */
+	bool has_stand_in, has_pointer;
+	struct type *stand_in, *pointer; /* see rules.h */
 };
 
 /* Types in a list that ends with NULL. */
@@ -128,6 +129,8 @@ struct type *type_intern(struct catalog *catalog, char *identity, bool *is_new);
 
 /* These make a new type each time. */
 struct type *type_lead(struct catalog *catalog, struct type *target, const struct lead *lead);
+struct type *type_counted_array(struct catalog *catalog, struct type *element, uint64_t capacity,
+				struct number length);
 struct type *type_choice(struct catalog *catalog, uint64_t size, const struct variant *variants,
 			 unsigned count);
 
@@ -135,6 +138,15 @@ struct type *type_choice(struct catalog *catalog, uint64_t size, const struct va
 struct type *type_struct(struct catalog *catalog, const char *name, uint64_t size);
 void type_set_members(struct catalog *catalog, struct type *type, const struct member *members,
 		      unsigned count);
+
+/* A made-up class of which only the name is known. */
+struct type *type_name_only(struct catalog *catalog, const char *name);
+
+/* A whole integer of that size. */
+static inline struct number type_integer_at(int64_t offset, uint8_t size)
+{
+	return (struct number){offset, size, 0, UINT64_MAX >> (64 - 8 * size)};
+}
 
 /* Where a member's bits lie, counted from the offset `from`. */
 struct number type_number(const struct member *member, uint64_t from);

@@ -15,6 +15,10 @@ static const struct respelling {
 } respellings[] = {
 	{"std::__cxx11::", "std::"},
 	{"std::__1::", "std::"},
+	{"boost::multi_index::multi_index_container", "boost::multi_index_container"},
+	{"boost::unordered::unordered_", "boost::unordered_"},
+	{"boost::container::dtl::pair", "std::pair"},
+	{"hash_internal::Hash", "Hash"}, /* absl::Hash */
 	{"long long unsigned int", "unsigned long long"},
 	{"long long int", "long long"},
 	{"long unsigned int", "unsigned long"},
@@ -34,11 +38,15 @@ static const char *const plain_defaults[] = {
 	"alloc::alloc::Global",
 	"std::collections::hash::map::RandomState",
 	"std::hash::random::RandomState",
+	"absl::container_internal::StringHash",
+	"absl::container_internal::StringEq",
+	"absl::container_internal::HashEq<",
 };
 
-/* Defaults of the standard library's templates, when their argument is that template's first. */
+/* Defaults of libraries' templates, when their argument is that template's first. */
 static const char *const dependent_defaults[] = {
-	"std::less", "std::hash", "std::equal_to", "std::char_traits", "std::default_delete",
+	"std::less",           "std::hash",  "std::equal_to", "std::char_traits",
+	"std::default_delete", "absl::Hash", "boost::hash",
 };
 
 static bool is_word_part(char c)
@@ -75,6 +83,43 @@ static bool is_default(const char *argument, const char *first)
 	return false;
 }
 
+/* A library's template whose last argument is an allocator of its first, or of pairs with that. */
+static bool ends_with_allocator(const char *stem, const GPtrArray *arguments)
+{
+	if (!g_str_has_prefix(stem, "std::") && !g_str_has_prefix(stem, "absl::") &&
+	    !g_str_has_prefix(stem, "boost::"))
+		return false;
+	const char *last = arguments->pdata[arguments->len - 1], *inner = strchr(last, '<');
+	return arguments->len > 1 && inner && g_strstr_len(last, inner - last, "llocator") &&
+	       strstr(inner, arguments->pdata[0]);
+}
+
+/* `out` ends with the template's name. */
+static void drop_defaults(GString *out, GPtrArray *arguments)
+{
+	size_t start = out->len;
+	while (start && (is_word_part(out->str[start - 1]) || out->str[start - 1] == ':'))
+		start--;
+	if (ends_with_allocator(out->str + start, arguments)) {
+		g_autofree char *allocator = g_ptr_array_steal_index(arguments, arguments->len - 1);
+		if (g_str_has_prefix(allocator, "std::pmr::") &&
+		    g_str_has_prefix(out->str + start, "std::") && out->str[start + 5] != '_')
+			g_string_insert(out, (gssize)(start + strlen("std::")), "pmr::");
+	}
+	const char *stem = out->str + start;
+	/* Its list of indices runs to thousands of characters. */
+	if (strcmp(stem, "boost::multi_index_container") == 0)
+		g_ptr_array_set_size(arguments, 1);
+	bool defaults_to_void = g_str_has_prefix(stem, "boost::container::");
+	while (arguments->len > 1) {
+		const char *last = arguments->pdata[arguments->len - 1];
+		if (!is_default(last, arguments->pdata[0]) &&
+		    !(defaults_to_void && strcmp(last, "void") == 0))
+			break;
+		g_ptr_array_set_size(arguments, (gint)arguments->len - 1);
+	}
+}
+
 static void simplify(const char *text, const char *end, GString *out, unsigned depth);
 
 /* "long const*" becomes "const long*", and "3ul" becomes "3". */
@@ -107,10 +152,8 @@ static const char *simplify_arguments(const char *text, const char *end, GString
 		more = stop < end && *stop == ',';
 		text = stop + (stop < end);
 	}
-	while (arguments->len > 1 &&
-	       is_default(arguments->pdata[arguments->len - 1], arguments->pdata[0]))
-		g_ptr_array_set_size(arguments, (gint)arguments->len - 1);
-	if (g_str_has_suffix(out->str, "std::basic_string") && arguments->len == 1 &&
+	drop_defaults(out, arguments);
+	if (g_str_has_suffix(out->str, "::basic_string") && arguments->len == 1 &&
 	    strcmp(arguments->pdata[0], "char") == 0) {
 		g_string_append(g_string_truncate(out, out->len - strlen("basic_string")),
 				"string");
@@ -128,10 +171,24 @@ static const struct respelling *find_respelling(const char *text, const char *en
 		const char *from = respellings[i].from;
 		size_t length = *from == *text ? strlen(from) : SIZE_MAX;
 		if (length <= (size_t)(end - text) && memcmp(text, from, length) == 0 &&
-		    !(is_word_part(from[length - 1]) && is_word_part(text[length])))
+		    !(g_ascii_isalnum(from[length - 1]) && is_word_part(text[length])))
 			return &respellings[i];
 	}
 	return NULL;
+}
+
+/* The length of what the programmer does not write here, or 0. */
+static size_t unwritten_length(const char *text, const char *end, const GString *out)
+{
+	/* GLib's way is "typedef struct _GList GList". */
+	if (end - text > 2 && text[0] == '_' && text[1] == 'G' && g_ascii_isupper(text[2]))
+		return 1;
+	/* Abseil's inline namespace has its release in its name. */
+	if (!g_str_has_suffix(out->str, "absl::") ||
+	    (!g_str_has_prefix(text, "lts_") && !g_str_has_prefix(text, "debian")))
+		return 0;
+	const char *colons = g_strstr_len(text, end - text, "::");
+	return colons ? colons + 2 - text : 0;
 }
 
 /* C++ compilers disagree on the space in "char *" and "void (int)". Rust's spaces all stay. */
@@ -154,7 +211,10 @@ static void simplify(const char *text, const char *end, GString *out, unsigned d
 		bool starts_word = !out->len || !is_word_part(out->str[out->len - 1]);
 		const struct respelling *respelling =
 			starts_word ? find_respelling(text, end) : NULL;
-		if (respelling) {
+		size_t unwritten = starts_word ? unwritten_length(text, end, out) : 0;
+		if (unwritten) {
+			text += unwritten;
+		} else if (respelling) {
 			g_string_append(out, respelling->to);
 			text += strlen(respelling->from);
 		} else if (*text == '<' && depth < MAX_NESTING) {

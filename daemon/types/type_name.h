@@ -8,7 +8,8 @@
 #include <glib.h>
 #include <stdbool.h>
 
-/* Drops inline namespaces and default template arguments. Free the result with g_free(). */
+/* Drops inline namespaces, allocators and default template arguments. Free the result with
+ * g_free(). */
 char *type_name_simplify(const char *name);
 
 /* The name of a mangled C++ type, such as "N4shop5OrderE", simplified; or NULL. */

@@ -5,6 +5,7 @@
 #include "image/symbols.h"
 #include "types/dwarf_types.h"
 #include "types/members.h"
+#include "types/rules/qt.h"
 #include "types/type_name.h"
 
 /* Itanium C++ ABI, 2.5.2 and 2.9.4. The first two lie before the address that objects hold. */
@@ -12,6 +13,8 @@ enum {
 	VTABLE_OFFSET_TO_TOP = -16,
 	VTABLE_TYPE_INFO = -8,
 	TYPE_INFO_NAME = 8,
+	TYPE_INFO_ONLY_BASE = 16,
+	TYPE_INFO_FIRST_BASE = 24,
 	MAX_MANGLED_NAME = 8192,
 	FUNCTIONS_TRIED = 8,
 };
@@ -21,12 +24,16 @@ static const char *name_in_type_info(const struct image *image, target_addr type
 	return image_string(image, image_word(image, type_info + TYPE_INFO_NAME), MAX_MANGLED_NAME);
 }
 
+static const char *kind_of_type_info(const struct image *image, target_addr type_info)
+{
+	target_addr its_vtable = image_word(image, type_info);
+	return name_in_type_info(image, image_word(image, its_vtable + VTABLE_TYPE_INFO));
+}
+
 /* A type_info is itself an object of one of the ABI's classes, which proves it with no symbols. */
 static const char *name_by_rtti(const struct image *image, target_addr type_info)
 {
-	target_addr its_vtable = image_word(image, type_info);
-	const char *kind =
-		name_in_type_info(image, image_word(image, its_vtable + VTABLE_TYPE_INFO));
+	const char *kind = kind_of_type_info(image, type_info);
 	if (!kind || !g_str_has_prefix(kind, "N10__cxxabiv1"))
 		return NULL;
 	const char *name = name_in_type_info(image, type_info);
@@ -71,17 +78,10 @@ static struct type *class_by_methods(struct catalog *catalog, target_addr vtable
 {
 	for (unsigned i = 0; i < FUNCTIONS_TRIED; i++) {
 		target_addr code = image_word(catalog->image, vtable + (uint64_t)i * TARGET_WORD);
-		struct catalog_module *module = catalog_module_at(catalog, code);
-		if (!module)
+		if (!catalog_module_at(catalog, code))
 			break;
-		const struct dwarf_index *index = catalog_index(catalog, module);
-		Dwarf_Die method, class;
-		if (!dwarf_index_function(index, code - module->bias, &method) ||
-		    !dwarf_index_parent(index, &method, &class))
-			continue;
-		struct type *type =
-			type_complete(catalog, dwarf_types_convert(catalog, module, &class));
-		if (type_is_record(type) && type->name && has_stem_of(type->name, name))
+		struct type *type = type_of_method(catalog, code, NULL);
+		if (type && has_stem_of(type->name, name))
 			return type;
 	}
 	return NULL;
@@ -94,13 +94,7 @@ static struct type *find_class(struct catalog *catalog, target_addr vtable, cons
 	if (named[0] && !named[1] && type_is_record(named[0]))
 		return named[0];
 	struct type *type = class_by_methods(catalog, vtable, name) ?: named[0];
-	if (type && type_is_record(type))
-		return type;
-	static struct type *const none[] = {NULL};
-	type = type_struct(catalog, catalog_text(catalog, "%s", name), 0);
-	type->is_declaration = true;
-	type->definitions = none;
-	return type;
+	return type && type_is_record(type) ? type : type_name_only(catalog, name);
 }
 
 /* The key of a library's class whose own name would tell the user nothing; else NULL. */
@@ -130,12 +124,33 @@ static const char *class_key(struct catalog *catalog, const struct type *type)
 	return NULL;
 }
 
+/* By the type_info of each first base in turn (Itanium C++ ABI, 2.9.5). */
+static bool derives_from(const struct image *image, target_addr vtable, const char *mangled)
+{
+	target_addr type_info = image_word(image, vtable + VTABLE_TYPE_INFO);
+	for (unsigned depth = 0; depth < TYPE_MAX_DEPTH; depth++) {
+		const char *name = name_by_rtti(image, type_info);
+		if (!name || strcmp(name, mangled) == 0)
+			return name != NULL;
+		const char *kind = kind_of_type_info(image, type_info);
+		if (strstr(kind, "__si_class"))
+			type_info = image_word(image, type_info + TYPE_INFO_ONLY_BASE);
+		else if (strstr(kind, "__vmi_class"))
+			type_info = image_word(image, type_info + TYPE_INFO_FIRST_BASE);
+		else
+			break;
+	}
+	return false;
+}
+
 static const void *ask_class(struct catalog *catalog, const void *path, uint64_t vtable)
 {
 	g_autofree char *name = class_name(catalog->image, vtable);
 	if (!name)
 		return NULL;
 	struct type *type = find_class(catalog, vtable, name);
+	if (type->is_declaration && derives_from(catalog->image, vtable, "11QObjectData"))
+		type = rules_qt_object_data(catalog, type->name) ?: type;
 	return shape_intern(catalog, (struct shape){SHAPE_POINTEE, 0, type,
 						    class_key(catalog, type), .path = path});
 }

@@ -1,5 +1,5 @@
 # shellcheck shell=bash
-# Debian's Ceph monitor and ripgrep, with debug information, under build/real/. Nothing is installed.
+# Programs from Debian, with debug information, under build/real/. Nothing is installed.
 
 # Unpacks into a folder what apt would install, of the packages that match a pattern.
 # unpack_missing FOLDER PATTERN APT-ARGUMENT...
@@ -37,4 +37,33 @@ prepare_ripgrep() {
 	(cd "$top/source" && CARGO_PROFILE_RELEASE_DEBUG=true cargo build -q --offline --release) \
 		2>"$top/log" || die "ripgrep did not build; see $top/log"
 	mv "$top/source/target/release/rg" "$top/"
+}
+
+# unpack_source PACKAGE: as build/real/PACKAGE/source. It is the release's own version, since the
+# sources of a security update leave the archive with the next one.
+unpack_source() {
+	local top=build/real/$1 release
+	release=$(sed -n 's/^VERSION_CODENAME=//p' /etc/os-release)
+	[ ! -d "$top/source" ] || return 0
+	need_packages dpkg-dev:dpkg-source
+	private_apt "$top" source --download-only "$1/$release"
+	dpkg-source --no-check -x "$top/$1"_*.dsc "$top/source" >/dev/null 2>&1
+}
+
+prepare_nginx() {
+	local top=$PWD/build/real/nginx
+	[ ! -x "$top/source/objs/nginx" ] || return 0
+	unpack_source nginx
+	(cd "$top/source" && ./configure --with-http_stub_status_module --without-http_rewrite_module \
+		--without-http_gzip_module && make -j"$(nproc)" -f objs/Makefile binary) >"$top/log" 2>&1 ||
+		die "nginx did not build; see $top/log"
+}
+
+prepare_memcached() {
+	local top=$PWD/build/real/memcached
+	[ ! -x "$top/source/memcached" ] || return 0
+	unpack_source memcached
+	(cd "$top/source" && autoreconf -fi && ./configure --disable-docs CFLAGS='-O1 -g' &&
+		make -j"$(nproc)" memcached) >"$top/log" 2>&1 ||
+		die "memcached did not build; see $top/log"
 }

@@ -98,7 +98,17 @@ shop() {
 	strip "$name" -o "$name-stripped"
 }
 
-(c_programs && rarer_kinds && rustc --edition 2021 -O -g "$from/depot.rs" -o depot) &
+rust_programs() {
+	rustc --edition 2021 -O -g "$from/depot.rs" -o depot
+	rustc --edition 2021 -C opt-level=1 -g "$from/cycles.rs" -o cycles
+}
+
+(c_programs && rarer_kinds && rust_programs) &
+read -ra glib < <(pkg-config --cflags --libs gobject-2.0)
+gcc -O1 -g "$from/glib.c" -o glib "${glib[@]}"
+strip glib -o glib-stripped
+gcc -O1 -g "$from/pools.c" -o pools
+g++ -std=c++20 -O1 -g "$from/tasks.cc" -o tasks
 shop shop-gcc g++
 shop shop-libc++ clang++ -stdlib=libc++
 wait $!

@@ -90,6 +90,47 @@ TEST(rust_is_named_exactly)
 	assert_string_equal(misses_of("depot", NULL), "");
 }
 
+TEST(coroutine_frames_and_what_an_any_or_a_closure_holds_are_named_exactly)
+{
+	assert_string_equal(misses_of("tasks", NULL), "");
+}
+
+TEST(glib_with_hints_is_named_exactly)
+{
+	g_setenv("G_SLICE", "always-malloc", TRUE);
+	const char *misses = misses_of("glib", testing_source("tests/targets/typed/glib.hints"));
+	g_unsetenv("G_SLICE");
+	assert_string_equal(misses, "");
+}
+
+TEST(a_gobject_is_named_by_its_type_in_a_stripped_program)
+{
+	g_setenv("G_SLICE", "always-malloc", TRUE);
+	struct process *target = typed_start(typed_path("glib-stripped"));
+	g_unsetenv("G_SLICE");
+	const struct table *census = typed_census(target);
+	assert_int_equal(table_value(census, "ShopWindow", "count"), 5000);
+	assert_int_equal(table_value(census, "GObject", "count"), 5000);
+}
+
+/* A stale pointer may keep one structure of each kind reachable. */
+TEST(a_lost_rust_cycle_is_named_if_only_one_type_fits_it)
+{
+	struct process *target = typed_start(typed_path("cycles"));
+	const struct table *lost = typed_census(target, "--unreachable", "--by", "type,evidence");
+	assert_in_range(table_value(lost, "alloc::rc::RcInner<cycles::Parent> | guess", "count"),
+			298, 300);
+	assert_in_range(table_value(lost, "alloc::rc::RcInner<cycles::Kid> | guess", "count"), 594,
+			600);
+	assert_in_range(table_value(lost, "alloc::sync::ArcInner<cycles::Node> | guess", "count"),
+			996, 1000);
+	assert_in_range(table_value(lost, "untyped 200 B | size", "count"), 298, 300);
+	assert_contains(
+		typed_run(target, "--unreachable", "--by", "root", "--format", "csv")->out->str,
+		"alloc::rc::RcInner<cycles::Kid>.parent and "
+		"alloc::rc::RcInner<cycles::Parent>.kids");
+}
+
 TEST(rtti_alone_names_the_classes_of_a_stripped_program)
 {
 	for (const char *const *program = ARGS("shop-gcc-stripped", "shop-libc++-stripped");

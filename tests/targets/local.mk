@@ -71,6 +71,8 @@ EXTRA_DIST += tests/targets/private_pool.c
 
 # tests/prepare/typed.sh builds these.
 EXTRA_DIST += tests/targets/typed
+# tests/bench/library_programs.bash builds these.
+EXTRA_DIST += tests/targets/libraries
 
 check_PROGRAMS += tests/targets/leaks
 tests_targets_leaks_CPPFLAGS = $(TARGET_CPPFLAGS)

@@ -59,3 +59,27 @@ TEST(unbalanced_brackets_are_no_trouble)
 	assert_simplified("a<b<c", "a<b<c>>");
 	assert_simplified("a>b[abi:", "a>b");
 }
+
+TEST(libraries_lose_their_defaults_and_inline_namespaces)
+{
+	assert_simplified(
+		"absl::lts_20220623::flat_hash_map<long int, Item, "
+		"absl::lts_20220623::hash_internal::Hash<long int>, std::equal_to<long int>, "
+		"std::allocator<std::pair<long int const, Item> > >",
+		"absl::flat_hash_map<long, Item>");
+	assert_simplified("boost::container::map<int, Item, std::less<int>, void, void>",
+			  "boost::container::map<int, Item>");
+	assert_simplified("boost::unordered::unordered_set<int, boost::hash<int> >",
+			  "boost::unordered_set<int>");
+	assert_simplified("_GList", "GList");
+}
+
+TEST(an_allocator_is_dropped_and_a_value_of_such_a_name_is_not)
+{
+	assert_simplified("std::list<Item, my::PoolAllocator<Item> >", "std::list<Item>");
+	assert_simplified("std::vector<int, std::pmr::polymorphic_allocator<int> >",
+			  "std::pmr::vector<int>");
+	assert_simplified("std::map<int, my::PoolAllocator<int>, std::less<int>, "
+			  "std::allocator<std::pair<int const, my::PoolAllocator<int> > > >",
+			  "std::map<int, my::PoolAllocator<int>>");
+}

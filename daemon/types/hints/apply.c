@@ -6,6 +6,7 @@
 #include "types/container.h"
 #include "types/dwarf_types.h"
 #include "types/members.h"
+#include "types/rules/rules.h"
 #include "types/type_name.h"
 
 /* Why a hint does not apply is written to `complaint`, unless that is NULL. */
@@ -90,24 +91,18 @@ static void *complain_of_type(const struct binding *binding, const char *name)
 	return complain_of(binding, "the target has no type or global", name, known);
 }
 
+/* A library's struct as its rule lays it out, which has more than its header shows; or NULL. */
+static struct type *library_struct(struct catalog *catalog, const char *name)
+{
+	struct type *pointer = rules_pointer_to(catalog, type_name_only(catalog, name));
+	return pointer ? pointer->target : NULL;
+}
+
 static struct type *find_type(const struct binding *binding, const char *name)
 {
-	static const struct {
-		const char *name;
-		unsigned size;
-	} scalars[] = {
-		{"char", 1},          {"signed char", 1},    {"unsigned char", 1},
-		{"short", 2},         {"unsigned short", 2}, {"int", 4},
-		{"unsigned", 4},      {"unsigned int", 4},   {"long", 8},
-		{"unsigned long", 8}, {"long long", 8},      {"unsigned long long", 8},
-		{"float", 4},         {"double", 8},
-	};
-	if (strcmp(name, "void") == 0)
-		return type_void(binding->catalog);
-	for (size_t i = 0; i < G_N_ELEMENTS(scalars); i++)
-		if (strcmp(name, scalars[i].name) == 0)
-			return type_scalar(binding->catalog, name, scalars[i].size);
-	struct type *type = dwarf_types_named(binding->catalog, binding->owner->module, name)[0];
+	struct type *type =
+		library_struct(binding->catalog, name)
+			?: dwarf_types_spelled(binding->catalog, binding->owner->module, name);
 	return type ? type_complete(binding->catalog, type) : complain_of_type(binding, name);
 }
 
@@ -164,6 +159,7 @@ static struct type *apply_meaning(const struct binding *binding, struct type *de
 		if (!element)
 			return NULL;
 		type = declared->kind == TYPE_ARRAY ? type_array(catalog, element, declared->count)
+		       : declared->lead             ? type_lead(catalog, element, declared->lead)
 						    : type_pointer(catalog, element, NULL, NULL);
 		if (!has_length)
 			return type;
@@ -288,9 +284,11 @@ static type_list owners_of(struct catalog *catalog, const struct hint *hint)
 	if (types)
 		return types;
 	types = dwarf_types_named(catalog, NULL, hint->owner);
-	struct type *global[] = {types[0] ? NULL : find_global(catalog, hint->owner), NULL};
-	if (global[0])
-		types = catalog_copy(catalog, global, sizeof(global));
+	struct type *other[] = {library_struct(catalog, hint->owner), NULL};
+	if (!other[0] && !types[0])
+		other[0] = find_global(catalog, hint->owner);
+	if (other[0])
+		types = catalog_copy(catalog, other, sizeof(other));
 	g_hash_table_insert(catalog->hinted_types, (void *)hint, (void *)types);
 	return types;
 }

@@ -113,7 +113,7 @@ struct type *rules_cxx_hash_table(struct catalog *catalog, struct type *type,
 {
 	if (!node_pointer)
 		return NULL;
-	struct lead buckets = {SHAPE_SPAN, catalog_text(catalog, "%s buckets", type->name),
+	struct lead buckets = {SHAPE_SPAN, rules_key(catalog, type, "buckets"),
 			       .follow = container_follow_counted,
 			       .fields = {type_number(&members[2], members[1].offset)}};
 	struct member pointers[] = {
@@ -174,4 +174,68 @@ void rules_cxx_follow_deque(const struct container *deque, uint64_t block_length
 		deque->own(deque, (struct owned){start, block_length * block->type->size, true,
 						 block, in_block});
 	}
+}
+
+void rules_cxx_follow_sgi_deque(const struct container *deque)
+{
+	enum {
+		DEQUE_BLOCK_BYTES = 512 /* _GLIBCXX_DEQUE_BUF_SIZE; Boost's deque_block_size */
+	};
+	target_addr map = container_pointer(deque);
+	uint64_t stride = deque->slot->shape->type->target->size;
+	uint64_t length = MAX(DEQUE_BLOCK_BYTES / stride, 1), blocks[2], elements[2];
+	for (unsigned end = 0; end < 2; end++) {
+		target_addr node = container_field(deque, 2 * end);
+		target_addr block = map ? image_word(deque->instance->image, node) : 0;
+		blocks[end] = (node - map) / TARGET_WORD;
+		elements[end] = blocks[end] * length +
+				(container_field(deque, 2 * end + 1) - block) / stride;
+	}
+	rules_cxx_follow_deque(deque, length, (struct range){blocks[0], blocks[1] + 1},
+			       (struct range){elements[0], elements[1]});
+}
+
+/* The shape of what a std::any holds, as SHAPE_PART if that lies in the any itself. */
+static const void *ask_held(struct catalog *catalog, const void *about, uint64_t manager)
+{
+	const struct shape *declared = about;
+	struct type *handler = type_of_method(catalog, manager, "_S_manage")
+				       ?: type_of_method(catalog, manager, "__handle");
+	struct type *held = handler ? type_parameter(catalog, handler, 0) : NULL;
+	if (!held)
+		return NULL;
+	const char *kind = type_name_last_part(handler->name);
+	bool is_inside = g_str_has_prefix(kind, "_Manager_internal") ||
+			 g_str_has_prefix(kind, "_SmallHandler");
+	return shape_intern(catalog, (struct shape){is_inside ? SHAPE_PART : SHAPE_SINGLE, 0, held,
+						    .path = declared->path});
+}
+
+void rules_cxx_follow_erased(const struct container *erased, catalog_question *ask)
+{
+	target_addr manager = container_field(erased, 0);
+	if (!modules_find(erased->instance->image->modules, manager))
+		return;
+	const struct shape *held =
+		catalog_ask(erased->catalog, erased->worker, ask, erased->slot->shape, manager);
+	if (held && held->form == SHAPE_PART)
+		erased->embed(erased, held);
+	else
+		container_own_object(erased, held);
+}
+
+static void follow_any(const struct container *any)
+{
+	rules_cxx_follow_erased(any, ask_held);
+}
+
+struct type *rules_cxx_any(struct catalog *catalog, struct type *type, const char *storage,
+			   const char *manager)
+{
+	struct member members[2];
+	if (!rules_find(catalog, type, members, storage, manager, NULL))
+		return NULL;
+	struct lead lead = {SHAPE_SPAN, .follow = follow_any,
+			    .words = members[0].type->size / TARGET_WORD};
+	return rules_container(catalog, type, type_scalar(catalog, "char", 1), lead, members, 2);
 }

@@ -1,5 +1,5 @@
 /*
- * What the rules for libstdc++ and for libc++ have in common. Each library's rule passes the names
+ * What the rules for C++ libraries have in common. Each library's rule passes the names
  * of its own members, and gets the container's stand-in (see rules.h).
  */
 #pragma once
@@ -33,3 +33,15 @@ struct type *rules_cxx_deque(struct catalog *catalog, struct type *type, const c
 /* Claims a deque's map and blocks. The blocks and the elements count from the map's start. */
 void rules_cxx_follow_deque(const struct container *deque, uint64_t block_length,
 			    struct range blocks, struct range used);
+
+/* The follower of a deque with two iterators, each a place in the map and a place in a block. */
+void rules_cxx_follow_sgi_deque(const struct container *deque);
+
+/*
+ * Follows what a function or an any holds. The lead's first field is a function that only one type
+ * has, and `ask` gives that type's shape from its address: SHAPE_PART if it lies in place.
+ */
+void rules_cxx_follow_erased(const struct container *erased, catalog_question *ask);
+
+struct type *rules_cxx_any(struct catalog *catalog, struct type *type, const char *storage,
+			   const char *manager);

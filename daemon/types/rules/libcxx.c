@@ -152,6 +152,12 @@ static struct type *function_rule(struct catalog *catalog, struct type *type)
 	return rules_holding_all(catalog, type, members, G_N_ELEMENTS(members));
 }
 
+static struct type *any_rule(struct catalog *catalog, struct type *type)
+{
+	return rules_cxx_any(catalog, type, "__s", "__h")
+		       ?: rules_cxx_any(catalog, type, "__s_", "__h_");
+}
+
 const struct rule rules_libcxx[] = {
 	{"std::vector", vector_rule},
 	{"std::string", string_rule},
@@ -171,6 +177,7 @@ const struct rule rules_libcxx[] = {
 	{"std::weak_ptr", weak_ptr_rule},
 	{"std::__shared_ptr_emplace", shared_block_rule},
 	{"std::function", function_rule},
+	{"std::any", any_rule},
 	{"std::optional", optional_rule},
 	{"std::variant", variant_rule},
 	{0},

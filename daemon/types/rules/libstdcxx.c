@@ -3,7 +3,6 @@
  * by name. The offsets in nodes are fixed, as part of its ABI.
  */
 
-#include "types/dwarf_types.h"
 #include "types/rules/cxx.h"
 
 /* _List_node_base in bits/stl_list.h, _Rb_tree_node_base in bits/stl_tree.h, and the like. */
@@ -12,7 +11,6 @@ static const struct node_plan tree_node = {{"left", "right"}, {16, 24}, 32, fals
 static const struct node_plan chain_node = {{"next"}, {0}, 8, true};
 
 enum {
-	DEQUE_BLOCK_BYTES = 512, /* _GLIBCXX_DEQUE_BUF_SIZE */
 	FUNCTION_BUFFER = 16,
 };
 
@@ -22,12 +20,14 @@ static struct type *vector_rule(struct catalog *catalog, struct type *type)
 				(const char *[]){"_M_start", "_M_finish", "_M_end_of_storage"});
 }
 
-/* clang leaves this class out, since the library has it. Its first word is the pointer. */
+/* clang leaves this class out, since the library has it. Only an allocator precedes the pointer. */
 static struct type *string_rule(struct catalog *catalog, struct type *type)
 {
-	struct lead lead = {.form = SHAPE_SPAN};
-	return rules_container(catalog, type, type_scalar(catalog, "char", 1), lead,
-			       &(struct member){0}, 1);
+	struct member pointer;
+	if (!type_find(catalog, type, "_M_p", &pointer))
+		pointer.offset = g_str_has_prefix(type->name, "std::pmr::") ? TARGET_WORD : 0;
+	return rules_container(catalog, type, type_scalar(catalog, "char", 1),
+			       (struct lead){.form = SHAPE_SPAN}, &pointer, 1);
 }
 
 static struct type *linked(struct catalog *catalog, struct type *type, const char *first,
@@ -75,27 +75,11 @@ static struct type *hash_rule(struct catalog *catalog, struct type *type)
 		members);
 }
 
-static void follow_deque(const struct container *deque)
-{
-	target_addr map = container_pointer(deque);
-	uint64_t stride = deque->slot->shape->type->target->size;
-	uint64_t length = MAX(DEQUE_BLOCK_BYTES / stride, 1), blocks[2], elements[2];
-	for (unsigned end = 0; end < 2; end++) {
-		target_addr node = container_field(deque, 2 * end);
-		target_addr block = map ? image_word(deque->instance->image, node) : 0;
-		blocks[end] = (node - map) / TARGET_WORD;
-		elements[end] = blocks[end] * length +
-				(container_field(deque, 2 * end + 1) - block) / stride;
-	}
-	rules_cxx_follow_deque(deque, length, (struct range){blocks[0], blocks[1] + 1},
-			       (struct range){elements[0], elements[1]});
-}
-
 static struct type *deque_rule(struct catalog *catalog, struct type *type)
 {
 	static const char *const paths[] = {"_M_map", "_M_start._M_node", "_M_start._M_cur",
 					    "_M_finish._M_node", "_M_finish._M_cur"};
-	return rules_cxx_deque(catalog, type, paths, follow_deque);
+	return rules_cxx_deque(catalog, type, paths, rules_cxx_follow_sgi_deque);
 }
 
 static struct type *shared_ptr_rule(struct catalog *catalog, struct type *type)
@@ -145,15 +129,9 @@ static bool needs_destructor(struct catalog *catalog, struct type *type, unsigne
 static const void *ask_callable(struct catalog *catalog, const void *about G_GNUC_UNUSED,
 				uint64_t manager)
 {
-	struct catalog_module *module = catalog_module_at(catalog, manager);
-	const struct dwarf_index *index = module ? catalog_index(catalog, module) : NULL;
-	Dwarf_Die function, class;
-	if (!index || !dwarf_index_function(index, manager - module->bias, &function) ||
-	    g_strcmp0(dwarf_diename(&function), "_M_manager") != 0 ||
-	    !dwarf_index_parent(index, &function, &class))
-		return NULL;
-	struct type *handler = type_complete(catalog, dwarf_types_convert(catalog, module, &class));
-	struct type *callable = type_parameter(catalog, handler, handler->parameter_count - 1);
+	struct type *handler = type_of_method(catalog, manager, "_M_manager");
+	struct type *callable =
+		handler ? type_parameter(catalog, handler, handler->parameter_count - 1) : NULL;
 	if (!callable || !type_is_record(callable))
 		return NULL;
 	bool is_apart = callable->size > FUNCTION_BUFFER || needs_destructor(catalog, callable, 0);
@@ -163,15 +141,7 @@ static const void *ask_callable(struct catalog *catalog, const void *about G_GNU
 
 static void follow_function(const struct container *function)
 {
-	target_addr manager = container_field(function, 0);
-	if (!modules_find(function->instance->image->modules, manager))
-		return;
-	const struct shape *callable =
-		catalog_ask(function->catalog, function->worker, ask_callable, NULL, manager);
-	if (callable && callable->form == SHAPE_PART)
-		function->embed(function, callable);
-	else
-		container_own_object(function, callable);
+	rules_cxx_follow_erased(function, ask_callable);
 }
 
 static struct type *function_rule(struct catalog *catalog, struct type *type)
@@ -183,6 +153,11 @@ static struct type *function_rule(struct catalog *catalog, struct type *type)
 		catalog, type, type_scalar(catalog, "char", 1),
 		(struct lead){SHAPE_SPAN, .follow = follow_function, .is_loose = true, .words = 2},
 		members, 2);
+}
+
+static struct type *any_rule(struct catalog *catalog, struct type *type)
+{
+	return rules_cxx_any(catalog, type, "_M_storage", "_M_manager");
 }
 
 const struct rule rules_libstdcxx[] = {
@@ -204,6 +179,7 @@ const struct rule rules_libstdcxx[] = {
 	{"std::weak_ptr", weak_ptr_rule},
 	{"std::_Sp_counted_ptr_inplace", shared_block_rule},
 	{"std::function", function_rule},
+	{"std::any", any_rule},
 	{"std::optional", optional_rule},
 	{"std::variant", variant_rule},
 	{0},

@@ -65,7 +65,8 @@ static void follow_table(const struct container *table)
 	uint64_t buckets = container_field(table, 0) + 1;
 	if (buckets < 2 || buckets > INT32_MAX || buckets & (buckets - 1))
 		return;
-	uint64_t below = instance_table_controls(buckets, container_stride(table));
+	uint64_t below =
+		instance_table_controls(table->slot->shape, buckets, container_stride(table));
 	table->own(table, (struct owned){container_pointer(table) - below,
 					 below + buckets + TRAILING_CONTROLS,
 					 true,
@@ -80,7 +81,7 @@ static struct type *hash_rule(struct catalog *catalog, struct type *type)
 	    (!g_str_has_prefix(type->name, "hashbrown::raw::") &&
 	     !type_find(catalog, type, "table", &table)))
 		return NULL;
-	struct lead lead = {SHAPE_TABLE, catalog_text(catalog, "%s buckets", type->name),
+	struct lead lead = {SHAPE_TABLE, rules_key(catalog, type, "buckets"),
 			    .follow = follow_table};
 	return rules_container(catalog, type, type_parameter(catalog, table.type, 0), lead, members,
 			       2);
@@ -89,10 +90,8 @@ static struct type *hash_rule(struct catalog *catalog, struct type *type)
 static struct type *counted_array(struct catalog *catalog, struct type *element,
 				  const struct member *array, const struct member *length)
 {
-	struct type *type = catalog_copy(catalog, type_array(catalog, element, array->type->count),
-					 sizeof(struct type));
-	type->length = type_number(length, array->offset);
-	return type;
+	return type_counted_array(catalog, element, array->type->count,
+				  type_number(length, array->offset));
 }
 
 /* An inner node is a leaf and then one more edge than it has keys; a child knows its parent. */
@@ -118,8 +117,7 @@ static struct type *tree_node(struct catalog *catalog, struct type *map, struct 
 	if (!key || !value ||
 	    !rules_find(catalog, leaf, found, "keys", "vals", "len", "parent", NULL))
 		return NULL;
-	struct type *node =
-		type_struct(catalog, catalog_text(catalog, "%s node", map->name), leaf->size);
+	struct type *node = type_struct(catalog, rules_key(catalog, map, "node"), leaf->size);
 	if (node->is_loaded)
 		return node;
 	struct lead edges = {
@@ -164,13 +162,6 @@ enum {
 	COUNTS_SIZE = 16
 };
 
-static bool is_counted_box(const struct type *type)
-{
-	const char *name = type->name ?: "";
-	return g_str_has_prefix(name, "alloc::rc::RcInner<") ||
-	       g_str_has_prefix(name, "alloc::sync::ArcInner<");
-}
-
 /*
  * The concrete type behind a trait object, from the variable that DWARF has for each vtable. NULL
  * if the vtables of different types were merged into one.
@@ -204,7 +195,7 @@ static const void *ask_concrete(struct catalog *catalog, const void *about, uint
 	struct type *type = type_of_vtable(catalog, vtable);
 	if (!type || !type->name)
 		return NULL;
-	if (is_counted_box(declared->type)) {
+	if (rules_is_counted_box(declared->type)) {
 		uint64_t offset = MAX(COUNTS_SIZE, type_alignment(catalog, type));
 		const char *name =
 			catalog_text(catalog, "%.*s<%s>", (int)strcspn(declared->type->name, "<"),
@@ -248,12 +239,12 @@ struct type *rules_rust_wide_pointer(struct catalog *catalog, struct type *type)
 			    .is_loose = type->name[0] == '&'};
 	if (strcmp(members[1].name, "vtable") == 0)
 		return rules_container(catalog, type,
-				       is_counted_box(target) ? target
-							      : type_scalar(catalog, "u8", 1),
+				       rules_is_counted_box(target) ? target
+								    : type_scalar(catalog, "u8", 1),
 				       lead, members, 2);
 	lead.form = SHAPE_SPAN;
 	lead.follow = follow_slice;
-	if (is_counted_box(target) && target->member_count) {
+	if (rules_is_counted_box(target) && target->member_count) {
 		const struct member *value = &target->members[target->member_count - 1];
 		lead.key = target->name;
 		lead.header = value->offset;

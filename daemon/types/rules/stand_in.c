@@ -1,5 +1,7 @@
 #include "types/rules/stand_in.h"
 
+#include <string.h>
+
 static const char *const library_prefixes[] = {
 	"std::", "__gnu_cxx::", "core::", "alloc::", "hashbrown::",
 };
@@ -10,6 +12,13 @@ bool rules_is_library(const struct type *type)
 		if (g_str_has_prefix(type->raw_name, library_prefixes[i]))
 			return true;
 	return false;
+}
+
+bool rules_is_counted_box(const struct type *type)
+{
+	const char *name = type->name ?: "";
+	return g_str_has_prefix(name, "alloc::rc::RcInner<") ||
+	       g_str_has_prefix(name, "alloc::sync::ArcInner<");
 }
 
 struct type *rules_holding_all(struct catalog *catalog, const struct type *whole,
@@ -27,11 +36,18 @@ struct type *rules_holding(struct catalog *catalog, const struct type *whole, ui
 	return held ? rules_holding_all(catalog, whole, &member, 1) : NULL;
 }
 
+struct type *rules_either(struct catalog *catalog, const struct type *whole,
+			  struct condition condition, struct type *one, struct type *other)
+{
+	struct variant variants[] = {{&condition, 1, one}, {NULL, 0, other}};
+	return one && other ? type_choice(catalog, whole->size, variants, G_N_ELEMENTS(variants))
+			    : NULL;
+}
+
 struct type *rules_only_if(struct catalog *catalog, const struct type *whole,
 			   struct condition condition, struct type *held)
 {
-	struct variant variants[] = {{&condition, 1, held}, {NULL, 0, type_void(catalog)}};
-	return held ? type_choice(catalog, whole->size, variants, G_N_ELEMENTS(variants)) : NULL;
+	return rules_either(catalog, whole, condition, held, type_void(catalog));
 }
 
 bool rules_find(struct catalog *catalog, struct type *type, struct member *found, ...)
@@ -56,13 +72,76 @@ struct type *rules_container(struct catalog *catalog, const struct type *whole, 
 			     type_lead(catalog, type_complete(catalog, target), &lead));
 }
 
+const char *rules_key(struct catalog *catalog, const struct type *container, const char *role)
+{
+	return catalog_text(catalog, "%s%s%s", container->name, *role ? " " : "", role);
+}
+
+struct type *rules_part(struct catalog *catalog, const struct type *container, const char *role)
+{
+	struct type *part = type_struct(catalog, NULL, 0);
+	part->name = rules_key(catalog, container, role);
+	return part;
+}
+
+struct type *rules_to_part(struct catalog *catalog, struct type *part)
+{
+	return part ? type_lead(catalog, part, &(struct lead){SHAPE_SINGLE, .key = part->name})
+		    : NULL;
+}
+
+struct type *rules_lay_out(struct catalog *catalog, struct type *type, struct member *members,
+			   unsigned count)
+{
+	uint64_t end = 0, alignment = 1;
+	for (struct member *member = members; member < members + count; member++) {
+		if (!member->type || member->type->is_declaration)
+			return NULL;
+		uint64_t own = type_alignment(catalog, member->type);
+		member->offset = align_up(end, own);
+		end = member->offset + member->type->size;
+		alignment = MAX(alignment, own);
+	}
+	type->size = align_up(end, alignment);
+	type_set_members(catalog, type, members, count);
+	return type;
+}
+
+struct member rules_integers(struct catalog *catalog, unsigned count, unsigned size)
+{
+	return (struct member){
+		.type = type_array(catalog, type_scalar(catalog, "int", size), count)};
+}
+
+struct type *rules_void_pointer(struct catalog *catalog)
+{
+	return type_pointer(catalog, type_void(catalog), NULL, NULL);
+}
+
+struct type *rules_unknown_words(struct catalog *catalog, uint64_t count)
+{
+	struct type *word = type_scalar(catalog, "uintptr_t", TARGET_WORD);
+	word->holds_address = true;
+	return type_array(catalog, word, count);
+}
+
+struct type *rules_element(struct catalog *catalog, struct type *container)
+{
+	struct type *first = type_parameter(catalog, container, 0);
+	if (!g_strstr_len(container->name, (gssize)strcspn(container->name, "<"), "map"))
+		return first && first->size ? first : NULL;
+	struct type *second = type_parameter(catalog, container, 1);
+	return RULES_LAY_OUT(catalog, type_struct(catalog, NULL, 0), {"first", .type = first},
+			     {"second", .type = second});
+}
+
 struct type *rules_node_pointer(struct catalog *catalog, const struct type *container,
 				struct type *element, const struct node_plan *plan)
 {
 	if (!element || !element->size)
 		return NULL;
 	uint64_t offset = align_up(plan->header_size, type_alignment(catalog, element));
-	struct type *node = type_struct(catalog, catalog_text(catalog, "%s node", container->name),
+	struct type *node = type_struct(catalog, rules_key(catalog, container, "node"),
 					align_up(offset + element->size, TARGET_WORD));
 	struct type *pointer = type_lead(catalog, node,
 					 &(struct lead){SHAPE_SINGLE, .key = node->name,

@@ -1,63 +1,16 @@
 //! A heap in the idioms of Rust. It records the truth as truth.h describes.
 #![allow(dead_code)]
 
-use std::alloc::{GlobalAlloc, Layout, System};
-use std::cell::{Cell, RefCell};
-use std::collections::{BTreeMap, HashMap, HashSet, VecDeque};
-use std::fs::File;
-use std::io::{Read, Write};
-use std::mem::ManuallyDrop;
-use std::os::unix::io::{FromRawFd, IntoRawFd};
-use std::rc::Rc;
-use std::sync::atomic::{AtomicI32, Ordering::Relaxed};
-use std::sync::{Arc, Mutex};
+mod truth;
 
-static TRUTH: AtomicI32 = AtomicI32::new(-1);
+use std::cell::RefCell;
+use std::collections::{BTreeMap, HashMap, HashSet, VecDeque};
+use std::rc::Rc;
+use std::sync::{Arc, Mutex};
+use truth::{made_as, text};
 
 thread_local! {
-    /// What allocations are taken for.
-    static EXPECTED: Cell<&'static str> = const { Cell::new("?") };
     static RECENT: RefCell<Vec<Parcel>> = RefCell::new(Vec::new());
-}
-
-fn record(address: *const u8, key: &str) {
-    let mut line = [0; 200];
-    let mut rest = &mut line[..];
-    writeln!(rest, "{:p} {}", address, key).unwrap();
-    let unused = rest.len();
-    if TRUTH.load(Relaxed) >= 0 {
-        let mut file = ManuallyDrop::new(unsafe { File::from_raw_fd(TRUTH.load(Relaxed)) });
-        file.write_all(&line[..line.len() - unused]).unwrap();
-    }
-}
-
-struct Recorder;
-
-unsafe impl GlobalAlloc for Recorder {
-    unsafe fn alloc(&self, layout: Layout) -> *mut u8 {
-        let block = System.alloc(layout);
-        record(block, EXPECTED.with(Cell::get));
-        block
-    }
-
-    unsafe fn dealloc(&self, block: *mut u8, layout: Layout) {
-        record(block, "-");
-        System.dealloc(block, layout)
-    }
-}
-
-#[global_allocator]
-static ALLOCATOR: Recorder = Recorder;
-
-fn made_as<T>(key: &'static str, action: impl FnOnce() -> T) -> T {
-    let outer = EXPECTED.with(|expected| expected.replace(key));
-    let result = action();
-    EXPECTED.with(|expected| expected.set(outer));
-    result
-}
-
-fn text(number: u64) -> String {
-    made_as("u8[n]", || format!("text number {:01$}", number, number as usize % 40))
 }
 
 struct Parcel {
@@ -170,16 +123,13 @@ fn add_few(depot: &mut Depot, i: u64) {
 }
 
 fn main() {
-    let truth = File::create(std::env::args().nth(1).unwrap()).unwrap();
-    TRUTH.store(truth.into_raw_fd(), Relaxed);
+    truth::open();
     let mut depot = Depot::default();
     (0..3000).for_each(|i| add_many(&mut depot, i));
     (0..200).for_each(|i| add_few(&mut depot, i));
     depot.sealed = made_as("depot::Parcel[n]", || (0..100).map(parcel).collect());
 
-    let (mut input, mut output) = unsafe { (File::from_raw_fd(0), File::from_raw_fd(1)) };
-    output.write_all(b"ready\n").unwrap();
-    while input.read(&mut [0]).unwrap() > 0 {}
+    truth::wait();
     let load: usize = depot.fleet.iter().map(|vehicle| vehicle.load()).sum();
     assert!(load > 0);
 }

@@ -1,0 +1,176 @@
+/*
+ * The same records, cut from the kind of pool that the second argument names. Built with WITH_APR
+ * or WITH_NGINX, it has that library's pools too.
+ */
+#include <obstack.h>
+#include <stdint.h>
+#include <string.h>
+#include <sys/mman.h>
+
+#include "truth.h"
+
+#define obstack_chunk_alloc malloc
+#define obstack_chunk_free free
+
+enum {
+	USERS = 6000,
+	BLOCK = 1 << 16
+};
+
+struct order {
+	struct order *next;
+	struct user *user;
+	long amounts[6];
+};
+
+struct profile {
+	long fields[5];
+};
+
+struct user {
+	struct user *next;
+	char *name;
+	struct order *orders;
+	struct profile *profile; /* from malloc, and only this field has its type */
+	long visits[4];
+};
+
+struct user *users;
+
+struct chunk {
+	struct chunk *next;
+	size_t used;
+	char data[];
+};
+
+struct chunk *chunks;
+
+static void *from_arena(size_t size)
+{
+	size = (size + 7) / 8 * 8;
+	if (!chunks || chunks->used + size > BLOCK) {
+		struct chunk *chunk = malloc(sizeof(*chunk) + BLOCK);
+		*chunk = (struct chunk){chunks, 0};
+		chunks = chunk;
+	}
+	chunks->used += size;
+	return chunks->data + chunks->used - size;
+}
+
+struct obstack stack;
+
+static void *from_obstack(size_t size)
+{
+	if (!stack.chunk)
+		obstack_init(&stack);
+	return obstack_alloc(&stack, size);
+}
+
+/* Slabs have no header, and each has items of one size. */
+void *slabs[256];
+
+static void *from_slab(size_t size)
+{
+	static struct {
+		size_t slab, left;
+	} classes[16];
+	static size_t count;
+	size_t class = (size + 15) / 16;
+	if (!classes[class].left) {
+		slabs[count] = calloc(1, BLOCK);
+		classes[class].slab = count++;
+		classes[class].left = BLOCK / (16 * class);
+	}
+	return (char *)slabs[classes[class].slab] + --classes[class].left * 16 * class;
+}
+
+static void *from_mapping(size_t size)
+{
+	static char *memory;
+	static size_t used;
+	if (!memory)
+		memory = mmap(NULL, 64 << 20, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS,
+			      -1, 0);
+	size = (size + 7) / 8 * 8;
+	used += size;
+	return memory + used - size;
+}
+
+#ifdef WITH_APR
+#include <apr_pools.h>
+
+apr_pool_t *pool;
+
+static void *from_library(size_t size)
+{
+	if (!pool && (apr_pool_initialize() || apr_pool_create(&pool, NULL)))
+		exit(2);
+	return apr_palloc(pool, size);
+}
+#elif defined(WITH_NGINX)
+#include <ngx_config.h>
+
+#include <ngx_core.h>
+
+ngx_pool_t *pool;
+
+void ngx_log_error_core(ngx_uint_t level, ngx_log_t *log, ngx_err_t error, const char *format, ...)
+{
+	abort();
+}
+
+static void *from_library(size_t size)
+{
+	ngx_pagesize = 4096;
+	pool = pool ?: ngx_create_pool(NGX_DEFAULT_POOL_SIZE, NULL);
+	return ngx_palloc(pool, size);
+}
+#else
+#define from_library malloc
+#endif
+
+static void *(*allocate)(size_t size);
+
+static void *make(size_t size, const char *key)
+{
+	void *item = memset(allocate(size), 0, size);
+	truth_record(item, key);
+	return item;
+}
+
+static void add_user(unsigned number)
+{
+	struct user *user = make(sizeof(*user), "user");
+	*user = (struct user){users, make(24, "char[n]"), .visits = {number + 1}};
+	snprintf(user->name, 24, "the user number %06u", number);
+	for (unsigned i = 0; i < number % 4; i++) {
+		struct order *order = make(sizeof(*order), "order");
+		*order = (struct order){user->orders, user, {i}};
+		user->orders = order;
+	}
+	if (number % 10 == 0)
+		truth_record(user->profile = calloc(1, sizeof(struct profile)), "profile");
+	users = user;
+}
+
+int main(int argc, char **argv)
+{
+	static const struct {
+		const char *name;
+		void *(*allocate)(size_t size);
+	} kinds[] = {{"arena", from_arena},
+		     {"obstack", from_obstack},
+		     {"slab", from_slab},
+		     {"mapping", from_mapping},
+		     {"library", from_library}};
+	truth_open(argc, argv);
+	for (size_t i = 0; argc > 2 && i < sizeof(kinds) / sizeof(*kinds); i++)
+		if (strcmp(argv[2], kinds[i].name) == 0)
+			allocate = kinds[i].allocate;
+	if (!allocate)
+		return 2;
+	for (unsigned i = 0; i < USERS; i++)
+		add_user(i);
+	truth_wait();
+	return 0;
+}
