@@ -15,4 +15,5 @@ include daemon/holders/local.mk
 include daemon/census/local.mk
 include daemon/report/local.mk
 include daemon/run/local.mk
+include daemon/contents/local.mk
 include daemon/cli/local.mk

@@ -3,7 +3,7 @@
 # interface, and that no modules depend on each other in a circle.
 set -euo pipefail
 
-layers=(base image source types heap graph names holders census report run cli)
+layers=(base image source types heap graph names holders census report run contents cli)
 status=0
 
 # forbid FOLDER PATTERN: the folder includes no path that starts so.

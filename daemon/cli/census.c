@@ -1,6 +1,7 @@
 #include <unistd.h>
 
 #include "cli/command.h"
+#include "cli/duplicates_report.h"
 #include "cli/single_census.h"
 #include "report/folder/census_file.h"
 #include "report/folder/ghc_debug.h"
@@ -66,6 +67,8 @@ static void append_json(GString *out, const struct single_census *single,
 
 static int take_census(const struct options *options, GError **error)
 {
+	if (options->duplicates)
+		return duplicates_report_run(options, error);
 	OWNED(single_census) single = single_census_take(options->arguments[0], options, error);
 	if (!single)
 		return STATUS_FAILED;
@@ -101,6 +104,7 @@ const struct command census_command = {
 		"prints their total, count and sizes per key, largest first. A process stops "
 		"only while its image is taken.",
 	.example = "heapcensus census 4121\n"
+		   "heapcensus census 4121 --duplicates\n"
 		   "heapcensus census redis-server --by type2 --format csv > census2.csv",
 	.run = take_census,
 };

@@ -2,6 +2,7 @@
 
 extern const struct command attach_command, run_command, census_command, why_command,
 	snapshot_command, diff_command, view_command, export_command, relay_command;
+extern const struct command show_command;
 
 // clang-format off
 const struct command *const command_table[] = {
@@ -9,6 +10,7 @@ const struct command *const command_table[] = {
 	&run_command,
 	&census_command,
 	&why_command,
+	&show_command,
 	&diff_command,
 	&snapshot_command,
 	&view_command,

@@ -18,10 +18,11 @@ enum command_set {
 	FOR_VIEW = 1 << 6,
 	FOR_EXPORT = 1 << 7,
 	FOR_RELAY = 1 << 8,
+	FOR_SHOW = 1 << 12,
 
 	FOR_RUNS = FOR_ATTACH | FOR_RUN,
 	FOR_COUNTING = FOR_RUNS | FOR_CENSUS | FOR_DIFF,
-	FOR_ANALYSING = FOR_COUNTING | FOR_WHY,
+	FOR_ANALYSING = FOR_COUNTING | FOR_WHY | FOR_SHOW,
 	FOR_CAPTURING = FOR_ANALYSING | FOR_SNAPSHOT,
 	FOR_REACHING = FOR_CAPTURING & ~FOR_RUN,
 };
@@ -48,6 +49,7 @@ struct options {
 
 	char **by; /* each is a view; NULL if none was given */
 	struct selection_options selection;
+	bool duplicates;
 	uint64_t top;
 	unsigned format; /* enum output_format */
 	uint64_t fail_above, fail_above_count;

@@ -15,6 +15,16 @@ static const struct shape *laid_out_shape(const struct names *names, object_id i
 	return shape && shape->form != SHAPE_OWNED && shape->layout->is_defined ? shape : NULL;
 }
 
+const struct shape *names_type_of(const struct names *names, object_id id,
+				  struct instance *instance, struct catalog **catalog)
+{
+	const struct shape *shape = laid_out_shape(names, id);
+	if (shape)
+		*instance = typing_node(names->store->typing, id, shape).instance;
+	*catalog = names->store->typing->catalog;
+	return shape;
+}
+
 static const struct slot *slot_at(const struct names *names, object_id id,
 				  const struct shape *shape, uint64_t offset)
 {

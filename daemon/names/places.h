@@ -6,6 +6,13 @@
 
 #include "names/name.h"
 
+struct catalog;
+struct instance;
+
+/* What the object is taken for, with its bytes and its type's catalog; NULL if it has no layout. */
+const struct shape *names_type_of(const struct names *names, object_id id,
+				  struct instance *instance, struct catalog **catalog);
+
 /* Whether the object's type can have a pointer at that offset. For any worker. */
 bool names_may_point(const struct names *names, object_id id, uint64_t offset);
 

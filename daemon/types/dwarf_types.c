@@ -142,7 +142,12 @@ static struct type *convert_scalar(struct reader reader, Dwarf_Die *die, Dwarf_D
 	if (!size && dwarf_hasattr(die, DW_AT_type))
 		size = convert_type_of(reader, die)->size;
 	struct type *type = type_scalar(reader.catalog, simplified(reader.catalog, raw), size);
-	if (dwarf_tag(die) == DW_TAG_enumeration_type && !type->entry.at)
+	/* An enumeration with no name goes by "int", but must not lend that its enumerators. */
+	if (!dwarf_diename(namer)) {
+		type = catalog_copy(reader.catalog, type, sizeof(*type));
+		type->entry = entry_of(die);
+	}
+	if (!type->entry.at)
 		type->entry = entry_of(die);
 	return type;
 }

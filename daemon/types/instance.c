@@ -12,10 +12,11 @@ uint64_t instance_number(const struct instance *instance, uint64_t from, struct 
 	return value >> number.shift & number.mask;
 }
 
-static bool applies(const struct instance *instance, const struct slot_case *option, uint64_t from)
+bool instance_meets(const struct instance *instance, const struct condition *conditions,
+		    unsigned count, uint64_t from)
 {
-	for (unsigned i = 0; i < option->condition_count; i++) {
-		const struct condition *condition = &option->conditions[i];
+	for (unsigned i = 0; i < count; i++) {
+		const struct condition *condition = &conditions[i];
 		if ((instance_number(instance, from, condition->field) == condition->value) ==
 		    condition->is_negated)
 			return false;
@@ -27,7 +28,8 @@ const struct slots *instance_choose(const struct instance *instance, const struc
 				    uint64_t shift)
 {
 	for (unsigned i = 0; i < choice->case_count; i++)
-		if (applies(instance, &choice->cases[i], choice->offset + shift))
+		if (instance_meets(instance, choice->cases[i].conditions,
+				   choice->cases[i].condition_count, choice->offset + shift))
 			return &choice->cases[i].slots;
 	return NULL;
 }

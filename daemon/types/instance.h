@@ -38,6 +38,8 @@ static inline target_addr instance_untag(uint64_t pointer)
 }
 
 uint64_t instance_number(const struct instance *instance, uint64_t from, struct number number);
+bool instance_meets(const struct instance *instance, const struct condition *conditions,
+		    unsigned count, uint64_t from);
 
 /*
  * In the functions that follow, `shift` is added to the slots' offsets: it is where the layout

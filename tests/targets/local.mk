@@ -114,3 +114,20 @@ check_PROGRAMS += tests/targets/swapper
 tests_targets_swapper_CPPFLAGS = $(TARGET_CPPFLAGS)
 tests_targets_swapper_CFLAGS = $(TARGET_CFLAGS)
 tests_targets_swapper_LDADD =
+
+check_PROGRAMS += tests/targets/specimens
+tests_targets_specimens_CPPFLAGS = $(TARGET_CPPFLAGS)
+tests_targets_specimens_CFLAGS = $(TARGET_CFLAGS)
+tests_targets_specimens_LDADD =
+
+check_PROGRAMS += tests/targets/specimens_cxx
+tests_targets_specimens_cxx_SOURCES = tests/targets/specimens_cxx.cc
+tests_targets_specimens_cxx_CPPFLAGS = $(TARGET_CPPFLAGS)
+tests_targets_specimens_cxx_CXXFLAGS = $(TARGET_CXXFLAGS)
+tests_targets_specimens_cxx_LDADD =
+EXTRA_DIST += tests/targets/specimens.rs
+
+check_PROGRAMS += tests/targets/copies
+tests_targets_copies_CPPFLAGS = $(TARGET_CPPFLAGS)
+tests_targets_copies_CFLAGS = $(TARGET_CFLAGS)
+tests_targets_copies_LDADD =

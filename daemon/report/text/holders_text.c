@@ -67,7 +67,7 @@ static void append_step(struct wrapping *wrapping, enum style style, const char 
 }
 
 /* Lines break between steps if they can. Nothing is cut, as any field may be the one to fix. */
-static void append_path(GString *out, const struct terminal *terminal, const char *path)
+void holders_text_append_path(GString *out, const struct terminal *terminal, const char *path)
 {
 	struct wrapping wrapping = {out, terminal, terminal->width ?: G_MAXUINT, PATH_INDENT};
 	g_string_append_printf(out, "%*s", PATH_INDENT, "");
@@ -149,7 +149,7 @@ void holders_text_append_key(GString *out, const struct terminal *terminal, cons
 				  "  %s (%s) in %s%s", text_size(amount.total).text,
 				  share_of(amount, all).text, text_objects(amount.count).text,
 				  is_lost ? " that no root reaches" : "");
-		append_path(out, terminal, holders_file_text(path, "text"));
+		holders_text_append_path(out, terminal, holders_file_text(path, "text"));
 		rest.total -= MIN(rest.total, amount.total);
 		rest.count -= MIN(rest.count, amount.count);
 	}
@@ -188,7 +188,7 @@ static void append_suspect(GString *out, const struct terminal *terminal, const 
 			  text_size(amount_of(suspect).total).text,
 			  text_objects(amount_of(suspect).count).text);
 	if (*holders_file_text(suspect, "holder"))
-		append_path(out, terminal, holders_file_text(suspect, "holder"));
+		holders_text_append_path(out, terminal, holders_file_text(suspect, "holder"));
 }
 
 void holders_text_append_suspects(GString *out, const struct terminal *terminal,

@@ -5,6 +5,9 @@
 
 #include "report/text/terminal.h"
 
+/* One path's text, indented, on as many lines as it takes. */
+void holders_text_append_path(GString *out, const struct terminal *terminal, const char *path);
+
 /* A key's entry of holders.json. */
 void holders_text_append_key(GString *out, const struct terminal *terminal, const json_t *entry);
 void holders_text_append_csv(GString *out, const json_t *entry);

@@ -192,7 +192,7 @@ static bool read_value(const struct binding *binding, const char *text, const st
 		return true;
 	g_autoptr(GPtrArray) known = g_ptr_array_new();
 	Dwarf_Die enumeration = entry_die(type->entry), enumerator;
-	if (!enumeration.addr)
+	if (!enumeration.addr || dwarf_tag(&enumeration) != DW_TAG_enumeration_type)
 		return complain(binding, "\"%s\" is not a number, and its field is not an enum",
 				text);
 	FOR_EACH_CHILD (enumerator, &enumeration) {
