@@ -83,7 +83,7 @@ static bool descend(struct search *search, int unnamed_levels, const char *rest)
 	if (!unnamed_levels)
 		return extend(folder, length, rest, "") && holds_member(search);
 	AUTO_CLOSE int fd = open(folder, O_RDONLY | O_DIRECTORY | O_CLOEXEC);
-	for (ssize_t size; (size = getdents64(fd, entries, sizeof(entries))) > 0;)
+	for (ssize_t size; (size = syscall(SYS_getdents64, fd, entries, sizeof(entries))) > 0;)
 		for (ssize_t at = 0; at < size;) {
 			const struct dirent64 *entry = (const void *)(entries + at);
 			at += entry->d_reclen;

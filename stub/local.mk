@@ -1,5 +1,5 @@
 # Both stubs are built from these. They use libc and protobuf-c, and nothing of the daemon's.
-STUB_CORE = $(PROTO_FILES) stub/clock.h stub/common.h stub/side.h
+STUB_CORE = $(PROTO_FILES) stub/clock.h stub/common.h stub/libc.h stub/side.h
 STUB_CORE += stub/capture.c stub/capture.h
 STUB_CORE += stub/cgroup.c stub/cgroup.h
 STUB_CORE += stub/describe.c stub/describe.h

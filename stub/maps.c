@@ -19,7 +19,8 @@ static bool parse_area(char *line, struct area *area)
 	area->shared = line[4] == 's';
 	area->file_offset = strtoull(line + 5, &line, 16);
 	unsigned long device_major = strtoul(line, &line, 16);
-	area->device = makedev(device_major, strtoul(line + 1, &line, 16));
+	unsigned long device_minor = strtoul(line + 1, &line, 16);
+	area->device = makedev(device_major, device_minor);
 	area->inode = strtoull(line, &line, 10);
 	area->path = scratch_copy_text(line + strspn(line, " "));
 	return area->path != NULL;

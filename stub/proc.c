@@ -189,7 +189,8 @@ pid_t proc_ids_next(struct proc_ids *ids)
 {
 	for (;;) {
 		if (ids->at == ids->size) {
-			ssize_t size = getdents64(ids->fd, ids->entries, sizeof(ids->entries));
+			ssize_t size = syscall(SYS_getdents64, ids->fd, ids->entries,
+					       sizeof(ids->entries));
 			ids->failed = size < 0 && !means_gone(errno);
 			if (size <= 0)
 				return 0;

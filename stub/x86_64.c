@@ -112,3 +112,25 @@ void cpu_restart_endless_wait(pid_t tid, struct cpu_state *state)
 	if (cpu_write_registers(tid, &restarting))
 		state->registers = restarting;
 }
+
+pid_t cpu_fork_onto(void *stack_top, int (*function)(void *), void *argument)
+{
+	long result = SYS_clone;
+	/* With no flags the kernel ignores RDX, and both sides get it back as it was. */
+	__asm__ volatile("syscall\n"
+			 "test %%rax, %%rax\n"
+			 "jnz 1f\n"
+			 "mov %%rdx, %%rdi\n"
+			 "call *%%rbx\n"
+			 "mov %%eax, %%edi\n"
+			 "mov %[exit], %%eax\n"
+			 "syscall\n"
+			 "1:"
+			 : "+a"(result)
+			 : "D"(0L), "S"(stack_top), "d"(argument),
+			   "b"(function), [exit] "i"(SYS_exit)
+			 : "rcx", "r11", "cc", "memory");
+	if (result < 0)
+		errno = (int)-result;
+	return result < 0 ? -1 : (pid_t)result;
+}

@@ -68,3 +68,9 @@ static inline bool cpu_was_waiting(const struct cpu_state *state)
 	return cpu_system_call(state) >= 0 &&
 	       (error == EINTR || (error >= ERESTARTSYS && error <= ERESTART_RESTARTBLOCK));
 }
+
+/*
+ * Like clone() with no flags: a child that runs the function on that stack, and signals nobody as
+ * it ends. From musl 1.2.5 on, the C library's takes a lock, and changes its own data in the child.
+ */
+pid_t cpu_fork_onto(void *stack_top, int (*function)(void *), void *argument);

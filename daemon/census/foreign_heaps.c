@@ -1,7 +1,5 @@
 #include "census/foreign_heaps.h"
 
-#include <string.h>
-
 #include "image/symbols.h"
 
 /* Runtimes come first: where one runs on top of an allocator, most of the memory is its own. */
@@ -19,11 +17,6 @@ static const struct foreign_heap heaps[] = {
 	 .advice = "to count them, build the program without it",
 	 .is_malloc = true,
 	 .symbol = "__asan_init"},
-	{.name = "musl",
-	 .advice = FOREIGN_MALLOC_ADVICE,
-	 .is_malloc = true,
-	 .symbol = "__dls3",
-	 .text = "No error information"},
 };
 
 static bool has_sign(const struct module *module, const struct foreign_heap *heap)
@@ -35,30 +28,12 @@ static bool has_sign(const struct module *module, const struct foreign_heap *hea
 		module_find_section(module->file->elf, heap->section));
 }
 
-static bool has_text(const struct module *module, const struct foreign_heap *heap)
-{
-	if (!heap->text || !module->is_program || !module->file)
-		return false;
-	for (size_t i = 0; i < module->file->segment_count; i++) {
-		const GElf_Phdr *segment = &module->file->segments[i];
-		uint64_t size;
-		const uint8_t *bytes = module_bytes(module, module->bias + segment->p_vaddr, &size);
-		if (segment->p_type == PT_LOAD && segment->p_flags == PF_R && bytes &&
-		    memmem(bytes, size, heap->text, strlen(heap->text)))
-			return true;
-	}
-	return false;
-}
-
 static const struct foreign_heap *find_among(const struct module *const *modules, size_t count)
 {
-	static bool (*const tests[])(const struct module *,
-				     const struct foreign_heap *) = {has_sign, has_text};
-	for (size_t test = 0; test < G_N_ELEMENTS(tests); test++)
-		for (size_t i = 0; i < G_N_ELEMENTS(heaps); i++)
-			for (size_t j = 0; j < count; j++)
-				if (tests[test](modules[j], &heaps[i]))
-					return &heaps[i];
+	for (size_t i = 0; i < G_N_ELEMENTS(heaps); i++)
+		for (size_t j = 0; j < count; j++)
+			if (has_sign(modules[j], &heaps[i]))
+				return &heaps[i];
 	return NULL;
 }
 

@@ -13,7 +13,6 @@ struct foreign_heap {
 
 	/* Any one of these signs will do. Each may be NULL. */
 	const char *file_prefix, *symbol, *section;
-	const char *text; /* in a program's constants: the sign of last resort */
 };
 
 /* The likeliest one in a module, or in the whole process; else NULL. */

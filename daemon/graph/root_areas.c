@@ -62,7 +62,7 @@ static void add_tls(struct dividing *dividing, const struct thread *thread, uint
 	target_addr pointer = align_down(thread->registers[CPU_STACK_POINTER], TARGET_WORD);
 	if (range_has(tls, pointer))
 		tls.start = pointer;
-	tls.end = MIN(tls.end + THREAD_RECORD_SIZE,
+	tls.end = MIN(tls.end + threads_record_size(dividing->image, tls.end),
 		      image_find_mapping(dividing->image, tls.end)->range.end);
 	add_area(dividing, (struct root_area){.kind = ROOT_TLS, .range = tls, .thread = thread});
 	ranges_add(dividing->stacks, tls);

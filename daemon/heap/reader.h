@@ -158,6 +158,12 @@ struct heap_reader {
 
 	/* For any worker. Optional: without it, requests_by_class() applies. */
 	struct requests (*requests)(const struct heap *heap, object_id id);
+	/*
+	 * For an allocator that aligns by handing out an address inside a larger block: whether a
+	 * request for that size may have been answered with the address at that offset. For any
+	 * worker.
+	 */
+	bool (*may_start_at)(const struct heap *heap, object_id id, uint64_t offset, uint64_t size);
 	/* It takes the place of the C library's malloc, so a module that defines one is explained.
 	 */
 	bool replaces_malloc;
@@ -234,4 +240,11 @@ static inline struct requests heap_requests(const struct heap *heap, object_id i
 	const struct heap_reader *reader = heap_reader_of(heap, id);
 	return reader->requests ? reader->requests(heap, id)
 				: requests_by_class(heap_size(heap, id));
+}
+
+static inline bool heap_may_start_at(const struct heap *heap, object_id id, uint64_t offset,
+				     uint64_t size)
+{
+	const struct heap_reader *reader = heap_reader_of(heap, id);
+	return reader->may_start_at && reader->may_start_at(heap, id, offset, size);
 }

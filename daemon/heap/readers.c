@@ -6,13 +6,14 @@
 
 /* Each is defined in the folder of its name. */
 extern const struct heap_reader glibc_reader, jemalloc_reader, tcmalloc_reader, mimalloc_reader,
-	ghc_reader, python_reader;
+	musl_reader, ghc_reader, python_reader;
 
 /* In the order in which they read. */
 static const struct heap_reader *const readers[] = {
 	&jemalloc_reader,
 	&tcmalloc_reader,
 	&mimalloc_reader,
+	&musl_reader,
 	/* It searches the memory that those before it leave. */
 	&glibc_reader,
 	/* It looks for pointers into the heaps before it. */

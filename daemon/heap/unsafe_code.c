@@ -126,12 +126,13 @@ void unsafe_code_add_named(const struct module *module, const char *const *names
 
 static bool is_system_library(const struct module *module)
 {
-	static const char *const prefixes[] = {"libc.so.", "libc-2.", "libpthread", "ld-linux",
-					       "ld-2."};
+	static const char *const prefixes[] = {"libc.so.", "libc-2.", "libpthread",
+					       "ld-linux", "ld-2.",   "ld-musl"};
 	for (size_t i = 0; i < G_N_ELEMENTS(prefixes); i++)
 		if (g_str_has_prefix(module_name(module), prefixes[i]))
 			return true;
-	return false;
+	/* musl's own name for it. */
+	return g_str_equal(module_name(module), "libc.so");
 }
 
 void unsafe_code_add_libraries(const GPtrArray *modules, GArray *ranges)

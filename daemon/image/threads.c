@@ -1,5 +1,37 @@
 #include "image/threads.h"
 
+enum {
+	THREAD_TABLE = 8 /* in a record: the pointer to its table of TLS blocks */
+};
+
+/* struct pthread, of either C library, starts with its own address. */
+static bool is_record(const struct image *image, target_addr address)
+{
+	return address && image_word(image, address) == address;
+}
+
+/* musl's (pthread_impl.h) then has its table of TLS blocks, and links to two threads' records. */
+static bool is_musl_record(const struct image *image, target_addr address)
+{
+	return is_record(image, image_word(image, address + 2 * TARGET_WORD)) &&
+	       is_record(image, image_word(image, address + 3 * TARGET_WORD));
+}
+
+uint64_t threads_record_size(const struct image *image, target_addr record)
+{
+	enum {
+		MUSL_RECORD_SIZE = 200,
+		MUSL_KEYS_SIZE = 128 * TARGET_WORD, /* what pthread_setspecific() sets */
+		MUSL_KEYS = 128,
+	};
+	if (!is_musl_record(image, record))
+		return THREAD_RECORD_SIZE;
+	/* The first thread has those among the library's variables, and the others right after. */
+	uint64_t distance = image_word(image, record + MUSL_KEYS) - record;
+	return distance < THREAD_RECORD_SIZE - MUSL_KEYS_SIZE ? distance + MUSL_KEYS_SIZE
+							      : MUSL_RECORD_SIZE;
+}
+
 uint64_t threads_static_tls_size(const struct image *image)
 {
 	enum {
@@ -24,22 +56,26 @@ struct range threads_static_tls(const struct image *image, target_addr thread_po
 	const struct mapping *mapping = image_find_mapping(image, end);
 	if (!mapping || mapping->contents != MAPPING_SENT)
 		return (struct range){0};
+	/* musl keeps the first thread's among other data, after the table of its blocks. */
+	if (is_musl_record(image, end))
+		size = MIN(size,
+			   end - align_down(image_word(image, end + THREAD_TABLE), TARGET_WORD));
 	return (struct range){end - MIN(size, end - mapping->range.start), end};
 }
 
 target_addr threads_dynamic_tls(const struct image *image, target_addr thread_pointer,
 				uint64_t index)
 {
-	/* glibc's tcbhead_t and dtv_t, in x86_64/nptl/tls.h and generic/dl-dtv.h. */
-	enum {
-		THREAD_TABLE = 8,
-		TABLE_ENTRY_SIZE = 16,
-		TABLE_LENGTH = -TABLE_ENTRY_SIZE,
-	};
+	/*
+	 * glibc's dtv_t (generic/dl-dtv.h) has two words to an entry, and the length before the
+	 * table. musl's has one, and the length in entry 0.
+	 */
+	bool is_musl = is_musl_record(image, thread_pointer);
+	uint64_t entry_size = is_musl ? TARGET_WORD : 2 * TARGET_WORD;
 	target_addr table = image_word(image, thread_pointer + THREAD_TABLE);
-	if (index > image_word(image, table + TABLE_LENGTH))
+	if (index > image_word(image, is_musl ? table : table - entry_size))
 		return 0;
-	target_addr block = image_word(image, table + index * TABLE_ENTRY_SIZE);
+	target_addr block = image_word(image, table + index * entry_size);
 	return block < TARGET_ADDRESS_END ? block : 0;
 }
 
@@ -86,7 +122,7 @@ target_addr threads_stack_start(const struct image *image, const struct mapping 
 				target_addr record)
 {
 	target_addr end = align_up(record + 1, TARGET_PAGE);
-	/* In struct pthread (nptl/descr.h), at a place that varies. */
+	/* In struct pthread, at a place that varies. musl has the stack's top for the third. */
 	struct {
 		target_addr start;
 		uint64_t size, guard_size;
@@ -94,12 +130,14 @@ target_addr threads_stack_start(const struct image *image, const struct mapping 
 	for (target_addr at = record; at + sizeof(block) <= end; at += TARGET_WORD)
 		if (image_read(image, at, &block, sizeof(block)) && block.start < end &&
 		    end - block.start == block.size && block.start % TARGET_PAGE == 0 &&
-		    block.guard_size && block.guard_size < block.size)
+		    block.guard_size &&
+		    (block.guard_size < block.size ||
+		     range_has(range_at(block.start, block.size), block.guard_size)))
 			return MAX(block.start, mapping->range.start);
 	return is_guarded(image, mapping) ? mapping->range.start : 0;
 }
 
-/* Finds a record in the page before `end`, by its first and third words, which point to itself. */
+/* Finds a record in the page before `end`. glibc's is aligned, and has its address once more. */
 static target_addr find_record(const struct image *image, target_addr end)
 {
 	enum {
@@ -111,9 +149,10 @@ static target_addr find_record(const struct image *image, target_addr end)
 	if (!mapping || mapping->contents != MAPPING_SENT || mapping->path[0])
 		return 0;
 	for (target_addr at = end - MIN(TARGET_PAGE, end - mapping->range.start); at < end;
-	     at += ALIGNMENT)
+	     at += TARGET_WORD)
 		if (load_u64(image_bytes(image, at)) == at &&
-		    load_u64(image_bytes(image, at + SELF)) == at)
+		    ((at % ALIGNMENT == 0 && image_word(image, at + SELF) == at) ||
+		     (is_musl_record(image, at) && image_word(image, at + THREAD_TABLE) != at)))
 			return at;
 	return 0;
 }
@@ -165,7 +204,8 @@ GArray *threads_find_records(const struct image *image)
 	for (guint i = 0; i < image->mappings->len; i++)
 		add_stacks_in(image, image_mapping(image, i), records);
 	for (guint i = 0; i < image->modules->len; i++)
-		if (g_str_has_prefix(module_name(modules_at(image->modules, i)), "ld-"))
+		if (g_str_has_prefix(module_name(modules_at(image->modules, i)), "ld-") &&
+		    !g_str_has_prefix(module_name(modules_at(image->modules, i)), "ld-musl"))
 			add_first_thread(image, modules_at(image->modules, i), records);
 
 	g_autoptr(GHashTable) live = g_hash_table_new(g_int64_hash, g_int64_equal);

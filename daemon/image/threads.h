@@ -1,7 +1,7 @@
 /*
  * Finds each thread's own data: its thread-local storage (TLS), its stack, and its record, which is
- * glibc's struct pthread. The thread pointer leads to these without symbols. The records of threads
- * that have ended are found by searching the tops of stacks.
+ * the struct pthread of glibc or musl. The thread pointer leads to these without symbols. The
+ * records of threads that have ended are found by searching the tops of stacks.
  */
 #pragma once
 
@@ -11,6 +11,9 @@
 enum {
 	THREAD_RECORD_SIZE = 2560
 };
+
+/* An upper bound of that record's size, with the values of its pthread keys. */
+uint64_t threads_record_size(const struct image *image, target_addr record);
 
 /* An upper bound of the modules' static TLS blocks together. */
 uint64_t threads_static_tls_size(const struct image *image);
@@ -31,14 +34,14 @@ GArray *threads_module_tls(const struct image *image, const GArray *thread_point
 target_addr threads_stack_start(const struct image *image, const struct mapping *mapping,
 				target_addr record);
 
-/* glibc's struct pthread. Its address is the thread pointer. */
+/* A struct pthread. Its address is the thread pointer. */
 struct thread_record {
 	target_addr address;
 	struct range stack; /* with the record and TLS; empty for the process's first thread */
 	bool is_gone;       /* the thread has ended, or stayed in the parent at a fork */
 };
 
-/* The records on the stacks that glibc has made, and the first thread's. */
+/* The records on the stacks that the C library has made, and glibc's first thread's. */
 GArray *threads_find_records(const struct image *image);
 
 /*

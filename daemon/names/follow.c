@@ -67,6 +67,10 @@ static void follow_interior(struct node *node, const struct slot *slot, uint64_t
 	if (offset == 0 || (offset < TARGET_WORD &&
 			    layout_of(local->catalog, local->worker, shape)->pointer_words))
 		claims_make(local, id, shape, BY_LOOSE_POINTER, (struct elements){0});
+	else if (heap_may_start_at(node->heap, id, offset, shape->type->size))
+		claims_make(local, id,
+			    shape_as(local->catalog, local->worker, shape, SHAPE_INSIDE, offset),
+			    BY_LOOSE_POINTER, (struct elements){0});
 	else if (offset + MAX(shape->type->size, 1) <= heap_size(node->heap, id))
 		claims_make(local, id,
 			    shape_as(local->catalog, local->worker, shape, SHAPE_INSIDE,

@@ -317,6 +317,8 @@ static struct verdict judge_inside(const struct trial *trial)
 		return in_form(trial, SHAPE_PART, offset);
 	if (!fit_is_plausible(fit_glance(trial->node, trial->layout, offset)))
 		return refuted;
+	if (heap_may_start_at(trial->node->heap, trial->node->id, offset, trial->layout->size))
+		return in_form(trial, SHAPE_SINGLE, offset);
 	if (has_array_cookie(trial, offset))
 		return in_form(trial, SHAPE_ARRAY, offset);
 	const struct shape *outer = trial->layout->links_itself ? find_enclosing(trial).best : NULL;

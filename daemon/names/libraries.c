@@ -11,9 +11,10 @@ enum {
 };
 
 static const char *const system_libraries[] = {
-	"libc.so",    "libc-2.",        "ld-linux",   "ld-2.",        "libm.so",     "libm-2.",
-	"libpthread", "libdl.so",       "librt.so",   "libgcc_s.",    "libstdc++.",  "libc++",
-	"libunwind",  "libheapcensus.", "linux-vdso", "libjemalloc.", "libtcmalloc",
+	"libc.so",      "libc-2.",     "ld-linux",    "ld-2.",          "libm.so",
+	"libm-2.",      "libpthread",  "libdl.so",    "librt.so",       "libgcc_s.",
+	"libstdc++.",   "libc++",      "libunwind",   "libheapcensus.", "linux-vdso",
+	"libjemalloc.", "libtcmalloc", "libmimalloc", "ld-musl",
 };
 
 struct libraries {

@@ -12,6 +12,7 @@
 #include <sys/wait.h>
 
 #include "stub/side.h"
+#include "stub/x86_64.h"
 
 enum {
 	PIPE_SIZE = 1 << 20,
@@ -66,7 +67,8 @@ const char *side_fork(const struct fork_order *order, struct pause *pause, struc
 {
 	(void)order;
 	/* Not fork(), which would run the program's handlers. */
-	child->pid = clone(lend_pages, stack + sizeof(stack), 0, (void *)(intptr_t)pause->own_nice);
+	child->pid =
+		cpu_fork_onto(stack + sizeof(stack), lend_pages, (void *)(intptr_t)pause->own_nice);
 	return child->pid < 0 ? obstacle_of(errno) : NULL;
 }
 

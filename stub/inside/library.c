@@ -2,6 +2,7 @@
 #include "stub/heapcensus.h"
 
 #include <errno.h>
+#include <pthread.h>
 #include <stdatomic.h>
 #include <stdio.h>
 #include <stdlib.h>
@@ -47,9 +48,8 @@ static int result_of(int error)
 	return error ? -1 : 0;
 }
 
-static void at_exit(int status, void *unused)
+static void finish(int status)
 {
-	(void)unused;
 	if (!is_started())
 		return;
 	spans_end_all();
@@ -58,9 +58,51 @@ static void at_exit(int status, void *unused)
 	if (run_in == getpid() && server_has_daemon())
 		tickets_wait(TICKET_EXIT, RENDEZVOUS_EXIT_LABEL);
 	started_in = 0;
-	server_ask_to_stop(status & 0xff);
+	server_ask_to_stop(status);
 	server_await_stop();
 }
+
+#ifdef __GLIBC__
+static void at_exit(int status, void *unused)
+{
+	(void)unused;
+	finish(status & 0xff);
+}
+
+static bool watch_for_exit(void)
+{
+	return on_exit(at_exit, NULL) == 0;
+}
+
+static void watch_main_thread(void)
+{
+}
+#else
+/* musl does not tell a handler the status. */
+static void at_exit(void)
+{
+	finish(SERVER_STATUS_UNKNOWN);
+}
+
+static bool watch_for_exit(void)
+{
+	return atexit(at_exit) == 0;
+}
+
+static void at_end_of_main_thread(void *unused)
+{
+	(void)unused;
+	heapcensus_stop();
+}
+
+/* musl cannot be made to overlook our thread, which would keep the process from ever ending. */
+static void watch_main_thread(void)
+{
+	static pthread_key_t key;
+	if (pthread_key_create(&key, at_end_of_main_thread) == 0)
+		pthread_setspecific(key, &key);
+}
+#endif
 
 static const char *variable(const char *name)
 {
@@ -78,7 +120,7 @@ static int start(const char *path, bool holds_start)
 		error = thread_start(path);
 		started_in = error ? 0 : getpid();
 		if (!error && !has_exit_handler)
-			has_exit_handler = on_exit(at_exit, NULL) == 0;
+			has_exit_handler = watch_for_exit();
 	}
 	unlock();
 	return error;
@@ -163,6 +205,7 @@ __attribute__((constructor)) static void start_by_itself(void)
 	const char *path = variable(RENDEZVOUS_SOCKET_VARIABLE);
 	const char *run_pid = variable(RENDEZVOUS_RUN_VARIABLE);
 	int saved = errno;
+	watch_main_thread();
 	if (run_pid && strtol(run_pid, NULL, 10) == getpid())
 		run_in = getpid();
 	if (path && (!run_pid || run_in)) {

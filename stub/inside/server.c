@@ -170,7 +170,7 @@ static void shut_down(void)
 	outlet_close();
 	if (exit_status >= 0) {
 		Wire__Ending ending = WIRE__ENDING__INIT;
-		ending.exited = true;
+		ending.exited = exit_status != SERVER_STATUS_UNKNOWN;
 		ending.exit_code = (uint32_t)exit_status & 0xff;
 		Wire__Event event = WIRE__EVENT__INIT;
 		event.ending = &ending;

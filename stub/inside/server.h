@@ -17,6 +17,10 @@ void server_close_others(void);
 /* These are for the program's threads. */
 bool server_has_daemon(void);
 
+enum {
+	SERVER_STATUS_UNKNOWN = 0x100
+};
+
 /* Makes server_run() return soon. Unless `status` is negative, daemons hear of that exit. */
 void server_ask_to_stop(int status);
 /* Bounded, for a process that is exiting. */

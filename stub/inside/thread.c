@@ -99,7 +99,7 @@ int thread_start(const char *path)
 {
 	if (!map_stack())
 		return errno;
-#if __GLIBC_PREREQ(2, 34)
+#if HAS_GLIBC(2, 34)
 	thread_count = dlvsym(RTLD_DEFAULT, "__nptl_nthreads", "GLIBC_PRIVATE");
 #endif
 	has_started = false;

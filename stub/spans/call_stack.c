@@ -6,6 +6,8 @@
 #include <string.h>
 #include <unwind.h>
 
+#include "stub/libc.h"
+
 #define KEY "stack"
 
 enum {
@@ -31,7 +33,7 @@ static char *append_hex(char *end, uintptr_t value)
 /* As addr2line takes it. Older C libraries have no way to find the module without a lock. */
 static char *append_place(char *end, uintptr_t address)
 {
-#if __GLIBC_PREREQ(2, 35)
+#if HAS_GLIBC(2, 35)
 	struct dl_find_object found;
 	if (_dl_find_object((void *)address, &found) == 0) {
 		const char *path = found.dlfo_link_map->l_name;

@@ -10,6 +10,7 @@ SYSTEM_TESTS += tests/fuzz/jemalloc_test
 SYSTEM_TESTS += tests/fuzz/tcmalloc_test
 SYSTEM_TESTS += tests/fuzz/mimalloc_test
 SYSTEM_TESTS += tests/fuzz/mimalloc2_test
+SYSTEM_TESTS += tests/fuzz/musl_test
 UNIT_TESTS += tests/fuzz/requests_test
 tests_fuzz_requests_test_SOURCES = tests/fuzz/requests_test.c stub/channel.c stub/scratch.c stub/failure.c
 UNIT_TESTS += tests/fuzz/stub_elf_test

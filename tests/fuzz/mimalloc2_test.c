@@ -1,10 +1,9 @@
 /* The mimalloc reader, on a real heap of version 2 in which the input overwrites words. */
 #include "tests/support/heap_fuzz.h"
-#include "tests/support/ledger.h"
 
 static void seed(GPtrArray *seeds)
 {
-	heap_fuzz_seed_ledger(MIMALLOC_2, NULL, seeds);
+	heap_fuzz_seed_ledger((struct ledger_options){.environment = {MIMALLOC_2}}, seeds);
 }
 
 FUZZ_TEST(a_damaged_mimalloc_2_heap_gives_only_objects_that_are_there, .seed = seed,

@@ -1,11 +1,12 @@
 #!/usr/bin/env bash
 # Links the ledger program statically with each allocator, and strips it: build/linked/ledger-NAME.
-# Beside them go mimalloc 3, from Debian 13's source, and libraries with a private allocator.
+# Beside them go mimalloc 3, from Debian 13's source, libraries with a private allocator,
+# and what the tests need on musl.
 set -euo pipefail
 # shellcheck source=tools/common.sh
 . tools/common.sh
-# shellcheck source=tools/mimalloc.sh
-. tools/mimalloc.sh
+# shellcheck source=tools/allocators.sh
+. tools/allocators.sh
 
 need_packages libjemalloc-dev libgoogle-perftools-dev musl-tools dpkg-dev:dpkg-source
 
@@ -31,7 +32,7 @@ mkdir -p build/linked
 link glibc cc -static
 link jemalloc cc -l:libjemalloc_pic.a -lm
 link tcmalloc cc -l:libtcmalloc_minimal.a -lstdc++ -lm
-link musl musl-gcc -static
+build_on_musl build/linked musl-gcc
 link mimalloc cc build/linked/mimalloc.o
 link_pool jemalloc -l:libjemalloc_pic.a -lm
 link_pool mimalloc build/linked/mimalloc.o

@@ -3,7 +3,6 @@
 #include <string.h>
 
 #include "heap/readers.h"
-#include "tests/support/ledger.h"
 
 enum {
 	SMALLEST_PART = 2 * TARGET_PAGE
@@ -179,10 +178,12 @@ static bool has_as_many_objects(struct analysis *captured)
 	return captured->heap->count == count && !notes_gravest(notes, NOTE_PARTIAL);
 }
 
-void heap_fuzz_seed_ledger(const char *allocator, const char *way, GPtrArray *seeds)
+void heap_fuzz_seed_ledger(struct ledger_options options, GPtrArray *seeds)
 {
-	struct process *target = ledger_start((struct ledger_options){
-		.count = 200, .way = way, .other_way = "alone", .environment = {allocator}});
+	options.count = 200;
+	options.other_way = options.way;
+	options.way = "alone";
+	struct process *target = ledger_start(options);
 	struct analysis *captured = ledger_analyse(target);
 	process_expect(target, 0);
 	assert_null(notes_gravest(captured->notes, NOTE_PARTIAL));

@@ -130,6 +130,10 @@ EXACT(mimalloc_is_exact_without_arenas,
 EXACT(mimalloc_2_is_exact_in_an_arena, .environment = {MIMALLOC_2, "MIMALLOC_RESERVE_OS_MEMORY=1G"})
 EXACT(mimalloc_is_exact_in_a_stripped_program, .program = "mimalloc")
 
+EXACT(musl_is_exact, .program = "musl-dynamic")
+EXACT(musl_is_exact_after_brk_has_failed, .program = "musl-dynamic", .way = "wall", .count = 200000)
+EXACT(musl_is_exact_in_a_static_program, .program = "musl")
+
 /* The first thread frees most of the others' blocks, which they never come to collect. */
 static void assert_exact_after_foreign_frees(const char *allocator)
 {
@@ -143,6 +147,11 @@ static void assert_exact_after_foreign_frees(const char *allocator)
 		ledger_ask(target, "keep 0");
 		assert_in_range(assert_exact(target)->unexplained, 0, MIB);
 	}
+}
+
+TEST(musl_counts_the_blocks_of_ended_threads)
+{
+	assert_exact_with((struct ledger_options){.program = "musl-dynamic", .way = "ended"});
 }
 
 TEST(mimalloc_2_counts_frees_from_other_threads_living_or_ended)
@@ -267,6 +276,16 @@ TEST(mimalloc_is_right_while_threads_trade_blocks_in_a_stripped_program)
 	assert_right_while_trading((struct ledger_options){.program = "mimalloc"});
 }
 
+TEST(musl_is_right_while_threads_trade_blocks)
+{
+	assert_right_while_trading((struct ledger_options){.program = "musl-dynamic"});
+}
+
+TEST(musl_is_right_while_threads_trade_blocks_in_a_static_program)
+{
+	assert_right_while_trading((struct ledger_options){.program = "musl"});
+}
+
 TEST(tcmalloc_agrees_with_its_own_count)
 {
 	struct process *target = ledger_start((struct ledger_options){.environment = {TCMALLOC}});
@@ -362,10 +381,12 @@ TEST(mimalloc_2_with_a_double_free_gives_a_partial_census)
 	assert_notices_double_free(MIMALLOC_2);
 }
 
-TEST(unexplained_memory_names_musl_in_a_stripped_program)
+TEST(musl_with_an_overrun_gives_a_partial_census)
 {
-	assert_partial_for(ledger_start((struct ledger_options){.program = "musl"}),
-			   "likely musl's");
+	struct process *target = ledger_start(
+		(struct ledger_options){.program = "musl", .count = 100, .way = "alone"});
+	ledger_ask(target, "overrun");
+	assert_partial_for(target, "look for a write past the end of an object");
 }
 
 TEST(unexplained_memory_names_v8)

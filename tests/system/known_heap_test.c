@@ -89,20 +89,63 @@ TEST(counts_and_lost_blocks_are_exact_from_inside)
 }
 
 /* Sizes differ, and the allocator may lose a block of its own. */
-static void assert_same_counts_on(const char *allocator)
+static void assert_same_counts(const struct process *target, const char *lost_key)
 {
-	const struct process *target = process_start_target("known_heap", NULL, ARGS(allocator));
 	const struct table *census = table_parse(census_text(target, "type", NULL, NULL));
 	assert_counts_by_type(census);
-	assert_int_equal(table_value(census, "untyped 192 B", "unreachable_count"), LOST);
+	assert_int_equal(table_value(census, lost_key, "unreachable_count"), LOST);
 	assert_in_range(table_sum(census, "unreachable_count"), LOST, LOST + 1);
 	assert_counts_by_type2(table_parse(census_text(target, "type2", NULL, NULL)));
+}
+
+static void assert_same_counts_on(const char *allocator)
+{
+	assert_same_counts(process_start_target("known_heap", NULL, ARGS(allocator)),
+			   "untyped 192 B");
 }
 
 TEST(jemalloc_and_tcmalloc_give_the_same_counts_from_outside)
 {
 	assert_same_counts_on(JEMALLOC);
 	assert_same_counts_on(TCMALLOC);
+}
+
+TEST(mimalloc_2_gives_the_same_counts_from_outside)
+{
+	assert_same_counts_on(MIMALLOC_2);
+}
+
+TEST(mimalloc_gives_the_same_counts_from_outside)
+{
+	assert_same_counts_on(MIMALLOC);
+}
+
+static struct process *start_on_musl(const char *linking, const char *const *environment)
+{
+	const char *program = testing_prepared(testing_format("linked/known_heap-%s", linking));
+	struct process *target = process_start(ARGS(program), environment);
+	process_await_line(target, "ready");
+	return target;
+}
+
+TEST(musl_gives_the_same_counts_from_outside)
+{
+	assert_same_counts(start_on_musl("musl", NULL), "untyped 184 B");
+	assert_same_counts(start_on_musl("musl-dynamic", NULL), "untyped 184 B");
+}
+
+TEST(musl_gives_the_same_counts_from_inside)
+{
+	const char *socket = testing_scratch("stub");
+	struct process *target = start_on_musl(
+		"musl-dynamic",
+		ARGS(testing_format("LD_PRELOAD=%s", ledger_library("libheapcensus-musl")),
+		     testing_format("HEAPCENSUS_SOCKET=%s", socket)));
+	struct process *census =
+		process_expect(heapcensus("census", socket, "--pause=fork", "--format=csv"), 0);
+	assert_counts_by_type(table_parse(census->out->str));
+	assert_same_counts(target, "untyped 184 B");
+	process_expect(target, 0);
 }
 
 TEST(any_number_of_jobs_gives_the_same_census)

@@ -115,7 +115,8 @@ NOINLINE static void free_blocks(void)
 NOINLINE static void wipe_stack_and_registers(void)
 {
 	char frames[32 << 10];
-	explicit_bzero(frames, sizeof(frames));
+	memset(frames, 0, sizeof(frames));
+	__asm__ volatile("" : : "r"(frames) : "memory");
 	__asm__ volatile(
 		"xor %%ecx, %%ecx; xor %%edx, %%edx; xor %%esi, %%esi; xor %%edi, %%edi;"
 		"xor %%r8d, %%r8d; xor %%r9d, %%r9d; xor %%r10d, %%r10d; xor %%r11d, %%r11d"
@@ -193,11 +194,26 @@ NOINLINE static void hold_in_odd_ways(void)
 	own_memory[7] = allocate(IN_OWN_MAPPING_BYTES);
 }
 
+static size_t bytes_in_use(void)
+{
+#if !defined(__GLIBC__)
+	return 0;
+#elif __GLIBC_MINOR__ < 33
+	struct mallinfo info = mallinfo();
+	return (size_t)info.uordblks + info.hblkhd;
+#else
+	struct mallinfo2 info = mallinfo2();
+	return info.uordblks + info.hblkhd;
+#endif
+}
+
 int main(int argc, char **argv)
 {
 	churns = argc > 1 && strcmp(argv[1], "churn") == 0;
+#ifdef __GLIBC__
 	/* Fixed, or freeing a mapped chunk would raise it. */
 	mallopt(M_MMAP_THRESHOLD, 128 << 10);
+#endif
 	hold_in_odd_ways();
 	pthread_t thread;
 	pthread_barrier_init(&built, NULL, KNOWN_THREADS + 1);
@@ -213,9 +229,7 @@ int main(int argc, char **argv)
 
 	/* Not through stdio, whose buffers would change the heap after it was measured. */
 	char line[64];
-	struct mallinfo2 info = mallinfo2();
-	int length =
-		snprintf(line, sizeof(line), "ready\nin use %zu\n", info.uordblks + info.hblkhd);
+	int length = snprintf(line, sizeof(line), "ready\nin use %zu\n", bytes_in_use());
 	if (write(STDOUT_FILENO, line, length) != length)
 		return 1;
 	while (read(STDIN_FILENO, line, sizeof(line)) > 0)

@@ -20,6 +20,7 @@
  *	keep N    frees blocks at random until N% of them are left
  *	trim      has the allocator give back what it can
  *	twice     frees a block twice
+ *	overrun   writes past the end of a block
  *	count     how many bytes tcmalloc says are allocated
  *	visit     writes to FILE the blocks that mimalloc says it has
  *	trade     from now on threads replace blocks at random, whoever allocated them
@@ -110,7 +111,9 @@ static void add_giants(struct entry *giants)
 	giants[1].block = calloc(1, GIANT + 1);
 	free(giants[2].block);
 	giants[2].block = memalign(32, GIANT);
-	for (int i = 0; i < 3; i++)
+	free(giants[3].block);
+	giants[3].block = memalign(4 * GIANT, GIANT);
+	for (int i = 0; i < 4; i++)
 		giants[i].size = malloc_usable_size(giants[i].block);
 	for (size_t i = 0; i < GIANT; i += PAGE)
 		(void)((volatile char *)giants[1].block)[i];
@@ -156,7 +159,7 @@ static void build(size_t share)
 		free(spare[i].block);
 	if (has_way("explicit"))
 		free_through_own_cache();
-	for (size_t i = 3; i < count && has_way("pool"); i += 4) {
+	for (size_t i = 0; i < count && has_way("pool"); i += 4) {
 		free(own[i].block);
 		own[i].block = pool_allocate(own[i].size, &own[i].size);
 	}
@@ -241,6 +244,16 @@ static void free_twice(void)
 		free(blocks[i % 2]); /* NOLINT(clang-analyzer-unix.Malloc) */
 }
 
+static void overrun(void)
+{
+	enum {
+		SIZE = 28
+	};
+	char *volatile blocks[] = {malloc(SIZE), malloc(SIZE), malloc(SIZE), malloc(SIZE)};
+	for (int i = 0; i < 2; i++)
+		memset(blocks[i], 'x', SIZE + 8);
+} /* NOLINT(clang-analyzer-unix.Malloc) */
+
 /* Not through stdio's streams, whose buffers would not be in the ledger. */
 static void serve(void)
 {
@@ -256,6 +269,8 @@ static void serve(void)
 			trim();
 		else if (strncmp(line, "twice", 5) == 0)
 			free_twice();
+		else if (strncmp(line, "overrun", 7) == 0)
+			overrun();
 		else if (strncmp(line, "visit", 5) == 0)
 			visit();
 		else if (strncmp(line, "trade", 5) == 0)

@@ -103,11 +103,27 @@ static struct requests requests_of(const struct heap *heap, object_id id)
 				 requests_up_to(size, MAX(usual, possible) + canary)};
 }
 
+static bool may_start_at(const struct heap *heap, object_id id, uint64_t offset, uint64_t size)
+{
+	target_addr block = heap_address(heap, id), address = block + offset;
+	const struct page *page = pages_find(heap_reading_of(heap, id)->state, block);
+	if (!page || !page->has_aligned)
+		return false;
+	/* It asks itself for the size and the alignment less one, and skips to the first that fits.
+	 */
+	struct range asked = requests_by_class(heap_size(heap, id)).possible;
+	for (uint64_t alignment = address & -address; alignment > offset; alignment /= 2)
+		if (range_has(asked, size + alignment - 1))
+			return true;
+	return false;
+}
+
 const struct heap_reader mimalloc_reader = {
 	.name = "mimalloc",
 	.plan = mimalloc_plan,
 	.read = read_mimalloc,
 	.requests = requests_of,
+	.may_start_at = may_start_at,
 	.replaces_malloc = true,
 	.destroy = destroy_mimalloc,
 };
