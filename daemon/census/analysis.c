@@ -6,12 +6,15 @@
 #include "census/omitted.h"
 #include "census/unexplained.h"
 #include "heap/readers.h"
+#include "holders/owners.h"
+#include "holders/rivals.h"
 
 enum {
 	MAX_CAPTURES = 4,
 	/* In all big arrays of a census, with two edges. */
 	BYTES_PER_OBJECT = 40,
-	FOREST_BYTES_PER_OBJECT = 12,
+	FOREST_BYTES_PER_OBJECT = 18,
+	PATTERNS_BYTES_PER_OBJECT = 4,
 	DOMINATORS_BYTES_PER_OBJECT = 32,
 };
 
@@ -68,24 +71,68 @@ static bool check_room(const struct heap *heap, unsigned bytes_per_object, uint6
 			 heap->count, (needed - held) >> 20, room >> 20);
 }
 
+/* What is kept from the sample before has its memory already. */
+static unsigned forest_lacks(const struct analysis *analysis)
+{
+	return analysis->forest && !analysis->forest->votes->skips_typed ? 0
+									 : FOREST_BYTES_PER_OBJECT;
+}
+
+/* Builds as little of the forest as the untyped objects' paths need. */
+static struct owners *find_owners(struct analysis *analysis, GError **error)
+{
+	pool_enter_phase(analysis->pool, "owners");
+	struct owners_need need = owners_survey(analysis->graph, analysis->names, analysis->pool);
+	if (need.needs_typed && !check_room(analysis->heap, forest_lacks(analysis), 0, error))
+		return NULL;
+	/* Fresh arrays need no clearing, and few of their pages are then touched. */
+	if (!need.needs_typed)
+		g_clear_pointer(&analysis->forest, forest_destroy);
+	analysis->forest = analysis->forest ?: forest_create(analysis->pool);
+	forest_build(analysis->forest, analysis->graph, analysis->names, analysis->keys,
+		     !need.needs_typed);
+	if (need.needs_lost)
+		forest_add_lost(analysis->forest);
+	rivals_find(analysis->forest, false);
+	struct owners *owners = owners_assign(analysis->forest, analysis->names, analysis->keys);
+	if (!need.needs_typed)
+		g_clear_pointer(&analysis->forest, forest_destroy);
+	return owners;
+}
+
+/* Starts again if the owners show that one of the system's libraries is worth reading. */
+static bool name_objects(struct analysis *analysis, GError **error)
+{
+	OWNED(owners) owners = NULL;
+	do {
+		pool_enter_phase(analysis->pool, "names");
+		g_clear_pointer(&owners, owners_destroy);
+		keys_destroy(analysis->keys);
+		analysis->keys = keys_create();
+		if (!names_assign(analysis->names, analysis->graph, analysis->keys, error) ||
+		    !(owners = find_owners(analysis, error)))
+			return false;
+	} while (names_admit_libraries(analysis->names, owners->holding_much));
+	names_advise(analysis->names, owners->holding_much, analysis->notes);
+	owners_advise(owners, analysis->notes);
+	analysis->memory.typed = analysis->names->typed_bytes;
+	analysis->memory.owned = owners->bytes;
+	return true;
+}
+
 static bool analyse_heap(struct analysis *analysis, GError **error)
 {
 	if (!check_room(analysis->heap, BYTES_PER_OBJECT, big_array_total(), error))
 		return false;
 	analysis->has_forest = analysis->has_dominators = false;
+	g_clear_pointer(&analysis->patterns, pattern_map_destroy);
 	graph_build(analysis->graph, analysis->heap, analysis->notes);
 	pool_enter_phase(analysis->pool, "sum");
 	analysis->memory = memory_split_count(analysis->graph, analysis->pool);
 	unexplained_note(analysis->heap, &analysis->memory, analysis->notes);
 	omitted_note(analysis->graph, analysis->notes);
 
-	pool_enter_phase(analysis->pool, "names");
-	keys_destroy(analysis->keys);
-	analysis->keys = keys_create();
-	bool named = names_assign(analysis->names, analysis->graph, analysis->keys, analysis->notes,
-				  error);
-	analysis->memory.typed = analysis->names->typed_bytes;
-	analysis->memory.owned = analysis->names->owned_bytes;
+	bool named = name_objects(analysis, error);
 	pool_enter_phase(analysis->pool, NULL);
 	return named;
 }
@@ -161,15 +208,10 @@ bool analysis_capture(struct analysis *analysis, struct source *source, uint64_t
 	       analyse_heap(analysis, error);
 }
 
-/* What is kept from the sample before has its memory already. */
-static unsigned forest_lacks(const struct analysis *analysis)
-{
-	return analysis->forest ? 0 : FOREST_BYTES_PER_OBJECT;
-}
-
 bool analysis_has_room_for_forest(const struct analysis *analysis, GError **error)
 {
-	return check_room(analysis->heap, forest_lacks(analysis), 0, error);
+	return check_room(analysis->heap, forest_lacks(analysis) + PATTERNS_BYTES_PER_OBJECT, 0,
+			  error);
 }
 
 bool analysis_has_room_for_holders(const struct analysis *analysis, GError **error)
@@ -180,11 +222,29 @@ bool analysis_has_room_for_holders(const struct analysis *analysis, GError **err
 
 const struct forest *analysis_forest(struct analysis *analysis)
 {
-	analysis->forest = analysis->forest ?: forest_create(analysis->pool);
-	if (!analysis->has_forest)
-		forest_build(analysis->forest, analysis->graph, analysis->names, analysis->keys);
+	if (analysis->has_forest)
+		return analysis->forest;
+	pool_enter_phase(analysis->pool, "paths");
+	if (!analysis->forest) {
+		analysis->forest = forest_create(analysis->pool);
+		forest_build(analysis->forest, analysis->graph, analysis->names, analysis->keys,
+			     false);
+	}
+	if (!analysis->forest->has_lost)
+		forest_add_lost(analysis->forest);
+	rivals_find(analysis->forest, true);
+	pool_enter_phase(analysis->pool, NULL);
 	analysis->has_forest = true;
 	return analysis->forest;
+}
+
+struct pattern_map *analysis_patterns(struct analysis *analysis)
+{
+	const struct forest *forest = analysis_forest(analysis);
+	pool_enter_phase(analysis->pool, "patterns");
+	analysis->patterns = analysis->patterns ?: pattern_map_create(forest);
+	pool_enter_phase(analysis->pool, NULL);
+	return analysis->patterns;
 }
 
 const struct dominators *analysis_dominators(struct analysis *analysis)
@@ -213,6 +273,7 @@ void analysis_release_image(struct analysis *analysis)
 void analysis_release_holders(struct analysis *analysis)
 {
 	g_clear_pointer(&analysis->dominators, dominators_destroy);
+	g_clear_pointer(&analysis->patterns, pattern_map_destroy);
 	g_clear_pointer(&analysis->forest, forest_destroy);
 	analysis->has_forest = analysis->has_dominators = false;
 }

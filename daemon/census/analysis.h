@@ -6,7 +6,7 @@
 
 #include "census/memory_split.h"
 #include "holders/dominators.h"
-#include "names/names.h"
+#include "holders/pattern_map.h"
 #include "source/source.h"
 
 struct analysis_options {
@@ -27,8 +27,9 @@ struct analysis {
 	struct memory_split memory;
 	bool spares_collections;
 
-	/* These are found when first asked for. */
+	/* The owners' keys need some of the forest. The rest is found when first asked for. */
 	struct forest *forest;
+	struct pattern_map *patterns; /* NULL until then */
 	struct dominators *dominators;
 	bool has_forest, has_dominators;
 };
@@ -48,11 +49,13 @@ MUST_CHECK bool analysis_take_image(struct analysis *analysis, struct source *so
 /* Analyses what is in the image already. */
 MUST_CHECK bool analysis_run(struct analysis *analysis, GError **error);
 
-/* An ERROR_SKIPPED unless there is memory left for the first of the two below, or for both. */
+/* An ERROR_SKIPPED unless there is memory left for the forest and its patterns, or for the
+ * dominators too. */
 MUST_CHECK bool analysis_has_room_for_forest(const struct analysis *analysis, GError **error);
 MUST_CHECK bool analysis_has_room_for_holders(const struct analysis *analysis, GError **error);
 
 const struct forest *analysis_forest(struct analysis *analysis);
+struct pattern_map *analysis_patterns(struct analysis *analysis);
 const struct dominators *analysis_dominators(struct analysis *analysis);
 
 /* Gives back the memory that only the stages up to naming need. */

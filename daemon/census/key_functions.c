@@ -1,6 +1,6 @@
 /* The table of key functions, and those that only look a key up. */
 #include "census/key_function.h"
-#include "holders/paths.h"
+#include "holders/path_text.h"
 
 #include <inttypes.h>
 
@@ -63,41 +63,57 @@ static void size_keys(void *state, const struct analysis *analysis, unsigned wor
 
 static const struct key_function by_size = {"size", intern_sizes, size_keys, .destroy = g_free};
 
-/* Keys from an object's path: the field that holds it, and the root. */
-static key_id *intern_per_pattern(struct analysis *analysis, bool is_root)
+/* Keys from an object's path. The state has two for each pattern or root: as it is, and doubtful.
+ */
+static void intern_with_doubt(struct analysis *analysis, key_id keys[2], const char *text)
 {
-	const struct forest *forest = analysis_forest(analysis);
-	key_id *keys = g_new0(key_id, patterns_end(forest->patterns));
-	for (pattern_id pattern = NO_PATTERN + 1; pattern < patterns_end(forest->patterns);
-	     pattern++) {
-		g_autofree char *holder = is_root ? NULL : paths_holder_of(forest, pattern);
-		keys[pattern] =
-			keys_intern(analysis->keys, holder ?: paths_root_of(forest, pattern));
-	}
-	return keys;
+	keys[0] = keys_intern(analysis->keys, text);
+	keys[1] = keys_printf(analysis->keys, "%s" FOREST_DOUBTFUL, text);
 }
 
 static void *intern_holders(struct analysis *analysis)
 {
-	return intern_per_pattern(analysis, false);
+	const struct pattern_map *map = analysis_patterns(analysis);
+	key_id *keys = g_new0(key_id, 2 * (size_t)patterns_end(map->patterns));
+	for (size_t pattern = NO_PATTERN + 1; pattern < patterns_end(map->patterns); pattern++) {
+		g_autofree char *holder = path_text_holder(map, pattern);
+		intern_with_doubt(analysis, &keys[2 * pattern], holder);
+	}
+	return keys;
 }
 
 static void *intern_roots(struct analysis *analysis)
 {
-	return intern_per_pattern(analysis, true);
+	const struct root_names *roots = analysis_forest(analysis)->roots;
+	key_id *keys = g_new0(key_id, 2 * (size_t)roots->list->len + 1);
+	for (size_t i = 0; i < roots->list->len; i++)
+		intern_with_doubt(analysis, &keys[2 * i], root_names_at(roots, i)->text);
+	return keys;
 }
 
-static void pattern_keys(void *state, const struct analysis *analysis,
-			 unsigned worker G_GNUC_UNUSED, object_id first, unsigned count,
-			 key_id *keys)
+static void holder_keys(void *state, const struct analysis *analysis, unsigned worker G_GNUC_UNUSED,
+			object_id first, unsigned count, key_id *keys)
 {
-	const key_id *of_pattern = state;
-	for (unsigned i = 0; i < count; i++)
-		keys[i] = of_pattern[forest_pattern(analysis->forest, first + i)];
+	const struct forest *forest = analysis->forest;
+	for (object_id id = first; id < first + count; id++)
+		*keys++ = forest_has(forest, id)
+				  ? ((key_id *)state)[2 * analysis->patterns->of_object[id] +
+						      forest_is_doubtful(forest, id)]
+				  : NO_KEY;
 }
 
-static const struct key_function by_holder = {"holder", intern_holders, pattern_keys, g_free, true};
-static const struct key_function by_root = {"root", intern_roots, pattern_keys, g_free, true};
+static void root_keys(void *state, const struct analysis *analysis, unsigned worker G_GNUC_UNUSED,
+		      object_id first, unsigned count, key_id *keys)
+{
+	const struct forest *forest = analysis->forest;
+	for (object_id id = first; id < first + count; id++)
+		*keys++ = forest_has(forest, id) ? ((key_id *)state)[2 * forest->descents[id].root +
+								     forest_is_doubtful(forest, id)]
+						 : NO_KEY;
+}
+
+static const struct key_function by_holder = {"holder", intern_holders, holder_keys, g_free, true};
+static const struct key_function by_root = {"root", intern_roots, root_keys, g_free, true};
 
 const struct key_function *const key_functions[] = {
 	&by_type, &by_type2, &by_holder, &by_root, &by_size, &by_evidence, &by_source, NULL,

@@ -53,7 +53,7 @@ static json_t *find_paths(const struct single_census *single, const struct optio
 	/* Patterns tell types apart by themselves, which spares a pass over the objects. */
 	bool is_type = g_str_equal(fields, "type");
 	const uint8_t *selected = selection_mark(selection, &by, is_type ? NULL : key);
-	OWNED(tally) tally = tally_create(analysis_forest(analysis), analysis->pool, selected);
+	OWNED(tally) tally = tally_create(analysis_patterns(analysis), selected);
 	OWNED(paths) paths = paths_create(tally, is_type ? key : NULL, top_of(options));
 	return holders_file_key_to_json(key, paths);
 }

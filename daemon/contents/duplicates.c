@@ -398,6 +398,6 @@ struct paths *duplicates_paths(struct duplicates *duplicates, const struct copie
 			if (part.at->hash == (uint32_t)hash)
 				marks[part.at->id] =
 					is_copy(analysis, part.at->id, copies->first, &contents);
-	OWNED(tally) tally = tally_create(analysis_forest(analysis), analysis->pool, marks);
+	OWNED(tally) tally = tally_create(analysis_patterns(analysis), marks);
 	return paths_create(tally, NULL, limit);
 }

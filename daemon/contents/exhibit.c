@@ -60,7 +60,7 @@ static bool list_as_text(struct listing *listing, object_id id, uint64_t from)
 static char *find_path(struct analysis *analysis, object_id id, uint8_t *marks)
 {
 	marks[id] = true;
-	OWNED(tally) tally = tally_create(analysis_forest(analysis), analysis->pool, marks);
+	OWNED(tally) tally = tally_create(analysis_patterns(analysis), marks);
 	OWNED(paths) paths = paths_create(tally, NULL, 0);
 	marks[id] = false;
 	return g_strdup(paths->list->len ? ((struct path *)paths->list->pdata[0])->text : "");

@@ -28,7 +28,7 @@ static int compare_picks(const void *left, const void *right)
 }
 
 struct shares {
-	const struct forest *forest;
+	const struct pattern_map *map;
 	struct key_cache places; /* an index into `all`, plus 1 */
 	GPtrArray *all;
 };
@@ -36,8 +36,8 @@ struct shares {
 /* Untyped objects of one size and path may be of several kinds, which their pointers tell apart. */
 static struct share *share_of(struct shares *shares, object_id id)
 {
-	uint32_t tuple[] = {forest_pattern(shares->forest, id),
-			    shares->forest->graph->edges.words[id]};
+	uint32_t tuple[] = {shares->map->of_object[id],
+			    shares->map->forest->graph->edges.words[id]};
 	uint32_t *place = key_cache_find(&shares->places, tuple, G_N_ELEMENTS(tuple));
 	if (!*place) {
 		g_ptr_array_add(shares->all,
@@ -50,7 +50,7 @@ static struct share *share_of(struct shares *shares, object_id id)
 /* Gives each share its starting position, and returns the bytes of all. */
 static uint64_t line_up(struct shares *shares, const uint8_t *selected)
 {
-	const struct heap *heap = shares->forest->graph->heap;
+	const struct heap *heap = shares->map->forest->graph->heap;
 	for (object_id id = 0; id < heap->count; id++)
 		if (selected[id])
 			share_of(shares, id)->bytes += MAX(heap_size(heap, id), 1);
@@ -75,7 +75,7 @@ static uint64_t marks_before(uint64_t position, uint64_t total, unsigned count)
 GArray *typical_pick(struct analysis *analysis, const uint8_t *selected, unsigned count)
 {
 	g_autoptr(GPtrArray) all = g_ptr_array_new_with_free_func(g_free);
-	struct shares shares = {analysis_forest(analysis), .all = all};
+	struct shares shares = {analysis_patterns(analysis), .all = all};
 	uint64_t total = line_up(&shares, selected);
 	g_autoptr(GArray) picks = ARRAY_OF(struct pick);
 	g_autoptr(GArray) spares = ARRAY_OF(object_id);

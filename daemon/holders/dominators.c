@@ -45,7 +45,7 @@ static void start_batch(void *context, unsigned worker G_GNUC_UNUSED, size_t bat
 	object_id *immediate = dominators->store->immediate.data;
 	struct retained *retained = dominators->store->retained.data;
 	for (object_id id = batch * EDGES_BATCH; id < batch_end(forest->graph, batch); id++) {
-		immediate[id] = forest_pattern(forest, id) ? forest_parent(forest, id) : NO_OBJECT;
+		immediate[id] = forest_has(forest, id) ? forest_parent(forest, id) : NO_OBJECT;
 		uint64_t size = heap_size(forest->graph->heap, id);
 		retained[id] = (struct retained){graph_counts(forest->graph, id) ? size : 0, 1, 0};
 	}
@@ -68,7 +68,7 @@ static void find_cross_edges(void *context, unsigned worker, size_t batch)
 			object_id to = edge_target(*at);
 			if (parents[to] == id || parents[id] == to || to == id ||
 			    !lengauer_tarjan_needs_edge(graph, parents, id, to) ||
-			    !forest_pattern(dominators->forest, id))
+			    !forest_has(dominators->forest, id))
 				continue;
 			__atomic_store_n(&is_shared[id], 1, __ATOMIC_RELAXED);
 			__atomic_store_n(&is_shared[to], 1, __ATOMIC_RELAXED);
@@ -146,7 +146,7 @@ static void list_batch(void *context, unsigned worker G_GNUC_UNUSED, size_t batc
 	const struct forest *forest = dominators->forest;
 	object_id *preorder = dominators->store->preorder.data;
 	for (object_id id = batch * EDGES_BATCH; id < batch_end(forest->graph, batch); id++)
-		if (forest_pattern(forest, id))
+		if (forest_has(forest, id))
 			preorder[dominators->retained[id].place] = id;
 }
 

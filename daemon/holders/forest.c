@@ -1,223 +1,188 @@
 /*
- * A breadth-first walk in rounds, each of which admits weaker roots and pointers. Visiting an
- * object claims its children, and of a level's claims the one from the lowest parent stands, so the
- * workers' timing decides nothing. A claim holds a step; the child's own visit makes that a
- * pattern.
+ * A breadth-first walk in rounds, each of which admits weaker pointers. Visiting an object makes
+ * bids for its children. Of one level's bids the lowest link wins, so the workers' timing decides
+ * nothing. A bid that the round does not admit waits in a queue, ordered by round.
+ *
+ * Bids that are not plain are admitted one kind at a time, as in Prim's algorithm. Several may lead
+ * into one structure, and the best must get all of it before the next is heard.
  */
 #include "holders/forest.h"
 
-#include <pthread.h>
 #include <string.h>
 
 #include "base/frontier.h"
-#include "base/key_cache.h"
 #include "holders/lost.h"
-#include "holders/trust.h"
-
-/* A link is 0, or these, the parent, and a step or a pattern. */
-#define LINK_SETTLED (UINT64_C(1) << 63)
-#define LINK_ODD_LEVEL (UINT64_C(1) << 62)
 
 enum {
-	CLAIM_QUEUE = 64,
-	SETTLED_BATCH = 2048,
+	SETTLED_BATCH = 1024,
 	AHEAD = 8,
-	TRUST_BITS = 2,
+	WIDE_LEVEL = 4096,
+	MAX_ROOT_NAMES = OFFSET_FAR,
 };
 
-struct claim {
-	object_id parent, child;
-	uint32_t trusted_step; /* the step, and below it an enum trust */
+struct bid {
+	union forest_link link;
+	uint64_t turn; /* bids with the same one are admitted together, the lowest first */
+	object_id child;
+};
+
+/* A part of `order`. */
+struct stretch {
+	size_t end;
+	bool is_one_level;
 };
 
 struct forest_worker {
 	_Alignas(CACHE_LINE) struct forest *forest;
 	unsigned worker;
-	struct key_cache steps, patterns;
-	GString *text;
-	GArray *waiting; /* objects with a pointer that this round did not admit */
-	size_t queued, settled_count;
-	struct claim claims[CLAIM_QUEUE];
+	GArray *waiting; /* struct bid */
+	size_t settled_count;
 	object_id settled[SETTLED_BATCH];
-	struct scan scan;
+	struct pointers pointers;
 };
 
 struct forest_store {
-	struct pool *pool;
 	struct frontier *frontier;
-	struct big_array links, order;
+	struct big_array links, descents, order;
 	struct forest_worker *per_worker;
-	pthread_mutex_t lock; /* guards the patterns */
-	enum trust admitted;
-	uint64_t level; /* LINK_ODD_LEVEL or 0 */
+	GTree *queue; /* by turn, an array of struct bid */
+	GArray *stretches;
+	unsigned round;
+	bool is_on_odd_level;
 };
+
+static int compare_turns(const void *left, const void *right)
+{
+	return ORDER((uintptr_t)left, (uintptr_t)right);
+}
 
 struct forest *forest_create(struct pool *pool)
 {
 	struct forest *forest = g_new0(struct forest, 1);
-	forest->store = g_new0(struct forest_store, 1);
-	forest->store->pool = pool;
-	forest->store->frontier = frontier_create(pool);
-	pthread_mutex_init(&forest->store->lock, NULL);
+	struct forest_store *store = forest->store = g_new0(struct forest_store, 1);
+	forest->pool = pool;
+	forest->votes = votes_create(pool);
+	store->frontier = frontier_create(pool);
+	store->queue = g_tree_new(compare_turns);
+	store->stretches = ARRAY_OF(struct stretch);
+	store->per_worker = pool_alloc_per_worker(pool, sizeof(struct forest_worker));
+	for (unsigned i = 0; i < pool_workers(pool); i++) {
+		store->per_worker[i].forest = forest;
+		store->per_worker[i].worker = i;
+		store->per_worker[i].waiting = ARRAY_OF(struct bid);
+	}
 	return forest;
 }
 
 void forest_destroy(struct forest *forest)
 {
-	g_clear_pointer(&forest->patterns, patterns_destroy);
-	frontier_destroy(forest->store->frontier);
-	big_array_release(&forest->store->links);
-	big_array_release(&forest->store->order);
-	pthread_mutex_destroy(&forest->store->lock);
-	g_free(forest->store);
+	struct forest_store *store = forest->store;
+	for (unsigned i = 0; i < pool_workers(forest->pool); i++)
+		g_array_unref(store->per_worker[i].waiting);
+	g_aligned_free(store->per_worker);
+	g_array_unref(store->stretches);
+	g_tree_unref(store->queue);
+	frontier_destroy(store->frontier);
+	big_array_release(&store->links);
+	big_array_release(&store->descents);
+	big_array_release(&store->order);
+	g_free(store);
+	g_clear_pointer(&forest->roots, root_names_destroy);
+	votes_destroy(forest->votes);
 	g_free(forest);
 }
 
-static inline uint64_t *link_of(const struct forest *forest, object_id id)
-{
-	return (uint64_t *)&forest->links[id];
-}
+enum {
+	ROUND_SHIFT = 56
+};
 
-static inline pattern_id settled_pattern(const struct forest *forest, object_id id)
+/* `trust` is the worst on the path. */
+static inline unsigned round_of(enum trust trust, enum root_class class, enum standing standing)
 {
-	return __atomic_load_n(link_of(forest, id), __ATOMIC_RELAXED) & NO_OBJECT;
-}
-
-/* Returns whether it is the first claim to the child. */
-static inline bool make_claim(struct forest_worker *local, struct claim claim)
-{
-	const struct forest_store *store = local->forest->store;
-	uint64_t *link = link_of(local->forest, claim.child);
-	uint64_t old = __atomic_load_n(link, __ATOMIC_RELAXED);
-	if ((claim.trusted_step & ((1 << TRUST_BITS) - 1)) > store->admitted) {
-		GArray *waiting = local->waiting;
-		if (!old && (!waiting->len ||
-			     g_array_index(waiting, object_id, waiting->len - 1) != claim.parent))
-			g_array_append_val(waiting, claim.parent);
-		return false;
-	}
-	uint64_t new = store->level | (uint64_t)claim.parent << FOREST_PATTERN_BITS |
-		       claim.trusted_step >> TRUST_BITS;
-	do {
-		bool is_of_this_level = (old & (LINK_SETTLED | LINK_ODD_LEVEL)) == store->level;
-		if (old &&
-		    !(is_of_this_level && new >> FOREST_PATTERN_BITS < old >> FOREST_PATTERN_BITS))
-			return false;
-	} while (!__atomic_compare_exchange_n(link, &old, new, false, __ATOMIC_RELAXED,
-					      __ATOMIC_RELAXED));
-	return !old;
-}
-
-static void flush_claims(struct forest_worker *local)
-{
-	/* A locked instruction waits for all stores before it, so the pushes come afterwards. */
-	object_id children[CLAIM_QUEUE];
-	size_t count = 0;
-	for (size_t i = 0; i < local->queued; i++)
-		if (make_claim(local, local->claims[i]))
-			children[count++] = local->claims[i].child;
-	if (count)
-		frontier_push_all(local->forest->store->frontier, local->worker, children, count);
-	local->queued = 0;
-}
-
-static inline void queue_claim(struct forest_worker *local, object_id parent, edge to,
-			       uint32_t trusted_step)
-{
-	__builtin_prefetch(link_of(local->forest, edge_target(to)), 1);
-	local->claims[local->queued++] = (struct claim){parent, edge_target(to), trusted_step};
-	if (local->queued == CLAIM_QUEUE)
-		flush_claims(local);
-}
-
-/* Call it with the lock held, and the field's text in the worker's `text`. */
-static uint32_t add_step(const struct forest_worker *local, pattern_id from, enum trust trust)
-{
-	struct step step = {from, local->text->str, .is_conservative = trust != TRUST_TYPED};
-	return patterns_add_step(local->forest->patterns, step) << TRUST_BITS | trust;
-}
-
-static inline uint32_t native_step(struct forest_worker *local, object_id id, pattern_id from,
-				   uint64_t offset, uint64_t folded)
-{
-	const struct forest *forest = local->forest;
-	uint32_t tuple[] = {from, forest->names->of_object[id], folded, folded >> 32};
-	uint32_t *known = key_cache_find(&local->steps, tuple, G_N_ELEMENTS(tuple));
-	if (G_UNLIKELY(!*known)) {
-		const struct heap *heap = forest->graph->heap;
-		pthread_mutex_lock(&forest->store->lock);
-		*known = add_step(local, from,
-				  trust_of_field(forest->names, heap, id,
-						 heap_address(heap, id) + offset,
-						 g_string_truncate(local->text, 0)));
-		pthread_mutex_unlock(&forest->store->lock);
-	}
-	return *known;
-}
-
-/* A runtime may name each object's fields differently, so only the words tell steps apart. */
-static uint32_t runtime_step(struct forest_worker *local, object_id id, pattern_id from,
-			     target_addr slot)
-{
-	enum {
-		TEXT_WORDS = 64
+	// clang-format off
+	static const uint8_t rounds[][CLASS_STALE + 1][STANDING_OUTVOTED + 1] = {
+		/*                       declared      global        passing       system        stale */
+		[TRUST_TYPED]        = {{0, 1, 6},    {2, 3, 6},    {4, 5, 7},    {10, 15, 15}, {22, 23, 23}},
+		[TRUST_CONSERVATIVE] = {{8, 9, 13},   {8, 9, 13},   {11, 12, 14}, {10, 15, 15}, {22, 23, 23}},
+		[TRUST_UNLIKELY]     = {{16, 17, 20}, {16, 17, 20}, {18, 19, 21}, {24, 25, 25}, {26, 27, 27}},
 	};
-	const struct heap *heap = local->forest->graph->heap;
-	GString *text = g_string_truncate(local->text, 0);
-	if (heap_reader_of(heap, id)->field)
-		heap_reader_of(heap, id)->field(heap_reading_of(heap, id), id, slot, text);
-	g_string_truncate(text, MIN(text->len, TEXT_WORDS * sizeof(uint32_t) - 1));
-
-	/* The second word keeps these tuples apart from those of native steps. */
-	uint32_t tuple[2 + TEXT_WORDS];
-	size_t words = text->len / sizeof(uint32_t) + 1;
-	tuple[0] = from;
-	tuple[1] = UINT32_MAX;
-	tuple[1 + words] = 0;
-	memcpy(tuple + 2, text->str, text->len);
-	uint32_t *known = key_cache_find(&local->steps, tuple, 2 + words);
-	if (!*known) {
-		pthread_mutex_lock(&local->forest->store->lock);
-		*known = add_step(local, from, TRUST_TYPED);
-		pthread_mutex_unlock(&local->forest->store->lock);
-	}
-	return *known;
+	// clang-format on
+	return rounds[trust][class][standing];
 }
 
-static void claim_scanned(struct scan *scan, const struct found_pointer *found, size_t count)
+static uint64_t turn_of(unsigned round, union forest_link link, struct judgement judgement,
+			uint32_t kind)
 {
-	struct forest_worker *local = scan->context;
-	const struct forest *forest = local->forest;
-	const struct heap *heap = forest->graph->heap;
-	for (; count--; found++) {
-		object_id id = found->owner;
-		pattern_id from = settled_pattern(forest, id);
-		uint64_t offset = found->slot - heap_address(heap, id);
-		queue_claim(
-			local, id, found->to,
-			found->kind == POINTER_EXACT
-				? runtime_step(local, id, from, found->slot)
-				: native_step(local, id, from, offset,
-					      trust_fold_offset(forest->names, heap, id, offset)));
-	}
+	uint64_t turn = (uint64_t)round << ROUND_SHIFT;
+	if (judgement.standing == STANDING_PLAIN)
+		return turn;
+	bool is_stray =
+		link.is_suspect && !(link.standing == STANDING_SECOND && judgement.has_many_votes);
+	return turn | (uint64_t)is_stray << 41 | (uint64_t)(link.parent != 0) << 40 |
+	       (uint64_t)(UINT8_MAX - judgement.strength) << 32 | kind;
 }
 
-static inline void claim_children(struct forest_worker *local, object_id id, pattern_id from)
+static inline union forest_link load_link(const struct forest *forest, object_id id)
 {
+	return (union forest_link){__atomic_load_n(&forest->links[id].value, __ATOMIC_RELAXED)};
+}
+
+/* Returns whether it is the first bid for the child. */
+static inline bool place_bid(const struct forest *forest, object_id child, union forest_link link)
+{
+	link.is_on_odd_level = forest->store->is_on_odd_level;
+	union forest_link old = load_link(forest, child);
+	do {
+		if (old.value && (old.is_settled || old.is_on_odd_level != link.is_on_odd_level ||
+				  old.value <= link.value))
+			return false;
+	} while (!__atomic_compare_exchange_n((uint64_t *)&forest->links[child].value, &old.value,
+					      link.value, false, __ATOMIC_RELAXED,
+					      __ATOMIC_RELAXED));
+	return !old.value;
+}
+
+static void bid_for_children(void *context, const struct pointer *pointers, size_t count)
+{
+	struct forest_worker *local = context;
 	const struct forest *forest = local->forest;
-	const struct edges *edges = &forest->graph->edges;
-	unsigned words = edges->words[id];
-	if (words & EDGE_WORDS_OTHER) {
-		scan_objects(&local->scan, id, id + 1);
-		return;
+	for (size_t i = 0; i < count; i++) {
+		__builtin_prefetch(&forest->links[edge_target(pointers[i].to)], 1);
+		__builtin_prefetch(&forest->votes->best[edge_target(pointers[i].to)]);
 	}
-	for (const edge *to = words ? edges_of(edges, id).at : NULL; words; words &= words - 1) {
-		uint64_t offset = __builtin_ctz(words) * TARGET_WORD;
-		queue_claim(local, id, *to++,
-			    native_step(local, id, from, offset,
-					trust_fold_offset(forest->names, forest->graph->heap, id,
-							  offset)));
+	/* A locked instruction waits for all stores before it, so the pushes come afterwards. */
+	object_id children[POINTERS_QUEUE];
+	size_t child_count = 0;
+	for (const struct pointer *pointer = pointers; pointer < pointers + count; pointer++) {
+		object_id child = edge_target(pointer->to);
+		if (load_link(forest, child).is_settled || !votes_cover(forest->votes, child))
+			continue;
+		struct judgement judgement = {STANDING_PLAIN, 0, false};
+		if (votes_are_split(forest->votes, child))
+			judgement = votes_judge(forest->votes, pointer);
+		enum root_class class = forest_root(forest, pointer->from)->class;
+		/* The blocks of the system's libraries are buffers, which they do not clear. */
+		enum trust trust = class == CLASS_SYSTEM && pointer->is_in_block ? TRUST_UNLIKELY
+										 : pointer->trust;
+		union forest_link link = {.place = pointer->offset + 1,
+					  pointer->from + 1,
+					  pointer_is_suspect(pointer),
+					  judgement.standing,
+					  trust};
+		unsigned round = round_of(MAX(trust, forest->descents[pointer->from].trust), class,
+					  judgement.standing);
+		if (G_LIKELY(round <= forest->store->round &&
+			     judgement.standing == STANDING_PLAIN)) {
+			if (place_bid(forest, child, link))
+				children[child_count++] = child;
+			continue;
+		}
+		uint32_t kind = names_of(forest->names, pointer->from)->hash +
+				(pointer->is_in_block ? 0 : pointer->field);
+		struct bid bid = {link, turn_of(round, link, judgement, kind), child};
+		g_array_append_val(local->waiting, bid);
 	}
+	frontier_push_all(forest->store->frontier, local->worker, children, child_count);
 }
 
 static void flush_settled(struct forest_worker *local)
@@ -229,28 +194,26 @@ static void flush_settled(struct forest_worker *local)
 	local->settled_count = 0;
 }
 
-static inline pattern_id settle(struct forest_worker *local, object_id id)
+static inline void settle(struct forest_worker *local, object_id id)
 {
 	const struct forest *forest = local->forest;
-	uint64_t link = __atomic_load_n(link_of(forest, id), __ATOMIC_RELAXED);
-	uint32_t low = link & NO_OBJECT;
-	if (link & LINK_SETTLED)
-		return low;
-	pattern_id *pattern = key_cache_find(&local->patterns,
-					     (uint32_t[]){low, forest->names->of_object[id]}, 2);
-	if (G_UNLIKELY(!*pattern)) {
-		const struct name *name = names_of(forest->names, id);
-		pthread_mutex_lock(&forest->store->lock);
-		*pattern = patterns_follow(forest->patterns, low, name->key,
-					   name->evidence == EVIDENCE_RUNTIME);
-		pthread_mutex_unlock(&forest->store->lock);
-	}
-	__atomic_store_n(link_of(forest, id), (link - low) | LINK_SETTLED | *pattern,
-			 __ATOMIC_RELAXED);
+	union forest_link link = load_link(forest, id);
+	struct descent descent = link.parent ? forest->descents[link.parent - 1]
+					     : (struct descent){.root = link.place - 1};
+	descent.trust = MAX((unsigned)descent.trust, (unsigned)link.trust);
+	descent.doubt = descent.doubt & (DOUBT_HERE | DOUBT_ABOVE) ? DOUBT_ABOVE : 0;
+	if (link.trust == TRUST_UNLIKELY ||
+	    (link.is_suspect && link.standing == STANDING_OUTVOTED) ||
+	    (!link.parent && root_names_at(forest->roots, descent.root)->class == CLASS_STALE))
+		descent.doubt |= DOUBT_HERE;
+	descent.is_sideways |=
+		link.trust != TRUST_TYPED && link.standing + link.is_suspect >= STANDING_OUTVOTED;
+	forest->descents[id] = descent;
+	link.is_settled = true;
+	__atomic_store_n((uint64_t *)&forest->links[id].value, link.value, __ATOMIC_RELAXED);
 	local->settled[local->settled_count++] = id;
 	if (local->settled_count == SETTLED_BATCH)
 		flush_settled(local);
-	return *pattern;
 }
 
 static void visit(void *context, unsigned worker, const uint32_t *ids, size_t count)
@@ -262,158 +225,203 @@ static void visit(void *context, unsigned worker, const uint32_t *ids, size_t co
 			   LOOKAHEAD_TABLES(LOOKAHEAD_TABLE(edges->words),
 					    LOOKAHEAD_TABLE(forest->names->of_object),
 					    LOOKAHEAD_TABLE(forest->graph->heap->objects.packed),
+					    LOOKAHEAD_TABLE(forest->votes->best),
+					    LOOKAHEAD_TABLE(forest->descents),
 					    LOOKAHEAD_TABLE(forest->links)));
 	for (size_t i = 0; i < count; i++) {
 		if (i + 2 * AHEAD < count) {
-			object_id later = ids[i + 2 * AHEAD];
+			object_id later = ids[i + 2 * AHEAD],
+				  parent = load_link(forest, ids[i + AHEAD]).parent;
 			edges_prefetch_start(edges, later);
 			__builtin_prefetch(&edges->words[later]);
 			__builtin_prefetch(&forest->names->of_object[later]);
 			__builtin_prefetch(&forest->graph->heap->objects.packed[later]);
-			__builtin_prefetch(link_of(forest, later), 1);
+			__builtin_prefetch(&forest->links[later], 1);
+			__builtin_prefetch(&forest->descents[later], 1);
+			__builtin_prefetch(&forest->descents[parent - (parent > 0)]);
 			__builtin_prefetch(edges_of(edges, ids[i + AHEAD]).at);
 		}
-		claim_children(local, ids[i], settle(local, ids[i]));
+		settle(local, ids[i]);
+		pointers_add_of(&local->pointers, ids[i]);
 	}
-	scan_flush(&local->scan);
-	flush_claims(local);
+	pointers_flush(&local->pointers);
 	flush_settled(local);
-	pool_count_objects(forest->store->pool, worker, count);
+	pool_count_objects(forest->pool, worker, count);
 }
 
-static void walk(struct forest *forest, enum trust admitted)
+static void end_stretch(struct forest *forest, size_t end, bool is_one_level)
+{
+	g_array_append_val(forest->store->stretches, ((struct stretch){end, is_one_level}));
+}
+
+static void flood(struct forest *forest)
 {
 	struct forest_store *store = forest->store;
-	for (unsigned i = 0; i < pool_workers(store->pool) && admitted > store->admitted; i++) {
-		GArray *waiting = store->per_worker[i].waiting;
-		for (guint k = 0; k < waiting->len; k++)
-			frontier_push(store->frontier, 0, g_array_index(waiting, object_id, k));
+	while (frontier_advance(store->frontier)) {
+		size_t before = forest->count;
+		store->is_on_odd_level = !store->is_on_odd_level;
+		frontier_visit(store->frontier, visit, forest);
+		if (forest->count - before >= WIDE_LEVEL) {
+			end_stretch(forest, before, false);
+			end_stretch(forest, forest->count, true);
+		} else if (before / WIDE_LEVEL != forest->count / WIDE_LEVEL) {
+			end_stretch(forest, forest->count, false);
+		}
+	}
+}
+
+static void queue_waiting_bids(struct forest *forest)
+{
+	for (unsigned i = 0; i < pool_workers(forest->pool); i++) {
+		GArray *waiting = forest->store->per_worker[i].waiting;
+		FOR_EACH_IN (const struct bid, bid, waiting) {
+			if (forest_has(forest, bid->child))
+				continue;
+			GArray *same = g_tree_lookup(forest->store->queue, (void *)bid->turn);
+			if (!same)
+				g_tree_insert(forest->store->queue, (void *)bid->turn,
+					      same = ARRAY_OF(struct bid));
+			g_array_append_val(same, *bid);
+		}
 		g_array_set_size(waiting, 0);
 	}
-	store->admitted = admitted;
-	while (frontier_advance(store->frontier)) {
-		store->level ^= LINK_ODD_LEVEL;
-		patterns_limit(forest->patterns);
-		frontier_visit(store->frontier, visit, forest);
-	}
 }
 
-static void start_at(struct forest *forest, object_id id, step_id step)
-{
-	if (make_claim(forest->store->per_worker,
-		       (struct claim){NO_OBJECT, id, step << TRUST_BITS}))
-		frontier_push(forest->store->frontier, 0, id);
-}
-
-static void start_at_roots(struct forest *forest, enum root_kind kind, enum trust admitted)
-{
-	const struct roots *roots = &forest->graph->roots;
-	GString *text = forest->store->per_worker->text;
-	for (size_t i = 0; i < roots->count; i++) {
-		const struct root *root = &roots->at[i];
-		if (roots_area(roots, root)->kind != kind || forest->links[edge_target(root->to)])
-			continue;
-		enum trust trust = trust_of_root(forest->names, forest->graph, root,
-						 g_string_truncate(text, 0));
-		struct step step = {NO_PATTERN, text->str, trust != TRUST_TYPED, kind};
-		if (trust <= admitted)
-			start_at(forest, edge_target(root->to),
-				 patterns_add_step(forest->patterns, step));
-	}
-}
-
-static void walk_from_roots(struct forest *forest)
-{
-	/* A bit for each kind of root. Within a round the kinds go in their own order. */
-	static const struct {
-		unsigned kinds;
-		enum trust admitted;
-	} rounds[] = {
-		{1 << ROOT_NAMED | 1 << ROOT_RUNTIME | 1 << ROOT_GLOBAL | 1 << ROOT_TLS,
-		 TRUST_TYPED},
-		{1 << ROOT_STACK | 1 << ROOT_REGISTER, TRUST_TYPED},
-		{1 << ROOT_GLOBAL | 1 << ROOT_TLS, TRUST_CONSERVATIVE},
-		{1 << ROOT_STACK | 1 << ROOT_UNCLAIMED, TRUST_CONSERVATIVE},
-		{1 << ROOT_REGISTER, TRUST_CONSERVATIVE},
-		{0, TRUST_UNLIKELY},
-	};
-	for (size_t i = 0; i < G_N_ELEMENTS(rounds); i++) {
-		for (enum root_kind kind = ROOT_NAMED; kind <= ROOT_UNCLAIMED; kind++)
-			if (rounds[i].kinds & 1 << kind)
-				start_at_roots(forest, kind, rounds[i].admitted);
-		walk(forest, rounds[i].admitted);
-	}
-}
-
-static void walk_from_lost_heads(struct forest *forest)
-{
-	g_autoptr(GArray) heads = lost_find_heads(forest->graph, forest->names, forest->keys);
-	step_id *of_key = g_new0(step_id, keys_end(forest->keys));
-	GString *text = forest->store->per_worker->text;
-	for (guint i = 0; i < heads->len; i++) {
-		struct lost_head head = g_array_index(heads, struct lost_head, i);
-		step_id of_cycle = 0;
-		step_id *step = head.is_in_cycle ? &of_cycle
-						 : &of_key[names_of(forest->names, head.id)->key];
-		if (!*step) {
-			lost_append_head(forest->graph, forest->names, forest->keys, head,
-					 g_string_truncate(text, 0));
-			*step = patterns_add_step(
-				forest->patterns,
-				(struct step){.text = text->str, .root_kind = ROOT_LOST});
-		}
-		start_at(forest, head.id, *step);
-	}
-	g_free(of_key);
-	forest->store->admitted = TRUST_TYPED;
-	for (enum trust admitted = TRUST_TYPED; admitted <= TRUST_UNLIKELY; admitted++)
-		walk(forest, admitted);
-}
-
-static void create_per_worker(struct forest *forest)
+static void walk(struct forest *forest)
 {
 	struct forest_store *store = forest->store;
-	store->per_worker = pool_alloc_per_worker(store->pool, sizeof(struct forest_worker));
-	for (unsigned i = 0; i < pool_workers(store->pool); i++) {
-		struct forest_worker *local = &store->per_worker[i];
-		local->forest = forest;
-		local->worker = i;
-		local->text = g_string_new(NULL);
-		local->waiting = ARRAY_OF(object_id);
-		scan_start(&local->scan, forest->graph->heap, claim_scanned, local);
+	for (GTreeNode *next;
+	     queue_waiting_bids(forest), (next = g_tree_node_first(store->queue));) {
+		g_autoptr(GArray) bids = g_tree_node_value(next);
+		store->round = (uintptr_t)g_tree_node_key(next) >> ROUND_SHIFT;
+		g_tree_remove(store->queue, g_tree_node_key(next));
+		FOR_EACH_IN (const struct bid, bid, bids)
+			if (place_bid(forest, bid->child, bid->link))
+				frontier_push(store->frontier, 0, bid->child);
+		flood(forest);
 	}
+	end_stretch(forest, forest->count, false);
 }
 
-static void destroy_per_worker(struct forest_store *store)
+static void bid_from_root(struct forest *forest, uint32_t index, edge to,
+			  struct judgement judgement)
 {
-	for (unsigned i = 0; i < pool_workers(store->pool); i++) {
-		key_cache_release(&store->per_worker[i].steps);
-		key_cache_release(&store->per_worker[i].patterns);
-		g_string_free(store->per_worker[i].text, TRUE);
-		g_array_unref(store->per_worker[i].waiting);
-	}
-	g_clear_pointer(&store->per_worker, g_aligned_free);
+	index = MIN(index, MAX_ROOT_NAMES);
+	const struct root_name *root = root_names_at(forest->roots, index);
+	union forest_link link = {.place = index + 1,
+				  0,
+				  root->trust != TRUST_TYPED && to & OBJECT_INTERIOR,
+				  judgement.standing,
+				  root->trust};
+	unsigned round = round_of(root->trust, root->class, judgement.standing);
+	struct bid bid = {link, turn_of(round, link, judgement, index), edge_target(to)};
+	g_array_append_val(forest->store->per_worker->waiting, bid);
 }
 
 void forest_build(struct forest *forest, const struct graph *graph, const struct names *names,
-		  const struct keys *keys)
+		  const struct keys *keys, bool skips_typed)
 {
 	struct forest_store *store = forest->store;
 	size_t count = graph->heap->count;
-	pool_enter_phase(store->pool, "paths");
-	g_clear_pointer(&forest->patterns, patterns_destroy);
-	*forest = (struct forest){graph,
-				  names,
-				  keys,
-				  patterns_create(),
-				  big_array_zeroed(&store->links, count * sizeof(uint64_t)),
-				  big_array_reserve(&store->order, count * sizeof(object_id)),
-				  .store = store};
-	store->admitted = TRUST_TYPED;
+	votes_count(forest->votes, graph, names, skips_typed);
+	g_clear_pointer(&forest->roots, root_names_destroy);
+	*forest =
+		(struct forest){graph,
+				names,
+				keys,
+				forest->pool,
+				forest->votes,
+				root_names_create(graph, names, skips_typed),
+				big_array_zeroed(&store->links, count * sizeof(union forest_link)),
+				big_array_reserve(&store->descents, count * sizeof(struct descent)),
+				big_array_reserve(&store->order, count * sizeof(object_id)),
+				.store = store};
+	g_array_set_size(store->stretches, 0);
 	frontier_reset(store->frontier, count);
-	create_per_worker(forest);
-	walk_from_roots(forest);
-	walk_from_lost_heads(forest);
-	destroy_per_worker(store);
-	pool_enter_phase(store->pool, NULL);
+	for (struct forest_worker *local = store->per_worker;
+	     local < store->per_worker + pool_workers(forest->pool); local++)
+		pointers_start(&local->pointers, graph, names, bid_for_children, local);
+
+	for (size_t i = 0; i < graph->roots.count; i++) {
+		edge to = graph->roots.at[i].to;
+		if (!votes_cover(forest->votes, edge_target(to)))
+			continue;
+		uint32_t index = forest->roots->of_root[i];
+		const struct root_name *root = root_names_at(forest->roots, index);
+		bid_from_root(forest, index, to,
+			      root->class == CLASS_DECLARED
+				      ? (struct judgement){STANDING_PLAIN, 0, false}
+				      : votes_judge_root(forest->votes, to, root->trust));
+	}
+	walk(forest);
+}
+
+void forest_add_lost(struct forest *forest)
+{
+	g_autoptr(GArray) heads = lost_find_heads(forest->graph, forest->names, forest->keys);
+	g_autofree uint32_t *of_key = g_new0(uint32_t, keys_end(forest->keys)); /* plus one */
+	g_autoptr(GString) text = g_string_new(NULL);
+	FOR_EACH_IN (const struct lost_head, head, heads) {
+		uint32_t of_cycle = 0;
+		uint32_t *name = head->is_in_cycle
+					 ? &of_cycle
+					 : &of_key[names_of(forest->names, head->id)->plain_key];
+		if (!*name) {
+			lost_append_head(forest->graph, forest->names, forest->keys, *head,
+					 g_string_truncate(text, 0));
+			*name = 1 +
+				root_names_add(forest->roots,
+					       (struct root_name){text->str, .kind = ROOT_LOST});
+		}
+		bid_from_root(forest, *name - 1, head->id,
+			      (struct judgement){STANDING_PLAIN, 0, false});
+	}
+	walk(forest);
+	forest->has_lost = true;
+}
+
+struct descending {
+	forest_visitor *visit;
+	void *context;
+	const object_id *ids;
+	size_t count;
+};
+
+static void descend_part(void *context, unsigned worker, size_t task)
+{
+	const struct descending *level = context;
+	size_t first = task * SETTLED_BATCH;
+	level->visit(level->context, worker, level->ids + first,
+		     MIN(level->count - first, SETTLED_BATCH));
+}
+
+void forest_descend(const struct forest *forest, forest_visitor *visitor, void (*pause)(void *),
+		    void *context)
+{
+	size_t first = 0;
+	FOR_EACH_IN (const struct stretch, stretch, forest->store->stretches) {
+		struct descending part = {visitor, context, forest->order + first,
+					  stretch->end - first};
+		if (pause)
+			pause(context);
+		if (stretch->is_one_level)
+			pool_run(forest->pool, pool_tasks_for(part.count, SETTLED_BATCH),
+				 descend_part, &part);
+		else
+			visitor(context, 0, part.ids, part.count);
+		first = stretch->end;
+	}
+}
+
+void forest_append_field(const struct forest *forest, object_id id, GString *text)
+{
+	const struct heap *heap = forest->graph->heap;
+	object_id parent = forest_parent(forest, id);
+	uint32_t offset = forest_offset(forest, id);
+	if (offset == OFFSET_FAR)
+		g_string_append(text, "[]");
+	else
+		trust_append_field(
+			forest->names, heap, parent,
+			offset == OFFSET_IMPLIED ? 0 : heap_address(heap, parent) + offset, text);
 }

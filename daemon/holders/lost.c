@@ -86,11 +86,11 @@ static int compare_names(const void *left, const void *right, void *context)
 	const struct search *search = context;
 	const struct name *a = names_of(search->names, *(const object_id *)left);
 	const struct name *b = names_of(search->names, *(const object_id *)right);
-	if (a->evidence != b->evidence)
+	if (a->evidence != b->evidence && !(name_is_untyped(a) && name_is_untyped(b)))
 		return a->evidence < b->evidence ? -1 : 1;
-	return a->key == b->key
-		       ? 0
-		       : strcmp(keys_text(search->keys, a->key), keys_text(search->keys, b->key));
+	return a->plain_key == b->plain_key ? 0
+					    : strcmp(keys_text(search->keys, a->plain_key),
+						     keys_text(search->keys, b->plain_key));
 }
 
 /*
@@ -178,10 +178,7 @@ static void append_field(const struct graph *graph, const struct names *names, o
 	struct pointer_search search = {.to = to};
 	edges_visit(graph->heap, from, find_slot, &search);
 	size_t start = text->len;
-	if (!search.slot || names_of(names, from)->evidence == EVIDENCE_RUNTIME)
-		names_append_field(names, from, search.slot, text);
-	else
-		trust_of_field(names, graph->heap, from, search.slot, text);
+	trust_append_field(names, graph->heap, from, search.slot, text);
 	if (text->str[start] == '+')
 		g_string_insert_c(text, (gssize)start, ' ');
 }
@@ -193,9 +190,9 @@ void lost_append_head(const struct graph *graph, const struct names *names, cons
 	unsigned length = head.is_in_cycle ? find_cycle(graph, head.id, cycle) : 0;
 	g_string_append(text, head.is_in_cycle ? "lost cycle of " : "lost ");
 	if (!length)
-		g_string_append(text, keys_text(keys, names_of(names, head.id)->key));
+		g_string_append(text, keys_text(keys, names_of(names, head.id)->plain_key));
 	for (unsigned i = length; i--;) {
-		g_string_append(text, keys_text(keys, names_of(names, cycle[i])->key));
+		g_string_append(text, keys_text(keys, names_of(names, cycle[i])->plain_key));
 		append_field(graph, names, cycle[i], i ? cycle[i - 1] : head.id, text);
 		g_string_append(text, i > 1 ? ", " : i ? " and " : "");
 	}

@@ -3,7 +3,6 @@
 #include <string.h>
 
 #include "base/key_cache.h"
-#include "holders/paths.h"
 
 enum {
 	MAX_DEPTH = 22
@@ -48,11 +47,9 @@ static void add_object(struct drawing *drawing, uint32_t place, object_id id)
 	while (drawing->depth && drawing->open[drawing->depth - 1].end <= place)
 		drawing->depth--;
 	if (!drawing->depth) {
-		pattern_id pattern = forest_pattern(forest, id);
 		node_at(drawing->nodes, 0)->retained += retained->bytes;
-		drawing->root =
-			add_to_child(drawing, 0, patterns_at(forest->patterns, pattern)->root,
-				     paths_root_of(forest, pattern), retained->bytes);
+		drawing->root = add_to_child(drawing, 0, forest->descents[id].root,
+					     forest_root(forest, id)->text, retained->bytes);
 	}
 	bool counts = graph_counts(forest->graph, id);
 	node_at(drawing->nodes, 0)->count += counts;

@@ -1,41 +1,14 @@
-/* The forest's patterns, counted and put in words. */
+/* The paths to a key's objects: a tally's patterns in words, merged where they read alike. */
 #pragma once
 
-#include "holders/forest.h"
-
-struct amount {
-	uint64_t total, count;
-};
-
-static inline void amount_add(struct amount *sum, struct amount amount)
-{
-	sum->total += amount.total;
-	sum->count += amount.count;
-}
-
-/* How many of the selected objects have each pattern. */
-struct tally {
-	const struct forest *forest;
-	const uint8_t *selected;
-	unsigned workers;
-	struct tally_row **rows; /* by worker, then by pattern */
-};
-
-/* `selected` has a byte per object, not 0 for those to count; or it is NULL, for all. */
-struct tally *tally_create(const struct forest *forest, struct pool *pool, const uint8_t *selected);
-void tally_destroy(struct tally *tally);
-DEFINE_CLEANUP(tally)
-
-struct path_step {
-	char *text;
-	bool is_repeated;     /* any number of times, or not at all */
-	bool is_conservative; /* of the pointer that leads on from here */
-};
+#include "holders/path_text.h"
+#include "holders/tally.h"
 
 struct path {
 	unsigned root_kind;
-	GArray *steps; /* struct path_step: the root first, and last the objects' key */
-	char *text;    /* all of them in one line */
+	GArray *steps;    /* struct path_step */
+	char *text;       /* all of them in one line */
+	bool is_doubtful; /* it may well be left over, or another root holds its objects too */
 	struct amount amount;
 };
 
@@ -45,19 +18,20 @@ struct paths {
 	struct amount sum, lost, by_evidence[EVIDENCE_COUNT];
 };
 
-#define PATHS_ARROW "→"
-#define PATHS_CONSERVATIVE_ARROW "~>"
-#define PATHS_REPEATED " (repeated)"
-
 /*
  * The paths to the tally's objects of that type, or to all of them for NULL. If there are more than
  * `limit`, which may be 0 for no limit, the slight ones of each root become one, with no middle,
- * and only that many are listed.
+ * and only that many are listed. It needs the image's bytes.
  */
 struct paths *paths_create(const struct tally *tally, const char *type, unsigned limit);
 void paths_destroy(struct paths *paths);
 DEFINE_CLEANUP(paths)
 
-/* The field or root through which a pattern's list or tree is entered. Free it with g_free(). */
-char *paths_holder_of(const struct forest *forest, pattern_id pattern);
-const char *paths_root_of(const struct forest *forest, pattern_id pattern);
+/* Whether so many objects on one path, of which some have a second root, cast doubt on it. */
+static inline bool paths_are_shared(uint64_t count, uint64_t shared)
+{
+	enum {
+		FEWEST = 16
+	};
+	return shared >= FEWEST && shared >= count - shared;
+}

@@ -3,8 +3,7 @@
 #include "base/key_cache.h"
 
 enum {
-	MAX_DEPTH = 24,
-	MAX_PATTERNS = 1 << 16
+	MAX_DEPTH = 24
 };
 
 struct patterns {
@@ -65,15 +64,15 @@ static const struct step *step_into(const struct patterns *patterns, pattern_id 
 	return patterns_step(patterns, pattern_at(patterns, pattern)->step);
 }
 
-void patterns_limit(struct patterns *patterns)
+bool patterns_limit(struct patterns *patterns, pattern_id most)
 {
-	patterns->is_full = patterns->patterns->len > MAX_PATTERNS;
+	return patterns->is_full = patterns->patterns->len > most;
 }
 
 step_id patterns_add_step(struct patterns *patterns, struct step step)
 {
 	key_id text = keys_intern(patterns->texts, step.text);
-	uint32_t tuple[] = {step.from, text, step.is_conservative, step.root_kind};
+	uint32_t tuple[] = {step.from, text, step.is_conservative, step.root_name};
 	step_id *known = key_cache_find(&patterns->known_steps, tuple, G_N_ELEMENTS(tuple));
 	if (!*known) {
 		*known = patterns->steps->len;
@@ -161,6 +160,19 @@ static pattern_id fold_cycle(struct patterns *patterns, const struct step *step,
 	return second;
 }
 
+/* The third step in a row by one offset is a list's link, though the sizes differ. */
+static pattern_id fold_mixed(struct patterns *patterns, const struct step *step)
+{
+	pattern_id from = step->from;
+	for (int i = 0; i < 3; i++, from = step_into(patterns, from)->from)
+		if (!from || !pattern_at(patterns, from)->is_untyped || step->text[0] != '+' ||
+		    (i < 2 && step_into(patterns, from)->text != step->text))
+			return NO_PATTERN;
+	pattern_at(patterns, step->from)->is_mixed = true;
+	add_loop(patterns, step->from, step->text, true);
+	return step->from;
+}
+
 static pattern_id add_pattern(struct patterns *patterns, struct pattern pattern)
 {
 	g_array_append_val(patterns->patterns, pattern);
@@ -171,35 +183,42 @@ static pattern_id add_pattern(struct patterns *patterns, struct pattern pattern)
 static step_id elide(struct patterns *patterns, struct step step)
 {
 	struct pattern from = *pattern_at(patterns, step.from);
-	pattern_id *known =
-		key_cache_find(&patterns->known_elisions, (uint32_t[]){from.root, from.key}, 2);
+	bool is_cut = from.is_cut || from.depth < MAX_DEPTH;
+	pattern_id *known = key_cache_find(&patterns->known_elisions,
+					   (uint32_t[]){from.root, from.key, is_cut}, 3);
 	if (!*known)
-		*known = add_pattern(patterns, (struct pattern){from.root, from.root, from.key,
-								.depth = 1, .is_elided = true});
+		*known = add_pattern(patterns,
+				     (struct pattern){from.root, from.root, from.key,
+						      from.is_untyped, .depth = 1, true, is_cut});
 	step.from = *known;
 	return patterns_add_step(patterns, step);
 }
 
 /* NO_PATTERN if the step needs a new pattern and may not have one. */
-static pattern_id follow(struct patterns *patterns, step_id id, key_id key, bool is_runtime)
+static pattern_id follow(struct patterns *patterns, step_id id, struct members members)
 {
-	pattern_id *known =
-		key_cache_find(&patterns->known_patterns, (uint32_t[]){id, key, is_runtime}, 3);
+	pattern_id *known = key_cache_find(&patterns->known_patterns,
+					   (uint32_t[]){id, members.key, members.kind}, 3);
 	const struct step *step = patterns_step(patterns, id);
+	bool is_untyped = members.kind == MEMBERS_UNTYPED;
 	if (!*known)
-		*known = fold_link(patterns, step, key, is_runtime)
-				 ?: fold_cycle(patterns, step, key);
+		*known = fold_link(patterns, step, members.key, members.kind == MEMBERS_RUNTIME);
+	if (!*known && is_untyped)
+		*known = fold_mixed(patterns, step);
+	if (!*known)
+		*known = fold_cycle(patterns, step, members.key);
 	struct pattern from = *pattern_at(patterns, step->from);
 	bool has_room = from.depth < MAX_DEPTH && (!patterns->is_full || from.depth <= 1);
 	if (!*known && has_room)
-		*known = add_pattern(patterns, (struct pattern){id, from.root ?: id, key,
-								.depth = from.depth + 1});
+		*known = add_pattern(patterns, (struct pattern){id, from.root ?: id, members.key,
+								is_untyped, .depth = from.depth + 1,
+								.is_cut = from.is_cut});
 	return *known;
 }
 
-pattern_id patterns_follow(struct patterns *patterns, step_id step, key_id key, bool is_runtime)
+pattern_id patterns_follow(struct patterns *patterns, step_id step, struct members members)
 {
-	return follow(patterns, step, key, is_runtime)
-		       ?: follow(patterns, elide(patterns, *patterns_step(patterns, step)), key,
-				 is_runtime);
+	return follow(patterns, step, members)
+		       ?: follow(patterns, elide(patterns, *patterns_step(patterns, step)),
+				 members);
 }

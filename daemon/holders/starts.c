@@ -4,7 +4,7 @@
 #include <string.h>
 
 #include "base/nearest.h"
-#include "holders/trust.h"
+#include "holders/root_names.h"
 #include "image/symbols.h"
 
 struct search {
@@ -86,15 +86,14 @@ static bool begins_with_root(const char *text, const char *word)
 static bool find_by_words(const struct search *search, GHashTable *others)
 {
 	const struct roots *roots = &search->graph->roots;
-	g_autoptr(GString) text = g_string_new(NULL);
+	OWNED(root_names) named = root_names_create(search->graph, search->names, false);
 	guint before = search->starts->len;
 	for (size_t i = 0; i < roots->count; i++) {
-		trust_of_root(search->names, search->graph, &roots->at[i],
-			      g_string_truncate(text, 0));
-		if (begins_with_root(text->str, search->word))
+		const char *text = root_names_at(named, named->of_root[i])->text;
+		if (begins_with_root(text, search->word))
 			add_start(search, edge_target(roots->at[i].to));
-		else if (!g_hash_table_contains(others, text->str))
-			g_hash_table_add(others, g_strdup(text->str));
+		else if (!g_hash_table_contains(others, text))
+			g_hash_table_add(others, g_strdup(text));
 	}
 	return search->starts->len > before;
 }

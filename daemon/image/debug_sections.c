@@ -46,12 +46,13 @@ bool debug_sections_need_zstd(Elf *elf)
 static GBytes *unpack_zstd(Elf_Scn *section, uint64_t size)
 {
 	Elf_Data *data = elf_rawdata(section, NULL);
-	g_autofree void *bytes = g_try_malloc(MAX(size, 1));
-	if (!data || !bytes || data->d_size < sizeof(Elf64_Chdr) ||
+	void *bytes = g_try_malloc(MAX(size, 1));
+	if (data && bytes && data->d_size >= sizeof(Elf64_Chdr) &&
 	    ZSTD_decompress(bytes, size, (uint8_t *)data->d_buf + sizeof(Elf64_Chdr),
-			    data->d_size - sizeof(Elf64_Chdr)) != size)
-		return NULL;
-	return g_bytes_new_take(g_steal_pointer(&bytes), size);
+			    data->d_size - sizeof(Elf64_Chdr)) == size)
+		return g_bytes_new_take(bytes, size);
+	g_free(bytes);
+	return NULL;
 }
 
 static GBytes *unpack(Elf_Scn *section, const GElf_Shdr *header)

@@ -104,6 +104,20 @@ const char *module_name(const struct module *module)
 	return slash ? slash + 1 : module->path;
 }
 
+bool module_is_system(const struct module *module)
+{
+	static const char *const prefixes[] = {
+		"libc.",      "libc-2.",      "ld-linux",    "ld-2.",       "ld-musl",
+		"libm.so",    "libm-2.",      "libpthread",  "libdl.so",    "librt.so",
+		"libgcc_s.",  "libstdc++.",   "libc++",      "libunwind",   "libheapcensus.",
+		"linux-vdso", "libjemalloc.", "libtcmalloc", "libmimalloc",
+	};
+	for (size_t i = 0; i < G_N_ELEMENTS(prefixes) && !module->is_program; i++)
+		if (g_str_has_prefix(module_name(module), prefixes[i]))
+			return true;
+	return false;
+}
+
 const uint8_t *module_bytes(const struct module *module, target_addr address, uint64_t *available)
 {
 	const struct module_file *file = module->file;

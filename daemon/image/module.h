@@ -82,6 +82,9 @@ static inline const struct module *modules_at(const GPtrArray *modules, size_t i
 /* The path's last part. */
 const char *module_name(const struct module *module);
 
+/* Whether it is the loader, the C or C++ run-time library, an allocator, or our own. */
+bool module_is_system(const struct module *module);
+
 /* The file's bytes for that address and how many follow in the segment; NULL if there are none. */
 const uint8_t *module_bytes(const struct module *module, target_addr address, uint64_t *available);
 

@@ -4,19 +4,6 @@
 
 #include "image/symbols.h"
 
-enum {
-	/* What a library must hold, in bytes or in objects, to be worth reading or mentioning. */
-	WORTH_BYTES = 1 << 20,
-	WORTH_OBJECTS = 1 << 12,
-};
-
-static const char *const system_libraries[] = {
-	"libc.so",      "libc-2.",     "ld-linux",    "ld-2.",          "libm.so",
-	"libm-2.",      "libpthread",  "libdl.so",    "librt.so",       "libgcc_s.",
-	"libstdc++.",   "libc++",      "libunwind",   "libheapcensus.", "linux-vdso",
-	"libjemalloc.", "libtcmalloc", "libmimalloc", "ld-musl",
-};
-
 struct libraries {
 	const struct pool *pool;
 	const struct hint *hints;
@@ -53,10 +40,8 @@ void libraries_destroy(struct libraries *libraries)
 
 static bool is_passed_over(const struct libraries *libraries, const struct module *module)
 {
-	for (size_t i = 0; i < G_N_ELEMENTS(system_libraries) && !module->is_program; i++)
-		if (g_str_has_prefix(module_name(module), system_libraries[i]))
-			return !g_hash_table_contains(libraries->admitted, module->path);
-	return false;
+	return module_is_system(module) &&
+	       !g_hash_table_contains(libraries->admitted, module->path);
 }
 
 static struct debug_info *info_of(struct libraries *libraries, const struct module *module)
@@ -89,49 +74,11 @@ struct catalog *libraries_catalog(struct libraries *libraries, const struct imag
 	return libraries->catalog;
 }
 
-static void reach(const struct typing *typing, GHashTable *seen, GArray *queue, edge to)
+bool libraries_admit(struct libraries *libraries, const GPtrArray *holding_much)
 {
-	object_id id = edge_target(to);
-	if (queue->len < WORTH_OBJECTS && !state_shape(typing->states[id]) &&
-	    g_hash_table_add(seen, GUINT_TO_POINTER(id)))
-		g_array_append_val(queue, id);
-}
-
-static size_t first_root_of(const struct roots *roots, uint32_t area)
-{
-	return COUNT_LEADING(i, roots->count, roots->at[i].area < area);
-}
-
-static bool holds_much_unnamed(struct typing *typing, const struct module *module)
-{
-	const struct graph *graph = typing->graph;
-	g_autoptr(GHashTable) seen = g_hash_table_new(NULL, NULL);
-	g_autoptr(GArray) queue = ARRAY_OF(object_id);
-	for (guint area = 0; area < graph->roots.areas->len; area++) {
-		if (g_array_index(graph->roots.areas, struct root_area, area).module != module)
-			continue;
-		for (size_t i = first_root_of(&graph->roots, area);
-		     i < graph->roots.count && graph->roots.at[i].area == area; i++)
-			reach(typing, seen, queue, graph->roots.at[i].to);
-	}
-	uint64_t bytes = 0;
-	for (guint i = 0; i < queue->len && queue->len < WORTH_OBJECTS && bytes < WORTH_BYTES;
-	     i++) {
-		object_id id = g_array_index(queue, object_id, i);
-		struct edge_list list = edges_of(&graph->edges, id);
-		bytes += heap_size(graph->heap, id);
-		for (uint32_t k = 0; k < MIN(list.count, WORTH_OBJECTS); k++)
-			reach(typing, seen, queue, list.at[k]);
-	}
-	return queue->len >= WORTH_OBJECTS || bytes >= WORTH_BYTES;
-}
-
-bool libraries_admit(struct libraries *libraries, struct typing *typing)
-{
-	const GPtrArray *modules = typing->graph->heap->image->modules;
 	bool has_admitted = false;
-	FOR_EACH_POINTER (const struct module, module, modules) {
-		if (!is_passed_over(libraries, module) || !holds_much_unnamed(typing, module))
+	FOR_EACH_POINTER (const struct module, module, holding_much) {
+		if (!is_passed_over(libraries, module))
 			continue;
 		g_hash_table_add(libraries->admitted, g_strdup(module->path));
 		has_admitted |= info_of(libraries, module) != NULL;
@@ -179,39 +126,34 @@ static char *shortcoming_of(const struct dwarf_index *index, const struct module
 	return NULL;
 }
 
-static bool matters(struct typing *typing, const struct module *module, bool is_native)
-{
-	return (module->is_program && is_native) || holds_much_unnamed(typing, module);
-}
-
-static void advise_on_shortcoming(const struct libraries *libraries, struct typing *typing,
-				  const struct module *module, bool is_native, struct notes *notes)
+static void advise_on_shortcoming(const struct libraries *libraries, const struct module *module,
+				  bool matters, struct notes *notes)
 {
 	const struct dwarf_index *index =
 		g_hash_table_lookup(libraries->indexes, module->file->debug_info);
 	g_autofree char *shortcoming = index ? shortcoming_of(index, module) : NULL;
-	if (shortcoming && (index->missing_units || matters(typing, module, is_native)))
+	if (shortcoming && (index->missing_units || matters))
 		notes_add(notes, NOTE_ADVICE, "the debug information of %s %s", module_name(module),
 			  shortcoming);
 }
 
-void libraries_advise(const struct libraries *libraries, struct typing *typing, bool is_native,
-		      struct notes *notes)
+void libraries_advise(const struct libraries *libraries, const struct image *image,
+		      GPtrArray *holding_much, bool is_native, struct notes *notes)
 {
 	enum {
 		MAX_LISTED = 3
 	};
-	const GPtrArray *modules = typing->graph->heap->image->modules;
 	g_autoptr(GString) list = g_string_new(NULL);
 	unsigned count = 0;
-	for (guint i = 0; i < modules->len; i++) {
-		const struct module *module = modules_at(modules, i);
+	FOR_EACH_POINTER (const struct module, module, image->modules) {
+		bool matters = (module->is_program && is_native) ||
+			       g_ptr_array_find(holding_much, module, NULL);
 		const char *failure = debug_info_failure(module);
 		if (!failure && debug_info_is_known(module)) {
-			advise_on_shortcoming(libraries, typing, module, is_native, notes);
+			advise_on_shortcoming(libraries, module, matters, notes);
 			continue;
 		}
-		if (is_passed_over(libraries, module) || !matters(typing, module, is_native))
+		if (is_passed_over(libraries, module) || !matters)
 			continue;
 		if (failure)
 			notes_add(notes, NOTE_ADVICE,

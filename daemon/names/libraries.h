@@ -13,11 +13,10 @@ struct catalog *libraries_catalog(struct libraries *libraries, const struct imag
 
 /*
  * The system's run-time libraries have much debug information, and mostly a few buffers in the
- * heap. This adds those whose globals hold much that has neither a type nor an owner. If it does,
- * naming starts again.
+ * heap, so they are passed over until this admits them. True if one of them has some.
  */
-bool libraries_admit(struct libraries *libraries, struct typing *typing);
+bool libraries_admit(struct libraries *libraries, const GPtrArray *holding_much);
 
 /* Says which debug files would help. Without `is_native`, a runtime has named most of the heap. */
-void libraries_advise(const struct libraries *libraries, struct typing *typing, bool is_native,
-		      struct notes *notes);
+void libraries_advise(const struct libraries *libraries, const struct image *image,
+		      GPtrArray *holding_much, bool is_native, struct notes *notes);

@@ -11,7 +11,6 @@ daemon_libdaemon_a_SOURCES += daemon/names/name.h
 daemon_libdaemon_a_SOURCES += daemon/names/name_table.c daemon/names/name_table.h
 daemon_libdaemon_a_SOURCES += daemon/names/names.c daemon/names/names.h
 daemon_libdaemon_a_SOURCES += daemon/names/node.h
-daemon_libdaemon_a_SOURCES += daemon/names/owners.c daemon/names/owners.h
 daemon_libdaemon_a_SOURCES += daemon/names/places.c daemon/names/places.h
 daemon_libdaemon_a_SOURCES += daemon/names/propagate.c daemon/names/propagate.h
 daemon_libdaemon_a_SOURCES += daemon/names/store.h

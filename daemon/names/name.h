@@ -19,18 +19,26 @@ enum evidence {
 /* What objects that are named alike share. */
 struct name {
 	key_id key;
+	key_id plain_key; /* the same, but of an untyped object just its size: "untyped 56 B" */
 	enum evidence evidence;
 	/* Which of the first EDGE_WORDS words can hold a pointer: all, if the type is unknown. */
 	uint16_t pointer_words;
-	bool has_layout;      /* if not, names_may_point() is true of every offset */
-	bool is_all_pointers; /* it has a layout, and that is true all the same */
+	bool has_layout;           /* if not, names_may_point() is true of every offset */
+	bool is_all_pointers;      /* it has a layout, and that is true all the same */
+	uint32_t hash;             /* of the plain key's text, so the same in every run */
+	const struct shape *shape; /* NULL unless debug information or a vtable gave the name */
+};
+
+enum {
+	NAMES_REGION_SHIFT = 14
 };
 
 struct names {
-	const uint32_t *of_object; /* an index into the table */
+	uint32_t *of_object; /* an index into the table */
 	const struct name *table;
-	/* Of the objects that a census counts: those with a type, and those with an owner only. */
-	uint64_t typed_bytes, owned_bytes;
+	uint32_t count;          /* of the table's rows */
+	const bool *has_untyped; /* per 1 << NAMES_REGION_SHIFT ids; it stays in the cache */
+	uint64_t typed_bytes;    /* of the objects that a census counts */
 	struct names_store *store;
 };
 
@@ -38,3 +46,16 @@ static inline const struct name *names_of(const struct names *names, object_id i
 {
 	return &names->table[names->of_object[id]];
 }
+
+static inline bool name_is_untyped(const struct name *name)
+{
+	return name->evidence >= EVIDENCE_OWNER;
+}
+
+static inline bool names_is_untyped(const struct names *names, object_id id)
+{
+	return names->has_untyped[id >> NAMES_REGION_SHIFT] && name_is_untyped(names_of(names, id));
+}
+
+/* What an untyped object's key begins with. */
+#define NAMES_UNTYPED "untyped "

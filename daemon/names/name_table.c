@@ -1,13 +1,15 @@
 #include "names/name_table.h"
 
 #include <inttypes.h>
-#include <string.h>
 
-#include "names/owners.h"
-
+/*
+ * The table has the size classes, then the runtimes' keys, and then VARIANTS names for each shape:
+ * one for each evidence of a type.
+ */
 enum {
 	EXACT_SIZES = 1024,
-	SIZE_CLASSES = EXACT_SIZES + 64,
+	SIZE_CLASSES = EXACT_SIZES + 2 * 64,
+	VARIANTS = EVIDENCE_OWNER - EVIDENCE_VTABLE,
 	ALL_WORDS = (1 << EDGE_WORDS) - 1,
 	IDS_PER_TASK = 1 << 14,
 };
@@ -23,9 +25,34 @@ struct building {
 	GArray **tallies; /* per worker, by name */
 };
 
+/* What an allocator may add to a request for a power of two: a few words, or a mapping's page. */
+static uint64_t allowance(unsigned power)
+{
+	enum {
+		FIRST_MAPPED_POWER = 17
+	};
+	return power < FIRST_MAPPED_POWER ? 4 * TARGET_WORD : TARGET_PAGE;
+}
+
+/* Above the exact sizes, each power of two has a narrow class and then a wide one. */
 static uint32_t size_class(uint64_t size)
 {
-	return size <= EXACT_SIZES ? size : EXACT_SIZES + g_bit_storage(size - 1);
+	if (size <= EXACT_SIZES)
+		return size;
+	unsigned power = g_bit_storage(size) - 1;
+	return EXACT_SIZES + 2 * power + (size - (UINT64_C(1) << power) >= allowance(power));
+}
+
+static key_id size_key(uint32_t class, struct keys *keys)
+{
+	if (class <= EXACT_SIZES)
+		return keys_printf(keys, NAMES_UNTYPED "%u B", class);
+	unsigned power = (class - EXACT_SIZES) / 2;
+	uint64_t base = UINT64_C(1) << power, middle = base + allowance(power);
+	bool is_wide = (class - EXACT_SIZES) % 2;
+	return keys_printf(keys, NAMES_UNTYPED "%" PRIu64 " to %" PRIu64 " B",
+			   is_wide ? middle : MAX(base, EXACT_SIZES + 1),
+			   (is_wide ? 2 * base : middle) - 1);
 }
 
 static const void *ask_without_words(struct catalog *catalog, const void *about, uint64_t words)
@@ -72,8 +99,6 @@ static unsigned variant_of(uint32_t state)
 		[BY_HINT] = EVIDENCE_HINT,
 		[BY_VTABLE] = EVIDENCE_VTABLE,
 	};
-	if (state_status(state) == STATUS_OWNED)
-		return !owners_is_direct(state);
 	return evidence_of[state_evidence(state)] - EVIDENCE_VTABLE;
 }
 
@@ -88,11 +113,11 @@ static uint32_t name_of(const struct building *building, unsigned worker, object
 	if (state_evidence(state) == BY_RUNTIME)
 		return SIZE_CLASSES + state_shape(state);
 	const struct shape *shape = typing->catalog->shapes[state_shape(state)];
-	if (shape->form != SHAPE_OWNED && varies_by_object(shape)) {
+	if (varies_by_object(shape)) {
 		*is_general = false;
 		shape = without_dead_words(typing, worker, id, shape);
 	}
-	return building->first_of_shapes + shape->id * NAME_VARIANTS + variant_of(state);
+	return building->first_of_shapes + shape->id * VARIANTS + variant_of(state);
 }
 
 static void name_objects(void *context, unsigned worker, size_t task)
@@ -124,10 +149,6 @@ static void name_objects(void *context, unsigned worker, size_t task)
 
 static struct name name_for_shape(const struct shape *shape, unsigned variant, struct keys *keys)
 {
-	if (shape->form == SHAPE_OWNED)
-		return (struct name){
-			keys_printf(keys, "%s %s", variant ? "under" : "via", shape->owner),
-			EVIDENCE_OWNER, ALL_WORDS, false, false};
 	g_autofree char *key = shape_key(shape);
 	uint16_t words = shape->layout->is_defined ? shape->layout->pointer_words : ALL_WORDS;
 	if (shape->type->kind == TYPE_SCALAR)
@@ -135,78 +156,24 @@ static struct name name_for_shape(const struct shape *shape, unsigned variant, s
 	else if (varies_by_object(shape))
 		words = ALL_WORDS & ~shape->dead_words;
 	bool is_all_pointers = shape->form == SHAPE_ARRAY && shape->type->kind == TYPE_POINTER;
-	return (struct name){keys_intern(keys, key), EVIDENCE_VTABLE + variant, words,
-			     shape->layout->is_defined, is_all_pointers};
+	return (struct name){keys_intern(keys, key),
+			     .evidence = EVIDENCE_VTABLE + variant,
+			     words,
+			     shape->layout->is_defined,
+			     is_all_pointers,
+			     .shape = shape};
 }
 
 static struct name name_at(const struct building *building, uint32_t index, struct keys *keys)
 {
 	if (index >= building->first_of_shapes) {
 		index -= building->first_of_shapes;
-		return name_for_shape(building->typing->catalog->shapes[index / NAME_VARIANTS],
-				      index % NAME_VARIANTS, keys);
+		return name_for_shape(building->typing->catalog->shapes[index / VARIANTS],
+				      index % VARIANTS, keys);
 	}
 	if (index >= SIZE_CLASSES)
-		return (struct name){index - SIZE_CLASSES, EVIDENCE_RUNTIME, ALL_WORDS, false,
-				     false};
-	uint64_t size = index <= EXACT_SIZES ? index : UINT64_C(1) << (index - EXACT_SIZES);
-	return (struct name){keys_printf(keys, "untyped %" PRIu64 " B", size), EVIDENCE_SIZE,
-			     ALL_WORDS, false, false};
-}
-
-struct gain {
-	const char *field;
-	uint64_t bytes;
-};
-
-static int compare_gains(const void *left, const void *right)
-{
-	const struct gain *a = left, *b = right;
-	return ORDER(b->bytes, a->bytes) ?: strcmp(a->field, b->field);
-}
-
-static int compare_fields(const void *left, const void *right)
-{
-	return strcmp(((const struct gain *)left)->field, ((const struct gain *)right)->field);
-}
-
-/* The text has no figures and no ranking, so that it stays the same from sample to sample. */
-static void advise_hints(GArray *gains, uint64_t all_bytes, struct notes *notes)
-{
-	enum {
-		MAX_LISTED = 4,
-		LEAST_SHARE = 10, /* one part in this many */
-		LEAST_BYTES = 1 << 20
-	};
-	g_array_sort(gains, compare_gains);
-	guint count = 0;
-	while (count < MIN(gains->len, MAX_LISTED) &&
-	       g_array_index(gains, struct gain, count).bytes >=
-		       MAX(all_bytes / LEAST_SHARE, LEAST_BYTES))
-		count++;
-	g_array_sort(g_array_set_size(gains, count), compare_fields);
-	g_autoptr(GString) list = g_string_new(NULL);
-	for (guint i = 0; i < count; i++)
-		g_string_append_printf(list, "%s%s",
-				       !i              ? ""
-				       : i + 1 < count ? ", "
-						       : " and ",
-				       g_array_index(gains, struct gain, i).field);
-	if (count)
-		notes_add(notes, NOTE_ADVICE,
-			  "much of the heap hangs off %s, with no known type; a hint would name it "
-			  "(see --hints)",
-			  list->str);
-}
-
-static void add_gain(GArray *gains, const struct shape *shape, uint64_t bytes)
-{
-	struct gain *last = gains->len ? &g_array_index(gains, struct gain, gains->len - 1) : NULL;
-	struct gain gain = {shape->owner, bytes};
-	if (last && last->field == shape->owner)
-		last->bytes += bytes;
-	else if (!strchr(shape->owner, '+')) /* that is an offset, for lack of debug information */
-		g_array_append_val(gains, gain);
+		return (struct name){index - SIZE_CLASSES, .evidence = EVIDENCE_RUNTIME, ALL_WORDS};
+	return (struct name){size_key(index, keys), .evidence = EVIDENCE_SIZE, ALL_WORDS};
 }
 
 static GArray *merge_tallies(GArray **tallies, unsigned workers)
@@ -225,40 +192,42 @@ static GArray *merge_tallies(GArray **tallies, unsigned workers)
 	return sum;
 }
 
-void name_table_build(struct names *names, struct keys *keys, struct notes *notes)
+static void forget_claims(void *context G_GNUC_UNUSED, struct typing_worker *local, object_id id)
+{
+	local->typing->states[id] = 0;
+}
+
+void name_table_build(struct names *names, struct keys *keys)
 {
 	struct names_store *store = names->store;
 	struct typing *typing = store->typing;
+	typing_each_unnamed(typing, forget_claims, NULL);
 	unsigned workers = pool_workers(store->pool);
 	g_autofree GArray **of_worker = g_new(GArray *, workers);
 	for (unsigned i = 0; i < workers; i++)
 		of_worker[i] = g_array_new(FALSE, TRUE, sizeof(struct tally));
-	store->first_of_shapes = SIZE_CLASSES + keys_end(keys);
-	struct building building = {typing, store->first_of_shapes, of_worker};
+	struct building building = {typing, SIZE_CLASSES + keys_end(keys), of_worker};
 	pool_run(store->pool, pool_tasks_for(typing->graph->heap->count, IDS_PER_TASK),
 		 name_objects, &building);
 
 	g_autoptr(GArray) tallies = merge_tallies(of_worker, workers);
-	g_autoptr(GArray) gains = ARRAY_OF(struct gain);
-	g_free(store->table);
-	names->table = store->table = g_new0(struct name, tallies->len + 1);
-	names->of_object = typing->states;
-	names->typed_bytes = names->owned_bytes = 0;
-	uint64_t all_bytes = 0;
-	for (uint32_t i = 0; i < tallies->len; i++) {
-		struct tally tally = g_array_index(tallies, struct tally, i);
-		if (!tally.is_used)
-			continue;
-		store->table[i] = name_at(&building, i, keys);
-		enum evidence evidence = store->table[i].evidence;
-		names->typed_bytes += evidence < EVIDENCE_OWNER ? tally.bytes : 0;
-		names->owned_bytes += evidence == EVIDENCE_OWNER ? tally.bytes : 0;
-		all_bytes += tally.bytes;
-		if (evidence == EVIDENCE_OWNER)
-			add_gain(gains,
-				 typing->catalog
-					 ->shapes[(i - store->first_of_shapes) / NAME_VARIANTS],
-				 tally.bytes);
+	g_array_set_size(store->table, 0);
+	*names = (struct names){typing->states, .has_untyped = typing->has_unnamed, .store = store};
+	FOR_EACH_IN (const struct tally, tally, tallies) {
+		struct name name = {0};
+		if (tally->is_used) {
+			name = name_at(&building, names->count, keys);
+			name.plain_key = name.key;
+			name.hash = g_str_hash(keys_text(keys, name.key));
+		}
+		names->typed_bytes += name_is_untyped(&name) ? 0 : tally->bytes;
+		name_table_add(names, name);
 	}
-	advise_hints(gains, all_bytes, notes);
+}
+
+void name_table_add(struct names *names, struct name name)
+{
+	GArray *table = g_array_append_val(names->store->table, name);
+	names->table = (const struct name *)table->data;
+	names->count = table->len;
 }

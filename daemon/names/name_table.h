@@ -6,5 +6,7 @@
 
 #include "names/store.h"
 
-/* It also notes the fields for which a hint would name much of the heap. */
-void name_table_build(struct names *names, struct keys *keys, struct notes *notes);
+void name_table_build(struct names *names, struct keys *keys);
+
+/* Appends a row, which may move the table. */
+void name_table_add(struct names *names, struct name name);

@@ -5,7 +5,6 @@
 #include "names/gobject.h"
 #include "names/guess.h"
 #include "names/name_table.h"
-#include "names/owners.h"
 #include "names/propagate.h"
 #include "names/talloc.h"
 #include "types/hints/apply.h"
@@ -21,7 +20,8 @@ struct names *names_create(struct pool *pool, const struct names_options *option
 					     .hints_path = g_strdup(options->hints_path),
 					     .hints = hints,
 					     .libraries = libraries_create(pool, hints),
-					     .typing = typing_create(pool)};
+					     .typing = typing_create(pool),
+					     .table = ARRAY_OF(struct name)};
 	return names;
 }
 
@@ -33,7 +33,7 @@ void names_destroy(struct names *names)
 	libraries_destroy(store->libraries);
 	g_clear_pointer(&store->hints, hints_destroy);
 	g_free(store->hints_path);
-	g_free(store->table);
+	g_array_unref(store->table);
 	g_free(store);
 	g_free(names);
 }
@@ -73,13 +73,15 @@ static void start_batch(void *context, unsigned worker, size_t batch)
 	pool_count_objects(typing->pool, worker, end - first);
 }
 
-static void start_with_runtimes(struct typing *typing, struct keys *keys)
+/* Returns whether there is a runtime that names its objects. */
+static bool start_with_runtimes(struct typing *typing, struct keys *keys)
 {
 	const struct heap *heap = typing->graph->heap;
 	struct start start = {typing, keys, false};
 	FOR_EACH_READING (reading, heap)
 		start.has_runtime |= reading->reader->key != NULL;
 	pool_run(typing->pool, pool_tasks_for(heap->count, EDGES_BATCH), start_batch, &start);
+	return start.has_runtime;
 }
 
 /* From the surest evidence to the weakest, so that each step has only the rest to name. */
@@ -101,24 +103,31 @@ static void name_natives(struct names_store *store)
 	propagate_claims(typing);
 	guess_claim_unreachable(typing);
 	propagate_claims(typing);
-	owners_assign(typing, store->variables);
 }
 
-bool names_assign(struct names *names, const struct graph *graph, struct keys *keys,
-		  struct notes *notes, GError **error)
+bool names_assign(struct names *names, const struct graph *graph, struct keys *keys, GError **error)
 {
 	struct names_store *store = names->store;
-	do {
-		struct catalog *catalog = libraries_catalog(store->libraries, graph->heap->image);
-		if (store->hints && !hints_check(catalog, store->hints_path, error))
-			return false;
-		typing_reset(store->typing, catalog, graph);
-		start_with_runtimes(store->typing, keys);
-		name_natives(store);
-	} while (libraries_admit(store->libraries, store->typing));
-	libraries_advise(store->libraries, store->typing, keys_end(keys) <= NO_KEY + 1, notes);
-	name_table_build(names, keys, notes);
+	struct catalog *catalog = libraries_catalog(store->libraries, graph->heap->image);
+	if (store->hints && !hints_check(catalog, store->hints_path, error))
+		return false;
+	typing_reset(store->typing, catalog, graph);
+	store->has_runtime = start_with_runtimes(store->typing, keys);
+	name_natives(store);
+	name_table_build(names, keys);
 	return true;
+}
+
+bool names_admit_libraries(struct names *names, const GPtrArray *holding_much)
+{
+	return libraries_admit(names->store->libraries, holding_much);
+}
+
+void names_advise(const struct names *names, GPtrArray *holding_much, struct notes *notes)
+{
+	const struct names_store *store = names->store;
+	libraries_advise(store->libraries, store->typing->graph->heap->image, holding_much,
+			 !store->has_runtime, notes);
 }
 
 void names_trim(struct names *names)

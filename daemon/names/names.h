@@ -1,8 +1,8 @@
 /*
  * Gives each object its key. Evidence is taken from the surest to the weakest, so that each step
  * has only the rest to name: a runtime's own word, typed pointers from globals and then from
- * stacks, vtables, and guesses for what is lost. What is left is named by the field that holds it,
- * or else by its size.
+ * stacks, vtables, and guesses for what is lost. What is left is named by its size, to which
+ * holders/owners.h later adds what holds it.
  */
 #pragma once
 
@@ -19,7 +19,15 @@ void names_destroy(struct names *names);
 
 /* Names every object. `keys` is new for each sample. */
 MUST_CHECK bool names_assign(struct names *names, const struct graph *graph, struct keys *keys,
-			     struct notes *notes, GError **error);
+			     GError **error);
+
+/*
+ * These take the modules whose globals hold much that has no type. The first starts to use the
+ * debug information of the system's libraries among them; if that is news, assign the names again.
+ * The second says which debug files would help.
+ */
+bool names_admit_libraries(struct names *names, const GPtrArray *holding_much);
+void names_advise(const struct names *names, GPtrArray *holding_much, struct notes *notes);
 
 /* Gives back the memory that only assigning needs. */
 void names_trim(struct names *names);

@@ -4,15 +4,13 @@
 #include <libiberty/demangle.h>
 #include <stdlib.h>
 
-#include "image/symbols.h"
 #include "names/store.h"
 #include "types/type_name.h"
 
 /* NULL if the object's fields are not known. */
 static const struct shape *laid_out_shape(const struct names *names, object_id id)
 {
-	const struct shape *shape = store_shape(names, id);
-	return shape && shape->form != SHAPE_OWNED && shape->layout->is_defined ? shape : NULL;
+	return names_of(names, id)->has_layout ? names_of(names, id)->shape : NULL;
 }
 
 const struct shape *names_type_of(const struct names *names, object_id id,
@@ -34,10 +32,14 @@ static const struct slot *slot_at(const struct names *names, object_id id,
 
 bool names_may_point(const struct names *names, object_id id, uint64_t offset)
 {
-	if (!names_of(names, id)->has_layout)
-		return true;
-	const struct slot *slot = slot_at(names, id, store_shape(names, id), offset);
-	return slot && slot->kind != SLOT_DATA;
+	return !names_of(names, id)->has_layout || names_field_at(names, id, offset).is_pointer;
+}
+
+struct field_facts names_field_at(const struct names *names, object_id id, uint64_t offset)
+{
+	const struct slot *slot = slot_at(names, id, names_of(names, id)->shape, offset);
+	return slot ? (struct field_facts){slot->offset, slot->kind != SLOT_DATA}
+		    : (struct field_facts){UINT32_MAX, false};
 }
 
 uint64_t names_fold_offset(const struct names *names, object_id id, uint64_t offset)
@@ -60,9 +62,8 @@ uint64_t names_fold_offset(const struct names *names, object_id id, uint64_t off
 bool names_append_field(const struct names *names, object_id id, target_addr slot, GString *text)
 {
 	const struct heap *heap = names->store->typing->graph->heap;
-	const struct heap_reader *reader = heap_reader_of(heap, id);
-	if (reader->field && names_of(names, id)->evidence == EVIDENCE_RUNTIME) {
-		reader->field(heap_reading_of(heap, id), id, slot, text);
+	if (names_has_runtime_fields(names, heap, id)) {
+		heap_reader_of(heap, id)->field(heap_reading_of(heap, id), id, slot, text);
 		return true;
 	}
 	if (!slot)
@@ -79,58 +80,48 @@ bool names_append_field(const struct names *names, object_id id, target_addr slo
 	return field && field->kind != SLOT_DATA;
 }
 
-static bool append_symbol(const struct image *image, target_addr address, GString *text)
+bool names_append_owning_field(const struct names *names, object_id id, target_addr slot,
+			       GString *text)
 {
-	const struct module *module = modules_find(image->modules, address);
-	struct symbol symbol;
-	if (!module || !symbols_find_at(module, address, &symbol))
-		return false;
-	char *plain = cplus_demangle(symbol.name, DMGL_AUTO);
-	g_autofree char *name = type_name_simplify(plain ?: symbol.name);
+	const struct shape *shape = laid_out_shape(names, id);
+	const struct heap *heap = names->store->typing->graph->heap;
+	const struct slot *field =
+		shape ? slot_at(names, id, shape, slot - heap_address(heap, id)) : NULL;
+	if (field)
+		g_string_append_printf(text, "%s%s", shape->layout->owner ?: "(anonymous)",
+				       field->path);
+	return field;
+}
+
+void names_append_symbol(const struct symbol *symbol, GString *text)
+{
+	char *plain = cplus_demangle(symbol->name, DMGL_AUTO);
+	g_autofree char *name = type_name_simplify(plain ?: symbol->name);
 	free(plain);
 	g_string_append(text, name);
-	return true;
 }
 
-static void append_untyped_root(const struct names_store *store, const struct root *root,
-				GString *text)
+enum variable_kind names_append_variable(const struct names *names, const struct root *root,
+					 GString *text, GString *owner)
 {
-	const struct root_area *area = roots_area(&store->typing->graph->roots, root);
-	const struct image *image = store->typing->graph->heap->image;
-	if (area->kind == ROOT_GLOBAL) {
-		if (!append_symbol(image, root->slot, text))
-			g_string_append_printf(text, "%s+0x%" PRIx64, module_name(area->module),
-					       root->slot - area->module->bias);
-	} else if (area->kind == ROOT_STACK) {
-		if (append_symbol(image, variables_frame_code(store->variables, root), text))
-			g_string_append(text, "(): ");
-		g_string_append(text, "stack");
-	} else {
-		g_string_append(text, area->kind == ROOT_TLS        ? "thread-local storage"
-				      : area->kind == ROOT_REGISTER ? "register"
-								    : "unclaimed memory");
-	}
-}
-
-bool names_append_root(const struct names *names, const struct root *root, GString *text)
-{
-	const struct names_store *store = names->store;
-	const struct root_area *area = roots_area(&store->typing->graph->roots, root);
-	if (area->name) {
-		g_string_append(text, area->name);
-		return true;
-	}
 	struct variable_place place = {0};
-	bool is_known = variables_locate(store->variables, root, &place);
-	const struct thread *thread = place.thread ?: area->thread;
-	if (thread)
-		g_string_append_printf(text, "thread %s: ", thread->name ?: "");
-	if (!is_known) {
-		append_untyped_root(store, root, text);
-		return false;
-	}
+	if (!variables_locate(names->store->variables, root, &place))
+		return VARIABLE_NONE;
+	if (place.thread)
+		g_string_append_printf(text, "thread %s: ", place.thread->name ?: "");
 	if (place.function)
 		g_string_append_printf(text, "%s(): ", place.function);
 	g_string_append(g_string_append(text, place.name), place.slot->path);
-	return place.slot->kind != SLOT_DATA;
+	g_string_append_printf(owner, "%s%s", place.layout->owner ?: place.name, place.slot->path);
+	return place.slot->kind == SLOT_DATA ? VARIABLE_DATA : VARIABLE_POINTER;
+}
+
+target_addr names_frame_code(const struct names *names, const struct root *root)
+{
+	return variables_frame_code(names->store->variables, root);
+}
+
+bool names_have_debug_info(const struct names *names, target_addr code)
+{
+	return catalog_module_at(names->store->typing->catalog, code);
 }

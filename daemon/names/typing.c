@@ -3,7 +3,7 @@
 #define IS_RING (UINT32_C(1) << 31)
 
 enum {
-	IDS_PER_TASK = 1 << TYPING_REGION_SHIFT,
+	IDS_PER_TASK = 1 << NAMES_REGION_SHIFT,
 	/* The states of fewer objects stay in the cache, where channels gain nothing. */
 	MANY_OBJECTS = 1 << 17,
 };

@@ -2,14 +2,13 @@
  * What is known of each object's type while a sample is being named, and the workers' state for
  * that.
  *
- * To save memory an object has one 32-bit word, which goes through three phases, each with its own
- * type and accessors. First it is a claim_state, below, while types propagate. An object that gets
- * no type then has an owner_state (owners.c). Last, name_table.c overwrites every word with an
- * index into the table of names.
+ * To save memory an object has one 32-bit word. While types propagate it is a claim_state, below.
+ * Then name_table.c overwrites it with an index into the table of names.
  */
 #pragma once
 
 #include "base/frontier.h"
+#include "names/name.h"
 #include "names/node.h"
 #include "types/layout.h"
 
@@ -17,7 +16,6 @@ enum status {
 	STATUS_CLAIMED,
 	STATUS_JUDGED, /* and waiting for its visit */
 	STATUS_SETTLED,
-	STATUS_OWNED, /* the word is an owner_state */
 };
 
 /*
@@ -49,7 +47,7 @@ static inline enum claim_evidence state_evidence(uint32_t state)
 
 static inline enum status state_status(uint32_t state)
 {
-	return state >> STATE_STATUS_SHIFT & STATUS_OWNED;
+	return state % (1 << STATE_REVISION_SHIFT) >> STATE_STATUS_SHIFT;
 }
 
 static inline unsigned state_revision(uint32_t state)
@@ -69,7 +67,6 @@ struct claim {
 };
 
 enum {
-	TYPING_REGION_SHIFT = 14,
 	TYPING_QUEUE = 32,
 	TYPING_CHANNELS = 4
 };
@@ -102,7 +99,7 @@ struct typing {
 	const struct graph *graph;
 	uint32_t *states, *used;
 	uint64_t *unnamed; /* a bit per object, as of typing_each_unnamed() */
-	bool *has_unnamed; /* the same per 1 << TYPING_REGION_SHIFT, which stays in the cache */
+	bool *has_unnamed; /* the same per 1 << NAMES_REGION_SHIFT, which stays in the cache */
 	bool is_listed;    /* that is up to date */
 	bool is_guessing;  /* claims are then guesses, and only for what no root reaches */
 

@@ -65,11 +65,6 @@ static void find_paths(struct sampler *sampler)
 
 	g_autoptr(GError) error = NULL;
 	OWNED(selection) selection = selection_create(&filters, analysis, &error);
-	if (selection && !analysis->has_dominators) {
-		analysis_trim(analysis);
-		analysis_forest(analysis);
-		analysis_release_image(analysis);
-	}
 	if (!selection ||
 	    !suspects_keep_paths(suspects, &sampler->sample, analysis, selection, &error))
 		message_say_once("the paths were not kept: %s", error->message);

@@ -172,8 +172,7 @@ bool suspects_keep_paths(struct suspects *suspects, const struct sample *sample,
 	const struct group_by by = {{&by_type}, 1};
 	OWNED(census) census = selection_count(selection, &by);
 	OWNED(tally)
-	tally = tally_create(analysis_forest(analysis), analysis->pool,
-			     selection_mark(selection, &by, NULL));
+	tally = tally_create(analysis_patterns(analysis), selection_mark(selection, &by, NULL));
 	g_clear_pointer(&suspects->earlier_holders, run_holders_destroy);
 	suspects->earlier_holders = suspects->holders;
 	suspects->holders = run_holders_create(sample->number, sample->elapsed_ns);

@@ -5,8 +5,8 @@
 
 struct shape {
 	enum shape_form form;
-	uint32_t offset;   /* of the type in the object */
-	struct type *type; /* NULL for SHAPE_OWNED */
+	uint32_t offset; /* of the type in the object */
+	struct type *type;
 	const char *key;   /* a catalog_text(); NULL if the type and the form give it */
 	const char *owner; /* a catalog_text(): the field that holds it, where that says more */
 	const struct hint *path; /* the steps of hints that led to it */

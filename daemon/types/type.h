@@ -26,7 +26,6 @@ enum shape_form {
 	SHAPE_TABLE,  /* a Swiss table: buckets, and a control byte for each; see instance.h */
 	SHAPE_INSIDE, /* something with a T at an offset */
 	SHAPE_PART,   /* the same, once it is clear that the whole has no name */
-	SHAPE_OWNED,  /* no type at all, but a field that holds it */
 };
 
 /* An unsigned field of up to eight bytes. A size of 0 is no field. */

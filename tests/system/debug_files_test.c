@@ -44,8 +44,9 @@ TEST(a_stripped_program_gets_sizes_and_one_line_that_names_its_build_id)
 {
 	const char *program = typed_path("stripped/server");
 	struct process *run = typed_csv(typed_start(program));
-	assert_in_range(table_value(table_parse(run->out->str), "untyped 40 B", "count"), 4000,
-			20000);
+	const struct table *census = table_parse(run->out->str);
+	assert_true(g_str_has_prefix(table_cell(census, 0, "key"), "untyped 40 B under server+0x"));
+	assert_in_range(table_number(census, 0, "count"), 4000, 20000);
 	assert_contains(run->err->str,
 			testing_format("no debug information for server (build-id %s)",
 				       build_id_of(program)));

@@ -141,9 +141,10 @@ TEST(each_closure_has_the_runtime_s_root_that_holds_it)
 
 TEST(what_a_foreign_pointer_holds_of_the_malloc_heap_is_reachable)
 {
-	const struct table *census = haskell_census(start_zoo("zoo", "")->pid_text, "type");
-	assert_int_equal(table_value(census, "untyped 1000 B", "count"), 77);
-	assert_int_equal(table_value(census, "untyped 1000 B", "unreachable_count"), 0);
+	const struct table *census =
+		haskell_census(start_zoo("zoo", "")->pid_text, "size,evidence");
+	assert_int_equal(table_value(census, "1000 B | owner", "count"), 77);
+	assert_int_equal(table_value(census, "1000 B | owner", "unreachable_count"), 0);
 }
 
 TEST(a_snapshot_gives_the_same_census_on_any_number_of_workers)

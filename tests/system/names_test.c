@@ -60,7 +60,7 @@ TEST(every_kind_of_debug_information_gives_the_same_names)
 TEST(what_hangs_off_a_void_pointer_is_named_by_its_owner)
 {
 	assert_string_equal(misses_of("gcc/server", NULL),
-			    "cached[n] -> via add_cache::hot: 1\n"
+			    "cached[n] -> via server.cache: 1\n"
 			    "char[n] -> under cell.payload: 100\n"
 			    "char[n] -> under server.extras[]: 3\n"
 			    "char[n] -> under server.tagged: 1\n"
@@ -182,7 +182,9 @@ TEST(the_census_states_the_share_that_has_a_type)
 	struct process *target = typed_start(typed_path("gcc/server"));
 	const struct table *census = typed_census(target, "--by", "evidence");
 	uint64_t all = table_sum(census, "total");
-	uint64_t known = all - table_value(census, "size", "total");
+	uint64_t known =
+		all -
+		(table_find(census, "key", "size") >= 0 ? table_value(census, "size", "total") : 0);
 	uint64_t typed = 1000 * (known - table_value(census, "owner", "total")) / all;
 	known = 1000 * known / all;
 	assert_contains(typed_run(target)->out->str,

@@ -141,8 +141,11 @@ TEST(a_snapshot_of_the_first_release_still_opens)
 	const struct table *census = table_parse(reach_census(testing_source(FIXTURE_SNAPSHOT)));
 	assert_int_equal(table_value(census, "untyped 184 B", "count"), FIXTURE_LOST);
 	assert_int_equal(table_value(census, "untyped 184 B", "unreachable_count"), FIXTURE_LOST);
-	assert_int_equal(table_value(census, "untyped 56 B", "count"), FIXTURE_LISTED);
-	assert_int_equal(table_value(census, "untyped 56 B", "unreachable_count"), 0);
+	census = table_parse(heapcensus("census", testing_source(FIXTURE_SNAPSHOT), "--by", "size",
+					"--format", "csv")
+				     ->out->str);
+	assert_int_equal(table_value(census, "56 B", "count"), FIXTURE_LISTED);
+	assert_int_equal(table_value(census, "56 B", "unreachable_count"), 0);
 }
 
 TEST(a_snapshot_that_is_cut_or_changed_anywhere_is_refused)

@@ -57,7 +57,8 @@ TEST(roots_are_named_and_a_typed_path_beats_a_shorter_one)
 	assert_path(csv_of("why", pid, "book"), 0, "library → shelf.box → box.book → book", 1);
 	assert_path(csv_of("why", pid, "draft"), 0, "thread writer: write_on(): draft → draft", 1);
 	assert_path(csv_of("why", pid, "pen"), 0, "thread writer: pen → pen", 1);
-	assert_path(csv_of("why", pid, "tally", "--by", "root"), 0, "tally ~> via tally", 1);
+	assert_path(csv_of("why", pid, "tally", "--by", "root"), 0, "tally ~> via tally (doubtful)",
+		    1);
 
 	const struct table *census = csv_of("census", pid, "--from", "writer");
 	assert_int_equal(

@@ -138,6 +138,7 @@ static void add_clients(int count)
 		struct client *client = calloc(1, sizeof(*client));
 		client->buffer = calloc(1, 1);
 		struct epoll_event event = {EPOLLIN, {.ptr = client}};
+		/* NOLINTNEXTLINE(clang-analyzer-unix.Malloc): the kernel holds it */
 		need(epoll_ctl(set, EPOLL_CTL_ADD, eventfd(0, 0), &event) == 0);
 	}
 	printf("set %d\n", set);

@@ -25,7 +25,7 @@ TEST(rows_add_up_and_come_largest_first_then_by_key)
 		toy_heap_allocate(toy, 40);
 	toy_heap_store(toy, toy_heap_global(0), toy_heap_allocate(toy, 1048));
 	toy_heap_allocate(toy, 2008);
-	const struct census *census = take(toy_heap_analyse(toy, 1), "type");
+	const struct census *census = take(toy_heap_analyse(toy, 1), "size");
 	assert_int_equal(census->rows->len, 3);
 	const struct census_row *large = census_row(census, 0);
 	assert_int_equal(large->total, 1048 + 2008);
@@ -33,8 +33,23 @@ TEST(rows_add_up_and_come_largest_first_then_by_key)
 	assert_int_equal(large->max, 2008);
 	assert_int_equal(large->unreachable_total, 2008);
 	assert_int_equal(large->unreachable_count, 1);
-	assert_string_equal(census_row(census, 1)->key, "untyped 24 B");
-	assert_string_equal(census_row(census, 2)->key, "untyped 40 B");
+	assert_string_equal(census_row(census, 1)->key, "24 B");
+	assert_string_equal(census_row(census, 2)->key, "40 B");
+}
+
+TEST(a_power_of_two_has_a_narrow_range_of_sizes_to_itself)
+{
+	static const size_t requests[] = {1024, 2000, 4096, 8000, 131072, 140000};
+	static const char *const keys[] = {"1025 to 1055", "1056 to 2047",     "4096 to 4127",
+					   "4128 to 8191", "131072 to 135167", "135168 to 262143"};
+	struct toy_heap *toy = toy_heap_create(1 << 19);
+	for (size_t i = 0; i < G_N_ELEMENTS(requests); i++)
+		toy_heap_allocate(toy, requests[i]);
+	const struct census *census = take(toy_heap_analyse(toy, 1), "type");
+	assert_int_equal(census->rows->len, G_N_ELEMENTS(keys));
+	for (size_t i = 0; i < G_N_ELEMENTS(keys); i++)
+		assert_string_equal(census_row(census, G_N_ELEMENTS(keys) - 1 - i)->key,
+				    testing_format("untyped %s B", keys[i]));
 }
 
 TEST(the_2_level_key_lists_targets_in_field_order)

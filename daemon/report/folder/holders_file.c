@@ -26,11 +26,14 @@ static json_t *path_to_json(const struct path *path)
 	};
 	json_t *steps = json_array();
 	FOR_EACH_IN (const struct path_step, step, path->steps)
-		json_array_append_new(
-			steps, json_pack("{so sb sb}", "text", text_to_json(step->text), "repeated",
-					 step->is_repeated, "conservative", step->is_conservative));
-	return with_amount(json_pack("{so ss so}", "text", text_to_json(path->text), "root",
-				     roots[path->root_kind], "steps", steps),
+		json_array_append_new(steps,
+				      json_pack("{so sb sb so*}", "text", text_to_json(step->text),
+						"repeated", step->is_repeated, "conservative",
+						step->is_conservative, "implied",
+						step->is_implied ? json_true() : NULL));
+	return with_amount(json_pack("{so ss sb so}", "text", text_to_json(path->text), "root",
+				     roots[path->root_kind], "doubtful", path->is_doubtful, "steps",
+				     steps),
 			   path->amount);
 }
 

@@ -80,18 +80,20 @@ int core_unpack(int fd, GError **error)
 {
 	struct stat status = {0};
 	fstat(fd, &status);
-	g_autofree struct unpacking *unpacking = g_new0(struct unpacking, 1);
-	unpacking->from = fd;
-	unpacking->to = file_cache_begin(status.st_size * USUAL_RATIO);
-	if (unpacking->to < 0) {
+	int to = file_cache_begin(status.st_size * USUAL_RATIO);
+	if (to < 0) {
 		cannot_write(errno, error);
 		return -1;
 	}
+	struct unpacking *unpacking = g_new0(struct unpacking, 1);
+	unpacking->from = fd;
+	unpacking->to = to;
 	unpacking->zstd = ZSTD_createDCtx();
 	bool is_whole = unpack(unpacking, error);
 	ZSTD_freeDCtx(unpacking->zstd);
+	g_free(unpacking);
 	if (is_whole)
-		return unpacking->to;
-	close(unpacking->to);
+		return to;
+	close(to);
 	return -1;
 }
