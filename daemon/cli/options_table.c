@@ -45,7 +45,7 @@ const struct option_row options_table[] = {
 	 .help = "also tell how many bytes each key's objects alone keep alive"},
 	{"duplicates", 0, FOR_CENSUS, OPTION_FLAG, FIELD(duplicates),
 	 .help = "list the strings and buffers with equal contents, by the bytes that sharing them would save"},
-	{"count", 'n', FOR_SHOW, OPTION_COUNT, FIELD(count), "N", "3", "1", "1000",
+	{"count", 'n', FOR_SHOW, OPTION_COUNT, FIELD(shown_count), "N", "3", "1", "1000",
 	 .help = "how many objects of the key to show"},
 	{"top", 0, FOR_WHY, OPTION_COUNT, FIELD(top), "N", .max = "1000000000",
 	 .help = "how many paths to show; 0 for all (default: 10 in a table, otherwise all)"},

@@ -50,7 +50,7 @@ struct options {
 	char **by; /* each is a view; NULL if none was given */
 	struct selection_options selection;
 	bool duplicates;
-	uint64_t top;
+	uint64_t top, shown_count;
 	unsigned format; /* enum output_format */
 	uint64_t fail_above, fail_above_count;
 

@@ -156,7 +156,8 @@ static GArray *choose_by_key(const struct single_census *single, const struct op
 	struct group_by by;
 	if (!selection || !group_by_parse(fields, &by, error))
 		return NULL;
-	return typical_pick(single->analysis, selection_mark(selection, &by, key), options->count);
+	return typical_pick(single->analysis, selection_mark(selection, &by, key),
+			    options->shown_count);
 }
 
 static GPtrArray *make_exhibits(const struct single_census *single, const struct options *options,
