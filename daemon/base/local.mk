@@ -15,6 +15,7 @@ daemon_libdaemon_a_SOURCES += daemon/base/notes.c daemon/base/notes.h
 daemon_libdaemon_a_SOURCES += daemon/base/pool.c daemon/base/pool.h
 daemon_libdaemon_a_SOURCES += daemon/base/quantity.c daemon/base/quantity.h
 daemon_libdaemon_a_SOURCES += daemon/base/ranges.c daemon/base/ranges.h
+daemon_libdaemon_a_SOURCES += daemon/base/real.c daemon/base/real.h
 daemon_libdaemon_a_SOURCES += daemon/base/room.c daemon/base/room.h
 daemon_libdaemon_a_SOURCES += daemon/base/text_file.c daemon/base/text_file.h
 daemon_libdaemon_a_SOURCES += daemon/base/room.c daemon/base/room.h stub/cgroup.c stub/headroom.c stub/proc.c

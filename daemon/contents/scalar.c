@@ -3,6 +3,7 @@
 #include <inttypes.h>
 #include <string.h>
 
+#include "base/real.h"
 #include "contents/quote.h"
 #include "types/entry.h"
 
@@ -53,19 +54,6 @@ static bool append_enumerator(GString *out, const struct type *type, uint64_t va
 	return false;
 }
 
-/* With the fewest digits that read back as the same number. */
-static void append_real(GString *out, double value, bool is_single)
-{
-	char text[G_ASCII_DTOSTR_BUF_SIZE];
-	for (int digits = is_single ? FLT_DIG : DBL_DIG; digits <= DBL_DECIMAL_DIG; digits++) {
-		g_snprintf(text, sizeof(text), "%.*g", digits, value);
-		double again = g_ascii_strtod(text, NULL);
-		if (is_single ? (float)again == (float)value : again == value)
-			break;
-	}
-	g_string_append(out, text);
-}
-
 static void append_wide_integer(GString *out, const uint8_t *bytes, bool is_signed)
 {
 	unsigned __int128 value;
@@ -90,7 +78,7 @@ static bool append_float(GString *out, const uint8_t *bytes, const struct type *
 	} real;
 	memcpy(&real, bytes, MIN(type->size, sizeof(real)));
 	if (type->size == sizeof(float) || type->size == sizeof(double))
-		append_real(out, type->size == sizeof(float) ? real.single : real.plain,
+		real_append(out, type->size == sizeof(float) ? real.single : real.plain,
 			    type->size == sizeof(float));
 	else if (type->size == sizeof(long double) && g_str_equal(type->name, "long double"))
 		g_string_append_printf(out, "%.*Lg", LDBL_DIG, real.extended);

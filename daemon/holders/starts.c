@@ -73,11 +73,13 @@ static bool find_threads(const struct search *search)
 	return is_known;
 }
 
-/* A local variable is found with or without its thread and its function. */
+/* A local variable is found with or without its thread and its function, and any root with or
+ * without a remark in brackets. */
 static bool begins_with_root(const char *text, const char *word)
 {
 	for (; text; text = strstr(text, ": ") ? strstr(text, ": ") + strlen(": ") : NULL)
-		if (g_str_has_prefix(text, word) && strchr(".[+(", text[strlen(word)]))
+		if (g_str_has_prefix(text, word) && (strchr(".[+(", text[strlen(word)]) ||
+						     g_str_has_prefix(text + strlen(word), " (")))
 			return true;
 	return false;
 }

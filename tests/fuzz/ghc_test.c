@@ -1,5 +1,7 @@
 /* The bytes are a Haskell program's closures, info tables, block descriptors and roots. */
 #include "census/group_by.h"
+#include "contents/duplicates.h"
+#include "contents/exhibit.h"
 #include "tests/support/fuzz.h"
 #include "tests/support/toy_haskell.h"
 
@@ -66,14 +68,24 @@ static void seed(GPtrArray *seeds)
 	add_seed(seeds, toy);
 }
 
+static void look_inside(struct analysis *analysis)
+{
+	g_autofree uint8_t *marks = g_malloc0(analysis->heap->count);
+	for (object_id id = 0; id < analysis->heap->count; id++)
+		if (graph_counts(analysis->graph, id))
+			exhibit_destroy(exhibit_create(analysis, id, 0, marks));
+	duplicates_destroy(duplicates_find(analysis, NULL, 0, NULL));
+}
+
 static void feed(const uint8_t *bytes, size_t size)
 {
 	OWNED(toy_haskell) toy = toy_haskell_create(1);
 	toy_haskell_restore(toy, bytes, size);
 	struct analysis *analysis = analyse(toy);
 	struct group_by by;
-	assert_true(group_by_parse("type2,holder", &by, NULL));
+	assert_true(group_by_parse("type2,holder,source", &by, NULL));
 	OWNED(census) census = group_by_run(&by, analysis, NULL);
+	look_inside(analysis);
 	const struct memory_split *memory = &analysis->memory;
 	assert_int_equal(census_sum(census).total, memory->allocated);
 	if (!notes_gravest(analysis->notes, NOTE_PARTIAL))

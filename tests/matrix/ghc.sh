@@ -47,7 +47,8 @@ walk_through() {
 	echo "the walk-through finds the leak's line: ok"
 }
 
-make_in build tests/system/haskell_test tests/system/haskell_moment_test
+make_in build tests/system/haskell_test tests/system/haskell_moment_test \
+	tests/system/haskell_source_test
 export HEAPCENSUS_BUILD=$PWD/build HEAPCENSUS_SOURCE=$PWD HEAPCENSUS_CENSUSES=${CENSUSES:-500} CI=true
 for version in ${VERSIONS:-9.0 9.6 9.10}; do
 	echo "== GHC $version"
@@ -61,4 +62,5 @@ for version in ${VERSIONS:-9.0 9.6 9.10}; do
 	fi
 	build/tests/system/haskell_test
 	build/tests/system/haskell_moment_test
+	build/tests/system/haskell_source_test
 done

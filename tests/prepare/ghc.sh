@@ -10,7 +10,7 @@ into=${2:-build/haskell}
 sources=tests/targets/haskell
 
 [ $# -gt 0 ] || need_packages ghc pandoc
-[ ! "$into/leak" -nt "$sources/Zoo.hs" ] || [ ! "$into/leak" -nt "$sources/Leak.hs" ] || exit 0
+[ ! -e "$into/service" ] || [ -n "$(find "$sources" -newer "$into/service")" ] || exit 0
 
 link_zoo() {
 	local name=$1
@@ -29,4 +29,5 @@ link_zoo zoo-dynamic -threaded -dynamic -osuf dyn_o -hisuf dyn_hi
 places=-g
 [[ $("$ghc" --numeric-version) == 9.0.* ]] || places=-finfo-table-map
 "$ghc" -v0 -O "$places" -outputdir "$into/leak.objects" "$sources/Leak.hs" -o "$into/leak"
-touch "$into/leak"
+"$ghc" -v0 -O "$places" -outputdir "$into/service.objects" "$sources/Service.hs" -o "$into/service"
+touch "$into/service"

@@ -136,7 +136,18 @@ TEST(each_closure_has_the_runtime_s_root_that_holds_it)
 			 1006);
 	assert_int_equal(table_value(census, "main:Main:InWeak | weak pointers", "count"), 1007);
 	assert_int_equal(table_value(census, "main:Main:InCaf | CAFs", "count"), 1003);
-	assert_int_equal(table_value(census, "main:Main:Entry | Haskell threads", "count"), 100000);
+	assert_int_equal(table_value(census,
+				     "main:Main:Entry | Haskell threads[1] (blocked on a read)",
+				     "count"),
+			 100000);
+}
+
+TEST(a_program_without_names_is_told_how_to_get_them)
+{
+	struct process *census =
+		heapcensus("census", start_zoo("zoo", "")->pid_text, "--max-pause=20");
+	assert_contains(process_expect(census, 0)->err->str,
+			"for the name and line of each, build the program with -");
 }
 
 TEST(what_a_foreign_pointer_holds_of_the_malloc_heap_is_reachable)

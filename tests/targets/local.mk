@@ -86,6 +86,7 @@ tests_targets_leaky_cycle_CXXFLAGS = $(TARGET_CXXFLAGS)
 tests_targets_leaky_cycle_LDADD =
 EXTRA_DIST += tests/targets/haskell/Leak.hs
 EXTRA_DIST += tests/targets/haskell/Ledger.hs
+EXTRA_DIST += tests/targets/haskell/Service.hs
 EXTRA_DIST += tests/targets/known_objects.py tests/targets/web_app.py
 
 check_PROGRAMS += tests/targets/held
@@ -125,7 +126,7 @@ tests_targets_specimens_cxx_SOURCES = tests/targets/specimens_cxx.cc
 tests_targets_specimens_cxx_CPPFLAGS = $(TARGET_CPPFLAGS)
 tests_targets_specimens_cxx_CXXFLAGS = $(TARGET_CXXFLAGS)
 tests_targets_specimens_cxx_LDADD =
-EXTRA_DIST += tests/targets/specimens.rs
+EXTRA_DIST += tests/targets/specimens.rs tests/targets/contents.py
 
 check_PROGRAMS += tests/targets/copies
 tests_targets_copies_CPPFLAGS = $(TARGET_CPPFLAGS)

@@ -6,7 +6,7 @@ enum {
 	MAX_INDIRECTIONS = 64
 };
 
-const struct info *closure_info(const struct ghc *ghc, target_addr address)
+struct info *closure_info(const struct ghc *ghc, target_addr address)
 {
 	const uint8_t *bytes = ghc_heap_bytes(ghc, address, TARGET_WORD);
 	return info_find(ghc, bytes ? load_u64(bytes) : image_word(ghc->image, address));
@@ -76,4 +76,14 @@ target_addr closure_resolve(const struct ghc *ghc, uint64_t pointer)
 		address = ghc_untag(load_u64(bytes + INDIRECTEE));
 	}
 	return ghc_untag(pointer);
+}
+
+target_addr closure_value(const struct ghc *ghc, uint64_t pointer)
+{
+	target_addr address = closure_resolve(ghc, pointer);
+	for (int i = 0; i < MAX_INDIRECTIONS && !range_has(ghc->span, address) &&
+			closure_is(ghc, address, TYPE_IND_STATIC);
+	     i++)
+		address = closure_resolve(ghc, image_word(ghc->image, address + INDIRECTEE));
+	return address;
 }

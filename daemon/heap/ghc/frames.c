@@ -119,24 +119,50 @@ static bool read_frame(const struct ghc *ghc, struct range rest, const struct in
 	}
 }
 
+/* The same as frames_take(), and it passes on the frame's pointers if there is a sink. */
+static const struct info *take_frame(const struct ghc *ghc, struct range *frames,
+				     struct pointer_sink *sink)
+{
+	const struct info *info =
+		frames->start < frames->end
+			? info_find(ghc, load_u64(image_bytes(ghc->image, frames->start)))
+			: NULL;
+	unsigned function;
+	struct bitmap bitmap;
+	if (!info || !read_frame(ghc, *frames, info, &function, &bitmap))
+		return NULL;
+	target_addr words = frames->start + function + TARGET_WORD;
+	if (bitmap.size > (frames->end - words) / TARGET_WORD)
+		return NULL;
+	if (sink && function)
+		add_slot(ghc, frames->start + function, sink);
+	if (sink)
+		add_words(ghc, words, &bitmap, sink);
+	if (sink && info->srt)
+		sink->add(sink, 0, info->srt);
+	frames->start = words + bitmap.size * TARGET_WORD;
+	return info;
+}
+
+const struct info *frames_take(const struct ghc *ghc, struct range *frames)
+{
+	return take_frame(ghc, frames, NULL);
+}
+
 bool frames_pointers(const struct ghc *ghc, struct range frames, struct pointer_sink *sink)
 {
-	while (frames.start < frames.end) {
-		const struct info *info =
-			info_find(ghc, load_u64(image_bytes(ghc->image, frames.start)));
-		unsigned function;
-		struct bitmap bitmap;
-		if (!info || !read_frame(ghc, frames, info, &function, &bitmap))
+	while (frames.start < frames.end)
+		if (!take_frame(ghc, &frames, sink))
 			return false;
-		target_addr words = frames.start + function + TARGET_WORD;
-		if (bitmap.size > (frames.end - words) / TARGET_WORD)
-			return false;
-		if (function)
-			add_slot(ghc, frames.start + function, sink);
-		add_words(ghc, words, &bitmap, sink);
-		if (info->srt)
-			sink->add(sink, 0, info->srt);
-		frames.start = words + bitmap.size * TARGET_WORD;
-	}
 	return true;
+}
+
+struct range frames_of_stack(const struct ghc *ghc, struct range stack)
+{
+	target_addr top = image_word(ghc->image, stack.start + STACK_TOP);
+	FOR_EACH_IN (const struct running_stack, running, ghc->running)
+		if (running->stack == stack.start)
+			top = running->top;
+	bool is_sound = top >= stack.start + STACK_FRAMES && top % TARGET_WORD == 0;
+	return (struct range){is_sound ? top : UINT64_MAX, stack.end};
 }

@@ -6,13 +6,22 @@
 #include <inttypes.h>
 #include <sys/mman.h>
 
-#include "heap/ghc/internal.h"
+#include "heap/ghc/code_names.h"
+#include "heap/ghc/display.h"
+#include "heap/ghc/fields.h"
 #include "heap/ghc/origins.h"
 #include "heap/ghc/z_code.h"
 
 static size_t marks_size(const struct ghc *ghc)
 {
 	return align_up(range_size(ghc->span) >> MARK_SHIFT, HUGE_PAGE);
+}
+
+/* The frames' starts follow the marks, in one mapping. */
+static size_t tables_size(const struct ghc *ghc)
+{
+	return marks_size(ghc) +
+	       align_up(range_size(ghc->span) / TARGET_WORD / CHAR_BIT, HUGE_PAGE);
 }
 
 static bool is_readable(const struct ghc *ghc, const GArray *groups)
@@ -78,7 +87,7 @@ static bool read_ghc(struct reading *reading)
 	if (!is_readable(ghc, groups))
 		return false;
 	ghc->megablocks = g_new0(uint8_t, range_size(ghc->span) / MEGABLOCK_SIZE);
-	ghc->marks = big_array_map(marks_size(ghc));
+	ghc->marks = big_array_map(tables_size(ghc));
 	if (!ghc->marks)
 		notes_add(reading->notes, NOTE_PARTIAL,
 			  "there is no memory to count Haskell closures with; raise `ulimit -v`");
@@ -86,6 +95,9 @@ static bool read_ghc(struct reading *reading)
 		return false;
 	report_objects(ghc);
 	note_flaws(ghc);
+	ghc->frame_starts = (void *)(ghc->marks + marks_size(ghc));
+	ghc->code_names = code_names_create(ghc);
+	fields_prepare(ghc);
 	return true;
 }
 
@@ -93,7 +105,8 @@ static void destroy_ghc(void *state)
 {
 	struct ghc *ghc = state;
 	if (ghc->marks)
-		munmap(ghc->marks, marks_size(ghc));
+		munmap(ghc->marks, tables_size(ghc));
+	g_clear_pointer(&ghc->code_names, code_names_destroy);
 	g_free(ghc->megablocks);
 	g_array_unref(ghc->crossing);
 	g_hash_table_unref(ghc->statics);
@@ -203,32 +216,6 @@ static key_id key_of(const struct reading *reading, unsigned worker G_GNUC_UNUSE
 	return key;
 }
 
-/* This runs for each edge, where printf() would take most of the time. */
-static void append_number(GString *text, uint64_t number)
-{
-	if (number < 10)
-		g_string_append_c(text, '0' + number);
-	else
-		g_string_append_printf(text, "%" PRIu64, number);
-}
-
-/* The heap has no names for fields, so a pointer goes by its number among the closure's. */
-static void append_field(const struct reading *reading, object_id id, target_addr slot,
-			 GString *text)
-{
-	const struct info *info = ghc_info_of(reading, id);
-	uint64_t offset = slot - heap_address(reading->heap, id);
-	if (info && info->first_field)
-		append_number(g_string_append_c(text, '.'),
-			      (offset - info->first_field) / TARGET_WORD + 1);
-	else if (info && info->type == TYPE_TSO)
-		g_string_append(text, offset == TSO_STACK ? ".stack" : ".queue");
-	else if (info && info->type == TYPE_WEAK)
-		g_string_append(text, offset == WEAK_VALUE ? ".value" : ".finalizer");
-	else
-		g_string_append(text, "[]");
-}
-
 const struct heap_reader ghc_reader = {
 	.name = "Haskell",
 	.plan_moment = moment_plan,
@@ -236,10 +223,12 @@ const struct heap_reader ghc_reader = {
 	.roots = roots_report,
 	.pointers = add_pointers,
 	.key = key_of,
-	.field = append_field,
+	.field = fields_append,
+	.show = display_closure,
+	.contents = display_contents,
 	.origins_create = origins_create,
 	.origin_key = origins_key,
-	.origins_destroy = origins_destroy,
+	.origins_destroy = g_free,
 	.is_collected = true,
 	.lists_all_pointers = true,
 	.destroy = destroy_ghc,

@@ -139,6 +139,7 @@ void info_release_all(struct ghc *ghc)
 	for (size_t i = 0; i < INFO_BUCKETS; i++)
 		for (struct info *info = ghc->infos[i], *next; info; info = next) {
 			next = info->next;
+			g_slice_free_chain(struct user_key, info->user_keys, next);
 			g_free(info);
 		}
 }

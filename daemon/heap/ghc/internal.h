@@ -15,6 +15,13 @@
 #include "heap/ghc/generations.h"
 #include "heap/reader.h"
 
+/* The key, by source, of the closures with the table `user` that apply or hold a function. */
+struct user_key {
+	struct user_key *next;
+	const struct info *user;
+	key_id key;
+};
+
 /* An info table, decoded. */
 struct info {
 	target_addr address;
@@ -28,7 +35,11 @@ struct info {
 	int8_t least_static; /* of a box */
 	target_addr srt;     /* the static closure that lists what its code refers to, or 0 */
 	const char *constructor;
-	key_id key, origin_key; /* once asked for */
+
+	/* These are set once asked for. */
+	const struct code_name *code_name;
+	key_id key, origin_key;
+	struct user_key *user_keys; /* of a function */
 };
 
 /* The top of a stack that a thread was running on, which the stack itself does not know. */
@@ -67,13 +78,15 @@ struct ghc {
 	struct range span;    /* the megablocks */
 	const uint8_t *whole; /* their bytes, if all were captured */
 	uint8_t *marks;
-	uint8_t *megablocks; /* enum megablock_flags */
-	GArray *crossing;    /* ranges: closures that reach into another megablock */
-	GHashTable *statics; /* the addresses of the static closures that were reached */
+	uint64_t *frame_starts; /* a bit for each word; see fields.c */
+	uint8_t *megablocks;    /* enum megablock_flags */
+	GArray *crossing;       /* ranges: closures that reach into another megablock */
+	GHashTable *statics;    /* the addresses of the static closures that were reached */
 
 	GArray *running; /* struct running_stack */
 	GArray *roots;   /* struct ghc_root */
 	GStringChunk *root_names;
+	struct code_names *code_names;
 
 	pthread_mutex_t lock; /* for all that workers add to */
 	bool is_flawed;
@@ -171,12 +184,15 @@ static inline struct info *info_find(const struct ghc *ghc, target_addr address)
 /* closure.c */
 
 /* Of a closure anywhere; NULL if there is none. */
-const struct info *closure_info(const struct ghc *ghc, target_addr address);
+struct info *closure_info(const struct ghc *ghc, target_addr address);
 bool closure_is(const struct ghc *ghc, target_addr address, enum closure_type type);
 /* Of a closure in the heap; 0 unless all of it is there. */
 uint64_t closure_size(const struct ghc *ghc, target_addr address, const struct info *info);
 /* Where the collector would point in place of this pointer: past any indirections, untagged. */
 target_addr closure_resolve(const struct ghc *ghc, uint64_t pointer);
+/* The same, and past a CAF that has been computed too. */
+target_addr closure_value(const struct ghc *ghc, uint64_t pointer);
+
 /* pointers.c */
 
 /*
@@ -188,7 +204,12 @@ bool closure_pointers(const struct ghc *ghc, target_addr address, const struct i
 
 /* frames.c. These too take captured memory, and return false if it is damaged. */
 
+/* With no sink, it only checks them. */
 bool frames_pointers(const struct ghc *ghc, struct range frames, struct pointer_sink *sink);
+/* Where the frames of a STACK closure are. If it is damaged, they start past their end. */
+struct range frames_of_stack(const struct ghc *ghc, struct range stack);
+/* Takes the first frame off the range, and returns its table; NULL if there is no sound one. */
+const struct info *frames_take(const struct ghc *ghc, struct range *frames);
 /* The function at that slot, and that many arguments after it. */
 bool frames_application(const struct ghc *ghc, target_addr slot, uint64_t count,
 			struct pointer_sink *sink);
@@ -213,6 +234,8 @@ bool trace_has_reached(const struct ghc *ghc, uint64_t pointer);
 
 /* Adds the threads, and the capabilities' new weak pointers. Returns how many threads live. */
 size_t tso_add_roots(struct ghc *ghc, struct trace *trace);
+/* Appends "Haskell thread LABEL[7] (blocked on an MVar)", or the same without the id. */
+void tso_append_name(const struct ghc *ghc, target_addr thread, bool has_id, GString *text);
 
 /* roots.c */
 

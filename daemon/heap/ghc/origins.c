@@ -1,144 +1,129 @@
 #include "heap/ghc/origins.h"
 
-#include "heap/ghc/provenance.h"
-#include "heap/ghc/z_code.h"
-#include "image/debug_info.h"
-#include "image/symbols.h"
+#include "heap/ghc/code_names.h"
 
 enum {
-	MAX_DISTANCE_TO_SYMBOL = 32 << 10,
-	MAX_TYPE_CHARACTERS = 200,
+	MAX_NESTED_APPLICATIONS = 8,
+	MAX_SEARCHED_FIELDS = 8,
 };
 
 struct origins {
 	const struct reading *reading;
 	struct keys *keys;
-	struct provenance_map *map;
-	const struct module *program;
-	Dwarf *lines; /* the program's, or NULL */
-	pthread_mutex_t lock;
 };
-
-static void find_lines(struct origins *origins, const GPtrArray *modules)
-{
-	for (guint i = 0; i < modules->len; i++)
-		if (modules_at(modules, i)->is_program && modules_at(modules, i)->file)
-			origins->program = modules_at(modules, i);
-	if (!origins->program)
-		return;
-	struct debug_files *files = debug_files_create();
-	struct debug_info *info = debug_info_find(files, origins->program);
-	origins->lines = info ? debug_info_dwarf(info) : NULL;
-	debug_files_destroy(files);
-}
 
 void *origins_create(const struct reading *reading, struct keys *keys)
 {
-	const struct ghc *ghc = reading->state;
-	struct origins *origins = g_new0(struct origins, 1);
-	origins->reading = reading;
-	origins->keys = keys;
-	origins->map = provenance_find(ghc);
-	pthread_mutex_init(&origins->lock, NULL);
-	find_lines(origins, reading->image->modules);
-	if (provenance_is_empty(origins->map) && !origins->lines)
-		notes_add(
-			reading->notes, NOTE_ADVICE,
-			"--by source has only symbols to go by, if any; for each thunk's line, build the program with %s",
-			ghc->runtime.version->provenance == PROVENANCE_NONE
-				? "-g, or with GHC 9.6 and -finfo-table-map"
-				: "-finfo-table-map");
-	return origins;
+	return g_memdup2(&(struct origins){reading, keys}, sizeof(struct origins));
 }
 
-void origins_destroy(void *state)
+const struct code_name *origins_of(const struct ghc *ghc, struct info *info)
 {
-	struct origins *origins = state;
-	provenance_destroy(origins->map);
-	pthread_mutex_destroy(&origins->lock);
-	g_free(origins);
-}
-
-/* GHC breaks a long type into indented lines. */
-static void append_type(GString *text, const char *type)
-{
-	size_t end = text->len + MAX_TYPE_CHARACTERS;
-	for (; *type && (text->len < end || (*type & 0xc0) == 0x80); type++)
-		if (!g_ascii_isspace(*type) || !g_ascii_isspace(type[1]))
-			g_string_append_c(text, g_ascii_isspace(*type) ? ' ' : *type);
-	g_string_append(text, *type ? "..." : "");
-}
-
-static bool append_mapped(const struct origins *origins, const struct info *info, GString *text)
-{
-	struct provenance from;
-	if (!provenance_look_up(origins->map, info->address, &from))
-		return false;
-	/* Without -fdistinct-constructor-tables, a constructor is from no one place. */
-	if (info->constructor && !from.file[0])
-		return true;
-	g_string_append_printf(text, " in %s%s%s", from.module, from.label[0] ? "." : "",
-			       from.label);
-	if (from.type[0])
-		append_type(g_string_append(text, " :: "), from.type);
-	if (from.file[0])
-		g_string_append_printf(text, " at %s:%s", from.file, from.span);
-	return true;
-}
-
-/* A local closure has no symbol. Its code comes before that of the binding that it is part of. */
-static void append_symbol(const struct module *module, target_addr code, GString *text)
-{
-	size_t count = symbols_count(module);
-	size_t low = COUNT_LEADING(i, count,
-				   symbols_at(module, i).type == STT_TLS ||
-					   symbols_at(module, i).range.start < code);
-	if (low == count)
-		return;
-	struct symbol next = symbols_at(module, low);
-	g_autofree char *name = z_code_name(next.name);
-	if (name && next.range.start - code <= MAX_DISTANCE_TO_SYMBOL)
-		g_string_append_printf(text, " %s %s", next.range.start == code ? "in" : "near",
-				       name);
-}
-
-static void append_line(const struct origins *origins, target_addr code, GString *text)
-{
-	Dwarf_Addr address = code - origins->program->bias;
-	Dwarf_Die unit;
-	Dwarf_Line *line = dwarf_addrdie(origins->lines, address, &unit)
-				   ? dwarf_getsrc_die(&unit, address)
-				   : NULL;
-	const char *file = line ? dwarf_linesrc(line, NULL, NULL) : NULL;
-	int number;
-	if (file && dwarf_lineno(line, &number) == 0)
-		g_string_append_printf(text, " at %s:%d", file, number);
-}
-
-static key_id describe(const struct origins *origins, const struct info *info, key_id type)
-{
-	g_autoptr(GString) text = g_string_new(keys_text(origins->keys, type));
-	const struct module *module = modules_find(origins->reading->image->modules, info->address);
-	bool has_own_code = info->type >= TYPE_FUN && info->type <= TYPE_THUNK_STATIC;
-	if (!append_mapped(origins, info, text) && has_own_code && module) {
-		append_symbol(module, info->address, text);
-		if (module == origins->program && origins->lines)
-			append_line(origins, info->address, text);
+	const struct code_name *name = __atomic_load_n(&info->code_name, __ATOMIC_ACQUIRE);
+	if (G_UNLIKELY(!name)) {
+		name = code_names_find(ghc, info->address);
+		__atomic_store_n(&info->code_name, name, __ATOMIC_RELEASE);
 	}
+	return name;
+}
+
+static bool has_own_code(const struct info *info)
+{
+	return info->type >= TYPE_FUN && info->type <= TYPE_THUNK_STATIC;
+}
+
+static bool is_thunk(const struct info *info)
+{
+	return info->type >= TYPE_THUNK && info->type <= TYPE_THUNK_0_2;
+}
+
+target_addr origins_applied_slot(const struct ghc *ghc, target_addr address, struct info *info)
+{
+	if (info->type == TYPE_AP || info->type == TYPE_PAP)
+		return address + (info->type == TYPE_AP ? AP_FUNCTION : PAP_FUNCTION);
+	return is_thunk(info) && info->pointers && origins_of(ghc, info)->is_application
+		       ? address + THUNK_PAYLOAD
+		       : 0;
+}
+
+/* The function that the closure applies in the end; NULL if there is none, or it has no code. */
+static struct info *find_applied(const struct ghc *ghc, target_addr address, struct info *info)
+{
+	int depth = 0;
+	for (target_addr slot; info && (slot = origins_applied_slot(ghc, address, info));) {
+		if (++depth > MAX_NESTED_APPLICATIONS)
+			return NULL;
+		address = closure_value(ghc, image_word(ghc->image, slot));
+		info = closure_info(ghc, address);
+	}
+	return depth && info && has_own_code(info) ? info : NULL;
+}
+
+/* A thunk of a library's code has no line, but may hold the function that the program passed. */
+static struct info *find_held(const struct ghc *ghc, target_addr address, struct info *info)
+{
+	if (!is_thunk(info) || !origins_of(ghc, info)->binding || origins_of(ghc, info)->file)
+		return NULL;
+	const uint8_t *fields = image_bytes(ghc->image, address + THUNK_PAYLOAD);
+	for (size_t i = 0; i < MIN(info->pointers, MAX_SEARCHED_FIELDS); i++) {
+		target_addr held = ghc_untag(load_u64(fields + i * TARGET_WORD));
+		struct info *function = range_has(ghc->span, held) ? NULL : closure_info(ghc, held);
+		if (function && function->type == TYPE_FUN_STATIC)
+			return function;
+	}
+	return NULL;
+}
+
+static key_id describe(const struct origins *origins, struct info *info, struct info *function,
+		       key_id type)
+{
+	const struct ghc *ghc = origins->reading->state;
+	g_autoptr(GString) text = g_string_new(keys_text(origins->keys, type));
+	const struct code_name *name = origins_of(ghc, info);
+	/* Without -fdistinct-constructor-tables, a constructor is from no one place. */
+	if (has_own_code(info) || (info->constructor && name->type && name->file))
+		code_names_append(text, name);
+	const struct code_name *other = function ? origins_of(ghc, function) : NULL;
+	if (other && other->binding)
+		g_string_append_printf(text, " %s %s%s",
+				       is_thunk(info) && !name->is_application ? "with"
+									       : "applying",
+				       other->is_near ? "a function near " : "", other->binding);
+	if (other && other->binding && other->file)
+		g_string_append_printf(text, " at %s:%s", other->file, other->span);
 	return keys_intern(origins->keys, text->str);
+}
+
+/* Two workers may add the same entry, which does no harm. */
+static key_id key_with_function(const struct origins *origins, struct info *info,
+				struct info *function, key_id type)
+{
+	struct user_key *first = __atomic_load_n(&function->user_keys, __ATOMIC_ACQUIRE);
+	for (const struct user_key *known = first; known; known = known->next)
+		if (known->user == info)
+			return known->key;
+	struct user_key *added = g_slice_new(struct user_key);
+	*added = (struct user_key){first, info, describe(origins, info, function, type)};
+	while (!__atomic_compare_exchange_n(&function->user_keys, &added->next, added, false,
+					    __ATOMIC_ACQ_REL, __ATOMIC_ACQUIRE))
+		;
+	return added->key;
 }
 
 key_id origins_key(void *state, object_id id, key_id type)
 {
-	struct origins *origins = state;
+	const struct origins *origins = state;
+	const struct ghc *ghc = origins->reading->state;
 	struct info *info = ghc_info_of(origins->reading, id);
 	if (!info)
 		return type;
+	target_addr address = heap_address(origins->reading->heap, id);
+	struct info *function = find_applied(ghc, address, info) ?: find_held(ghc, address, info);
+	if (function)
+		return key_with_function(origins, info, function, type);
 	key_id key = __atomic_load_n(&info->origin_key, __ATOMIC_RELAXED);
 	if (G_UNLIKELY(key == NO_KEY)) {
-		pthread_mutex_lock(&origins->lock);
-		key = describe(origins, info, type);
-		pthread_mutex_unlock(&origins->lock);
+		key = describe(origins, info, NULL, type);
 		__atomic_store_n(&info->origin_key, key, __ATOMIC_RELAXED);
 	}
 	return key;

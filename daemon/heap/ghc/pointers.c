@@ -29,12 +29,8 @@ static void add_thread(const struct ghc *ghc, target_addr address, struct pointe
 
 static bool add_stack(const struct ghc *ghc, struct range stack, struct pointer_sink *sink)
 {
-	target_addr top = load_u64(image_bytes(ghc->image, stack.start + STACK_TOP));
-	for (guint i = 0; i < ghc->running->len; i++)
-		if (g_array_index(ghc->running, struct running_stack, i).stack == stack.start)
-			top = g_array_index(ghc->running, struct running_stack, i).top;
-	return top >= stack.start + STACK_FRAMES && top <= stack.end && top % TARGET_WORD == 0 &&
-	       frames_pointers(ghc, (struct range){top, stack.end}, sink);
+	struct range frames = frames_of_stack(ghc, stack);
+	return frames.start <= frames.end && frames_pointers(ghc, frames, sink);
 }
 
 static bool add_transaction_log(const struct ghc *ghc, target_addr address,

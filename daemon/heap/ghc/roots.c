@@ -2,7 +2,7 @@
  * Finds the runtime's roots and traces from them: threads, stable pointers, kept CAFs and weak
  * pointers. Its variables have no symbols, so each is recognised in .bss by what it points at.
  */
-#include "heap/ghc/internal.h"
+#include "heap/ghc/code_names.h"
 #include "heap/ghc/z_code.h"
 #include "image/symbols.h"
 
@@ -184,17 +184,30 @@ bool roots_trace(struct ghc *ghc, const GArray *groups)
 	return true;
 }
 
+/* One that is not exported has no symbol, but the code that computed it may have a name. */
+static char *name_caf(const struct ghc *ghc, target_addr caf)
+{
+	const struct module *module = modules_find(ghc->image->modules, caf);
+	struct symbol symbol;
+	char *name = module && symbols_find_at(module, caf, &symbol) && symbol.range.start == caf
+			     ? z_code_name(symbol.name)
+			     : NULL;
+	const struct info *thunk =
+		name ? NULL : info_find(ghc, image_word(ghc->image, caf + CAF_SAVED_INFO));
+	if (!thunk || thunk->type != TYPE_THUNK_STATIC)
+		return name;
+	const struct code_name *code = code_names_find(ghc, thunk->address);
+	if (code->binding && !code->is_near)
+		return g_strdup(code->binding);
+	return code->file ? g_strdup_printf("at %s:%s", code->file, code->span) : NULL;
+}
+
 static void report_caf(const struct ghc *ghc, target_addr caf, struct root_sink *sink)
 {
 	target_addr value = closure_resolve(ghc, image_word(ghc->image, caf + INDIRECTEE));
 	if (!range_has(ghc->span, value))
 		return;
-	const struct module *module = modules_find(ghc->image->modules, caf);
-	struct symbol symbol;
-	g_autofree char *name =
-		module && symbols_find_at(module, caf, &symbol) && symbol.range.start == caf
-			? z_code_name(symbol.name)
-			: NULL;
+	g_autofree char *name = name_caf(ghc, caf);
 	g_autofree char *text = name ? g_strconcat("CAF ", name, NULL) : NULL;
 	sink->add(sink, text ?: "CAFs", value);
 }

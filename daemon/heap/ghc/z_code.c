@@ -25,6 +25,12 @@ static const char *skip_module(const char *name)
 	return name;
 }
 
+const char *z_code_constructor_name(const char *description)
+{
+	const char *colon = strchr(description, ':');
+	return colon && colon[1] ? skip_module(colon + 1) : description;
+}
+
 char *z_code_constructor_key(const char *description, bool keeps_version)
 {
 	const char *colon = strchr(description, ':');
@@ -53,7 +59,7 @@ static void append_decoded(GString *text, const char *encoded)
 }
 
 /* A symbol is [package_]Module_name[_unique]_kind, with no other underscores. */
-char *z_code_name(const char *symbol)
+static char *decode_symbol(const char *symbol, bool has_name)
 {
 	g_auto(GStrv) parts = g_strsplit(symbol, "_", -1);
 	guint count = g_strv_length(parts);
@@ -65,7 +71,17 @@ char *z_code_name(const char *symbol)
 		return NULL;
 	GString *name = g_string_new(NULL);
 	append_decoded(name, parts[module]);
-	g_string_append_c(name, '.');
-	append_decoded(name, parts[module + 1]);
+	if (has_name)
+		append_decoded(g_string_append_c(name, '.'), parts[module + 1]);
 	return g_string_free(name, FALSE);
+}
+
+char *z_code_name(const char *symbol)
+{
+	return decode_symbol(symbol, true);
+}
+
+char *z_code_module(const char *symbol)
+{
+	return decode_symbol(symbol, false);
 }

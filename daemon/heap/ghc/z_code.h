@@ -11,3 +11,8 @@ char *z_code_constructor_key(const char *description, bool keeps_version);
 
 /* "base_GHCziBase_zpzp_info" gives "GHC.Base.++". NULL if it is no Haskell symbol. */
 char *z_code_name(const char *symbol);
+/* Only its module: "GHC.Base". */
+char *z_code_module(const char *symbol);
+
+/* The last part of a constructor's description: "Bin". */
+const char *z_code_constructor_name(const char *description);
