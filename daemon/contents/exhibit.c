@@ -69,11 +69,13 @@ static char *find_path(struct analysis *analysis, object_id id, uint8_t *marks)
 struct exhibit *exhibit_create(struct analysis *analysis, object_id id, uint64_t from,
 			       uint8_t *marks)
 {
-	struct listing *listing = listing_create(analysis);
+	struct listing *listing = listing_create(analysis, id);
 	from = from < NEAR_START ? 0 : from;
 	if (!ask_runtime(listing, id) && !typed_list(listing, id, from) &&
-	    !list_as_text(listing, id, from))
+	    !list_as_text(listing, id, from)) {
 		words_list(listing, id, from);
+		words_add_nearby_text(listing, id);
+	}
 	struct exhibit exhibit = {heap_address(analysis->heap, id), heap_size(analysis->heap, id),
 				  keys_text(analysis->keys, names_of(analysis->names, id)->key),
 				  find_path(analysis, id, marks), listing};

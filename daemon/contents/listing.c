@@ -19,10 +19,11 @@ static void clear_field(void *data)
 	g_free(field->value);
 }
 
-struct listing *listing_create(const struct analysis *analysis)
+struct listing *listing_create(const struct analysis *analysis, object_id id)
 {
 	struct listing *listing = g_new0(struct listing, 1);
 	listing->analysis = analysis;
+	listing->id = id;
 	listing->fields = ARRAY_WITH_CLEAR(struct field, clear_field);
 	return listing;
 }
@@ -110,7 +111,7 @@ void listing_add(struct listing *listing, const char *name, const char *value, t
 	if (id != NO_OBJECT) {
 		field.pointer = pointer;
 		field.key = keys_text(analysis->keys, names_of(analysis->names, id)->key);
-		g_string_append_printf(text, " (%s", field.key);
+		g_string_append_printf(text, " (%s", id == listing->id ? "itself" : field.key);
 		append_offset(text, pointer - heap_address(analysis->heap, id));
 		g_string_append_c(text, ')');
 	} else if (module) {

@@ -21,12 +21,13 @@ struct field {
 
 struct listing {
 	const struct analysis *analysis;
+	object_id id;
 	char *text;     /* may be NULL */
 	GArray *fields; /* struct field */
 	bool is_cut;    /* there was more than this */
 };
 
-struct listing *listing_create(const struct analysis *analysis);
+struct listing *listing_create(const struct analysis *analysis, object_id id);
 void listing_destroy(struct listing *listing);
 DEFINE_CLEANUP(listing)
 

@@ -15,6 +15,12 @@ enum {
 	LEAST_TEXT = 6,
 	LEAST_TARGET_TEXT = 3,
 	TARGET_TEXT_SHOWN = 60,
+
+	/* Longer than most names, so that it is likely a statement, a path or a message. */
+	LEAST_TELLING_TEXT = 32,
+	MAX_NEIGHBOURS = 64,
+	MAX_NEIGHBOUR_SIZE = 16 << 10,
+	MAX_DISTANCE = 3,
 };
 
 struct walk {
@@ -144,12 +150,69 @@ static void add_later_texts(struct walk *walk)
 	}
 }
 
-void words_list(struct listing *listing, object_id id, uint64_t from)
+static struct walk walk_over(struct listing *listing, object_id id, uint64_t from)
 {
 	const struct heap *heap = listing->analysis->heap;
-	struct walk walk = {listing, heap_address(heap, id), heap_bytes(heap, id),
-			    heap_size(heap, id), from};
+	return (struct walk){listing, heap_address(heap, id), heap_bytes(heap, id),
+			     heap_size(heap, id), from};
+}
+
+void words_list(struct listing *listing, object_id id, uint64_t from)
+{
+	struct walk walk = walk_over(listing, id, from);
 	for (unsigned count = 0; walk.at < walk.size && count < LISTED_WORDS; count++)
 		add_next(&walk);
 	add_later_texts(&walk);
+}
+
+/* Replaces `longest` if the object has a longer text. */
+static void find_longest_text(struct listing *listing, object_id id, struct range *longest)
+{
+	struct walk walk = walk_over(listing, id, 0);
+	for (size_t length; walk.at < walk.size; walk.at += MAX(length, 1))
+		if ((length = text_at(&walk, walk.at)) > range_size(*longest))
+			*longest = range_at(walk.address + walk.at, length);
+}
+
+struct neighbours {
+	object_id at[MAX_NEIGHBOURS];
+	size_t count;
+};
+
+static void add_neighbours(const struct analysis *analysis, struct neighbours *all, object_id id)
+{
+	struct edge_list edges = edges_of(&analysis->graph->edges, id);
+	for (uint32_t i = 0; i < edges.count && all->count < MAX_NEIGHBOURS; i++) {
+		object_id next = edge_target(edges.at[i]);
+		bool is_new = graph_counts(analysis->graph, next) &&
+			      heap_size(analysis->heap, next) <= MAX_NEIGHBOUR_SIZE;
+		for (size_t k = 0; k < all->count; k++)
+			is_new &= all->at[k] != next;
+		if (is_new)
+			all->at[all->count++] = next;
+	}
+}
+
+void words_add_nearby_text(struct listing *listing, object_id id)
+{
+	if (heap_size(listing->analysis->heap, id) > MAX_SEARCHED)
+		return;
+	struct neighbours all = {{id}, 1};
+	struct range longest = {0};
+	unsigned distance = 0;
+	for (size_t first = 0, end = 1;; first = end, end = all.count, distance++) {
+		for (size_t i = first; i < end; i++)
+			find_longest_text(listing, all.at[i], &longest);
+		if (range_size(longest) >= LEAST_TELLING_TEXT || distance == MAX_DISTANCE)
+			break;
+		for (size_t i = first; i < end; i++)
+			add_neighbours(listing->analysis, &all, all.at[i]);
+	}
+	if (range_size(longest) < LEAST_TELLING_TEXT || !distance)
+		return;
+	g_autoptr(GString) value = g_string_new(NULL);
+	quote_append(value, image_bytes(listing->analysis->image, longest.start),
+		     range_size(longest), LISTING_MAX_VALUE);
+	g_string_append_printf(value, ", %u pointer%s away,", distance, distance == 1 ? "" : "s");
+	listing_add(listing, "nearby", value->str, longest.start);
 }

@@ -175,6 +175,15 @@ TEST(an_untyped_block_has_its_pointers_symbols_and_text_picked_out)
 	assert_string_equal(shown_value(shown_object(target->pid_text, inside), "+3200"), "400");
 }
 
+TEST(a_block_without_text_has_the_nearest_that_it_leads_to)
+{
+	struct process *target = start_specimens();
+	const json_t *link = shown_object(target->pid_text, address_of(target, "links"));
+	assert_true(g_str_has_prefix(
+		shown_value(link, "nearby"),
+		"\"UPDATE accounts SET balance = 0 WHERE id = 7\", 2 pointers away"));
+}
+
 TEST(no_byte_of_the_target_acts_on_a_terminal)
 {
 	struct process *target = start_specimens();

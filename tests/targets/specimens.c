@@ -56,7 +56,7 @@ struct ticket {
 struct specimen *specimen;
 struct ticket *many, *few;
 char *hostile, *long_text;
-void *block, *vast;
+void *block, *vast, *links;
 
 static struct ticket *make_tickets(long first, long count)
 {
@@ -116,6 +116,11 @@ __attribute__((noinline)) static void make_block(void)
 	stpcpy((char *)block + 7000, "SELECT 1 FROM far_inside");
 }
 
+static void *link_to(void *next)
+{
+	return memcpy(calloc(1, sizeof(next)), &next, sizeof(next));
+}
+
 int main(void)
 {
 	enum {
@@ -128,10 +133,11 @@ int main(void)
 	hostile = strdup("\033[2J\033]0;title\a\r\b\x7f\xc2\x9b\xe2\x80\xae\xff and the rest");
 	long_text = memset(calloc(1, TEXT_SIZE + 1), 'x', TEXT_SIZE);
 	make_block();
+	links = link_to(link_to(strdup("UPDATE accounts SET balance = 0 WHERE id = 7")));
 	vast = calloc(1, VAST_SIZE);
 
-	printf("specimen %p\nhostile %p\nlong_text %p\nblock %p\nvast %p\nready\n",
-	       (void *)specimen, (void *)hostile, (void *)long_text, block, vast);
+	printf("specimen %p\nhostile %p\nlong_text %p\nblock %p\nvast %p\nlinks %p\nready\n",
+	       (void *)specimen, (void *)hostile, (void *)long_text, block, vast, links);
 	fflush(stdout);
 	return getchar() != EOF;
 }
