@@ -7,7 +7,7 @@
 
 #include "image/image.h"
 
-/* Room for glibc's struct pthread, which is 2,368 bytes at most from 2.31 to 2.43. */
+/* Room for glibc's struct pthread, which is 2,368 bytes at most from 2.17 to 2.43. */
 enum {
 	THREAD_RECORD_SIZE = 2560
 };

@@ -5,7 +5,9 @@ set -euo pipefail
 # shellcheck source=tests/bench/common.bash
 . tests/bench/common.bash
 
-need_packages python3 libjemalloc2 libtcmalloc-minimal4
+need_packages python3 libjemalloc2 libtcmalloc-minimal4 libmimalloc2.0
+tests/prepare/allocators.sh
+musl-gcc -D_GNU_SOURCE -O2 -o build/linked/shuffled_tree-musl-dynamic tests/targets/shuffled_tree.c
 make_in build tests/targets/shuffled_tree tests/targets/ledger tests/bench/analysis >/dev/null
 BLOCKS=$((NODES / 5))
 
@@ -14,14 +16,23 @@ reading_ns() {
 		sed -E 's/.*objects ([0-9.]+),.*/\1/' | median | awk -v count="$1" '{ print $1 * 1e6 / count }'
 }
 
+# start_on ALLOCATOR PROGRAM [ARGUMENT...]: the allocator is musl, or a library to preload, or empty.
+start_on() {
+	if [ "$1" = musl ]; then
+		start_target "build/linked/$2-musl-dynamic" "${@:3}"
+	else
+		start_target env LD_PRELOAD="$1" "build/tests/targets/$2" "${@:3}"
+	fi
+}
+
 tree() {
-	start_target env LD_PRELOAD="$1" build/tests/targets/shuffled_tree "$NODES"
+	start_on "$1" shuffled_tree "$NODES"
 	ns=$(reading_ns "$NODES")
 }
 
 # Blocks of all sizes, of which every second is freed, at random.
 fragmented() {
-	start_target env LD_PRELOAD="$1" build/tests/targets/ledger "$scratch/ledger" "$BLOCKS"
+	start_on "$1" ledger "$scratch/ledger" "$BLOCKS"
 	ask_target "keep 50" >/dev/null
 	ns=$(reading_ns $((BLOCKS / 2)))
 }
@@ -30,7 +41,8 @@ for heap in ${HEAPS:-tree fragmented}; do
 	$heap ""
 	glibc_ns=$ns
 	show "$heap: glibc's reader, per object" "$glibc_ns" ns
-	for library in libjemalloc.so.2 libtcmalloc_minimal.so.4; do
+	for library in libjemalloc.so.2 libtcmalloc_minimal.so.4 libmimalloc.so.2 \
+		build/linked/libmimalloc.so musl; do
 		$heap $library
 		judge "$heap: $library" "$(calculate "$ns / $glibc_ns")" x "x <= 2" "at most 2 x that"
 	done

@@ -1,5 +1,6 @@
 SYSTEM_TESTS += tests/system/usage_test
 SYSTEM_TESTS += tests/system/packaging_test
+SYSTEM_TESTS += tests/system/readme_test
 SYSTEM_TESTS += tests/system/terminal_test
 SYSTEM_TESTS += tests/system/relay_test
 SYSTEM_TESTS += tests/system/changes_test

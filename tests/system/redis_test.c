@@ -71,3 +71,27 @@ TEST(debians_redis_on_jemalloc_adds_up_to_its_own_count)
 	assert_in_range(analysis->memory.unreachable, 0, used / 100);
 	assert_in_range(analysis->memory.unexplained, 0, anonymous / 20);
 }
+
+static void assert_adds_up_with(const char *allocator)
+{
+	const struct process *redis = redis_start(REDIS_SHIPPED, ARGS(allocator));
+	assert_contains(redis_command("debug", "populate", "1000000"), "OK");
+	uint64_t used = number_after(redis_command("info", "memory"), "used_memory:");
+	const struct analysis *analysis = ledger_analyse(redis);
+	assert_null(notes_gravest(analysis->notes, NOTE_PARTIAL));
+	const struct heap *heap = analysis->heap;
+	uint64_t bytes = 0;
+	for (object_id id = 0; id < heap->count; id++)
+		if (g_str_equal(heap_reader_of(heap, id)->name, "mimalloc"))
+			bytes += heap_size(heap, id);
+	print_message("%.2f%% of used_memory\n", 100.0 * bytes / used);
+	assert_in_range(bytes, used - used / 50, used + used / 50);
+	assert_in_range(analysis->memory.unreachable, 0, used / 100);
+	assert_string_equal(redis_command("shutdown"), "");
+}
+
+TEST(debians_redis_with_mimalloc_preloaded_adds_up_to_its_own_count)
+{
+	assert_adds_up_with(MIMALLOC_2);
+	assert_adds_up_with(MIMALLOC);
+}

@@ -36,6 +36,10 @@
 #include <sys/mman.h>
 #include <unistd.h>
 
+#ifndef MAP_FIXED_NOREPLACE
+#define MAP_FIXED_NOREPLACE 0x100000
+#endif
+
 #define OPTIONAL __attribute__((weak))
 OPTIONAL int malloc_trim(size_t pad); /* NOLINT(readability-redundant-declaration): musl has none */
 OPTIONAL int mallctl(const char *name, void *old, size_t *old_size, void *new, size_t new_size);
@@ -112,7 +116,7 @@ static void add_giants(struct entry *giants)
 	free(giants[2].block);
 	giants[2].block = memalign(32, GIANT);
 	free(giants[3].block);
-	giants[3].block = memalign(4 * GIANT, GIANT);
+	giants[3].block = memalign(4 * GIANT, GIANT) ?: malloc(GIANT); /* early mimallocs refuse */
 	for (int i = 0; i < 4; i++)
 		giants[i].size = malloc_usable_size(giants[i].block);
 	for (size_t i = 0; i < GIANT; i += PAGE)
@@ -284,8 +288,7 @@ static void serve(void)
 
 static void *map(void *address, size_t size)
 {
-	int flags =
-		MAP_PRIVATE | MAP_ANONYMOUS | MAP_POPULATE | (address ? MAP_FIXED_NOREPLACE : 0);
+	int flags = MAP_PRIVATE | MAP_ANONYMOUS | MAP_POPULATE | MAP_FIXED_NOREPLACE;
 	void *memory = mmap(address, size, PROT_READ | PROT_WRITE, flags, -1, 0);
 	if (memory == MAP_FAILED)
 		abort();
@@ -310,7 +313,9 @@ int main(int argc, char **argv)
 	ways = argv + 3;
 	shares = has_way("alone") ? 1 : has_way("traders") ? TRADERS + 1 : THREADS;
 	entry_count = strtoul(argv[2], NULL, 10) / shares * shares;
-	entries = map(NULL, has_way("arena") ? OWN_ARENA : entry_count * sizeof(*entries));
+	/* Away from the modules: an old loader leaves gaps in itself, which count as its own. */
+	entries = map((void *)(UINT64_C(1) << 40),
+		      has_way("arena") ? OWN_ARENA : entry_count * sizeof(*entries));
 	if (has_way("wall"))
 		map((void *)(((uintptr_t)sbrk(0) + (512 << 10)) & -PAGE), PAGE);
 	pthread_t threads[TRADERS + 1];

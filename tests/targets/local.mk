@@ -66,8 +66,8 @@ tests_targets_ledger_CPPFLAGS = $(TARGET_CPPFLAGS)
 tests_targets_ledger_CFLAGS = $(TARGET_CFLAGS)
 tests_targets_ledger_LDADD =
 
-# tests/prepare/allocators.sh builds this.
-EXTRA_DIST += tests/targets/private_pool.c
+# tests/prepare/allocators.sh and tests/matrix/allocators.sh build these.
+EXTRA_DIST += tests/targets/private_pool.c tests/targets/onto_mimalloc.c
 
 # tests/prepare/typed.sh builds these.
 EXTRA_DIST += tests/targets/typed

@@ -12,7 +12,7 @@
 static const struct arena_layout layouts[] = {
 	{.top = 96, .fastbin_count = 10}, /* up to 2.42 */
 	{.top = 8, .fastbin_count = 0, .mapped_tail = CHUNK_MEMORY},
-	{.top = 88, .is_too_old = true}, /* before 2.27 */
+	{.top = 88, .fastbin_count = 10, .is_old = true},
 };
 
 enum {
@@ -33,12 +33,18 @@ static bool follow_ring(struct glibc *glibc, target_addr first)
 	const struct image *image = glibc->image;
 	g_array_set_size(glibc->arenas, 0);
 	target_addr address = first;
+	/* No process has as many threads as its main arena has bytes. */
+	uint64_t threads_or_bytes =
+		image_word(image, first + glibc->layout.top + ARENA_SYSTEM_MEMORY - TARGET_WORD);
+	unsigned system_memory =
+		ARENA_SYSTEM_MEMORY -
+		(glibc->layout.is_old && threads_or_bytes >= TARGET_PAGE ? TARGET_WORD : 0);
 	do {
 		target_addr top_field = address + glibc->layout.top;
 		if (!has_last_bin(image, top_field) || glibc->arenas->len == MAX_ARENAS)
 			return false;
 		struct arena arena = {address, image_word(image, top_field),
-				      image_word(image, top_field + ARENA_SYSTEM_MEMORY),
+				      image_word(image, top_field + system_memory),
 				      image_word(image, address + ARENA_FLAGS) &
 					      ARENA_NONCONTIGUOUS};
 		g_array_append_val(glibc->arenas, arena);
@@ -83,11 +89,24 @@ static bool starts_main_heap(const struct glibc *glibc, target_addr address)
 	       !modules_find(glibc->image->modules, address + TARGET_PAGE);
 }
 
-static bool are_parameters(const struct glibc *glibc, const struct malloc_parameters *found)
+static bool has_cache_settings(const struct malloc_parameters *found)
 {
 	return found->tcache_bins - 1 < TCACHE_SMALL_BINS && found->tcache_max_bytes < UINT32_MAX &&
-	       found->tcache_max_bytes + CHUNK_MIN_SIZE >= found->tcache_bins * CHUNK_ALIGNMENT &&
-	       (found->mapped_bytes | found->max_mapped_bytes) %
+	       found->tcache_max_bytes + CHUNK_MIN_SIZE >= found->tcache_bins * CHUNK_ALIGNMENT;
+}
+
+static bool read_parameters(const struct glibc *glibc, target_addr address,
+			    struct malloc_parameters *found)
+{
+	if (!image_read(glibc->image, address, found, sizeof(*found)))
+		return false;
+	if (!has_cache_settings(found)) {
+		if (!glibc->layout.is_old)
+			return false;
+		found->sbrk_base = found->sbrk_base ?: found->tcache_bins;
+		found->tcache_bins = found->tcache_max_bytes = 0;
+	}
+	return (found->mapped_bytes | found->max_mapped_bytes) %
 			       (glibc->layout.mapped_tail ?: TARGET_PAGE) ==
 		       0 &&
 	       (found->mapped_bytes | found->max_mapped_bytes) < TARGET_ADDRESS_END &&
@@ -128,8 +147,8 @@ static void find_parameters(struct glibc *glibc, target_addr arena)
 		target_addr places[] = {arena - sizeof(found) - distance,
 					arena + ARENA_END + distance};
 		for (size_t i = 0; i < G_N_ELEMENTS(places); i++) {
-			if (image_read(glibc->image, places[i], &found, sizeof(found)) &&
-			    are_parameters(glibc, &found) && count_signs(&found) > most_signs) {
+			if (read_parameters(glibc, places[i], &found) &&
+			    count_signs(&found) > most_signs) {
 				most_signs = count_signs(&found);
 				glibc->parameters = found;
 				glibc->has_parameters = true;
@@ -147,12 +166,6 @@ bool arenas_find(struct glibc *glibc, const struct module *module)
 		if (likely && !module->is_program)
 			reading_note_damage(glibc->reading, likely, NULL,
 					    "its arenas, near %#" PRIx64 ", form no ring", likely);
-		return false;
-	}
-	if (glibc->layout.is_too_old) {
-		notes_add(
-			glibc->reading->notes, NOTE_PARTIAL,
-			"this glibc is older than heapcensus reads, so malloc's objects are missing; heapcensus knows 2.31 to 2.43");
 		return false;
 	}
 	target_addr arena = g_array_index(glibc->arenas, struct arena, 0).address;

@@ -9,8 +9,9 @@
 #include "image/threads.h"
 
 static const struct tcache_layout tcache_layouts[] = {
-	{.bins = TCACHE_SMALL_BINS, .counts_chunks = true}, /* up to 2.41 */
-	{.bins = 76, .counts_chunks = false},
+	{.bins = TCACHE_SMALL_BINS, .count_size = 2, .counts_chunks = true}, /* up to 2.41 */
+	{.bins = 76, .count_size = 2, .counts_chunks = false},
+	{.bins = TCACHE_SMALL_BINS, .count_size = 1, .counts_chunks = true}, /* before 2.30 */
 };
 
 enum {
@@ -140,7 +141,8 @@ static uint64_t bin_chunk_size(unsigned bin)
 static void withhold_fastbins(struct glibc *glibc, const struct arena *arena)
 {
 	for (unsigned bin = 0; bin < glibc->layout.fastbin_count; bin++) {
-		target_addr head = arena->address + ARENA_FASTBINS + bin * TARGET_WORD;
+		target_addr head = arena->address + glibc->layout.top -
+				   (glibc->layout.fastbin_count - bin) * TARGET_WORD;
 		withhold_list(glibc, &(struct list){.head = image_word(glibc->image, head),
 						    .chunk_size = bin_chunk_size(bin)});
 	}
@@ -149,7 +151,8 @@ static void withhold_fastbins(struct glibc *glibc, const struct arena *arena)
 static const struct tcache_layout *layout_of_size(uint64_t size)
 {
 	for (size_t i = 0; i < G_N_ELEMENTS(tcache_layouts); i++) {
-		uint64_t request = tcache_layouts[i].bins * (sizeof(uint16_t) + TARGET_WORD);
+		uint64_t request =
+			tcache_layouts[i].bins * (tcache_layouts[i].count_size + TARGET_WORD);
 		/* A rest too small for a chunk of its own stays attached. */
 		if (size - align_up(request + CHUNK_SIZE, CHUNK_ALIGNMENT) < CHUNK_MIN_SIZE)
 			return &tcache_layouts[i];
@@ -160,15 +163,17 @@ static const struct tcache_layout *layout_of_size(uint64_t size)
 static struct list tcache_list(const struct glibc *glibc, target_addr tcache,
 			       const struct tcache_layout *layout, unsigned bin)
 {
-	target_addr head = tcache + layout->bins * sizeof(uint16_t) + bin * TARGET_WORD;
+	target_addr head = tcache + layout->bins * layout->count_size + bin * TARGET_WORD;
 	return (struct list){.head = load_u64(image_bytes(glibc->image, head)),
 			     .link_offset = CHUNK_MEMORY,
 			     .chunk_size = bin < TCACHE_SMALL_BINS ? bin_chunk_size(bin) : 0};
 }
 
-static uint16_t tcache_count(const struct glibc *glibc, target_addr tcache, unsigned bin)
+static unsigned tcache_count(const struct glibc *glibc, target_addr tcache,
+			     const struct tcache_layout *layout, unsigned bin)
 {
-	return load_u32(image_bytes(glibc->image, tcache + bin * sizeof(uint16_t)));
+	return load_u32(image_bytes(glibc->image, tcache + bin * layout->count_size)) %
+	       (1U << 8 * layout->count_size);
 }
 
 static bool has_layout(const struct glibc *glibc, target_addr tcache,
@@ -179,8 +184,8 @@ static bool has_layout(const struct glibc *glibc, target_addr tcache,
 		struct list list = tcache_list(glibc, tcache, layout, bin);
 		if (list.head && !member_size(glibc, &list, list.head))
 			return false;
-		odd_bins +=
-			layout->counts_chunks && !list.head != !tcache_count(glibc, tcache, bin);
+		odd_bins += layout->counts_chunks &&
+			    !list.head != !tcache_count(glibc, tcache, layout, bin);
 	}
 	/* Its thread may be in the middle of a change to one. */
 	return odd_bins <= 1;
@@ -226,7 +231,7 @@ static bool withhold_tcache(struct glibc *glibc, target_addr tcache, bool is_aba
 		list.is_abandoned = is_abandoned;
 		uint64_t bytes = withhold_list(glibc, &list);
 		if (layout->counts_chunks && !is_abandoned &&
-		    bytes != tcache_count(glibc, tcache, bin) * list.chunk_size)
+		    bytes != tcache_count(glibc, tcache, layout, bin) * list.chunk_size)
 			reading_note_damage(glibc->reading, tcache, NULL,
 					    "the thread cache at %#" PRIx64
 					    " does not hold the chunks that it counts",
@@ -287,6 +292,8 @@ void caches_withhold(struct glibc *glibc)
 		g_hash_table_add(arenas, &arena->address);
 		withhold_fastbins(glibc, arena);
 	}
+	if (glibc->layout.is_old && !glibc->parameters.tcache_bins)
+		return;
 	uint64_t tls_size = threads_static_tls_size(image);
 	enum cache_search best = CACHE_ABSENT;
 	g_autoptr(GArray) threads = threads_live_pointers(image);
@@ -302,5 +309,5 @@ void caches_withhold(struct glibc *glibc)
 	if (best == CACHE_OF_UNKNOWN_KIND)
 		notes_add(
 			glibc->reading->notes, NOTE_PARTIAL,
-			"this glibc's thread caches cannot be read, so some freed objects are counted; heapcensus knows 2.31 to 2.43");
+			"this glibc's thread caches cannot be read, so some freed objects are counted; heapcensus knows 2.17 to 2.43");
 }

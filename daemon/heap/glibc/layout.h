@@ -1,4 +1,4 @@
-/* glibc's malloc on x86-64, from malloc/malloc.c and malloc/arena.c of 2.31 to 2.43. */
+/* glibc's malloc on x86-64, from malloc/malloc.c and malloc/arena.c of 2.17 to 2.43. */
 #pragma once
 
 #include "base/address.h"
@@ -25,7 +25,8 @@ enum {
 enum {
 	ARENA_LAST_BIN = 2032, /* which is never used, and so points to itself less CHUNK_MEMORY */
 	ARENA_NEXT = 2064,
-	ARENA_SYSTEM_MEMORY = 2088,
+	ARENA_SYSTEM_MEMORY =
+		2088, /* a word earlier if it does not count its threads, as before 2.23 */
 	ARENA_END = 2104,
 };
 
@@ -33,13 +34,13 @@ enum {
 enum {
 	ARENA_FLAGS = 4,
 	ARENA_NONCONTIGUOUS = 2,
-	ARENA_FASTBINS = 16,
 };
 
 struct arena_layout {
-	unsigned top, fastbin_count;
+	unsigned top, fastbin_count; /* the fastbins end at `top` */
 	unsigned mapped_tail; /* what a mapped chunk's size leaves out at the mapping's end */
-	bool is_too_old;      /* it is known only to tell it from damage */
+	bool is_old; /* before 2.27: it may have no thread caches, and count mapped chunks unlocked
+		      */
 };
 
 /* heap_info, at the start of each heap of an arena other than the main one. */
@@ -53,7 +54,10 @@ struct mapping_counters {
 	uint32_t count, limit, peak, is_tuned;
 };
 
-/* The end of struct malloc_par. */
+/*
+ * The end of struct malloc_par. Before 2.26 it stops after sbrk_base, and before 2.24 an unused
+ * word comes before that.
+ */
 struct malloc_parameters {
 	/* struct mapping_counters starts at the second of these from 2.35 on, and the third before.
 	 */
@@ -63,9 +67,9 @@ struct malloc_parameters {
 	uint64_t tcache_bins, tcache_max_bytes;
 };
 
-/* tcache_perthread_struct: a uint16_t for each bin, and then a list for each. */
+/* tcache_perthread_struct: a count for each bin, and then a list for each. */
 struct tcache_layout {
-	unsigned bins;
+	unsigned bins, count_size;
 	bool counts_chunks; /* rather than the places left */
 };
 

@@ -134,7 +134,8 @@ static void check_totals(const struct glibc *glibc, struct candidate *all, size_
 	uint64_t bytes = 0;
 	for (size_t i = 0; i < count; i++)
 		bytes += range_size(all[i].mapping);
-	if (!adds_up(glibc, count, bytes) && !drop_lookalikes(glibc, all, count, bytes))
+	if (!adds_up(glibc, count, bytes) && !drop_lookalikes(glibc, all, count, bytes) &&
+	    !glibc->layout.is_old)
 		reading_note_damage(glibc->reading, 0, NULL,
 				    "malloc has mapped %" PRIu64
 				    " bytes for large objects, but %" PRIu64
@@ -162,7 +163,8 @@ static void take_chunk(struct glibc *glibc, struct range mapping, target_addr ch
 
 void mapped_find(struct glibc *glibc)
 {
-	if (glibc->has_parameters && !glibc->parameters.mapped_bytes)
+	if (glibc->has_parameters && !(glibc->layout.is_old ? glibc->parameters.max_mapped_bytes
+							    : glibc->parameters.mapped_bytes))
 		return;
 	g_autoptr(GArray) candidates = find_candidates(glibc);
 	struct candidate *all = (struct candidate *)candidates->data;

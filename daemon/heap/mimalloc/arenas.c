@@ -46,7 +46,7 @@ static void take_segment_arena(struct mimalloc *mimalloc, target_addr at, const 
 			range_at(arena.start + i * SEGMENT_ALIGNMENT, SEGMENT_ALIGNMENT);
 		if (has_bit(image, used, i) && !ranges_have(segments, block.start) &&
 		    image_resident_size(image, block))
-			pages_note_lost(mimalloc, block.start);
+			pages_list_lost(mimalloc, block.start);
 		else
 			ranges_subtract(block, segments, rest);
 	}

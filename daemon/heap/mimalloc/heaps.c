@@ -34,12 +34,12 @@ static target_addr next_block(const struct mimalloc *mimalloc, target_addr heap,
 			      target_addr block)
 {
 	uint64_t link = image_word(mimalloc->image, block), keys[2];
-	for (int older = 0; link >= TARGET_ADDRESS_END && older <= 1; older++) {
+	for (int older = 0; link && !is_block(mimalloc, link) && older <= 1; older++) {
 		if (!image_read(mimalloc->image, list + HEAP_KEYS_DISTANCE - older * TARGET_WORD,
 				keys, sizeof(keys)))
 			break;
 		target_addr next = link_unscramble(link, keys);
-		if (next < TARGET_ADDRESS_END)
+		if (next == heap || is_block(mimalloc, next))
 			return next == heap ? 0 : next;
 	}
 	return link;

@@ -32,6 +32,7 @@ struct mimalloc {
 	const struct image *image;
 	GArray *data;      /* ranges: the touched data of the modules that may have a copy */
 	GArray *pages;     /* in address order, once all are listed */
+	GArray *lost;      /* the addresses of pages whose records make no sense */
 	GHashTable *heaps; /* of version 2: from the address of each that owns a page, to a flag */
 	GArray *delayed;   /* as in slab.h: freed blocks that wait for their page's thread */
 	bool has_canaries; /* at the end of the blocks of some copy */
@@ -79,6 +80,11 @@ void heaps_add(struct mimalloc *mimalloc, target_addr heap, bool is_old);
 bool page_is_sound(const struct page *page);
 void pages_note_lost(const struct mimalloc *mimalloc, target_addr address);
 void pages_walk(struct mimalloc *mimalloc);
+
+static inline void pages_list_lost(const struct mimalloc *mimalloc, target_addr address)
+{
+	g_array_append_val(mimalloc->lost, address);
+}
 
 static inline const struct page *pages_find(const struct mimalloc *mimalloc, target_addr address)
 {

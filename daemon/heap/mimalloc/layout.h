@@ -49,7 +49,7 @@ struct slice {
 	};
 };
 
-/* Then come the keys, if any, and this. */
+/* Then come the keys, if any and from 2.0.9 on, and this. */
 struct slice_tail {
 	target_addr thread_free, heap;
 };

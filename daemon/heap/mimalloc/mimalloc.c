@@ -9,6 +9,8 @@
 #include "heap/mimalloc/internal.h"
 #include "image/symbols.h"
 
+#define VERSIONS_KNOWN "2.0.3 to 2.4 and 3.0 to 3.4"
+
 extern const struct heap_reader mimalloc_reader;
 
 static GArray *find_data(const struct image *image)
@@ -31,8 +33,19 @@ static void note_unknown_build(const struct reading *reading)
 		if (code_has_mimalloc(module) && symbols_find(module, "malloc", &symbol))
 			notes_add(
 				reading->notes, NOTE_ADVICE,
-				"the mimalloc in %s has no heap that heapcensus can read; it knows 2.0.3 to 2.4 and 3.0 to 3.4",
+				"the mimalloc in %s has no heap that heapcensus can read; it knows " VERSIONS_KNOWN,
 				module_name(module));
+}
+
+/* Damage hits a few pages. If most make no sense, it is their layout that we do not know. */
+static void note_lost_pages(const struct mimalloc *mimalloc)
+{
+	if (mimalloc->lost->len > mimalloc->pages->len)
+		return notes_add(
+			mimalloc->reading->notes, NOTE_PARTIAL,
+			"this build of mimalloc cannot be read, so its objects are missing; heapcensus knows " VERSIONS_KNOWN);
+	FOR_EACH_IN (const target_addr, address, mimalloc->lost)
+		pages_note_lost(mimalloc, *address);
 }
 
 static bool read_mimalloc(struct reading *reading)
@@ -42,6 +55,7 @@ static bool read_mimalloc(struct reading *reading)
 				      .image = reading->image,
 				      .data = find_data(reading->image),
 				      .pages = ARRAY_OF(struct page),
+				      .lost = ARRAY_OF(target_addr),
 				      .heaps = g_hash_table_new(NULL, NULL),
 				      .delayed = ARRAY_OF(target_addr)};
 	if (!mimalloc->data->len)
@@ -51,6 +65,7 @@ static bool read_mimalloc(struct reading *reading)
 		note_unknown_build(reading);
 		return false;
 	}
+	note_lost_pages(mimalloc);
 	G_STATIC_ASSERT(offsetof(struct page, range) == 0);
 	g_array_sort(mimalloc->pages, ranges_compare);
 	heaps_read(mimalloc);
@@ -63,6 +78,7 @@ static void destroy_mimalloc(void *state)
 	struct mimalloc *mimalloc = state;
 	g_array_unref(mimalloc->data);
 	g_array_unref(mimalloc->pages);
+	g_array_unref(mimalloc->lost);
 	g_hash_table_unref(mimalloc->heaps);
 	g_array_unref(mimalloc->delayed);
 	g_free(mimalloc);

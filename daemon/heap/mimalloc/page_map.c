@@ -85,7 +85,7 @@ static void list_page(struct listing *listing, target_addr slice, target_addr re
 		}
 	}
 	if (arena)
-		pages_note_lost(mimalloc, slice);
+		pages_list_lost(mimalloc, slice);
 }
 
 static void list_slices(struct listing *listing, target_addr submap, struct range slices)
@@ -111,7 +111,7 @@ static void list_submap(struct listing *listing, uint64_t index, target_addr sub
 		take_overhead(mimalloc, range_at(submap, SUBMAP_SIZE));
 		list_slices(listing, submap, slices);
 	} else if (index) {
-		pages_note_lost(mimalloc, slices.start);
+		pages_list_lost(mimalloc, slices.start);
 	} else if (is_there) {
 		/* The first is cut short in 3.0. Only an arena that the program gave lies so low.
 		 */

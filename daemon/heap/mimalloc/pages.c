@@ -49,7 +49,7 @@ static target_addr next_block(const struct image *image, const struct page *page
 {
 	uint64_t link = load_u64(image_bytes(image, block));
 	/* A build for Valgrind has keys, and plain links. */
-	if (G_LIKELY(link < TARGET_ADDRESS_END) || !are_keys(page->keys))
+	if (G_LIKELY(!are_keys(page->keys)) || !link || range_has(page->range, link))
 		return link;
 	link = link_unscramble(link, page->keys);
 	return link == page->list_end ? 0 : link;

@@ -22,12 +22,14 @@ static const struct version {
 		START_128 = 128,
 		START_384 = 384,
 	} start;
+	bool has_early_keys; /* they come before `used`, if there are any */
 } versions[] = {
-	{&from_2_0_3, 80, START_128},       {&from_2_0_9, 80, START_384},
-	{&from_2_0_9, 80, START_BY_BLOCKS}, /* 2.1.0 to 2.1.2, and CPython with the GIL */
-	{&from_2_0_9, 96, START_BY_BLOCKS}, /* free-threaded CPython */
-	{&from_2_0_9, 96, START_RECORDED},  /* 2.1.4 to 2.1.7 */
-	{&from_2_1_8, 96, START_RECORDED},
+	{&from_2_0_3, 80, .start = START_128, .has_early_keys = true},
+	{&from_2_0_9, 80, .start = START_384},
+	{&from_2_0_9, 80, .start = START_BY_BLOCKS}, /* 2.1.0 to 2.1.2, and CPython with the GIL */
+	{&from_2_0_9, 96, .start = START_BY_BLOCKS}, /* free-threaded CPython */
+	{&from_2_0_9, 96, .start = START_RECORDED},  /* 2.1.4 to 2.1.7 */
+	{&from_2_1_8, 96, .start = START_RECORDED},
 };
 
 /* Each version without keys, and with them. */
@@ -109,6 +111,11 @@ static bool read_span(const struct image *image, const struct segment *segment, 
 	if (!image_read(image, at, &slice, sizeof(slice)) ||
 	    !image_read(image, keys + segment->keys_size, &tail, sizeof(tail)))
 		return false;
+	if (version->has_early_keys) {
+		keys = at + offsetof(struct slice, old);
+		if (!image_read(image, keys + segment->keys_size, &slice.old, sizeof(slice.old)))
+			return false;
+	}
 	struct page *page = &span->page;
 	*page = (struct page){
 		.range = range_at(segment->range.start + index * SLICE_SIZE,
@@ -204,7 +211,7 @@ static void take_segment(struct mimalloc *mimalloc, const struct segment *segmen
 	uint64_t index = segment->own_slices, count = 0;
 	for (struct span span; index < segment->entry_count; index = index_after(segment, &span)) {
 		if (!read_span(mimalloc->image, segment, index, &span))
-			return pages_note_lost(mimalloc, segment->range.start + index * SLICE_SIZE);
+			return pages_list_lost(mimalloc, segment->range.start + index * SLICE_SIZE);
 		count += !span.is_free;
 		if (span.is_free) {
 			take_returnable(mimalloc, span.page.range);
@@ -212,7 +219,7 @@ static void take_segment(struct mimalloc *mimalloc, const struct segment *segmen
 			g_array_append_val(mimalloc->pages, span.page);
 			heaps_add(mimalloc, span.heap, segment->version->start != START_RECORDED);
 		} else {
-			pages_note_lost(mimalloc, span.page.range.start);
+			pages_list_lost(mimalloc, span.page.range.start);
 		}
 	}
 	/* A secure build keeps the last slice as a guard. */
@@ -220,7 +227,7 @@ static void take_segment(struct mimalloc *mimalloc, const struct segment *segmen
 		take_returnable(mimalloc,
 				range_at(segment->range.start + index * SLICE_SIZE, SLICE_SIZE));
 	if (count != segment->used)
-		pages_note_lost(mimalloc, segment->range.start);
+		pages_list_lost(mimalloc, segment->range.start);
 }
 
 /* A look at every 8192nd page. */
@@ -266,7 +273,7 @@ bool segments_read(struct mimalloc *mimalloc)
 			continue;
 		is_found = true;
 		if (!read_segment(image, *place, build, &segment)) {
-			pages_note_lost(mimalloc, *place);
+			pages_list_lost(mimalloc, *place);
 		} else if (segment.used) {
 			take_segment(mimalloc, &segment);
 			ranges_add(taken, segment.range);

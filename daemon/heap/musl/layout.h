@@ -1,4 +1,5 @@
-/* musl's malloc from 1.2.1 on, "mallocng", on x86-64: src/malloc/mallocng/meta.h and malloc.c. */
+/* musl's malloc of 1.2.1 to 1.2.5, "mallocng", on x86-64: src/malloc/mallocng/meta.h and malloc.c.
+ */
 #pragma once
 
 #include "base/address.h"
