@@ -70,9 +70,11 @@ static void *serve(void *data)
 
 static void start_workers(struct pool *pool, unsigned wanted)
 {
-	/* Signals belong to the event loop's thread. */
+	/* Signals belong to the event loop's thread, but for the faults of page_cache.h. */
 	sigset_t all, before;
 	sigfillset(&all);
+	sigdelset(&all, SIGSEGV);
+	sigdelset(&all, SIGBUS);
 	pthread_sigmask(SIG_SETMASK, &all, &before);
 	/* If the system refuses a thread, fewer workers give the same results. */
 	for (pool->count = 1; pool->count < wanted; pool->count++) {

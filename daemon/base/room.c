@@ -3,10 +3,17 @@
 #include <stdatomic.h>
 
 #include "stub/headroom.h"
+#include "stub/proc.h"
 
+/* For the target's growth, and for our own small allocations. */
 #define MARGIN (32 * MIB)
+/* The kernel can take cached pages back, so they may come closer to a limit. */
+#define CACHE_MARGIN (12 * MIB)
+#define LEAST_CACHE (8 * MIB)
+#define LIMIT_MARGIN (16 * MIB)
 
 static _Atomic pid_t local_target;
+static uint64_t limit = UINT64_MAX;
 
 void room_offer_as_victim(void)
 {
@@ -18,11 +25,50 @@ void room_share_with(pid_t target)
 	local_target = target;
 }
 
-uint64_t room_left(void)
+void room_set_limit(uint64_t bytes)
+{
+	limit = bytes;
+}
+
+static uint64_t less(uint64_t bytes, uint64_t taken)
+{
+	return bytes - MIN(bytes, taken);
+}
+
+static uint64_t measure_headroom(void)
 {
 	struct headroom_files files;
 	pid_t target = local_target;
 	headroom_locate(&files, "/proc", target > 0 ? target : getpid());
-	uint64_t bytes = headroom_measure_own(&files).bytes;
-	return bytes - MIN(bytes, MARGIN);
+	return headroom_measure_own(&files).bytes;
+}
+
+uint64_t room_left(void)
+{
+	return less(measure_headroom(), MARGIN);
+}
+
+uint64_t room_left_for_memory(void)
+{
+	char status[PROC_TEXT_SIZE];
+	proc_read_status(getpid(), status);
+	uint64_t held = (proc_number(status, "RssAnon:") + proc_number(status, "VmSwap:")) * KIB;
+	uint64_t room = room_left();
+	return MIN(room, less(limit, held + LIMIT_MARGIN));
+}
+
+uint64_t room_for_cache(void)
+{
+	uint64_t bytes = less(measure_headroom(), CACHE_MARGIN);
+	return MAX(bytes, LEAST_CACHE);
+}
+
+struct room_traffic room_measure_traffic(void)
+{
+	char io[PROC_TEXT_SIZE] = "", status[PROC_TEXT_SIZE];
+	proc_read(getpid(), "io", io, sizeof(io));
+	proc_read_status(getpid(), status);
+	return (struct room_traffic){proc_number(io, "read_bytes:"),
+				     proc_number(io, "write_bytes:"),
+				     proc_number(status, "RssFile:") * KIB};
 }

@@ -10,5 +10,23 @@ void room_offer_as_victim(void);
 /* Names a target on this host, whose limit the daemon may share. */
 void room_share_with(pid_t target);
 
-/* What the host and our cgroups have left, less a margin. */
+/* The most anonymous memory that the user lets us hold. */
+void room_set_limit(uint64_t bytes);
+
+/* What the host and our cgroups have left, less a margin. Cached files count as free. */
 uint64_t room_left(void);
+
+/* How much more anonymous memory that and the user's limit allow. */
+uint64_t room_left_for_memory(void);
+
+/* How much of our files may be in the page cache. */
+uint64_t room_for_cache(void);
+
+/* Running totals of the daemon's own, in bytes; 0 where the kernel does not tell. */
+struct room_traffic {
+	uint64_t read, dirtied; /* from a disk, and in the page cache */
+	uint64_t resident_files;
+};
+
+/* Cheap enough for each millisecond. */
+struct room_traffic room_measure_traffic(void);

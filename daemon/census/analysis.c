@@ -1,8 +1,6 @@
 #include "census/analysis.h"
 
-#include <inttypes.h>
-
-#include "base/room.h"
+#include "census/budget.h"
 #include "census/omitted.h"
 #include "census/unexplained.h"
 #include "heap/readers.h"
@@ -16,6 +14,9 @@ enum {
 	FOREST_BYTES_PER_OBJECT = 18,
 	PATTERNS_BYTES_PER_OBJECT = 4,
 	DOMINATORS_BYTES_PER_OBJECT = 32,
+	/* What has to stay in memory even if the arrays are spilled. */
+	SCATTERED_FOR_CENSUS = 5,
+	SCATTERED_FOR_PATHS = 14,
 };
 
 struct analysis *analysis_create(const struct analysis_options *options, GError **error)
@@ -55,20 +56,20 @@ static bool read_heap(struct analysis *analysis, GError **error)
 	analysis->notes = notes_create();
 	for (guint i = 0; i < image->advice->len; i++)
 		notes_add(analysis->notes, NOTE_ADVICE, "%s", (char *)image->advice->pdata[i]);
-	return heap_read(analysis->heap, image, analysis->notes, error);
+	big_array_measure_room();
+	bool is_read = heap_read(analysis->heap, image, analysis->notes, error);
+	/* Before its buffers take the time to be written out. */
+	if (image->mirror.is_spilled)
+		heap_trim(analysis->heap);
+	return is_read;
 }
 
-static bool check_room(const struct heap *heap, unsigned bytes_per_object, uint64_t held,
-		       GError **error)
+static bool make_room(const struct analysis *analysis, unsigned bytes_per_object,
+		      unsigned scattered_per_object, uint64_t held, GError **error)
 {
-	uint64_t needed = (uint64_t)heap->count * bytes_per_object;
-	uint64_t room = needed > held ? room_left() : 0;
-	return needed <= held + room ||
-	       error_set(error, ERROR_SKIPPED,
-			 "analysing %u objects takes %" PRIu64
-			 " MiB more, and heapcensus has room for %" PRIu64
-			 " MiB; give it more memory, or run it on another machine with --via",
-			 heap->count, (needed - held) >> 20, room >> 20);
+	uint64_t count = analysis->heap->count, bytes = count * bytes_per_object;
+	struct budget_need need = {count, bytes - MIN(bytes, held), count * scattered_per_object};
+	return budget_make_room(analysis->image, need, error);
 }
 
 /* What is kept from the sample before has its memory already. */
@@ -83,7 +84,8 @@ static struct owners *find_owners(struct analysis *analysis, GError **error)
 {
 	pool_enter_phase(analysis->pool, "owners");
 	struct owners_need need = owners_survey(analysis->graph, analysis->names, analysis->pool);
-	if (need.needs_typed && !check_room(analysis->heap, forest_lacks(analysis), 0, error))
+	if (need.needs_typed &&
+	    !make_room(analysis, forest_lacks(analysis), SCATTERED_FOR_PATHS, 0, error))
 		return NULL;
 	/* Fresh arrays need no clearing, and few of their pages are then touched. */
 	if (!need.needs_typed)
@@ -122,7 +124,7 @@ static bool name_objects(struct analysis *analysis, GError **error)
 
 static bool analyse_heap(struct analysis *analysis, GError **error)
 {
-	if (!check_room(analysis->heap, BYTES_PER_OBJECT, big_array_total(), error))
+	if (!make_room(analysis, BYTES_PER_OBJECT, SCATTERED_FOR_CENSUS, big_array_total(), error))
 		return false;
 	analysis->has_forest = analysis->has_dominators = false;
 	g_clear_pointer(&analysis->patterns, pattern_map_destroy);
@@ -159,15 +161,13 @@ static bool capture(struct analysis *analysis, struct source *source, uint64_t t
 			 plan);
 	if (analysis->spares_collections)
 		plan->moment.cleared_word = 0;
-	/* The rest is for finding the objects, whose number then tells what more is needed. */
-	uint64_t max_bytes = (room_left() + image_held_size(analysis->image)) / 4 * 3 + 1;
 	/* A stub refuses before it pauses the target. */
-	if (source_process(source)->is_live)
-		plan->max_bytes = max_bytes;
-	else
-		analysis->image->max_bytes = max_bytes;
+	plan->max_bytes = budget_plan_image(analysis->image);
 	pool_enter_phase(analysis->pool, "capture");
-	return source_capture(source, plan, ticket, analysis->image, error);
+	if (source_capture(source, plan, ticket, analysis->image, error))
+		return true;
+	budget_explain_skip(source, analysis->image, error);
+	return false;
 }
 
 /* Another capture would not cure a flaw that the one before had too. */
@@ -210,14 +210,15 @@ bool analysis_capture(struct analysis *analysis, struct source *source, uint64_t
 
 bool analysis_has_room_for_forest(const struct analysis *analysis, GError **error)
 {
-	return check_room(analysis->heap, forest_lacks(analysis) + PATTERNS_BYTES_PER_OBJECT, 0,
-			  error);
+	return make_room(analysis, forest_lacks(analysis) + PATTERNS_BYTES_PER_OBJECT,
+			 SCATTERED_FOR_PATHS, 0, error);
 }
 
 bool analysis_has_room_for_holders(const struct analysis *analysis, GError **error)
 {
 	unsigned dominators_lack = analysis->dominators ? 0 : DOMINATORS_BYTES_PER_OBJECT;
-	return check_room(analysis->heap, forest_lacks(analysis) + dominators_lack, 0, error);
+	return make_room(analysis, forest_lacks(analysis) + dominators_lack, SCATTERED_FOR_PATHS, 0,
+			 error);
 }
 
 const struct forest *analysis_forest(struct analysis *analysis)
@@ -253,6 +254,7 @@ const struct dominators *analysis_dominators(struct analysis *analysis)
 	if (!analysis->has_dominators)
 		dominators_build(analysis->dominators, analysis_forest(analysis));
 	analysis->has_dominators = true;
+	budget_end_stage();
 	return analysis->dominators;
 }
 

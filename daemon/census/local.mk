@@ -1,4 +1,5 @@
 daemon_libdaemon_a_SOURCES += daemon/census/analysis.c daemon/census/analysis.h
+daemon_libdaemon_a_SOURCES += daemon/census/budget.c daemon/census/budget.h
 daemon_libdaemon_a_SOURCES += daemon/census/by_source.c
 daemon_libdaemon_a_SOURCES += daemon/census/by_type2.c
 daemon_libdaemon_a_SOURCES += daemon/census/census.c daemon/census/census.h

@@ -5,6 +5,8 @@
 #include <string.h>
 #include <unistd.h>
 
+#include "base/room.h"
+#include "base/spill.h"
 #include "cli/help.h"
 #include "config.h"
 #include "report/text/message.h"
@@ -57,6 +59,19 @@ static bool check_debug_dirs(char **paths, GError **error)
 	return true;
 }
 
+static void say(const char *line)
+{
+	message_say("%s", line);
+}
+
+static int run(const struct command *command, const struct options *options, GError **error)
+{
+	if (command->bit & FOR_CAPTURING)
+		room_set_limit(options->memory);
+	spill_allow(options->spill_dir, say);
+	return command->run(options, error);
+}
+
 static int parse_and_run(const struct command *command, char **words, GError **error)
 {
 	struct options options;
@@ -66,7 +81,7 @@ static int parse_and_run(const struct command *command, char **words, GError **e
 			status = print_help(command, error);
 		else if (check_arguments(command, options.arguments, error) &&
 			 check_debug_dirs(options.debug_dirs, error))
-			status = command->run(&options, error);
+			status = run(command, &options, error);
 	}
 	options_release(&options);
 	return status;

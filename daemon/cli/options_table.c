@@ -1,5 +1,6 @@
 #include "cli/options_table.h"
 
+#include "base/spill.h"
 #include "run/tripwire.h"
 
 #define FIELD(name) offsetof(struct options, name)
@@ -68,6 +69,10 @@ const struct option_row options_table[] = {
 	 .help = "a debug file, or a folder to search for them by build-id; may be repeated"},
 	{"jobs", 'j', FOR_ANALYSING, OPTION_COUNT, FIELD(jobs), "N", .min = "1", .max = "256",
 	 .help = "how many threads analyse (default: one for each processor)"},
+	{"memory", 0, FOR_CAPTURING, OPTION_SIZE, FIELD(memory), "SIZE", .min = "32M",
+	 .help = "the most anonymous memory that heapcensus may hold; the rest goes to files (default: what its host and cgroup have left)"},
+	{"spill-dir", 0, FOR_CAPTURING, OPTION_PATH, FIELD(spill_dir), "DIR", .check = spill_check_folder,
+	 .help = "a folder on a disk, for what does not fit in memory; its files have no names (default: ~/.cache/heapcensus)"},
 
 	{"pause", 0, FOR_CAPTURING, OPTION_CHOICE, FIELD(pause), "auto|fork|copy", "auto",
 	 .help = "how the image is taken: from a copy-on-write child, or by copying while the target is stopped"},

@@ -54,7 +54,8 @@ struct options {
 	unsigned format; /* enum output_format */
 	uint64_t fail_above, fail_above_count;
 
-	uint64_t jobs;
+	uint64_t jobs, memory;
+	const char *spill_dir;
 	const char *hints;
 	char **debug_dirs;
 

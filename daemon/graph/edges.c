@@ -102,6 +102,7 @@ void edges_find(struct edges *edges, struct pool *pool, const struct heap *heap,
 	pool_run(pool, batches, find_batch, store);
 
 	edges->count = 0;
+	edges->object_count = heap->count;
 	for (struct edges_worker *local = store->per_worker;
 	     local < store->per_worker + pool_workers(pool); local++) {
 		big_array_reserve(&local->edges, (local->count + EDGES_SLACK) * sizeof(edge));

@@ -18,6 +18,7 @@ struct edges {
 	const uint32_t *starts; /* within the batch; a batch has one more entry, for its end */
 	const uint16_t *words;  /* per object: which words its edges come from; see scan.h */
 	uint64_t count;
+	object_id object_count;
 	struct edges_store *store;
 };
 
@@ -45,6 +46,18 @@ static inline const edge *edges_batch_end(const struct edges *edges, const struc
 PREFETCHER edges_prefetch_start(const struct edges *edges, object_id id)
 {
 	__builtin_prefetch(&edges->starts[id + (id >> EDGES_BATCH_SHIFT)]);
+}
+
+/*
+ * Starts to load an object's edges before it is known where they are. That halves the wait of a
+ * walk that cannot look ahead, if the batch's objects have about equally many.
+ */
+PREFETCHER edges_prefetch_guess(const struct edges *edges, object_id id)
+{
+	size_t batch = id >> EDGES_BATCH_SHIFT;
+	size_t last = MIN((batch + 1) * EDGES_BATCH, edges->object_count);
+	size_t guess = (size_t)edges->starts[last + batch] * (id % EDGES_BATCH) / EDGES_BATCH;
+	__builtin_prefetch(edges->batches[batch] + guess);
 }
 
 /* Scans every object, on all workers. `edges` starts zeroed, and reuses its memory after that. */

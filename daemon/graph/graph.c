@@ -3,7 +3,6 @@
 #include <string.h>
 
 #include "base/frontier.h"
-#include "base/room.h"
 
 enum {
 	/*
@@ -49,6 +48,11 @@ void graph_destroy(struct graph *graph)
 	g_free(graph);
 }
 
+static inline bool is_leap(object_id from, object_id to)
+{
+	return to - from + LEAP_IDS > 2 * LEAP_IDS;
+}
+
 /*
  * Marks a level's objects and pushes their targets. `reached` is tested here, in order of ids, and
  * not when pushing, where the accesses would be random.
@@ -66,7 +70,7 @@ static void mark(void *context, unsigned worker, const uint32_t *ids, size_t cou
 	edge gathered[GATHERED + FEW];
 	size_t used = 0;
 	if (count <= LOOKAHEAD_NARROW && worker == 0) {
-		marking->leaps += ids[0] - marking->last + LEAP_IDS > 2 * LEAP_IDS;
+		marking->leaps += is_leap(marking->last, ids[0]);
 		marking->last = ids[0];
 	}
 	lookahead_prefetch(&marking->graph->lookahead, &edges, ids, count,
@@ -114,6 +118,48 @@ void graph_reach(const struct graph *graph, const object_id *starts, size_t coun
 	mark_from_pushed(graph, reached, SIZE_MAX);
 }
 
+/* Whether a short walk from there stays narrow and keeps leaping, as on a shuffled list. */
+static bool starts_scattered_list(const struct graph *graph, object_id start)
+{
+	enum {
+		WALK = 96,
+		LEAST_LEVELS = 16
+	};
+	object_id met[WALK] = {start};
+	size_t count = 1, leaps = 0;
+	for (size_t next = 0, level_end = 1; next < count && count < WALK; next++) {
+		if (next == level_end) {
+			leaps += is_leap(met[next - 1], met[next]);
+			level_end = count;
+		}
+		struct edge_list list = edges_of(&graph->edges, met[next]);
+		for (uint32_t i = 0; i < MIN(list.count, WALK) && count < WALK; i++) {
+			object_id to = edge_target(list.at[i]);
+			size_t seen = 0;
+			while (seen < count && met[seen] != to)
+				seen++;
+			if (seen == count && !graph->reached[to])
+				met[count++] = to;
+		}
+	}
+	return leaps >= LEAST_LEVELS;
+}
+
+/* Marking does not meet what is lost, but naming and paths do. This judges by a sample. */
+static bool has_lost_lists(const struct graph *graph, size_t least_leaps)
+{
+	enum {
+		SAMPLES = 256
+	};
+	size_t count = graph->heap->count, found = 0;
+	for (uint32_t i = 1; i <= SAMPLES && count >= least_leaps; i++) {
+		object_id id = (uint64_t)(i * 0x9e3779b9) * count >> 32;
+		found += !graph->reached[id] && graph_counts(graph, id) &&
+			 starts_scattered_list(graph, id);
+	}
+	return found * count / SAMPLES >= least_leaps;
+}
+
 void graph_build(struct graph *graph, const struct heap *heap, struct notes *notes)
 {
 	struct graph_store *store = graph->store;
@@ -129,11 +175,14 @@ void graph_build(struct graph *graph, const struct heap *heap, struct notes *not
 	frontier_reset(store->frontier, heap->count);
 	for (size_t i = 0; i < graph->roots.count; i++)
 		frontier_push(store->frontier, 0, edge_target(graph->roots.at[i].to));
-	if (mark_from_pushed(graph, store->reached.data,
-			     MAX(MANY_LEAPS, heap->count / LEAPS_SHARE)))
+	size_t many_leaps = MAX(MANY_LEAPS, heap->count / LEAPS_SHARE);
+	if (mark_from_pushed(graph, store->reached.data, many_leaps) &&
+	    !has_lost_lists(graph, many_leaps))
 		return;
-	lookahead_build(&graph->lookahead, store->pool, &graph->edges, graph->reached, heap->count,
-			room_left() / ROOM_SHARE);
+	/* Scouts read in no order, which is worth it only where all is in memory. */
+	if (!big_array_is_spilling())
+		lookahead_build(&graph->lookahead, store->pool, &graph->edges, graph->reached,
+				heap->count, big_array_measure_room() / ROOM_SHARE);
 	mark_from_pushed(graph, store->reached.data, SIZE_MAX);
 }
 

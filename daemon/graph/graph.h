@@ -2,7 +2,7 @@
  * The roots, the edges between objects, and which objects the roots reach. All of it is
  * conservative unless a runtime knows better, and none of it depends on names. Reachability is a
  * parallel breadth-first marking (base/frontier.h). If that meets a long, scattered list, it stops
- * to build a lookahead, and goes on with prefetching.
+ * to build a lookahead, and goes on with prefetching. Lost lists get one too, for the later walks.
  */
 #pragma once
 
@@ -15,7 +15,7 @@ struct graph {
 	struct roots roots;
 	struct edges edges;
 	const uint8_t *reached;     /* per object: not 0 if a root reaches it */
-	struct lookahead lookahead; /* only if marking has met a long list */
+	struct lookahead lookahead; /* only if there is a long list */
 	struct graph_store *store;
 };
 

@@ -39,8 +39,10 @@ static void take_sheet(struct heap_store *store, struct heap_worker *local)
 	guint index = store->sheets_taken++;
 	g_array_set_size(store->sheets, MAX(store->sheets->len, index + 1));
 	struct big_array *sheet = &g_array_index(store->sheets, struct big_array, index);
-	local->next = big_array_reserve(
-		sheet, index < pool_workers(store->pool) ? SMALL_SHEET : 3 * HUGE_PAGE / 2);
+	/* Later ones are larger, since each takes a descriptor if it is spilled. */
+	size_t size = 3 * HUGE_PAGE / 2 * (size_t)(1 + index / 32);
+	local->next =
+		big_array_reserve(sheet, index < pool_workers(store->pool) ? SMALL_SHEET : size);
 	local->sheet_end = local->next + sheet->capacity / sizeof(uint64_t);
 	pthread_mutex_unlock(&store->sheets_lock);
 }

@@ -8,9 +8,17 @@
 
 #include "holders/lengauer_tarjan.h"
 
+/* An object with all that it dominates. */
+struct subtree {
+	uint32_t below; /* how many those are */
+	uint32_t place;
+};
+
 struct dominators_store {
 	struct pool *pool;
-	struct big_array immediate, retained, preorder, is_shared;
+	struct big_array immediate, preorder, counts, bytes_before;
+	/* Only while they are built. */
+	struct big_array shared, subtrees;
 	bool has_shared;
 };
 
@@ -26,9 +34,9 @@ void dominators_destroy(struct dominators *dominators)
 {
 	struct dominators_store *store = dominators->store;
 	big_array_release(&store->immediate);
-	big_array_release(&store->retained);
+	big_array_release(&store->counts);
 	big_array_release(&store->preorder);
-	big_array_release(&store->is_shared);
+	big_array_release(&store->bytes_before);
 	g_free(store);
 	g_free(dominators);
 }
@@ -43,37 +51,44 @@ static void start_batch(void *context, unsigned worker G_GNUC_UNUSED, size_t bat
 	const struct dominators *dominators = context;
 	const struct forest *forest = dominators->forest;
 	object_id *immediate = dominators->store->immediate.data;
-	struct retained *retained = dominators->store->retained.data;
-	for (object_id id = batch * EDGES_BATCH; id < batch_end(forest->graph, batch); id++) {
+	for (object_id id = batch * EDGES_BATCH; id < batch_end(forest->graph, batch); id++)
 		immediate[id] = forest_has(forest, id) ? forest_parent(forest, id) : NO_OBJECT;
-		uint64_t size = heap_size(forest->graph->heap, id);
-		retained[id] = (struct retained){graph_counts(forest->graph, id) ? size : 0, 1, 0};
-	}
+}
+
+/* What is lost keeps nothing alive that a root reaches. */
+static inline bool is_cross_edge(const struct dominators *dominators, object_id from, object_id to)
+{
+	const object_id *parents = dominators->immediate;
+	const uint8_t *reached = dominators->forest->graph->reached;
+	return parents[to] != from && parents[from] != to && to != from &&
+	       parents[to] != NO_OBJECT && (reached[from] || !reached[to]) &&
+	       forest_has(dominators->forest, from);
 }
 
 static void find_cross_edges(void *context, unsigned worker, size_t batch)
 {
 	const struct dominators *dominators = context;
 	const struct graph *graph = dominators->forest->graph;
-	const object_id *parents = dominators->immediate;
-	uint8_t *is_shared = dominators->store->is_shared.data;
+	uint64_t *shared = dominators->store->shared.data;
 	object_id first = batch * EDGES_BATCH, end = batch_end(graph, batch);
 	const edge *last = edges_batch_end(&graph->edges, graph->heap, first);
 	bool has_found = false;
 	for (object_id id = first; id < end; id++) {
 		struct edge_list list = edges_of(&graph->edges, id);
 		for (const edge *at = list.at; at < list.at + list.count; at++) {
-			if (last - at > 2 * PREFETCH_AHEAD)
-				__builtin_prefetch(&parents[edge_target(at[2 * PREFETCH_AHEAD])]);
+			/* In a dense graph most ends are soon known, and need no closer look. */
+			object_id later = edge_target(at[MIN(last - at - 1, 2 * PREFETCH_AHEAD)]);
+			if (!has_found || !bits_test(shared, later))
+				__builtin_prefetch(&dominators->immediate[later]);
 			object_id to = edge_target(*at);
-			if (parents[to] == id || parents[id] == to || to == id ||
-			    !lengauer_tarjan_needs_edge(graph, parents, id, to) ||
-			    !forest_has(dominators->forest, id))
+			if ((bits_test(shared, id) && bits_test(shared, to)) ||
+			    !is_cross_edge(dominators, id, to))
 				continue;
-			__atomic_store_n(&is_shared[id], 1, __ATOMIC_RELAXED);
-			__atomic_store_n(&is_shared[to], 1, __ATOMIC_RELAXED);
+			bits_set_atomically(shared, id);
+			bits_set_atomically(shared, to);
 			has_found = true;
 		}
+		has_found |= bits_test(shared, id);
 	}
 	if (has_found)
 		__atomic_store_n(&dominators->store->has_shared, true, __ATOMIC_RELAXED);
@@ -85,85 +100,97 @@ static void solve_shared(struct dominators *dominators)
 {
 	const struct forest *forest = dominators->forest;
 	object_id *immediate = dominators->store->immediate.data;
-	uint8_t *is_shared = dominators->store->is_shared.data;
+	uint64_t *shared = dominators->store->shared.data;
 	size_t count = 0;
 	for (size_t i = forest->count; i--;) {
+		__builtin_prefetch(&immediate[forest->order[i - MIN(i, 2 * PREFETCH_AHEAD)]]);
 		object_id id = forest->order[i];
-		if (!is_shared[id])
+		if (!bits_test(shared, id))
 			continue;
 		count++;
 		if (immediate[id] != NO_OBJECT)
-			is_shared[immediate[id]] = 1;
+			bits_set(shared, immediate[id]);
 	}
-	lengauer_tarjan_solve(forest->graph, is_shared, count, immediate);
+	lengauer_tarjan_solve(forest->graph, dominators->store->pool, shared, count, immediate);
 }
 
-PREFETCHER prefetch_on_the_way(const struct dominators *dominators, object_id near, object_id far)
+PREFETCHER prefetch_on_the_way(const object_id *immediate, const struct subtree *subtrees,
+			       object_id near, object_id far)
 {
-	__builtin_prefetch(&dominators->immediate[far]);
-	__builtin_prefetch(&dominators->retained[far], 1);
-	if (dominators->immediate[near] != NO_OBJECT)
-		__builtin_prefetch(&dominators->retained[dominators->immediate[near]], 1);
+	__builtin_prefetch(&immediate[far]);
+	__builtin_prefetch(&subtrees[far], 1);
+	if (immediate[near] != NO_OBJECT)
+		__builtin_prefetch(&subtrees[immediate[near]], 1);
 }
 
 /*
  * A dominator is on every path, so it is earlier in the forest's order too. On the way up each
  * object notes how far behind its dominator it will stand, which the way down turns into a place.
  */
-static void add_up(struct dominators *dominators)
+static void count_subtrees(const struct dominators *dominators, struct subtree *subtrees)
 {
 	const object_id *order = dominators->forest->order, *immediate = dominators->immediate;
-	struct retained *retained = dominators->store->retained.data, all = {0};
+	struct subtree all = {0};
 	for (size_t i = dominators->forest->count; i--;) {
 		if (i >= 2 * PREFETCH_AHEAD)
-			prefetch_on_the_way(dominators, order[i - PREFETCH_AHEAD],
+			prefetch_on_the_way(immediate, subtrees, order[i - PREFETCH_AHEAD],
 					    order[i - 2 * PREFETCH_AHEAD]);
 		object_id id = order[i];
-		struct retained *above =
-			immediate[id] == NO_OBJECT ? &all : &retained[immediate[id]];
-		retained[id].place = above->count;
-		above->bytes += retained[id].bytes;
-		above->count += retained[id].count;
+		struct subtree *above =
+			immediate[id] == NO_OBJECT ? &all : &subtrees[immediate[id]];
+		subtrees[id].place = above->below;
+		above->below += subtrees[id].below + 1;
 	}
 }
 
-static void place_objects(struct dominators *dominators)
+static void place_subtrees(const struct dominators *dominators, struct subtree *subtrees)
 {
 	const object_id *order = dominators->forest->order, *immediate = dominators->immediate;
-	struct retained *retained = dominators->store->retained.data;
 	for (size_t i = 0, count = dominators->forest->count; i < count; i++) {
 		if (i + 2 * PREFETCH_AHEAD < count)
-			prefetch_on_the_way(dominators, order[i + PREFETCH_AHEAD],
+			prefetch_on_the_way(immediate, subtrees, order[i + PREFETCH_AHEAD],
 					    order[i + 2 * PREFETCH_AHEAD]);
 		if (immediate[order[i]] != NO_OBJECT)
-			retained[order[i]].place += retained[immediate[order[i]]].place;
+			subtrees[order[i]].place += subtrees[immediate[order[i]]].place + 1;
 	}
 }
 
-static void list_batch(void *context, unsigned worker G_GNUC_UNUSED, size_t batch)
+static void list_objects(void *context, unsigned worker G_GNUC_UNUSED, size_t batch)
 {
 	const struct dominators *dominators = context;
 	const struct forest *forest = dominators->forest;
+	const struct subtree *subtrees = dominators->store->subtrees.data;
 	object_id *preorder = dominators->store->preorder.data;
-	for (object_id id = batch * EDGES_BATCH; id < batch_end(forest->graph, batch); id++)
-		if (forest_has(forest, id))
-			preorder[dominators->retained[id].place] = id;
+	uint32_t *counts = dominators->store->counts.data;
+	for (object_id id = batch * EDGES_BATCH; id < batch_end(forest->graph, batch); id++) {
+		if (forest_has(forest, id)) {
+			preorder[subtrees[id].place] = id;
+			counts[subtrees[id].place] = subtrees[id].below + 1;
+		}
+	}
 }
 
-void dominators_build(struct dominators *dominators, const struct forest *forest)
+static void list_sizes(void *context, unsigned worker G_GNUC_UNUSED, size_t batch)
+{
+	const struct dominators *dominators = context;
+	const struct graph *graph = dominators->forest->graph;
+	const struct subtree *subtrees = dominators->store->subtrees.data;
+	uint64_t *sizes = (uint64_t *)dominators->store->bytes_before.data + 1;
+	for (object_id id = batch * EDGES_BATCH; id < batch_end(graph, batch); id++)
+		if (forest_has(dominators->forest, id))
+			sizes[subtrees[id].place] =
+				graph_counts(graph, id) ? heap_size(graph->heap, id) : 0;
+}
+
+static void find_immediate(struct dominators *dominators)
 {
 	struct dominators_store *store = dominators->store;
-	const struct graph *graph = forest->graph;
+	const struct graph *graph = dominators->forest->graph;
 	size_t count = graph->heap->count, batches = pool_tasks_for(count, EDGES_BATCH);
-	pool_enter_phase(store->pool, "dominators");
-	object_id *immediate = big_array_reserve(&store->immediate, count * sizeof(object_id));
-	*dominators = (struct dominators){
-		forest, immediate,
-		big_array_reserve(&store->retained, count * sizeof(struct retained)),
-		big_array_reserve(&store->preorder, count * sizeof(object_id)), store};
-	big_array_zeroed(&store->is_shared, count);
+	object_id *immediate = big_array_scattered(&store->immediate, count * sizeof(object_id));
+	dominators->immediate = immediate;
+	big_array_zeroed(&store->shared, bits_size(count));
 	store->has_shared = false;
-
 	pool_run(store->pool, batches, start_batch, dominators);
 	/* The forest may have preferred a longer path with better names. */
 	for (size_t i = 0; i < graph->roots.count; i++)
@@ -171,10 +198,39 @@ void dominators_build(struct dominators *dominators, const struct forest *forest
 	pool_run(store->pool, batches, find_cross_edges, dominators);
 	if (store->has_shared)
 		solve_shared(dominators);
-	add_up(dominators);
-	place_objects(dominators);
-	pool_run(store->pool, batches, list_batch, dominators);
-	pool_enter_phase(store->pool, NULL);
+	big_array_release(&store->shared);
+}
+
+/* Each step writes to 8 bytes per object, which is all that must be in memory if that is short. */
+static void list_in_preorder(struct dominators *dominators)
+{
+	struct dominators_store *store = dominators->store;
+	size_t objects = dominators->forest->graph->heap->count, count = dominators->forest->count;
+	size_t batches = pool_tasks_for(objects, EDGES_BATCH);
+	struct subtree *subtrees = big_array_zeroed(&store->subtrees, objects * sizeof(*subtrees));
+	count_subtrees(dominators, subtrees);
+	place_subtrees(dominators, subtrees);
+
+	dominators->preorder = big_array_scattered(&store->preorder, count * sizeof(object_id));
+	dominators->counts = big_array_scattered(&store->counts, count * sizeof(uint32_t));
+	pool_run(store->pool, batches, list_objects, dominators);
+
+	uint64_t *sums = big_array_scattered(&store->bytes_before, (count + 1) * sizeof(*sums));
+	dominators->bytes_before = sums;
+	pool_run(store->pool, batches, list_sizes, dominators);
+	big_array_release(&store->subtrees);
+	sums[0] = 0;
+	for (size_t place = 0; place < count; place++)
+		sums[place + 1] += sums[place];
+}
+
+void dominators_build(struct dominators *dominators, const struct forest *forest)
+{
+	pool_enter_phase(dominators->store->pool, "dominators");
+	dominators->forest = forest;
+	find_immediate(dominators);
+	list_in_preorder(dominators);
+	pool_enter_phase(dominators->store->pool, NULL);
 }
 
 uint64_t *dominators_sum_groups(const struct dominators *dominators, const uint32_t *group_of,
@@ -186,17 +242,13 @@ uint64_t *dominators_sum_groups(const struct dominators *dominators, const uint3
 	counted_until[0] = UINT32_MAX;
 	const object_id *preorder = dominators->preorder;
 	for (size_t i = 0, count = dominators->forest->count; i < count; i++) {
-		if (i + 2 * PREFETCH_AHEAD < count) {
+		if (i + 2 * PREFETCH_AHEAD < count)
 			__builtin_prefetch(&group_of[preorder[i + 2 * PREFETCH_AHEAD]]);
-			if (i + PREFETCH_AHEAD >=
-			    counted_until[group_of[preorder[i + PREFETCH_AHEAD]]])
-				__builtin_prefetch(
-					&dominators->retained[preorder[i + PREFETCH_AHEAD]]);
-		}
 		uint32_t group = group_of[preorder[i]];
 		if (i >= counted_until[group]) {
-			sums[group] += dominators->retained[preorder[i]].bytes;
-			counted_until[group] = i + dominators->retained[preorder[i]].count;
+			struct retained retained = dominators_retained(dominators, i);
+			sums[group] += retained.bytes;
+			counted_until[group] = i + retained.count;
 		}
 	}
 	g_free(counted_until);

@@ -6,22 +6,30 @@
 
 #include "holders/forest.h"
 
+struct dominators {
+	const struct forest *forest;
+	/* Per object of the forest. NO_OBJECT if only the roots together dominate it. */
+	const object_id *immediate;
+
+	/* Per place in a list of the forest's objects, each followed by those that it dominates. */
+	const object_id *preorder;
+	const uint32_t *counts;
+	const uint64_t *bytes_before; /* of all earlier places; with one more entry, for the end */
+	struct dominators_store *store;
+};
+
 /* An object and all that it dominates. */
 struct retained {
 	uint64_t bytes;
-	uint32_t count; /* how many entries of `preorder` they take */
-	uint32_t place; /* of the first */
+	uint32_t count; /* how many places they take */
 };
 
-struct dominators {
-	const struct forest *forest;
-	/* Per object of the forest. */
-	const object_id *immediate; /* NO_OBJECT if only the roots together dominate it */
-	const struct retained *retained;
-
-	const object_id *preorder; /* the forest's objects, each followed by those it dominates */
-	struct dominators_store *store;
-};
+static inline struct retained dominators_retained(const struct dominators *dominators, size_t place)
+{
+	const uint64_t *before = dominators->bytes_before + place;
+	uint32_t count = dominators->counts[place];
+	return (struct retained){before[count] - before[0], count};
+}
 
 struct dominators *dominators_create(struct pool *pool);
 void dominators_destroy(struct dominators *dominators);

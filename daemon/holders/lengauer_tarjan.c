@@ -1,7 +1,12 @@
 /*
- * Lengauer and Tarjan, "A fast algorithm for finding dominators in a flowgraph" (1979), in its
- * simple form and with explicit stacks. Semi-NCA is often quicker, but takes quadratic time on a
- * list whose payloads are in an index too, which is an everyday heap.
+ * Semidominators as in Lengauer and Tarjan, "A fast algorithm for finding dominators in a
+ * flowgraph" (1979), and from those the dominators as in Georgiadis's Semi-NCA. That one climbs the
+ * dominator tree, which takes quadratic time on a list whose payloads are in an index too; here it
+ * is a binary search.
+ *
+ * The time goes to cache misses. So the depth-first search reads nothing but a bitmap for each
+ * edge, all workers then sort the edges by their targets, and the rest goes through arrays in
+ * order.
  */
 #include "holders/lengauer_tarjan.h"
 
@@ -11,174 +16,296 @@ enum {
 	TOP
 };
 
+enum {
+	EDGE_QUEUE = 256
+};
+
 struct vertex {
-	uint32_t ancestor; /* its parent, until paths are compressed */
-	uint32_t semi;
-	uint32_t best, best_semi; /* of the least semidominator on the way to `ancestor` */
-	uint32_t predecessors;    /* those with higher numbers: a list */
-	uint32_t bucket;          /* a list, linked by `dominator` until that is known */
-	uint32_t dominator;
 	object_id id;
+	uint32_t parent;
 };
 
-struct predecessor {
-	uint32_t from, next;
+struct incoming {
+	uint32_t semi;  /* at first, the lowest of the predecessors with lower numbers */
+	uint32_t later; /* the other predecessors: their count, then where they start in the list */
 };
 
-struct frame {
-	uint32_t vertex, edges_done;
+/* A vertex whose semidominator is known, with a shortcut up the tree. */
+struct shortcut {
+	uint32_t ancestor;
+	uint32_t least_semi; /* from here up to that, which is left out */
+};
+
+/* The three walks share one stack. */
+union frame {
+	struct searching {
+		const edge *next;
+		uint32_t left, vertex;
+	} searching;
+	/* The children of a vertex that are done, with all below them. */
+	struct family {
+		uint32_t parent, end, least_semi;
+	} family;
+	struct undo {
+		uint32_t vertex, length, overwritten;
+	} undo;
 };
 
 struct solver {
 	const struct graph *graph;
-	const uint8_t *is_shared;
-	object_id *parents;
+	const uint64_t *shared;
+	uint64_t *unvisited;
 	uint32_t *numbers; /* per object */
+	uint32_t last, first_lost;
 	struct vertex *vertices;
-	uint32_t last, last_predecessor;
-	struct big_array predecessors;
-	struct frame *stack;
+	struct incoming *incoming;
+	uint32_t *predecessors; /* NULL while they are counted */
+	union frame *stack;
 };
 
-static uint32_t add_vertex(struct solver *solver, object_id id, uint32_t parent)
+static struct searching add_vertex(struct solver *solver, object_id id, uint32_t parent)
 {
-	uint32_t number = solver->numbers[id] = ++solver->last;
-	solver->vertices[number] = (struct vertex){.ancestor = parent, .semi = parent, .id = id};
-	return number;
-}
-
-static void add_edge(struct solver *solver, uint32_t from, uint32_t to)
-{
-	struct vertex *vertex = &solver->vertices[to];
-	if (from <= to) {
-		vertex->semi = MIN(vertex->semi, from);
-		return;
-	}
-	if (++solver->last_predecessor == UINT32_MAX)
-		g_error("cannot find dominators among more than 4 billion shared pointers");
-	struct predecessor *all = big_array_reserve(
-		&solver->predecessors, (solver->last_predecessor + (size_t)1) * sizeof(*all));
-	all[solver->last_predecessor] = (struct predecessor){from, vertex->predecessors};
-	vertex->predecessors = solver->last_predecessor;
-}
-
-PREFETCHER prefetch_object(const struct solver *solver, edge to)
-{
-	__builtin_prefetch(&solver->numbers[edge_target(to)]);
-	__builtin_prefetch(&solver->parents[edge_target(to)]);
-	edges_prefetch_start(&solver->graph->edges, edge_target(to));
-}
-
-/* Goes on through the frame's edges, up to one that leads to a new vertex. */
-static uint32_t find_child(struct solver *solver, struct frame *frame)
-{
-	enum {
-		AHEAD = 8
-	};
-	object_id id = solver->vertices[frame->vertex].id;
-	struct edge_list list = edges_of(&solver->graph->edges, id);
-	for (uint32_t i = 0; !frame->edges_done && i < MIN(list.count, AHEAD); i++)
-		prefetch_object(solver, list.at[i]);
-	while (frame->edges_done < list.count) {
-		if (frame->edges_done + AHEAD < list.count)
-			prefetch_object(solver, list.at[frame->edges_done + AHEAD]);
-		object_id to = edge_target(list.at[frame->edges_done++]);
-		if (!solver->is_shared[to] ||
-		    !lengauer_tarjan_needs_edge(solver->graph, solver->parents, id, to))
-			continue;
-		if (!solver->numbers[to])
-			return add_vertex(solver, to, frame->vertex);
-		add_edge(solver, frame->vertex, solver->numbers[to]);
-	}
-	return NONE;
+	const struct graph *graph = solver->graph;
+	lookahead_prefetch(&graph->lookahead, &graph->edges, &id, 1,
+			   LOOKAHEAD_TABLES(LOOKAHEAD_TABLE(solver->numbers)));
+	bits_clear(solver->unvisited, id);
+	solver->numbers[id] = ++solver->last;
+	solver->vertices[solver->last] = (struct vertex){id, parent};
+	struct edge_list list = edges_of(&graph->edges, id);
+	return (struct searching){list.at, list.count, solver->last};
 }
 
 static void number_from(struct solver *solver, object_id start)
 {
-	solver->stack[0] = (struct frame){add_vertex(solver, start, TOP), 0};
-	for (size_t depth = 1; depth;) {
-		uint32_t child = find_child(solver, &solver->stack[depth - 1]);
-		if (child)
-			solver->stack[depth++] = (struct frame){child, 0};
-		else
-			depth--;
-	}
-}
-
-/* Compresses the way up from a vertex through those that are done, which are `done` and higher. */
-static const struct vertex *evaluate(struct solver *solver, uint32_t number, uint32_t done)
-{
-	struct vertex *vertices = solver->vertices;
-	size_t depth = 0;
-	for (uint32_t at = number; vertices[at].ancestor >= done; at = vertices[at].ancestor)
-		solver->stack[depth++].vertex = at;
-	while (depth--) {
-		struct vertex *vertex = &vertices[solver->stack[depth].vertex];
-		const struct vertex *above = &vertices[vertex->ancestor];
-		if (above->best_semi < vertex->best_semi) {
-			vertex->best = above->best;
-			vertex->best_semi = above->best_semi;
+	const struct edges *edges = &solver->graph->edges;
+	union frame *stack = solver->stack;
+	struct searching at = add_vertex(solver, start, TOP);
+	for (size_t depth = 0; at.left || depth;) {
+		if (!at.left) {
+			at = stack[--depth].searching;
+			__builtin_prefetch(
+				stack[depth - MIN(depth, PREFETCH_AHEAD)].searching.next);
 		}
-		vertex->ancestor = above->ancestor;
+		/* For a large array, whose elements are visited one after the other. */
+		if (at.left > 2 * PREFETCH_AHEAD) {
+			edges_prefetch_start(edges, edge_target(at.next[2 * PREFETCH_AHEAD]));
+			__builtin_prefetch(
+				edges_of(edges, edge_target(at.next[PREFETCH_AHEAD])).at);
+		}
+		object_id to = edge_target(*at.next++);
+		at.left--;
+		if (!bits_test(solver->unvisited, to))
+			continue;
+		edges_prefetch_guess(edges, to);
+		if (at.left)
+			stack[depth++].searching = at;
+		at = add_vertex(solver, to, at.vertex);
 	}
-	return &vertices[number];
 }
 
-/* Each gets its dominator, or else a vertex that has the same one. */
-static void empty_bucket(struct solver *solver, uint32_t semi)
+static void number_vertices(struct solver *solver, const object_id *parents)
 {
-	for (uint32_t number = solver->vertices[semi].bucket, next; number; number = next) {
-		const struct vertex *least = evaluate(solver, number, semi + 1);
-		next = solver->vertices[number].dominator;
-		solver->vertices[number].dominator = least->best_semi < semi ? least->best : semi;
-	}
+	const struct graph *graph = solver->graph;
+	size_t count = graph->heap->count;
+	FOR_EACH_BIT (id, solver->shared, 0, count)
+		if (parents[id] != NO_OBJECT)
+			bits_set(solver->unvisited, id);
+	FOR_EACH_BIT (id, solver->shared, 0, count)
+		if (parents[id] == NO_OBJECT && graph->reached[id])
+			number_from(solver, id);
+	solver->first_lost = solver->last + 1;
+	FOR_EACH_BIT (id, solver->shared, 0, count)
+		if (parents[id] == NO_OBJECT && !graph->reached[id])
+			number_from(solver, id);
 }
 
-static void find_semidominators(struct solver *solver)
+struct queued_edge {
+	uint32_t from, to; /* `to` is an object, then its number, then a place in the list */
+};
+
+static void lower_semi(struct incoming *incoming, uint32_t from)
 {
-	const struct predecessor *predecessors = solver->predecessors.data;
+	uint32_t semi = __atomic_load_n(&incoming->semi, __ATOMIC_RELAXED);
+	while (from < semi && !__atomic_compare_exchange_n(&incoming->semi, &semi, from, true,
+							   __ATOMIC_RELAXED, __ATOMIC_RELAXED))
+		;
+}
+
+/* Each loop starts the loads that the next one needs. */
+static void take_edges(const struct solver *solver, struct queued_edge *queue, size_t count)
+{
+	struct queued_edge forward[EDGE_QUEUE];
+	size_t forward_count = 0, back_count = 0;
+	for (size_t i = 0; i < count; i++) {
+		struct queued_edge found = {queue[i].from, solver->numbers[queue[i].to]};
+		uint32_t lowest = found.from >= solver->first_lost ? solver->first_lost : TOP;
+		forward[forward_count] = queue[back_count] = found;
+		forward_count += found.from < found.to;
+		back_count += (found.from > found.to) & (found.to >= lowest);
+	}
+	for (size_t i = 0; i < back_count; i++)
+		__builtin_prefetch(&solver->incoming[queue[i].to], 1);
+	if (!solver->predecessors) {
+		for (size_t i = 0; i < forward_count; i++)
+			__builtin_prefetch(&solver->incoming[forward[i].to], 1);
+		for (size_t i = 0; i < back_count; i++)
+			__atomic_add_fetch(&solver->incoming[queue[i].to].later, 1,
+					   __ATOMIC_RELAXED);
+		for (size_t i = 0; i < forward_count; i++)
+			lower_semi(&solver->incoming[forward[i].to], forward[i].from);
+		return;
+	}
+	for (size_t i = 0; i < back_count; i++) {
+		queue[i].to = __atomic_sub_fetch(&solver->incoming[queue[i].to].later, 1,
+						 __ATOMIC_RELAXED);
+		__builtin_prefetch(&solver->predecessors[queue[i].to], 1);
+	}
+	for (size_t i = 0; i < back_count; i++)
+		solver->predecessors[queue[i].to] = queue[i].from;
+}
+
+static void take_edges_of_batch(void *context, unsigned worker G_GNUC_UNUSED, size_t batch)
+{
+	const struct solver *solver = context;
+	struct queued_edge queue[EDGE_QUEUE];
+	size_t count = 0, end = MIN((batch + 1) * EDGES_BATCH, solver->graph->heap->count);
+	FOR_EACH_BIT (id, solver->shared, batch * EDGES_BATCH, end) {
+		struct edge_list list = edges_of(&solver->graph->edges, id);
+		for (uint32_t i = 0; i < list.count; i++) {
+			object_id to = edge_target(list.at[i]);
+			__builtin_prefetch(&solver->numbers[to]);
+			queue[count++] = (struct queued_edge){solver->numbers[id], to};
+			if (count == EDGE_QUEUE) {
+				take_edges(solver, queue, count);
+				count = 0;
+			}
+		}
+	}
+	take_edges(solver, queue, count);
+}
+
+/* A counting sort of the edges that lead to a lower number. */
+static void list_predecessors(struct solver *solver, struct pool *pool, struct big_array *list)
+{
+	size_t batches = pool_tasks_for(solver->graph->heap->count, EDGES_BATCH);
+	for (uint32_t number = TOP + 1; number <= solver->last; number++)
+		solver->incoming[number] = (struct incoming){solver->vertices[number].parent, 0};
+	pool_run(pool, batches, take_edges_of_batch, solver);
+	uint64_t end = 0;
+	for (uint32_t number = TOP + 1; number <= solver->last; number++)
+		solver->incoming[number].later = end += solver->incoming[number].later;
+	if (end > UINT32_MAX)
+		g_error("cannot find dominators among more than 4 billion shared pointers");
+	solver->incoming[solver->last + 1].later = end;
+	solver->predecessors = big_array_scattered(list, end * sizeof(uint32_t));
+	if (end)
+		pool_run(pool, batches, take_edges_of_batch, solver);
+}
+
+/*
+ * Lowers `semi` to the least semidominator on the way up from `at`, while that is above `number`.
+ * It halves the path as it goes, and stops at `floor`, below which there is known to be none.
+ */
+static inline uint32_t climb(struct shortcut *shortcuts, uint32_t at, uint32_t number,
+			     uint32_t semi, uint32_t floor)
+{
+	for (; at > number && semi > floor; at = shortcuts[at].ancestor) {
+		struct shortcut *here = &shortcuts[at];
+		if (here->ancestor > number && here->least_semi > floor) {
+			struct shortcut above = shortcuts[here->ancestor];
+			*here = (struct shortcut){above.ancestor,
+						  MIN(here->least_semi, above.least_semi)};
+		}
+		semi = MIN(semi, here->least_semi);
+	}
+	return semi;
+}
+
+/*
+ * In a dense graph nearly all vertices have the same semidominator. The least one in a vertex's
+ * subtree is a floor for the climbs from there, and so spares most of them.
+ */
+static void find_semidominators(struct solver *solver, struct shortcut *shortcuts)
+{
+	const uint32_t *predecessors = solver->predecessors;
+	struct incoming *incoming = solver->incoming;
+	union frame *top = solver->stack;
+	top->family = (struct family){NONE, 0, 0};
 	for (uint32_t number = solver->last; number > TOP; number--) {
-		struct vertex *vertex = &solver->vertices[number];
-		empty_bucket(solver, number);
-		for (uint32_t at = vertex->predecessors; at; at = predecessors[at].next) {
-			uint32_t semi =
-				evaluate(solver, predecessors[at].from, number + 1)->best_semi;
-			vertex->semi = MIN(vertex->semi, semi);
+		struct family below = {number, number + 1, UINT32_MAX};
+		if (top->family.parent == number)
+			below = top--->family;
+		uint32_t semi = incoming[number].semi, parent = solver->vertices[number].parent;
+		for (uint32_t i = incoming[number + 1].later; i-- > incoming[number].later;) {
+			if (i >= 4 * PREFETCH_AHEAD) {
+				__builtin_prefetch(
+					&shortcuts[predecessors[i - 4 * PREFETCH_AHEAD]]);
+				uint32_t soon = predecessors[i - PREFETCH_AHEAD];
+				__builtin_prefetch(
+					&shortcuts[shortcuts[MAX(soon, number)].ancestor]);
+			}
+			semi = climb(shortcuts, predecessors[i], number, semi,
+				     predecessors[i] < below.end ? below.least_semi : TOP);
 		}
-		vertex->best = number;
-		vertex->best_semi = vertex->semi;
-		vertex->dominator = solver->vertices[vertex->semi].bucket;
-		solver->vertices[vertex->semi].bucket = number;
+		incoming[number].semi = semi;
+		shortcuts[number] = (struct shortcut){parent, semi};
+		if (top->family.parent != parent)
+			(++top)->family = (struct family){parent, below.end, UINT32_MAX};
+		top->family.least_semi = MIN(top->family.least_semi, MIN(semi, below.least_semi));
 	}
-	empty_bucket(solver, TOP);
 }
 
-void lengauer_tarjan_solve(const struct graph *graph, const uint8_t *is_shared, size_t count,
-			   object_id *parents)
+/*
+ * A vertex's dominator is the last of its parent's dominators, the parent included, that is not
+ * past its semidominator. `chain` has those of the current vertex. Going down to a child overwrites
+ * one entry, which going back up restores.
+ */
+static void find_dominators(const struct solver *solver, uint32_t *chain, object_id *parents)
 {
-	struct big_array numbers = {0}, vertices = {0}, stack = {0};
-	struct solver solver = {
-		.graph = graph,
-		.is_shared = is_shared,
-		.parents = parents,
-		.numbers = big_array_zeroed(&numbers, graph->heap->count * sizeof(uint32_t)),
-		.vertices = big_array_zeroed(&vertices, (TOP + 1 + count) * sizeof(struct vertex)),
-		.last = TOP,
-		.stack = big_array_reserve(&stack, count * sizeof(struct frame)),
-	};
-	solver.vertices[TOP].id = NO_OBJECT;
-	for (object_id id = 0; id < graph->heap->count; id++)
-		if (is_shared[id] && parents[id] == NO_OBJECT)
-			number_from(&solver, id);
-	find_semidominators(&solver);
-	for (uint32_t number = TOP + 1; number <= solver.last; number++) {
-		struct vertex *vertex = &solver.vertices[number];
-		if (vertex->dominator != vertex->semi)
-			vertex->dominator = solver.vertices[vertex->dominator].dominator;
-		parents[vertex->id] = solver.vertices[vertex->dominator].id;
+	union frame *top = solver->stack;
+	top->undo.vertex = chain[0] = TOP;
+	uint32_t length = 1;
+	for (uint32_t number = TOP + 1; number <= solver->last; number++) {
+		const struct vertex *vertex = &solver->vertices[number];
+		if (number + 2 * PREFETCH_AHEAD <= solver->last)
+			__builtin_prefetch(&parents[vertex[2 * PREFETCH_AHEAD].id], 1);
+		for (; top->undo.vertex != vertex->parent; top--) {
+			chain[length - 1] = top->undo.overwritten;
+			length = top->undo.length;
+		}
+		uint32_t semi = solver->incoming[number].semi;
+		uint32_t kept = semi == vertex->parent ? length
+						       : COUNT_LEADING(i, length, chain[i] <= semi);
+		parents[vertex->id] = solver->vertices[chain[kept - 1]].id;
+		(++top)->undo = (struct undo){number, length, chain[kept]};
+		chain[kept] = number;
+		length = kept + 1;
 	}
+}
+
+void lengauer_tarjan_solve(const struct graph *graph, struct pool *pool, const uint64_t *shared,
+			   size_t count, object_id *parents)
+{
+	struct big_array numbers = {0}, unvisited = {0}, vertices = {0}, stack = {0};
+	struct big_array incoming = {0}, predecessors = {0}, scratch = {0};
+	size_t objects = graph->heap->count, entries = TOP + count + 2;
+	struct solver solver = {.graph = graph, .shared = shared, .last = TOP};
+	solver.numbers = big_array_zeroed(&numbers, objects * sizeof(uint32_t));
+	solver.unvisited = big_array_zeroed(&unvisited, bits_size(objects));
+	solver.vertices = big_array_reserve(&vertices, entries * sizeof(struct vertex));
+	solver.stack = big_array_reserve(&stack, entries * sizeof(union frame));
+	solver.vertices[TOP].id = NO_OBJECT;
+	number_vertices(&solver, parents);
+	big_array_release(&unvisited);
+
+	solver.incoming = big_array_scattered(&incoming, entries * sizeof(struct incoming));
+	list_predecessors(&solver, pool, &predecessors);
 	big_array_release(&numbers);
+	find_semidominators(&solver, big_array_zeroed(&scratch, entries * sizeof(struct shortcut)));
+	big_array_release(&predecessors);
+	find_dominators(&solver, scratch.data, parents);
+	big_array_release(&scratch);
+	big_array_release(&incoming);
 	big_array_release(&vertices);
 	big_array_release(&stack);
-	big_array_release(&solver.predecessors);
 }

@@ -22,39 +22,63 @@ struct search {
 	const struct names *names;
 	const struct keys *keys;
 	uint8_t *states;
-	GArray *stack, *heads;
+	object_id *queue; /* with room for all lost objects */
+	GArray *heads;
 };
 
-static GArray *list_lost(const struct graph *graph)
+/* The first object from `id` on that is in that state, or NO_OBJECT. */
+static object_id next_in(const struct search *search, enum state state, object_id id)
 {
-	GArray *lost = ARRAY_OF(object_id);
+	const uint8_t *at = memchr(search->states + id, state, search->graph->heap->count - id);
+	return at ? (object_id)(at - search->states) : NO_OBJECT;
+}
+
+#define FOR_EACH_IN_STATE(id, search, state)                                                       \
+	for (object_id id = next_in(search, state, 0); (id) != NO_OBJECT;                          \
+	     (id) = next_in(search, state, (id) + 1))
+
+/* Returns how many there are. */
+static size_t mark_lost(const struct graph *graph, uint8_t *states)
+{
+	size_t count = 0;
 	const uint8_t *end = graph->reached + graph->heap->count;
 	for (const uint8_t *at = graph->reached; (at = memchr(at, 0, end - at)); at++) {
 		object_id id = at - graph->reached;
-		if (graph_counts(graph, id))
-			g_array_append_val(lost, id);
+		states[id] = graph_counts(graph, id) ? LOST : NOT_LOST;
+		count += states[id] == LOST;
 	}
-	return lost;
+	return count;
 }
 
-/* Changes the state of `start`, and of all that it reaches through objects in the state `from`. */
+/*
+ * Changes the state of `start`, and of all that it reaches through objects in the state `from`. It
+ * goes breadth first, so that the queue tells what to prefetch.
+ */
 static void flood(struct search *search, object_id start, enum state from, enum state to)
 {
-	GArray *stack = search->stack;
-	search->states[start] = to;
-	for (object_id id = start;;) {
-		struct edge_list list = edges_of(&search->graph->edges, id);
+	const struct edges *edges = &search->graph->edges;
+	uint8_t *states = search->states;
+	object_id *queue = search->queue;
+	states[queue[0] = start] = to;
+	for (size_t next = 0, end = 1; next < end;) {
+		object_id id = queue[next++];
+		if (next + 2 * PREFETCH_AHEAD < end) {
+			edges_prefetch_start(edges, queue[next + 2 * PREFETCH_AHEAD]);
+			__builtin_prefetch(edges_of(edges, queue[next + PREFETCH_AHEAD]).at);
+		} else {
+			lookahead_prefetch(&search->graph->lookahead, edges, &id, 1,
+					   LOOKAHEAD_TABLES(LOOKAHEAD_TABLE(states)));
+		}
+		if (next == end)
+			next = end = 0;
+		struct edge_list list = edges_of(edges, id);
 		for (uint32_t i = 0; i < list.count; i++) {
 			object_id target = edge_target(list.at[i]);
-			if (search->states[target] == from) {
-				search->states[target] = to;
-				g_array_append_val(stack, target);
+			if (states[target] == from) {
+				states[target] = to;
+				queue[end++] = target;
 			}
 		}
-		if (!stack->len)
-			return;
-		id = g_array_index(stack, object_id, stack->len - 1);
-		g_array_set_size(stack, stack->len - 1);
 	}
 }
 
@@ -64,28 +88,28 @@ static void add_head(struct search *search, object_id id, enum state from)
 	flood(search, id, from, COVERED);
 }
 
-static void find_plain_heads(struct search *search, const object_id *lost, size_t count)
+static void find_plain_heads(struct search *search)
 {
-	for (size_t i = 0; i < count; i++)
-		search->states[lost[i]] = LOST;
-	for (size_t i = 0; i < count; i++) {
-		struct edge_list list = edges_of(&search->graph->edges, lost[i]);
+	const struct graph *graph = search->graph;
+	uint8_t *states = search->states;
+	for (object_id id = 0; id < graph->heap->count; id++) {
+		if (states[id] == NOT_LOST)
+			continue;
+		struct edge_list list = edges_of(&graph->edges, id);
 		for (uint32_t k = 0; k < list.count; k++) {
 			object_id target = edge_target(list.at[k]);
-			if (target != lost[i] && search->states[target] == LOST)
-				search->states[target] = POINTED_TO;
+			if (target != id && states[target] != NOT_LOST)
+				states[target] = POINTED_TO;
 		}
 	}
-	for (size_t i = 0; i < count; i++)
-		if (search->states[lost[i]] == LOST)
-			add_head(search, lost[i], POINTED_TO);
+	FOR_EACH_IN_STATE (id, search, LOST)
+		add_head(search, id, POINTED_TO);
 }
 
 static int compare_names(const void *left, const void *right, void *context)
 {
 	const struct search *search = context;
-	const struct name *a = names_of(search->names, *(const object_id *)left);
-	const struct name *b = names_of(search->names, *(const object_id *)right);
+	const struct name *a = left, *b = right;
 	if (a->evidence != b->evidence && !(name_is_untyped(a) && name_is_untyped(b)))
 		return a->evidence < b->evidence ? -1 : 1;
 	return a->plain_key == b->plain_key ? 0
@@ -93,40 +117,58 @@ static int compare_names(const void *left, const void *right, void *context)
 						     keys_text(search->keys, b->plain_key));
 }
 
+/* An array of ids for each name, best first. Names are few, so this is quicker than a sort. */
+static GTree *group_by_name(struct search *search, enum state state)
+{
+	GTree *groups = g_tree_new_full(compare_names, search, NULL, (GDestroyNotify)g_array_unref);
+	const struct name *last = NULL;
+	GArray *ids = NULL;
+	FOR_EACH_IN_STATE (id, search, state) {
+		const struct name *name = names_of(search->names, id);
+		if (name != last && !(ids = g_tree_lookup(groups, name)))
+			g_tree_insert(groups, (void *)name, ids = ARRAY_OF(object_id));
+		last = name;
+		g_array_append_val(ids, id);
+	}
+	return groups;
+}
+
 /*
  * No flood reaches the start of a later one. So going through the starts backwards, one that is
  * still uncovered has nothing pointing to its cycle from outside.
  */
-static void find_cycle_heads(struct search *search, const object_id *lost, size_t count)
+static void find_cycle_heads(struct search *search)
 {
-	g_autoptr(GArray) rest = ARRAY_OF(object_id);
-	for (size_t i = 0; i < count; i++)
-		if (search->states[lost[i]] == POINTED_TO)
-			g_array_append_val(rest, lost[i]);
-	g_array_sort_with_data(rest, compare_names, search);
-
-	object_id *ids = (object_id *)rest->data;
-	size_t starts = 0;
-	for (size_t i = 0; i < rest->len; i++) {
-		if (search->states[ids[i]] == POINTED_TO) {
-			flood(search, ids[i], POINTED_TO, IN_OR_BELOW_CYCLE);
-			ids[starts++] = ids[i];
+	g_autoptr(GTree) groups = group_by_name(search, POINTED_TO);
+	g_autoptr(GArray) starts = ARRAY_OF(object_id);
+	for (GTreeNode *node = g_tree_node_first(groups); node; node = g_tree_node_next(node)) {
+		const GArray *ids = g_tree_node_value(node);
+		FOR_EACH_IN (const object_id, id, ids) {
+			if (search->states[*id] == POINTED_TO) {
+				flood(search, *id, POINTED_TO, IN_OR_BELOW_CYCLE);
+				g_array_append_val(starts, *id);
+			}
 		}
 	}
-	while (starts--)
-		if (search->states[ids[starts]] == IN_OR_BELOW_CYCLE)
-			add_head(search, ids[starts], IN_OR_BELOW_CYCLE);
+	for (guint i = starts->len; i--;)
+		if (search->states[g_array_index(starts, object_id, i)] == IN_OR_BELOW_CYCLE)
+			add_head(search, g_array_index(starts, object_id, i), IN_OR_BELOW_CYCLE);
 }
 
 GArray *lost_find_heads(const struct graph *graph, const struct names *names,
 			const struct keys *keys)
 {
-	g_autoptr(GArray) lost = list_lost(graph);
-	g_autoptr(GArray) stack = ARRAY_OF(object_id);
-	g_autofree uint8_t *states = g_malloc0(graph->heap->count);
-	struct search search = {graph, names, keys, states, stack, ARRAY_OF(struct lost_head)};
-	find_plain_heads(&search, (const object_id *)lost->data, lost->len);
-	find_cycle_heads(&search, (const object_id *)lost->data, lost->len);
+	struct big_array states = {0}, queue = {0};
+	struct search search = {graph, names, keys, big_array_zeroed(&states, graph->heap->count),
+				.heads = ARRAY_OF(struct lost_head)};
+	size_t count = mark_lost(graph, search.states);
+	if (count) {
+		search.queue = big_array_reserve(&queue, count * sizeof(object_id));
+		find_plain_heads(&search);
+		find_cycle_heads(&search);
+	}
+	big_array_release(&states);
+	big_array_release(&queue);
 	return search.heads;
 }
 

@@ -42,14 +42,14 @@ static uint32_t add_to_child(struct drawing *drawing, uint32_t parent, uint32_t 
 static void add_object(struct drawing *drawing, uint32_t place, object_id id)
 {
 	const struct forest *forest = drawing->dominators->forest;
-	const struct retained *retained = &drawing->dominators->retained[id];
+	const struct retained retained = dominators_retained(drawing->dominators, place);
 	key_id key = names_of(forest->names, id)->key;
 	while (drawing->depth && drawing->open[drawing->depth - 1].end <= place)
 		drawing->depth--;
 	if (!drawing->depth) {
-		node_at(drawing->nodes, 0)->retained += retained->bytes;
+		node_at(drawing->nodes, 0)->retained += retained.bytes;
 		drawing->root = add_to_child(drawing, 0, forest->descents[id].root,
-					     forest_root(forest, id)->text, retained->bytes);
+					     forest_root(forest, id)->text, retained.bytes);
 	}
 	bool counts = graph_counts(forest->graph, id);
 	node_at(drawing->nodes, 0)->count += counts;
@@ -60,9 +60,9 @@ static void add_object(struct drawing *drawing, uint32_t place, object_id id)
 		if (drawing->depth == MAX_DEPTH)
 			return;
 		node = add_to_child(drawing, node, key, keys_text(forest->keys, key),
-				    retained->bytes);
+				    retained.bytes);
 		drawing->open[drawing->depth++] =
-			(typeof(drawing->open[0])){node, place + retained->count, key};
+			(typeof(drawing->open[0])){node, place + retained.count, key};
 	}
 	node_at(drawing->nodes, node)->count += counts;
 }
@@ -108,7 +108,6 @@ GArray *outline_create(const struct dominators *dominators, unsigned limit)
 	for (uint32_t place = 0; place < forest->count; place++) {
 		if (place + PREFETCH_AHEAD < forest->count) {
 			object_id later = dominators->preorder[place + PREFETCH_AHEAD];
-			__builtin_prefetch(&dominators->retained[later]);
 			__builtin_prefetch(&forest->names->of_object[later]);
 			__builtin_prefetch(&forest->graph->heap->flags[later]);
 			__builtin_prefetch(&forest->graph->reached[later]);

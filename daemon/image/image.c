@@ -3,6 +3,8 @@
 #include <inttypes.h>
 #include <string.h>
 
+#include "base/spill.h"
+
 static void clear_thread(void *data)
 {
 	struct thread *thread = data;
@@ -88,6 +90,39 @@ void mapping_take_guard_for_zeros(struct mapping *mapping)
 		mapping->contents = MAPPING_SENT;
 }
 
+bool image_make_room(struct image *image, uint64_t bytes, GError **error)
+{
+	if (!image->mirror.is_spilled && (!image->max_memory || bytes <= image->max_memory))
+		return true;
+	uint64_t on_disk = image->mirror.is_spilled ? image_held_size(image) : 0;
+	if (!spill_make_room(bytes - MIN(bytes, on_disk), error)) {
+		g_prefix_error(error,
+			       "the image takes %" PRIu64
+			       " MiB, and heapcensus has room for %" PRIu64 " MiB; ",
+			       bytes >> 20, image->max_memory >> 20);
+		return false;
+	}
+	if (image->mirror.is_spilled)
+		return true;
+	/* What is left of an earlier capture is worth moving only if it may be kept. */
+	if (!image->earlier_pages->len)
+		mirror_keep_only(&image->mirror, image->pages);
+	return mirror_spill(&image->mirror, error);
+}
+
+bool image_spill(struct image *image, GError **error)
+{
+	if (image->mirror.is_spilled)
+		return true;
+	if (!spill_make_room(image_held_size(image), error))
+		return false;
+	GError *cause = NULL;
+	if (mirror_spill(&image->mirror, &cause))
+		return true;
+	/* Pages are lost, and results that rest on them may have been half made. */
+	spill_give_up(cause);
+}
+
 bool image_lay_out(struct image *image, GError **error)
 {
 	g_autoptr(GArray) sent = ranges_create();
@@ -114,12 +149,8 @@ bool image_lay_out(struct image *image, GError **error)
 		    mapping->resident >= range_size(range) / 8 * 7)
 			ranges_add(dense, range);
 	}
-	if (image->max_bytes && resident > image->max_bytes)
-		return error_set(error, ERROR_SKIPPED,
-				 "the image takes %" PRIu64
-				 " MiB, and heapcensus has room for %" PRIu64
-				 " MiB; give it more memory",
-				 resident >> 20, image->max_bytes >> 20);
+	if (!image_make_room(image, resident, error))
+		return false;
 	ranges_normalise(image->stub_memory);
 	if (!mirror_cover(&image->mirror, sent, image->earlier_pages, error))
 		return false;
@@ -152,10 +183,8 @@ uint8_t *image_place_block(struct image *image, struct range pages, bool residen
 bool image_copy_block(struct image *image, struct range pages, bool resident, const uint8_t *bytes,
 		      GError **error)
 {
-	uint8_t *place = image_place_block(image, pages, resident, error);
-	if (place)
-		memcpy(place, bytes, range_size(pages));
-	return place;
+	return add_block(image, pages, resident, error) &&
+	       mirror_write(&image->mirror, pages, bytes, error);
 }
 
 bool image_keep_block(struct image *image, struct range pages, bool resident, GError **error)

@@ -82,8 +82,8 @@ struct image {
 	uint64_t id;
 	GArray *earlier_pages; /* ranges: while it is filled, the pages that such an image left */
 
-	uint64_t max_bytes; /* laying out a larger one is an ERROR_SKIPPED; 0 for any */
-	GArray *mirrored;   /* ranges: the mappings whose bytes are in the mirror */
+	uint64_t max_memory; /* a larger one is spilled; 0 for any */
+	GArray *mirrored;    /* ranges: the mappings whose bytes are in the mirror */
 	struct mirror mirror;
 };
 
@@ -105,6 +105,8 @@ MUST_CHECK bool image_copy_block(struct image *image, struct range pages, bool r
 				 const uint8_t *bytes, GError **error);
 MUST_CHECK bool image_keep_block(struct image *image, struct range pages, bool resident,
 				 GError **error);
+/* Says how many bytes of pages it will have, at least. An ERROR_SKIPPED if they fit nowhere. */
+MUST_CHECK bool image_make_room(struct image *image, uint64_t bytes, GError **error);
 void image_seal(struct image *image);
 
 static inline const struct thread *image_thread(const struct image *image, size_t index)
@@ -148,7 +150,11 @@ const char *image_string(const struct image *image, target_addr address, size_t 
  */
 void image_give_up_bytes(struct image *image, uint64_t size);
 
-/* The memory that it has now, which the next capture can use again. */
+/* Moves its bytes to spill files, for good, at the same addresses. No other thread may read them
+ * meanwhile. */
+MUST_CHECK bool image_spill(struct image *image, GError **error);
+
+/* The memory or disk that it has now, which the next capture can use again. */
 uint64_t image_held_size(const struct image *image);
 
 /* Of all that came in blocks. */

@@ -8,6 +8,7 @@
 #include <sys/uio.h>
 
 #include "base/big_array.h"
+#include "base/spill.h"
 
 /*
  * Faults pages in on a thread of its own. Fresh pages cost more than copying into them does, and
@@ -63,12 +64,15 @@ static void prefault_stop(struct prefault *prefault)
 struct span {
 	struct range range;
 	uint8_t *bytes;
+	struct spill_file *file; /* NULL if it is memory */
 };
 
 static void unmap_span(void *data)
 {
 	const struct span *span = data;
-	if (span->bytes)
+	if (span->file)
+		spill_file_destroy(span->file);
+	else if (span->bytes)
 		munmap(span->bytes, range_size(span->range));
 }
 
@@ -87,9 +91,14 @@ void mirror_release(struct mirror *mirror)
 	g_free(mirror->windows);
 }
 
-static bool map_span(struct span *span, GError **error)
+static bool map_span(const struct mirror *mirror, struct span *span, GError **error)
 {
 	size_t size = range_size(span->range);
+	if (mirror->is_spilled) {
+		span->file = spill_file_create(size, SPILL_SPARSE, error);
+		span->bytes = span->file ? spill_file_bytes(span->file) : NULL;
+		return span->file;
+	}
 	span->bytes = big_array_map(size);
 	if (!span->bytes)
 		return error_set(
@@ -110,17 +119,29 @@ static void set_windows(struct mirror *mirror, struct range range, uint8_t *byte
 		mirror->windows[at / WINDOW] = bytes ? bytes + (at - range.start) : NULL;
 }
 
+static void zero_pages(const struct span *span, struct range pages)
+{
+	uint64_t offset = pages.start - span->range.start;
+	if (span->file)
+		spill_file_zero(span->file, offset, range_size(pages));
+	else
+		madvise(span->bytes + offset, range_size(pages), MADV_DONTNEED);
+}
+
 /* Copies pages from a span that is closing, and frees each part at once, to need no more room. */
-static void move_pages(struct mirror *mirror, const struct span *from, const GArray *pages)
+static bool move_pages(struct mirror *mirror, const struct span *from, const GArray *pages,
+		       GError **error)
 {
 	g_autoptr(GArray) parts = ranges_cut(pages, HUGE_PAGE);
 	FOR_EACH_IN (const struct range, part, parts) {
 		if (!mirror->windows[part->start / WINDOW])
 			continue;
 		uint8_t *bytes = from->bytes + (part->start - from->range.start);
-		memcpy(mirror_place(mirror, *part), bytes, range_size(*part));
-		madvise(bytes, range_size(*part), MADV_DONTNEED);
+		if (!mirror_write(mirror, *part, bytes, error))
+			return false;
+		zero_pages(from, *part);
 	}
+	return true;
 }
 
 /* Takes over the old spans that are wanted just as they are, and maps the other wanted ones. */
@@ -128,12 +149,13 @@ static bool open_spans(struct mirror *mirror, const GArray *wanted, GArray *old_
 		       const GArray *written, GError **error)
 {
 	FOR_EACH_IN (const struct range, range, wanted) {
-		struct span span = {*range, NULL};
+		struct span span = {.range = *range};
 		struct span *old = ranges_find_element(old_spans, range->start);
 		if (old && old->range.start == range->start && old->range.end == range->end) {
 			span.bytes = g_steal_pointer(&old->bytes);
+			span.file = g_steal_pointer(&old->file);
 			ranges_intersect(*range, written, mirror->written);
-		} else if (!map_span(&span, error)) {
+		} else if (!map_span(mirror, &span, error)) {
 			return false;
 		}
 		g_array_append_val(mirror->spans, span);
@@ -149,6 +171,34 @@ static bool is_among(struct range range, const GArray *ranges)
 	       ranges_at(ranges, match).end == range.end;
 }
 
+static bool replace_spans(struct mirror *mirror, const GArray *wanted, const GArray *kept,
+			  GError **error)
+{
+	g_autoptr(GArray) old_spans = mirror->spans;
+	g_autoptr(GArray) written = mirror->written;
+	mirror->spans = ARRAY_WITH_CLEAR(struct span, unmap_span);
+	mirror->written = ranges_create();
+	ranges_normalise(written);
+	FOR_EACH_IN (struct span, old, old_spans) {
+		set_windows(mirror, old->range, NULL);
+		/* Before the new ones are mapped, for the sake of ulimit -v. */
+		if (!is_among(old->range, wanted) && !ranges_common_size(kept, old->range)) {
+			unmap_span(old);
+			*old = (struct span){.range = old->range};
+		}
+	}
+	if (!open_spans(mirror, wanted, old_spans, written, error))
+		return false;
+	FOR_EACH_IN (const struct span, old, old_spans) {
+		g_autoptr(GArray) pages = ranges_create();
+		if (old->bytes)
+			ranges_intersect(old->range, kept, pages);
+		if (!move_pages(mirror, old, pages, error))
+			return false;
+	}
+	return true;
+}
+
 bool mirror_cover(struct mirror *mirror, const GArray *ranges, const GArray *kept, GError **error)
 {
 	g_clear_pointer(&mirror->prefault, prefault_stop);
@@ -160,29 +210,7 @@ bool mirror_cover(struct mirror *mirror, const GArray *ranges, const GArray *kep
 		ranges_add(wanted, (struct range){align_down(range->start, WINDOW), end});
 	}
 	ranges_normalise(wanted);
-
-	g_autoptr(GArray) old_spans = mirror->spans;
-	g_autoptr(GArray) written = mirror->written;
-	mirror->spans = ARRAY_WITH_CLEAR(struct span, unmap_span);
-	mirror->written = ranges_create();
-	ranges_normalise(written);
-	FOR_EACH_IN (struct span, old, old_spans) {
-		set_windows(mirror, old->range, NULL);
-		/* Before the new ones are mapped, for the sake of ulimit -v. */
-		if (!is_among(old->range, wanted) && !ranges_common_size(kept, old->range)) {
-			unmap_span(old);
-			*old = (struct span){old->range, NULL};
-		}
-	}
-	if (!open_spans(mirror, wanted, old_spans, written, error))
-		return false;
-	FOR_EACH_IN (const struct span, old, old_spans) {
-		g_autoptr(GArray) pages = ranges_create();
-		if (old->bytes)
-			ranges_intersect(old->range, kept, pages);
-		move_pages(mirror, old, pages);
-	}
-	return true;
+	return replace_spans(mirror, wanted, kept, error);
 }
 
 /* Asks for huge pages where whole ones fit, and returns that part. */
@@ -198,6 +226,8 @@ static struct iovec make_huge(struct mirror *mirror, struct range range)
 
 void mirror_expect(struct mirror *mirror, const GArray *ranges)
 {
+	if (mirror->is_spilled)
+		return;
 	g_autoptr(GArray) fresh = ranges_create();
 	ranges_normalise(mirror->written);
 	for (guint i = 0; i < ranges->len; i++)
@@ -217,7 +247,7 @@ uint8_t *mirror_place(struct mirror *mirror, struct range pages)
 {
 	ranges_add(mirror->written, pages);
 	uint8_t *bytes = mirror_at(mirror, pages.start);
-	if (range_size(pages) >= HUGE_PAGE / 2) {
+	if (range_size(pages) >= HUGE_PAGE / 2 && !mirror->is_spilled) {
 		/* Each huge page that they fill at least half of. */
 		make_huge(mirror, (struct range){pages.start - MIN(pages.start, HUGE_PAGE / 2),
 						 pages.end + HUGE_PAGE / 2});
@@ -225,6 +255,49 @@ uint8_t *mirror_place(struct mirror *mirror, struct range pages)
 		madvise(bytes, range_size(pages), MADV_POPULATE_WRITE);
 	}
 	return bytes;
+}
+
+bool mirror_write(struct mirror *mirror, struct range pages, const uint8_t *bytes, GError **error)
+{
+	uint8_t *place = mirror_place(mirror, pages);
+	const struct span *span = ranges_find_element(mirror->spans, pages.start);
+	if (span->file)
+		return spill_file_write(span->file, pages.start - span->range.start, bytes,
+					range_size(pages), error);
+	memcpy(place, bytes, range_size(pages));
+	return true;
+}
+
+/* Frees each part once it is written, so that this needs no more room. */
+static bool spill_span(struct span *span, const GArray *written, GError **error)
+{
+	struct spill_file *file = spill_file_create(range_size(span->range), SPILL_SPARSE, error);
+	g_autoptr(GArray) pages = ranges_create();
+	ranges_intersect(span->range, written, pages);
+	g_autoptr(GArray) parts = ranges_cut(pages, HUGE_PAGE);
+	bool is_moved = file;
+	for (guint i = 0; is_moved && i < parts->len; i++) {
+		struct range part = ranges_at(parts, i);
+		uint64_t offset = part.start - span->range.start;
+		is_moved = spill_file_write(file, offset, span->bytes + offset, range_size(part),
+					    error);
+		zero_pages(span, part);
+	}
+	if (is_moved && spill_file_move(file, span->bytes, error))
+		span->file = file;
+	else if (file)
+		spill_file_destroy(file);
+	return span->file;
+}
+
+bool mirror_spill(struct mirror *mirror, GError **error)
+{
+	g_clear_pointer(&mirror->prefault, prefault_stop);
+	ranges_normalise(mirror->written);
+	FOR_EACH_IN (struct span, span, mirror->spans)
+		if (!span->file && !spill_span(span, mirror->written, error))
+			return false;
+	return mirror->is_spilled = true;
 }
 
 void mirror_keep_only(struct mirror *mirror, const GArray *pages)
@@ -235,7 +308,7 @@ void mirror_keep_only(struct mirror *mirror, const GArray *pages)
 	for (guint i = 0; i < mirror->written->len; i++)
 		ranges_subtract(ranges_at(mirror->written, i), pages, stale);
 	FOR_EACH_IN (const struct range, range, stale)
-		madvise(mirror_at(mirror, range->start), range_size(*range), MADV_DONTNEED);
+		zero_pages(ranges_find_element(mirror->spans, range->start), *range);
 	g_array_set_size(mirror->written, 0);
 	g_array_append_vals(mirror->written, pages->data, pages->len);
 }

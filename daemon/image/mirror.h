@@ -2,7 +2,8 @@
  * Our copy of the target's pages. Each 256 MiB of the target's addresses that holds a captured
  * mapping has a window of ours, and neighbouring windows are neighbours here too. So a mapping is
  * one piece of memory, an untouched page reads as zero and costs nothing, and the next sample of
- * the same target lands on pages that are already faulted in.
+ * the same target lands on pages that are already faulted in. Where memory is short, the
+ * windows are sparse spill files instead (base/spill.h).
  */
 #pragma once
 
@@ -19,6 +20,7 @@ struct mirror {
 	GArray *spans;   /* runs of windows, in address order */
 	GArray *written; /* ranges: pages that may not be zero */
 	struct prefault *prefault;
+	bool is_spilled;
 };
 
 void mirror_init(struct mirror *mirror);
@@ -33,6 +35,13 @@ void mirror_expect(struct mirror *mirror, const GArray *ranges);
 
 /* Where to write these pages. */
 uint8_t *mirror_place(struct mirror *mirror, struct range pages);
+
+/* Writes them. For a spilled mirror this is the faster way, and tells of a full disk. */
+MUST_CHECK bool mirror_write(struct mirror *mirror, struct range pages, const uint8_t *bytes,
+			     GError **error);
+
+/* Moves the pages to files, for good. After a failure they are lost. */
+MUST_CHECK bool mirror_spill(struct mirror *mirror, GError **error);
 
 /* Zeroes every page but these. */
 void mirror_keep_only(struct mirror *mirror, const GArray *pages);

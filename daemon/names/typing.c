@@ -53,7 +53,7 @@ void typing_reset(struct typing *typing, struct catalog *catalog, const struct g
 	typing->catalog = catalog;
 	typing->graph = graph;
 	typing->is_guessing = typing->is_listed = false;
-	typing->states = big_array_reserve(&typing->state_memory, count * sizeof(uint32_t));
+	typing->states = big_array_scattered(&typing->state_memory, count * sizeof(uint32_t));
 	typing->used = big_array_reserve(&typing->used_memory, count * sizeof(uint32_t));
 	typing->unnamed = big_array_reserve(&typing->unnamed_memory, count / 8);
 	typing->has_unnamed = g_renew(bool, typing->has_unnamed, count / IDS_PER_TASK + 1);

@@ -187,21 +187,21 @@ bool decoder_take_start(const Wire__CaptureStart *start, struct image *image, GE
 	image->monotonic_ns = start->monotonic_ns;
 	image->realtime_ns = start->realtime_ns;
 	image->rss = start->rss;
-	return image_lay_out(image, error);
+	return image_make_room(image, start->expected_bytes, error) && image_lay_out(image, error);
 }
 
 static bool is_unchanged(const Wire__Block *block, target_addr page)
 {
 	size_t index = (page - block->address) / TARGET_PAGE;
-	return block->unchanged.data[index / 8] >> index % 8 & 1;
+	return block->unchanged.len && block->unchanged.data[index / 8] >> index % 8 & 1;
 }
 
-/* The payload has only the changed pages, so it is decoded aside and then dealt out. */
-static bool read_changes(struct replies *replies, const Wire__Block *block, struct image *image,
-			 GError **error)
+/* For a payload that cannot go straight into the image: it has gaps, or belongs in a file. */
+static bool read_aside(struct replies *replies, const Wire__Block *block, struct image *image,
+		       GError **error)
 {
 	struct range pages = range_at(block->address, block->size);
-	if (block->unchanged.len != (block->size / TARGET_PAGE + 7) / 8)
+	if (block->unchanged.len && block->unchanged.len != (block->size / TARGET_PAGE + 7) / 8)
 		return replies_damaged(error, "the block at %#lx does not say which pages changed",
 				       block->address);
 	size_t size = 0;
@@ -231,8 +231,8 @@ static bool read_block(struct replies *replies, struct copiers *copiers, const W
 	if (!is_run_of_pages(pages) || block->size > FRAME_MAX_BLOCK)
 		return replies_damaged(error, "%u bytes at %#lx are no block", block->size,
 				       block->address);
-	if (block->unchanged.len)
-		return read_changes(replies, block, image, error);
+	if (block->unchanged.len || image->mirror.is_spilled)
+		return read_aside(replies, block, image, error);
 	uint8_t *place = image_place_block(image, pages, !block->not_resident, error);
 	return place &&
 	       replies_read_payload(replies, copiers, block->encoding, place, block->size, error);

@@ -51,7 +51,7 @@ measure_memory() {
 	local limit="x <= ($rss + (32 + 4) * $NODES) / 1e6 + 50"
 	local goal="the image + 32 B per object + 4 B per edge + 50 MB"
 	show "the image" "$(calculate "$rss / 1e6")" MB
-	judge "peak memory of a census" "$alone" MB "$limit" "$goal"
+	judge "peak memory of a census" "$alone" MB "x <= ($rss + 24 * $NODES) / 1e6" "the image + 24 B per object"
 	judge "peak memory of a run, which finds holders too" "$with_paths" MB "$limit" "$goal"
 }
 
@@ -65,9 +65,7 @@ first_census_ms() {
 	calculate "(${end:?there was no sample} - $start) / 1000"
 }
 
-gcc -O2 -g -D_GNU_SOURCE -pthread -fsanitize=leak tests/targets/shuffled_tree.c -o "$scratch/checked"
-start_target "$scratch/checked" "$NODES"
-check=$({ ask_target leaks && ask_target leaks; } | sort -g | head -n 1)
+check=$(leak_check_ms)
 
 start_target env LD_PRELOAD="$PWD/build/.libs/libheapcensus.so" HEAPCENSUS_SOCKET="$scratch/stub" \
 	"$tree" "$NODES"
@@ -79,10 +77,10 @@ rm -f "$scratch"/core.*
 
 first=$(median_of first_census_ms)
 grep -q "^node,$((56 * NODES)),$NODES,56,56,0,0" "$scratch/run/census.csv" || die "the census is wrong"
-later=$(later_sample_ms)
+later=$(touched_sample_ms "$target_pid")
 show "LeakSanitizer's check" "$check" ms
-judge "a first census, from command to output" "$first" ms "3 * x <= $check" "3 x faster than that"
-judge "each later sample" "$later" ms "5 * x <= $check" "5 x faster than that"
+judge "a first census, from command to output" "$first" ms "9 * x <= $check" "9 x faster than that"
+judge "each later sample, with 1% of the pages changed" "$later" ms "14 * x <= $check" "14 x faster than that"
 
 one=$(analysis_ms 1)
 two=$(analysis_ms 2)

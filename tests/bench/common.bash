@@ -81,6 +81,27 @@ later_sample_ms() {
 		awk 'NR > 2 { print ($1 - before) * 1000 } { before = $1 }' | median
 }
 
+# touched_sample_ms TARGET [OPTION...]: the census_ms of later samples of shuffled_tree, with one page
+# in a hundred changed after each. The interval leaves time for that, and for the paths.
+touched_sample_ms() {
+	local line
+	rm -rf "$scratch/run"
+	while read -r line; do
+		[[ $line != *"sample "[0-9]* ]] || ask_target touch >/dev/null
+	done < <(build/heapcensus attach "$@" -n $((ROUNDS + 1)) -i $((NODES / 5000 + 100))ms --max-pause 5 \
+		--http off -o "$scratch/run" 2>&1 >/dev/null)
+	csv_column "$scratch/run/samples.csv" census_ms | tail -n +2 | median
+}
+
+# LeakSanitizer's check of the reference heap, the faster of two.
+leak_check_ms() (
+	target_pid=0
+	gcc -O2 -g -D_GNU_SOURCE -pthread -fsanitize=leak tests/targets/shuffled_tree.c -o "$scratch/checked"
+	start_target "$scratch/checked" "$NODES"
+	{ ask_target leaks && ask_target leaks; } | sort -g | head -n 1
+	stop_target
+)
+
 # A command that fails inside an argument ends only its own shell, and leaves the figure empty.
 show() {
 	[ -n "$2" ] || die "nothing was measured for: $1"

@@ -1,6 +1,7 @@
 /* Over a network, a later capture has only the pages that changed. */
 #include <string.h>
 
+#include "base/spill.h"
 #include "source/open.h"
 #include "tests/support/proxy.h"
 #include "tests/support/reach.h"
@@ -106,6 +107,24 @@ TEST(the_same_holds_for_a_copy_through_a_command)
 	struct subject subject = puppet_start(OUTSIDE, "fill 1");
 	follow_churn(subject, watch(subject.process->pid_text,
 				    (struct source_options){.via = "env", .pause = PAUSE_COPY}));
+}
+
+static void ignore(const char *line G_GNUC_UNUSED)
+{
+}
+
+TEST(the_same_holds_for_an_image_that_moves_to_spill_files)
+{
+	spill_allow(testing_built("tests"), ignore);
+	if (!spill_room_left())
+		testing_skip("the build folder is not on a disk");
+	struct subject subject = puppet_start(OUTSIDE, "fill 3");
+	struct watcher *far = watch_through(start_relay(subject));
+	far->image->max_memory = 6 * MIB;
+	capture(far);
+	assert_false(far->image->mirror.is_spilled);
+	follow_churn(subject, far);
+	assert_true(far->image->mirror.is_spilled);
 }
 
 TEST_BOTH_STUBS(a_hundredth_of_the_pages_takes_under_three_hundredths_of_the_bytes)

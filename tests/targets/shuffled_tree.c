@@ -1,13 +1,13 @@
 /*
  * The reference heap of the benchmarks: a binary tree of 48-byte nodes whose links are shuffled.
  *
- *	shuffled_tree NODES [list|array|buffers|threads|keys]
+ *	shuffled_tree NODES [list|array|buffers|threads|keys|padded|only-SHAPE]
  *
- * The second word adds a shape that breaks naive designs. Then each line of input is a command,
- * and is answered with a line:
- *	watch	a thread starts to watch the clock
- *	stall	it stops; the longest time in which it did not run, in ms
- *	fork	the ms that a bare fork() takes
+ * The second word adds a shape that breaks naive designs. With only-list, only-lost-list,
+ * only-lost-ring or only-graph, that shape takes the tree's place. Then each line of input is a
+ *command, and is answered with a line: watch	a thread starts to watch the clock stall	it
+ *stops; the longest time in which it did not run, in ms fork	the ms that a bare fork() takes
+ *	touch	changes one page in a hundred of the tree, and no pointer
  *	leaks	the ms that LeakSanitizer's check takes, if that is linked in
  */
 #include <pthread.h>
@@ -34,6 +34,11 @@ struct node {
 struct link {
 	struct link *next;
 	long payload[5];
+};
+
+struct vertex {
+	struct vertex *edges[8];
+	long payload;
 };
 
 enum {
@@ -67,10 +72,12 @@ struct {
 
 struct node *tree;
 struct link *list;
+struct vertex *graph;
 struct node **array;
 char **buffers;
 struct mixture *mixtures[1000];
 
+static size_t node_count;
 static atomic_bool watching;
 static double longest_stall_ms;
 
@@ -132,14 +139,39 @@ static void add_keys(size_t count)
 	}
 }
 
+__attribute__((noinline)) static void add_list(size_t count, bool is_ring)
+{
+	struct link **links = (struct link **)allocate_shuffled(count, sizeof(struct link));
+	for (size_t i = 0; i + !is_ring < count; i++)
+		links[i]->next = links[(i + 1) % count];
+	list = links[0];
+	explicit_bzero(links, count * sizeof(*links));
+	free(links);
+}
+
+static void add_graph(size_t count)
+{
+	struct vertex **all = (struct vertex **)allocate_shuffled(count, sizeof(struct vertex));
+	for (size_t i = 0; i < count; i++)
+		for (size_t k = 0; k < sizeof(all[i]->edges) / sizeof(*all[i]->edges); k++)
+			all[i]->edges[k] = all[random_number() % count];
+	graph = all[0];
+	free(all);
+}
+
+static void build_only(size_t count, const char *shape)
+{
+	if (strcmp(shape, "graph") == 0)
+		return add_graph(count);
+	add_list(count, strcmp(shape, "lost-ring") == 0);
+	if (strncmp(shape, "lost-", strlen("lost-")) == 0)
+		list = NULL;
+}
+
 static void add_shape(const char *shape, struct node **nodes, size_t count)
 {
 	if (strcmp(shape, "list") == 0) {
-		struct link **links = (struct link **)allocate_shuffled(count, sizeof(struct link));
-		for (size_t i = 0; i + 1 < count; i++)
-			links[i]->next = links[i + 1];
-		list = links[0];
-		free(links);
+		add_list(count, false);
 	} else if (strcmp(shape, "array") == 0) {
 		array = allocate(10 * count, sizeof(*array));
 		for (size_t i = 0; i < 10 * count; i++)
@@ -156,6 +188,10 @@ static void add_shape(const char *shape, struct node **nodes, size_t count)
 		pthread_t thread;
 		for (int i = 0; i < 1000; i++)
 			pthread_create(&thread, NULL, wait_for_ever, NULL);
+	} else if (strcmp(shape, "padded") == 0) {
+		/* To 86 bytes for each node, which is 4 GiB for 50 million. */
+		buffers = allocate(1, sizeof(*buffers));
+		*buffers = memset(allocate(count, 22), 'a', count * 22);
 	} else if (strcmp(shape, "keys") == 0) {
 		add_keys(count / 10);
 	} else {
@@ -172,6 +208,7 @@ static void build(size_t count, const char *shape)
 					  2 * i + 2 < count ? nodes[2 * i + 2] : NULL, (long)i, 1.5,
 					  "a node"};
 	tree = nodes[0];
+	node_count = count;
 	if (shape)
 		add_shape(shape, nodes, count);
 	free(nodes);
@@ -203,6 +240,19 @@ static double time_fork(void)
 	return child > 0 && waitpid(child, NULL, 0) == child ? took : -1;
 }
 
+/* One node in 6,400 is in one page in a hundred. The bits of its number are the way to it. */
+static double touch(void)
+{
+	for (size_t i = 0; i < node_count / 6400; i++) {
+		size_t number = 1 + random_number() % node_count;
+		struct node *node = tree;
+		for (int bit = 62 - __builtin_clzl(number); bit >= 0; bit--)
+			node = number >> bit & 1 ? node->right : node->left;
+		node->weight++;
+	}
+	return 0;
+}
+
 static double obey(const char *command)
 {
 	static pthread_t watcher;
@@ -210,6 +260,8 @@ static double obey(const char *command)
 		return pthread_create(&watcher, NULL, watch, NULL);
 	if (strcmp(command, "stall\n") == 0 && atomic_exchange(&watching, false))
 		return pthread_join(watcher, NULL) ? -1 : longest_stall_ms;
+	if (strcmp(command, "touch\n") == 0)
+		return touch();
 	if (strcmp(command, "fork\n") == 0)
 		return time_fork();
 	if (strcmp(command, "leaks\n") == 0 && __lsan_do_recoverable_leak_check) {
@@ -224,7 +276,10 @@ int main(int argc, char **argv)
 	size_t count = argc > 1 ? strtoul(argv[1], NULL, 10) : 0;
 	if (!count)
 		return 2;
-	build(count, argv[2]);
+	if (argv[2] && strncmp(argv[2], "only-", strlen("only-")) == 0)
+		build_only(count, argv[2] + strlen("only-"));
+	else
+		build(count, argv[2]);
 	setvbuf(stdout, NULL, _IOLBF, 0);
 	puts("ready");
 	for (char line[32]; fgets(line, sizeof(line), stdin);)

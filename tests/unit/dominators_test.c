@@ -129,8 +129,9 @@ static void check_objects(const struct model *model, const node_set *dominated)
 			    (nearest == NO_OBJECT || dominated[nearest] & NODE(other)))
 				nearest = other;
 		assert_int_equal(dominators->immediate[node], nearest);
-		assert_int_equal(dominators->retained[node].bytes,
-				 bytes_of(model, dominated[node]));
+		/* Now as a place. */
+		assert_int_equal(dominators_retained(dominators, node).bytes,
+				 bytes_of(model, dominated[dominators->preorder[node]]));
 	}
 }
 
@@ -184,6 +185,80 @@ TEST(random_graphs_agree_with_removing_each_object_in_turn)
 		check_objects(&model, dominated);
 		check_keys(&model, dominated);
 		check_outline(&model);
+	}
+}
+
+enum {
+	LARGE_NODES = 3 * EDGES_BATCH,
+	LARGE_POINTERS = 5,
+	NOWHERE = LARGE_NODES
+};
+
+typedef unsigned large_graph[LARGE_NODES][LARGE_POINTERS];
+
+/* Marks what node 0 reaches without passing through `removed`. */
+static void reach_large(large_graph targets, unsigned removed, bool *reached)
+{
+	static unsigned queue[LARGE_NODES];
+	memset(reached, 0, LARGE_NODES + 1);
+	reached[NOWHERE] = reached[removed] = true;
+	size_t count = !reached[0];
+	reached[queue[0] = 0] = true;
+	for (size_t next = 0; next < count; next++)
+		for (const unsigned *to = targets[queue[next]];
+		     to < targets[queue[next]] + LARGE_POINTERS; to++)
+			if (!reached[*to])
+				reached[queue[count++] = *to] = true;
+}
+
+static void check_large(large_graph targets, const struct dominators *dominators, GRand *random)
+{
+	static bool live[LARGE_NODES + 1], without[LARGE_NODES + 1];
+	reach_large(targets, NOWHERE, live);
+	for (int tries = 0; tries < 60; tries++) {
+		/* Most nodes dominate nothing, so this picks among the dominators. */
+		object_id node = dominators->immediate[g_rand_int_range(random, 1, LARGE_NODES)];
+		node = node == NO_OBJECT || tries % 2 ? g_rand_int(random) % LARGE_NODES : node;
+		if (!live[node])
+			continue;
+		reach_large(targets, node, without);
+		size_t place = 0, count = 1;
+		while (dominators->preorder[place] != node)
+			place++;
+		for (unsigned other = 0; other < LARGE_NODES; other++)
+			count += live[other] && !without[other];
+		assert_int_equal(dominators_retained(dominators, place).count, count);
+		for (size_t i = 1; i < count; i++)
+			assert_false(without[dominators->preorder[place + i]]);
+	}
+}
+
+/* Pointers that span little make deep dominator trees, and those that span all make flat ones. */
+TEST(large_graphs_agree_with_removing_objects_on_all_workers)
+{
+	static large_graph targets;
+	static const int spans[] = {3, 6, 40, LARGE_NODES};
+	for (unsigned seed = 0; seed < 3 * G_N_ELEMENTS(spans); seed++) {
+		GRand *random =
+			testing_defer((GDestroyNotify)g_rand_free, g_rand_new_with_seed(seed));
+		int span = spans[seed / 3];
+		unsigned pointers = (unsigned[]){2, 3, LARGE_POINTERS}[seed % 3];
+		struct toy_heap *toy = toy_heap_create(LARGE_NODES * 64);
+		static target_addr nodes[LARGE_NODES];
+		for (unsigned node = 0; node < LARGE_NODES; node++)
+			nodes[node] = toy_heap_allocate(toy, LARGE_POINTERS * TARGET_WORD);
+		toy_heap_store(toy, toy_heap_global(0), nodes[0]);
+		for (unsigned node = 0; node < LARGE_NODES; node++) {
+			for (unsigned k = 0; k < LARGE_POINTERS; k++) {
+				unsigned step = g_rand_int_range(random, k == 1 ? 1 : -span, span);
+				unsigned to = (node + LARGE_NODES + step) % LARGE_NODES;
+				targets[node][k] = k < pointers ? to : NOWHERE;
+				if (k < pointers)
+					toy_heap_store(toy, nodes[node] + k * TARGET_WORD,
+						       nodes[to]);
+			}
+		}
+		check_large(targets, analysis_dominators(toy_heap_analyse(toy, 3)), random);
 	}
 }
 

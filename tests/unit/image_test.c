@@ -1,5 +1,6 @@
 #include <string.h>
 
+#include "base/spill.h"
 #include "image/image.h"
 #include "tests/support/testing.h"
 
@@ -74,4 +75,22 @@ TEST(blocks_out_of_order_or_outside_their_mapping_are_refused)
 		assert_null(image_place_block(image, bad[i], true, &error));
 		assert_contains(error->message, "out of place");
 	}
+}
+
+static void say_nothing(const char *line)
+{
+	fail_msg("it said: %s", line);
+}
+
+TEST(an_image_that_the_disk_has_no_room_for_is_refused)
+{
+	spill_allow(testing_built("tests"), say_nothing);
+	if (!spill_room_left())
+		testing_skip("the build folder is not on a disk");
+	struct image *image = create();
+	image->max_memory = GIB;
+	assert_true(image_make_room(image, GIB, NULL));
+	g_autoptr(GError) error = NULL;
+	assert_false(image_make_room(image, GIB << 30, &error));
+	assert_contains(error->message, "MiB to spare; give --spill-dir");
 }

@@ -150,11 +150,8 @@ static bool read_segment(struct core_reader *reader, const struct core_segment *
 			return error_set_errno(error, "cannot read the core file %s", reader->path);
 		if (!place_pages(reader->buffer, pages, mapping, image, error))
 			return false;
-		if (image->max_bytes && image->rss > image->max_bytes)
-			return error_set(error, ERROR_SKIPPED,
-					 "the core file holds more than the %" PRIu64
-					 " MiB that heapcensus has room for; give it more memory",
-					 image->max_bytes >> 20);
+		if (!image_make_room(image, image->rss, error))
+			return false;
 		reader->bytes_read += range_size(pages);
 		if (options->progress)
 			options->progress(options->progress_context, reader->bytes_read,
