@@ -259,6 +259,7 @@ static bool take(struct capture *capture, struct failure *failure)
 	if (!survey(capture, failure))
 		return false;
 	const Wire__Plan *plan = capture->request->plan;
+	capture->pause.borrows_first_thread = capture->method.forks && !side_is_inside;
 	if (capture->method.forks && !(plan && plan->moment))
 		side_await_fork(&capture->method.order);
 	if (!moment_pause(&capture->pause, capture->method.headroom.bytes, failure)) {

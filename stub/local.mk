@@ -24,6 +24,7 @@ STUB_CORE += stub/refusal.c stub/refusal.h
 STUB_CORE += stub/scratch.c stub/scratch.h
 STUB_CORE += stub/seccomp.c stub/seccomp.h
 STUB_CORE += stub/session.c stub/session.h
+STUB_CORE += stub/signal_stack.c stub/signal_stack.h
 STUB_CORE += stub/stream.c stub/stream.h
 STUB_CORE += stub/tracer.c stub/tracer.h
 STUB_CORE += stub/unprotect.c stub/unprotect.h

@@ -1,6 +1,7 @@
 #include "stub/pause.h"
 
 #include <errno.h>
+#include <fcntl.h>
 #include <signal.h>
 #include <string.h>
 #include <sys/ptrace.h>
@@ -9,6 +10,7 @@
 #include "stub/clock.h"
 #include "stub/proc.h"
 #include "stub/refusal.h"
+#include "stub/signal_stack.h"
 
 enum {
 	HIGHEST_NICE = -20,
@@ -21,6 +23,7 @@ enum {
 #define LATE_PERIOD (100 * MICROSECONDS)
 #define SHORTEST_RUN (4 * MICROSECONDS)
 #define LONGEST_RUN (500 * MICROSECONDS)
+#define LONGEST_HANDLER_RUN (40 * MILLISECONDS)
 
 /* Threads are listed in the same order each time, so the search starts after the last match. */
 static bool is_known(const struct pause *pause, pid_t tid, size_t *hint)
@@ -165,6 +168,39 @@ static void run_briefly(struct paused_thread *thread, uint64_t duration)
 	tracer_interrupt(thread->tid);
 }
 
+/*
+ * A thread on its signal stack cannot make a call for the outside stub. Most handlers return at
+ * once, such as those by which a runtime preempts its threads, so it is given the time for that.
+ * Returns whether it has run. If it does not stop again by the deadline, its stop is STOP_NONE.
+ */
+static bool lead_off_signal_stack(struct paused_thread *thread, const struct maps *maps, int memory,
+				  uint64_t give_up, uint64_t deadline)
+{
+	/* The runs get longer, since on a loaded machine it may not even start in a short one. */
+	uint64_t duration = SHORTEST_RUN;
+	for (; duration <= LONGEST_HANDLER_RUN && thread->stop.kind == STOP_INTERRUPT &&
+	       clock_now() + duration < give_up && !cpu_was_waiting(&thread->cpu) &&
+	       signal_stack_may_hold(thread->cpu.registers.rsp, maps, memory);
+	     duration *= 2) {
+		run_briefly(thread, duration);
+		await_stop(thread, deadline);
+	}
+	return duration > SHORTEST_RUN;
+}
+
+static bool prepare_first_thread(struct pause *pause, struct failure *failure)
+{
+	struct paused_thread *first = &pause->threads.items[0];
+	if (!pause->borrows_first_thread || pause->job_stopped ||
+	    !lead_off_signal_stack(first, pause->survey, pause->memory,
+				   pause->began + pause->ceiling / 4, pause->deadline))
+		return true;
+	pause->job_stopped |= first->stop.kind == STOP_JOB;
+	first->whereabouts =
+		whereabouts_find(pause->plan, pause->survey, pause->memory, &first->cpu);
+	return await_stops(pause, failure) && stop_all(pause, failure);
+}
+
 /* If no thread is in the allocator, none holds its locks. So those that wait, wait for others. */
 static void clear_lock_waiters(struct pause *pause)
 {
@@ -225,8 +261,9 @@ static bool try_to_begin(struct pause *pause, struct failure *failure)
 	pause->met_other_stub = false;
 	pause->began = clock_now();
 	pause->deadline = pause->began + pause->ceiling;
-	if (stop_all(pause, failure) && lead_out_of_unsafe_code(pause, failure) &&
-	    read_vectors(pause, failure) && check_spared(pause, failure))
+	if (stop_all(pause, failure) && prepare_first_thread(pause, failure) &&
+	    lead_out_of_unsafe_code(pause, failure) && read_vectors(pause, failure) &&
+	    check_spared(pause, failure))
 		return true;
 	pause_end(pause);
 	return false;
@@ -288,7 +325,7 @@ void pause_end(struct pause *pause)
 	setpriority(PRIO_PROCESS, 0, pause->own_nice);
 }
 
-bool pause_one_thread(struct paused_thread *thread, uint64_t deadline)
+bool pause_one_thread(struct paused_thread *thread, const struct maps *maps, uint64_t deadline)
 {
 	tracer_set_seizing(true);
 	bool seized = tracer_seize(thread->tid);
@@ -296,6 +333,9 @@ bool pause_one_thread(struct paused_thread *thread, uint64_t deadline)
 	if (!seized)
 		return false;
 	await_stop(thread, deadline);
+	AUTO_CLOSE int memory = maps ? proc_open(thread->tid, "mem", O_RDONLY) : -1;
+	if (maps)
+		lead_off_signal_stack(thread, maps, memory, deadline, deadline);
 	if (thread->stop.kind == STOP_INTERRUPT && cpu_read_vectors(thread->tid, &thread->cpu))
 		return true;
 	tracer_release(thread->tid, thread->stop);

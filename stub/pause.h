@@ -25,6 +25,7 @@ struct pause {
 	const struct maps *survey;
 	int memory; /* the target's */
 	uint64_t ceiling;
+	bool borrows_first_thread; /* for a call, which it cannot make on a signal stack */
 
 	LIST(struct paused_thread) threads;
 	uint64_t began, deadline, duration;
@@ -40,5 +41,9 @@ void pause_end(struct pause *pause);
 /* Waits a little, before trying again for a turn. */
 void pause_stand_back(void);
 
-/* Stops only that thread, wherever it is. Unless this fails, tracer_release() it. */
-MUST_CHECK bool pause_one_thread(struct paused_thread *thread, uint64_t deadline);
+/*
+ * Stops only that thread: wherever it is or, given the maps, off its signal stack if possible.
+ * Unless this fails, tracer_release() it.
+ */
+MUST_CHECK bool pause_one_thread(struct paused_thread *thread, const struct maps *maps,
+				 uint64_t deadline);

@@ -253,7 +253,7 @@ static enum reaping reap(const struct fork_order *order, pid_t own_pid)
 		return NOT_REAPED;
 	rseq_await_system_call(thread.tid, clock_now() + STOP_PATIENCE);
 	errno = 0;
-	if (!pause_one_thread(&thread, clock_now() + STOP_PATIENCE))
+	if (!pause_one_thread(&thread, order->survey, clock_now() + STOP_PATIENCE))
 		return errno == EPERM && !proc_is_dead(thread.tid) ? NOT_OUR_TURN : NOT_REAPED;
 	bool reaped = reap_in_thread(&thread, order, own_pid);
 	tracer_release(thread.tid, thread.stop);

@@ -14,6 +14,7 @@
 #include "stub/kernel.h"
 #include "stub/outside/rseq.h"
 #include "stub/proc.h"
+#include "stub/signal_stack.h"
 #include "stub/zombies.h"
 
 enum {
@@ -21,15 +22,6 @@ enum {
 	XSAVE_HEADER_OFFSET = 512,
 	XSAVE_SOFTWARE_OFFSET = 464,
 	XSAVE_X87_AND_SSE = 3,
-	USER_CODE_64 = 0x33,
-	/* How far above the stack pointer a handler's frame is looked for. */
-	HANDLER_DEPTH = 65536,
-
-	/* <asm/ucontext.h> */
-	CONTEXT_HAS_XSTATE = 1,
-	CONTEXT_HAS_SS = 2,
-	CONTEXT_STRICT_SS = 4,
-	CONTEXT_FLAGS = CONTEXT_HAS_XSTATE | CONTEXT_HAS_SS | CONTEXT_STRICT_SS,
 	/* No valid mode, so that rt_sigreturn leaves the alternate stack as it is. */
 	KEEP_ALTERNATE_STACK = SS_ONSTACK | SS_DISABLE,
 };
@@ -95,34 +87,6 @@ static bool waits_with_temporary_mask(const struct user_regs_struct *call)
 	}
 }
 
-/*
- * The kernel tells by the stack pointer whether a thread is on its alternate signal stack. If the
- * stub were killed with that pointer at our frames, a second handler could overwrite the first.
- * No request shows that stack, but the frame of the handler that runs on it does.
- */
-static bool may_be_on_signal_stack(target_addr stack_pointer, const struct maps *maps, int memory)
-{
-	const struct area *area = maps_find(maps, stack_pointer);
-	if (!area)
-		return false;
-	target_addr start = stack_pointer & -sizeof(uint64_t);
-	size_t size = MIN(area->range.end - start, HANDLER_DEPTH);
-	uint64_t *words = scratch_alloc(size);
-	if (!words || !proc_read_memory(memory, start, words, size))
-		return true;
-	struct {
-		uint64_t flags, link;
-		stack_t stack;
-	} context;
-	for (size_t i = 0; i * sizeof(*words) + sizeof(context) <= size; i++) {
-		memcpy(&context, words + i, sizeof(context));
-		if ((context.flags | CONTEXT_HAS_XSTATE) == CONTEXT_FLAGS && !context.link &&
-		    stack_pointer - (target_addr)context.stack.ss_sp < context.stack.ss_size)
-			return true;
-	}
-	return false;
-}
-
 static const char *lay_out(struct injection *injection, const struct maps *survey, int memory)
 {
 	pid_t tid = injection->thread->tid;
@@ -134,7 +98,12 @@ static const char *lay_out(struct injection *injection, const struct maps *surve
 	    !frame_room_find(&injection->room, &maps, memory, stack_pointer,
 			     frames_size + vectors_room()))
 		return INJECT_NO_ROOM;
-	if (may_be_on_signal_stack(stack_pointer, &maps, memory))
+	/*
+	 * The kernel tells by the stack pointer whether a thread is on its alternate signal stack.
+	 * If the stub were killed with that pointer at our frames, a second handler could overwrite
+	 * the first.
+	 */
+	if (signal_stack_may_hold(stack_pointer, &maps, memory))
 		return "its main thread was on a signal stack; if it stays there, preload libheapcensus.so";
 	injection->vectors = injection->room.range.start + frames_size;
 	target_addr frames = injection->vectors - sizeof(struct frames);

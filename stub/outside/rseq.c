@@ -44,7 +44,7 @@ void rseq_await_system_call(pid_t tid, uint64_t deadline)
 		return;
 	struct paused_thread thread = {.tid = tid};
 	cpu_prepare();
-	if (!pause_one_thread(&thread, deadline) || cpu_system_call(&thread.cpu) >= 0)
+	if (!pause_one_thread(&thread, NULL, deadline) || cpu_system_call(&thread.cpu) >= 0)
 		return;
 	struct stop stop = thread.stop;
 	do {
