@@ -10,9 +10,6 @@ static const struct foreign_heap heaps[] = {
 	{.name = "V8",
 	 .advice = "ask it for a heap snapshot, as with node's --heapsnapshot-signal",
 	 .symbol = "_ZN2v82V810GetVersionEv"},
-	{.name = "the Go runtime",
-	 .advice = "ask it for a heap profile, with net/http/pprof",
-	 .section = ".go.buildinfo"},
 	{.name = "AddressSanitizer",
 	 .advice = "to count them, build the program without it",
 	 .is_malloc = true,
@@ -23,9 +20,7 @@ static bool has_sign(const struct module *module, const struct foreign_heap *hea
 {
 	struct symbol symbol;
 	return (heap->file_prefix && g_str_has_prefix(module_name(module), heap->file_prefix)) ||
-	       (heap->symbol && symbols_find(module, heap->symbol, &symbol)) ||
-	       (heap->section && module->file &&
-		module_find_section(module->file->elf, heap->section));
+	       (heap->symbol && symbols_find(module, heap->symbol, &symbol));
 }
 
 static const struct foreign_heap *find_among(const struct module *const *modules, size_t count)

@@ -12,7 +12,7 @@ struct foreign_heap {
 	bool is_malloc;
 
 	/* Any one of these signs will do. Each may be NULL. */
-	const char *file_prefix, *symbol, *section;
+	const char *file_prefix, *symbol;
 };
 
 /* The likeliest one in a module, or in the whole process; else NULL. */

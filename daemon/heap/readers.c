@@ -6,10 +6,11 @@
 
 /* Each is defined in the folder of its name. */
 extern const struct heap_reader glibc_reader, jemalloc_reader, tcmalloc_reader, mimalloc_reader,
-	musl_reader, ghc_reader, python_reader;
+	musl_reader, go_reader, ghc_reader, python_reader;
 
 /* In the order in which they read. */
 static const struct heap_reader *const readers[] = {
+	&go_reader,
 	&jemalloc_reader,
 	&tcmalloc_reader,
 	&mimalloc_reader,

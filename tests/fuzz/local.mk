@@ -18,5 +18,6 @@ tests_fuzz_stub_elf_test_SOURCES = tests/fuzz/stub_elf_test.c stub/elf_file.c
 UNIT_TESTS += tests/fuzz/hints_test
 UNIT_TESTS += tests/fuzz/holders_file_test
 UNIT_TESTS += tests/fuzz/ghc_test
+SYSTEM_TESTS += tests/fuzz/go_test
 SYSTEM_TESTS += tests/fuzz/python_test
 UNIT_TESTS += tests/fuzz/trace_test

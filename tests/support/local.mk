@@ -19,4 +19,5 @@ tests_libsupport_a_SOURCES += tests/support/cgroup.c tests/support/cgroup.h
 tests_libsupport_a_SOURCES += tests/support/truth.c tests/support/truth.h
 tests_libsupport_a_SOURCES += tests/support/typed.c tests/support/typed.h
 tests_libsupport_a_SOURCES += tests/support/haskell.c tests/support/haskell.h
+tests_libsupport_a_SOURCES += tests/support/go.c tests/support/go.h
 tests_libsupport_a_SOURCES += tests/support/toy_haskell.c tests/support/toy_haskell.h

@@ -39,6 +39,7 @@ SYSTEM_TESTS += tests/system/haskell_moment_test
 SYSTEM_TESTS += tests/system/haskell_source_test
 SYSTEM_TESTS += tests/system/secret_test
 SYSTEM_TESTS += tests/system/haskell_programs_test
+SYSTEM_TESTS += tests/system/go_test
 SYSTEM_TESTS += tests/system/python_test
 SYSTEM_TESTS += tests/system/spans_test
 SYSTEM_TESTS += tests/system/tricky_heap_test

@@ -13,6 +13,7 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
+#include "tests/support/go.h"
 #include "tests/support/talker.h"
 
 static long setting(const char *name, long otherwise)
@@ -86,9 +87,8 @@ static void put_away(struct process *process)
 	}
 }
 
-TEST(the_outside_stub_is_killed_at_random)
+static void kill_outside_stubs(struct subject witness)
 {
-	struct subject witness = subject_start(OUTSIDE, "witness", NULL);
 	GRand *random = seeded();
 	long with_child = 0;
 	for (long i = 0; i < kill_count(); i++) {
@@ -102,6 +102,17 @@ TEST(the_outside_stub_is_killed_at_random)
 	}
 	printf("%ld kills, no harm; %ld left a zombie to sweep\n", kill_count(), with_child);
 	sweep_and_finish(witness);
+}
+
+TEST(the_outside_stub_is_killed_at_random)
+{
+	kill_outside_stubs(subject_start(OUTSIDE, "witness", NULL));
+}
+
+/* Its threads run on small stacks that move, and are preempted by signals. */
+TEST(the_outside_stub_of_a_go_program_is_killed_at_random)
+{
+	kill_outside_stubs(go_start(go_program("busy", ""), NULL));
 }
 
 /* The stub stops only for its calls of ptrace. */

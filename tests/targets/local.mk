@@ -87,6 +87,12 @@ tests_targets_leaky_cycle_LDADD =
 EXTRA_DIST += tests/targets/haskell/Leak.hs
 EXTRA_DIST += tests/targets/haskell/Ledger.hs
 EXTRA_DIST += tests/targets/haskell/Service.hs
+EXTRA_DIST += tests/targets/go/busy.go
+EXTRA_DIST += tests/targets/go/leak.go
+EXTRA_DIST += tests/targets/go/mixed.go
+EXTRA_DIST += tests/targets/go/serve.go
+EXTRA_DIST += tests/targets/go/tree.go
+EXTRA_DIST += tests/targets/go/zoo.go
 EXTRA_DIST += tests/targets/known_objects.py tests/targets/web_app.py
 
 check_PROGRAMS += tests/targets/held
