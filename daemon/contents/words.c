@@ -13,6 +13,7 @@ enum {
 	MAX_LATER_TEXTS = 24,
 	/* One number in twenty has four printable bytes. */
 	LEAST_TEXT = 6,
+	ADDRESS_BYTES = 6,
 	LEAST_TARGET_TEXT = 3,
 	TARGET_TEXT_SHOWN = 60,
 
@@ -46,10 +47,15 @@ static bool is_pointer(const struct walk *walk, uint64_t at)
 static size_t text_at(const struct walk *walk, uint64_t at)
 {
 	uint64_t end = at + quote_text_length(walk->bytes + at, MIN(walk->size - at, MAX_SEARCHED));
-	/* An address ends in two zero bytes, so only the text's last word can be one. */
-	if (end > at && is_pointer(walk, align_down(end - 1, TARGET_WORD)))
-		end = MAX(at, align_down(end - 1, TARGET_WORD));
-	/* So can an address that leads to nothing we know, such as a stack or freed memory. */
+	/*
+	 * An address ends in two zero bytes, so only the text's last word can be one. But a string
+	 * that ends in the low bytes of a stale pointer looks like one too, so a NUL there decides.
+	 */
+	uint64_t last = align_down(end - 1, TARGET_WORD);
+	if (end > at && is_pointer(walk, last) &&
+	    (last <= at || end - last >= ADDRESS_BYTES || walk->bytes[end]))
+		end = MAX(at, last);
+	/* An address may also lead to nothing that we know, such as a stack or freed memory. */
 	if (end - at < TARGET_WORD && at % TARGET_WORD == 0 && at + TARGET_WORD <= walk->size &&
 	    image_find_mapping(walk->listing->analysis->image, load_u64(walk->bytes + at)))
 		return 0;

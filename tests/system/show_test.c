@@ -167,6 +167,7 @@ TEST(an_untyped_block_has_its_pointers_symbols_and_text_picked_out)
 	assert_true(g_str_has_prefix(shown_value(block, "+24"), "\"\\\"quoted\\\" name\" at 0x"));
 	assert_true(g_str_has_suffix(shown_value(block, "+24"), " (char[n] +2)"));
 	assert_string_equal(shown_value(block, "+43"), "\"session:8812\"");
+	assert_string_equal(shown_value(block, "+64"), "\"balance=7\"");
 	assert_string_equal(shown_value(block, "+7000"), "\"SELECT 1 FROM far_inside\"");
 	assert_true(json_is_true(json_object_get(block, "cut")));
 

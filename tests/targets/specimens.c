@@ -111,6 +111,9 @@ __attribute__((noinline)) static void make_block(void)
 	words[3] = (uintptr_t)specimen->name + 2;
 	words[4] = (uintptr_t)hostile;
 	stpcpy((char *)&words[5] + 3, "session:8812");
+	/* A string that ends in what is left of a pointer. */
+	words[9] = (uintptr_t)long_text + 0x10000;
+	stpcpy((char *)&words[8], "balance=7");
 	for (size_t i = 16; i < 500; i++)
 		words[i] = i;
 	stpcpy((char *)block + 7000, "SELECT 1 FROM far_inside");
