@@ -59,8 +59,6 @@ struct duplicates_store {
 static bool read_native(const struct analysis *analysis, object_id id, struct contents *contents)
 {
 	const struct name *name = names_of(analysis->names, id);
-	if (name->has_layout && name->pointer_words)
-		return false;
 	uint64_t size = native_text_used_size(analysis, id);
 	*contents = (struct contents){.range = range_at(heap_address(analysis->heap, id), size)};
 	/* What lies past a string's end may be a stale pointer. */
@@ -73,6 +71,9 @@ static bool read_native(const struct analysis *analysis, object_id id, struct co
 
 static bool read_contents(const struct analysis *analysis, object_id id, struct contents *contents)
 {
+	const struct name *name = names_of(analysis->names, id);
+	if (name->has_layout && name->pointer_words)
+		return false;
 	struct range object =
 		range_at(heap_address(analysis->heap, id), heap_size(analysis->heap, id));
 	/* Pages that were never touched cost nothing, and there may be terabytes of them. */
@@ -80,7 +81,7 @@ static bool read_contents(const struct analysis *analysis, object_id id, struct 
 	    (range_size(object) >= LARGE_OBJECT &&
 	     image_resident_size(analysis->image, object) < range_size(object) / 2))
 		return false;
-	if (names_of(analysis->names, id)->evidence != EVIDENCE_RUNTIME)
+	if (name->evidence != EVIDENCE_RUNTIME)
 		return read_native(analysis, id, contents);
 	const struct reading *reading = heap_reading_of(analysis->heap, id);
 	*contents = (struct contents){0};
@@ -150,13 +151,20 @@ static struct part part_of(const struct duplicates_store *store, size_t batch, u
 static bool is_copy(const struct analysis *analysis, object_id id, object_id original,
 		    const struct contents *of_original)
 {
+	const struct heap *heap = analysis->heap;
+	const struct name *name = names_of(analysis->names, original);
+	uint64_t size = range_size(of_original->range);
+	if (names_of(analysis->names, id)->key != name->key)
+		return false;
+	/* Native objects of one size end in the same place if they agree up to and with the NUL. */
+	if (name->evidence != EVIDENCE_RUNTIME && heap_size(heap, id) == heap_size(heap, original))
+		return memcmp(heap_bytes(heap, id), heap_bytes(heap, original),
+			      MIN(size + 1, heap_size(heap, id))) == 0;
 	struct contents contents;
-	return names_of(analysis->names, id)->key == names_of(analysis->names, original)->key &&
-	       read_contents(analysis, id, &contents) &&
-	       contents.encoding == of_original->encoding &&
-	       range_size(contents.range) == range_size(of_original->range) &&
+	return read_contents(analysis, id, &contents) &&
+	       contents.encoding == of_original->encoding && range_size(contents.range) == size &&
 	       memcmp(bytes_of(analysis, id, &contents), bytes_of(analysis, original, of_original),
-		      range_size(contents.range)) == 0;
+		      size) == 0;
 }
 
 static void resize_table(struct duplicates_worker *local, size_t slot_count)

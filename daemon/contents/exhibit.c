@@ -70,7 +70,7 @@ struct exhibit *exhibit_create(struct analysis *analysis, object_id id, uint64_t
 			       uint8_t *marks)
 {
 	struct listing *listing = listing_create(analysis, id);
-	from = from < NEAR_START ? 0 : from;
+	from = from < NEAR_START || from >= heap_size(analysis->heap, id) ? 0 : from;
 	if (!ask_runtime(listing, id) && !typed_list(listing, id, from) &&
 	    !list_as_text(listing, id, from)) {
 		words_list(listing, id, from);

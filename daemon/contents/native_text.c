@@ -9,6 +9,7 @@
 enum {
 	/* Anything shorter may be a number or an address, and what follows it another field. */
 	LEAST_UNTYPED_TEXT = 8,
+	MAX_CONTINUATION_BYTES = 3,
 	MAX_CHECKED = 1 << 20,
 };
 
@@ -20,46 +21,45 @@ static bool is_array_of_char(const struct analysis *analysis, object_id id)
 	return shape && scalar_is_char(shape->type);
 }
 
-/* This runs for millions of objects, so any byte of a longer UTF-8 sequence passes for text. */
-static bool may_be_text(const uint8_t *bytes, size_t size)
+/* Whether the word's bytes are all from ' ' to '~' or DEL, which is most text, and quick to tell.
+ */
+static bool is_plain_text(uint64_t word)
 {
-	for (size_t i = 0; i < size; i++)
-		if ((bytes[i] < ' ' && !g_ascii_isspace(bytes[i])) || bytes[i] > 0xf4)
-			return false;
-	return true;
+	static const uint64_t ones = UINT64_MAX / 0xff;
+	return !((word | (word - ' ' * ones)) & 0x80 * ones);
 }
 
 static bool ends_text(const uint8_t *bytes, uint64_t end)
 {
-	const uint8_t *last = bytes + end - LEAST_UNTYPED_TEXT;
-	if (end < LEAST_UNTYPED_TEXT || !may_be_text(last, LEAST_UNTYPED_TEXT))
+	G_STATIC_ASSERT(LEAST_UNTYPED_TEXT == sizeof(uint64_t));
+	if (end < LEAST_UNTYPED_TEXT || !bytes[end - 1])
 		return false;
+	const uint8_t *last = bytes + end - LEAST_UNTYPED_TEXT;
+	if (is_plain_text(load_u64(last)))
+		return true;
 	/* It may start within a character. */
-	while (last < bytes + end && (*last & 0xc0) == 0x80)
+	for (int i = 0; i < MAX_CONTINUATION_BYTES && (*last & 0xc0) == 0x80; i++)
 		last++;
 	size_t size = bytes + end - last;
-	return size > LEAST_UNTYPED_TEXT / 2 &&
-	       (!(load_u64(bytes + end - LEAST_UNTYPED_TEXT) & UINT64_C(0x8080808080808080)) ||
-		quote_text_length(last, size) == size);
+	return quote_text_length(last, size) == size;
 }
 
 uint64_t native_text_used_size(const struct analysis *analysis, object_id id)
 {
 	const uint8_t *bytes = heap_bytes(analysis->heap, id);
 	uint64_t size = heap_size(analysis->heap, id);
-	uint64_t least = CLAMP(heap_requests(analysis->heap, id).possible.start, 1, size) - 1;
-	const uint8_t *first = memchr(bytes + least, 0, size - least);
-	if (!first)
-		return size;
-	uint64_t end = first - bytes;
-	if (end && end < LEAST_UNTYPED_TEXT && is_array_of_char(analysis, id) &&
-	    quote_text_length(bytes, end) == end)
-		return end;
-	/* A header before the text may have a zero byte too. */
-	for (; end + 1 < size; end++)
-		if (!bytes[end] && end && bytes[end - 1] && ends_text(bytes, end))
+	uint64_t end = CLAMP(heap_requests(analysis->heap, id).possible.start, 1, size) - 1;
+	/* A header before the text may have a zero byte too, so each one is tried. */
+	for (bool is_first = true; end < size; end++) {
+		if (bytes[end])
+			continue;
+		if (ends_text(bytes, end) ||
+		    (is_first && end && end < LEAST_UNTYPED_TEXT &&
+		     is_array_of_char(analysis, id) && quote_text_length(bytes, end) == end))
 			return end;
-	return !bytes[end] && ends_text(bytes, end) ? end : size;
+		is_first = false;
+	}
+	return size;
 }
 
 uint64_t native_text_length(const struct analysis *analysis, object_id id)

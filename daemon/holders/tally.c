@@ -1,5 +1,7 @@
 #include "holders/tally.h"
 
+#include <string.h>
+
 #include "base/key_cache.h"
 
 struct counter {
@@ -45,6 +47,11 @@ static void count_batch(void *context, unsigned worker, size_t batch)
 	const struct counting *counting = context;
 	const struct pattern_map *map = counting->tally->map;
 	object_id end = MIN((batch + 1) * EDGES_BATCH, map->forest->graph->heap->count);
+	/* A selection of a few objects leaves most batches out. */
+	static const uint8_t none[EDGES_BATCH];
+	const uint8_t *selected = counting->tally->selected;
+	if (selected && !memcmp(selected + batch * EDGES_BATCH, none, end - batch * EDGES_BATCH))
+		return;
 	for (object_id id = batch * EDGES_BATCH; id < end; id++)
 		if (is_counted(counting->tally, id))
 			count_object(&counting->per_worker[worker], map->forest, id,

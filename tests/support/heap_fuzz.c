@@ -2,6 +2,8 @@
 
 #include <string.h>
 
+#include "contents/duplicates.h"
+#include "contents/exhibit.h"
 #include "heap/readers.h"
 
 enum {
@@ -132,6 +134,26 @@ static void assert_objects_are_apart_and_there(const struct heap *heap)
 	}
 }
 
+/* The objects to look into are those that were edited. */
+static void look_inside(const struct edit *edits, size_t count)
+{
+	enum {
+		MAX_SHOWN = 4
+	};
+	g_autofree uint8_t *marks = g_malloc0(analysis->heap->count);
+	for (size_t i = 0; i < MIN(count, MAX_SHOWN); i++) {
+		object_id id = heap_find(analysis->heap, word_at(edits[i].word));
+		if (id != NO_OBJECT && graph_counts(analysis->graph, id))
+			exhibit_destroy(exhibit_create(analysis, id, 0, marks));
+	}
+	duplicates_destroy(duplicates_find(analysis, NULL, 1, NULL));
+}
+
+static void run_all(void)
+{
+	assert_true(analysis_run(analysis, NULL));
+}
+
 static void feed(const uint8_t *bytes, size_t size, void (*analyse)(void))
 {
 	const struct edit *edits = (const struct edit *)bytes;
@@ -143,14 +165,11 @@ static void feed(const uint8_t *bytes, size_t size, void (*analyse)(void))
 	}
 	analyse();
 	assert_objects_are_apart_and_there(analysis->heap);
+	if (analyse == run_all)
+		look_inside(edits, count);
 	while (count-- > 0)
 		*place_of(edits[count]) = old[count];
 	g_free(old);
-}
-
-static void run_all(void)
-{
-	assert_true(analysis_run(analysis, NULL));
 }
 
 static void run_readers(void)

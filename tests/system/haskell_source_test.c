@@ -47,13 +47,13 @@ TEST(a_thunk_leads_to_its_top_level_value_and_to_the_function_that_it_applies)
 	/* With an info-table map, even a plain application gets code of its own. */
 	assert_matches(
 		key,
-		"^THUNK (applying|in Main.* with) GHC.Num.\\$fNumInt_\\$c\\+ \\| CAF Main.hits$");
+		"^THUNK (applying|in Main.* with) GHC.(Internal.)?Num.\\$fNumInt_\\$c\\+ \\| CAF Main.hits$");
 	assert_int_equal(table_number(census, 0, "count"), 50000 - 10);
 	const json_t *thunk = shown_object(snapshot, key, "--by", "source,root");
 	assert_true(g_str_has_prefix(shown_text(thunk, "text"), "<thunk"));
 	assert_contains(testing_format("%s %s %s", shown_value(thunk, ".1"),
 				       shown_value(thunk, ".2"), shown_value(thunk, ".3")),
-			"GHC.Num.$fNumInt_$c+");
+			".Num.$fNumInt_$c+");
 }
 
 TEST(a_chan_is_one_step_whether_its_cells_are_clean_or_dirty)

@@ -55,12 +55,11 @@ static void put(const struct writer *writer, const char *text)
 	g_string_append(writer->text, text);
 }
 
-/* The package is left out, since its name has a version. */
+/* By the end of its name, since a package has a version, and GHC 9.10 has moved some modules. */
 static bool is_constructor(struct closure closure, const char *name, uint32_t pointers)
 {
 	const char *own = closure.info ? closure.info->constructor : NULL;
-	return own && closure.info->pointers == pointers && strchr(own, ':') &&
-	       g_str_equal(strchr(own, ':') + 1, name);
+	return own && closure.info->pointers == pointers && g_str_has_suffix(own, name);
 }
 
 static bool is_cons(struct closure closure)
@@ -85,10 +84,10 @@ static bool write_box(const struct writer *writer, struct closure closure)
 		const char *name;
 		int bits; /* negative if it is signed */
 	} integers[] = {
-		{"GHC.Types.I#", -64}, {"GHC.Num.Integer.IS", -64}, {"GHC.Int.I64#", -64},
-		{"GHC.Int.I32#", -32}, {"GHC.Int.I16#", -16},       {"GHC.Int.I8#", -8},
-		{"GHC.Types.W#", 64},  {"GHC.Num.Natural.NS", 64},  {"GHC.Word.W64#", 64},
-		{"GHC.Word.W32#", 32}, {"GHC.Word.W16#", 16},       {"GHC.Word.W8#", 8},
+		{"GHC.Types.I#", -64}, {"GHC.Num.Integer.IS", -64}, {".Int.I64#", -64},
+		{".Int.I32#", -32},    {".Int.I16#", -16},          {".Int.I8#", -8},
+		{"GHC.Types.W#", 64},  {"GHC.Num.Natural.NS", 64},  {".Word.W64#", 64},
+		{".Word.W32#", 32},    {".Word.W16#", 16},          {".Word.W8#", 8},
 	};
 	union {
 		uint64_t word;
