@@ -20,3 +20,8 @@
  * PATH is absolute, in the target's mount namespace.
  */
 #define RENDEZVOUS_MARKER "heapcensus:"
+
+/* The lines around what heapcensus-stub --list prints. An errno value follows the last of these. */
+#define RENDEZVOUS_LIST_START "heapcensus-stub: list"
+#define RENDEZVOUS_LIST_END "heapcensus-stub: end"
+#define RENDEZVOUS_LIST_FAILED "heapcensus-stub: errno "

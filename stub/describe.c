@@ -36,6 +36,29 @@ bool describe_threads(const struct pause *pause, Wire__CaptureStart *start)
 	return !own || describe_thread(pause->pid, own, *message);
 }
 
+/* Mappings may have been split or joined since the survey, so each part gives its share. */
+static void add_surveyed(const struct maps *survey, size_t *next, Wire__Mapping *message)
+{
+	const struct area *areas = survey->areas.items;
+	while (*next < survey->areas.count && areas[*next].range.end <= message->start)
+		++*next;
+	double resident = 0, proportional = 0, swapped = 0;
+	for (size_t i = *next; i < survey->areas.count && areas[i].range.start < message->end;
+	     i++) {
+		uint64_t common = MIN(areas[i].range.end, message->end) -
+				  MAX(areas[i].range.start, message->start);
+		double share = (double)common / (double)range_size(areas[i].range);
+		resident += share * (double)areas[i].details.resident;
+		proportional += share * (double)areas[i].details.proportional;
+		swapped += share * (double)areas[i].details.swapped;
+	}
+	/* Pages that have come since are the process's own. */
+	double now = (double)message->resident;
+	message->pss = (uint64_t)(now >= resident ? proportional + now - resident
+						  : proportional * now / resident);
+	message->swapped = (uint64_t)swapped;
+}
+
 bool describe_mappings(const struct pages *pages, Wire__CaptureStart *start)
 {
 	start->n_mappings = pages->regions.count;
@@ -43,7 +66,7 @@ bool describe_mappings(const struct pages *pages, Wire__CaptureStart *start)
 					   sizeof(Wire__Mapping));
 	if (!start->mappings)
 		return false;
-	for (size_t i = 0; i < start->n_mappings; i++) {
+	for (size_t i = 0, surveyed = 0; i < start->n_mappings; i++) {
 		const struct region *region = &pages->regions.items[i];
 		Wire__Mapping *message = start->mappings[i];
 		message->start = region->area.range.start;
@@ -56,6 +79,7 @@ bool describe_mappings(const struct pages *pages, Wire__CaptureStart *start)
 		message->shared = region->area.shared;
 		message->resident = MIN(region->resident, range_size(region->area.range));
 		message->contents = region->contents;
+		add_surveyed(pages->survey, &surveyed, message);
 		start->rss += message->resident;
 	}
 	start->expected_bytes = pages->bytes;

@@ -46,6 +46,7 @@ static void parse_detail(const char *line, struct area_details *details)
 	} else if (line[0] == 'P') {
 		uint64_t reserved = proc_number(line, "Private_Hugetlb:") * KIB;
 		details->resident += reserved;
+		details->proportional += reserved + proc_number(line, "Pss:") * KIB;
 		details->anonymous += reserved;
 		details->huge += reserved;
 	} else if (line[0] == 'S') {

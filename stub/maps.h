@@ -6,7 +6,7 @@
 /* What only smaps tells. Sizes are in bytes. */
 struct area_details {
 	bool known;
-	uint64_t resident, anonymous, huge, swapped, lazily_freed;
+	uint64_t resident, proportional, anonymous, huge, swapped, lazily_freed;
 	bool not_forked;    /* MADV_DONTFORK */
 	bool wiped_on_fork; /* MADV_WIPEONFORK */
 	bool is_device;     /* reading it may act on hardware */

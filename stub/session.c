@@ -6,6 +6,7 @@
 #include <sys/utsname.h>
 
 #include "config.h"
+#include "stub/family.h"
 #include "stub/files.h"
 #include "stub/headroom.h"
 #include "stub/modules.h"
@@ -121,6 +122,9 @@ static bool send_status(struct session *session, struct failure *failure)
 	status.monotonic_ns = clock_now();
 	status.memory_limit = headroom.limit;
 	status.headroom = headroom.bytes;
+	struct family family = family_weigh(session->pid);
+	status.own_bytes = family.own_bytes;
+	status.descendants_bytes = family.descendants_bytes;
 	channel_send(&session->channel, CHANNEL_REPLY(STATUS, status, &status), 0);
 	return true;
 }

@@ -20,4 +20,4 @@ daemon_libdaemon_a_SOURCES += daemon/base/real.c daemon/base/real.h
 daemon_libdaemon_a_SOURCES += daemon/base/room.c daemon/base/room.h
 daemon_libdaemon_a_SOURCES += daemon/base/spill.c daemon/base/spill.h
 daemon_libdaemon_a_SOURCES += daemon/base/text_file.c daemon/base/text_file.h
-daemon_libdaemon_a_SOURCES += daemon/base/room.c daemon/base/room.h stub/cgroup.c stub/headroom.c stub/proc.c
+daemon_libdaemon_a_SOURCES += daemon/base/room.c daemon/base/room.h stub/cgroup.c stub/family.c stub/headroom.c stub/proc.c

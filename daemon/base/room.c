@@ -2,6 +2,7 @@
 
 #include <stdatomic.h>
 
+#include "stub/family.h"
 #include "stub/headroom.h"
 #include "stub/proc.h"
 
@@ -71,4 +72,11 @@ struct room_traffic room_measure_traffic(void)
 	return (struct room_traffic){proc_number(io, "read_bytes:"),
 				     proc_number(io, "write_bytes:"),
 				     proc_number(status, "RssFile:") * KIB};
+}
+
+void room_taken_by(int pid, uint64_t *own, uint64_t *of_descendants)
+{
+	struct family family = family_weigh(pid);
+	*own = family.own_bytes;
+	*of_descendants = family.descendants_bytes;
 }

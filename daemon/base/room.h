@@ -30,3 +30,6 @@ struct room_traffic {
 
 /* Cheap enough for each millisecond. */
 struct room_traffic room_measure_traffic(void);
+
+/* The anonymous memory of a process of this host, and that of all its descendants. */
+void room_taken_by(int pid, uint64_t *own, uint64_t *of_descendants);

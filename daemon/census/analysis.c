@@ -130,7 +130,7 @@ static bool analyse_heap(struct analysis *analysis, GError **error)
 	g_clear_pointer(&analysis->patterns, pattern_map_destroy);
 	graph_build(analysis->graph, analysis->heap, analysis->notes);
 	pool_enter_phase(analysis->pool, "sum");
-	analysis->memory = memory_split_count(analysis->graph, analysis->pool);
+	analysis->memory = memory_split_count(analysis->graph, analysis->pool, analysis->by_reader);
 	unexplained_note(analysis->heap, &analysis->memory, analysis->notes);
 	omitted_note(analysis->graph, analysis->notes);
 
@@ -152,6 +152,7 @@ static bool peek(const struct peeker *peeker, target_addr address, void *into, s
 static bool capture(struct analysis *analysis, struct source *source, uint64_t ticket,
 		    GError **error)
 {
+	analysis->process = source_process(source);
 	pool_enter_phase(analysis->pool, "plan");
 	const GPtrArray *modules = source_modules(source, error);
 	if (!modules)

@@ -25,6 +25,8 @@ struct analysis {
 	struct keys *keys;
 	struct notes *notes;
 	struct memory_split memory;
+	struct object_split by_reader[MAX_READERS];
+	const struct source_process *process; /* of the last capture, while its source lasts */
 	bool spares_collections;
 
 	/* The owners' keys need some of the forest. The rest is found when first asked for. */

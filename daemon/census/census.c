@@ -6,7 +6,7 @@ struct census *census_create(void)
 {
 	struct census *census = g_new0(struct census, 1);
 	census->rows = ARRAY_OF(struct census_row);
-	census->texts = g_string_chunk_new(1 << 16);
+	census->texts = g_string_chunk_new(1 << 12);
 	return census;
 }
 
@@ -52,4 +52,39 @@ struct census_row census_sum(const struct census *census)
 	for (guint i = 0; i < census->rows->len; i++)
 		census_row_merge(&sum, census_row(census, i));
 	return sum;
+}
+
+void census_join_rows(struct census *census)
+{
+	g_autoptr(GHashTable) by_key = g_hash_table_new(g_str_hash, g_str_equal);
+	struct census_row *end = (struct census_row *)census->rows->data;
+	FOR_EACH_IN (const struct census_row, row, census->rows) {
+		struct census_row *same = g_hash_table_lookup(by_key, row->key);
+		if (same) {
+			uint64_t retained = same->retained + row->retained;
+			census_row_merge(same, row);
+			same->retained = retained;
+		} else {
+			*end = *row;
+			g_hash_table_insert(by_key, (void *)row->key, end++);
+		}
+	}
+	g_array_set_size(census->rows, g_hash_table_size(by_key));
+	census_sort(census);
+}
+
+void census_add_all(struct census *census, const struct census *more)
+{
+	FOR_EACH_IN (const struct census_row, row, more->rows)
+		census_add(census, row);
+	census->has_retained |= more->has_retained;
+	census_join_rows(census);
+}
+
+const struct census_row *census_find(const struct census *census, const char *key)
+{
+	FOR_EACH_IN (const struct census_row, row, census->rows)
+		if (g_str_equal(row->key, key))
+			return row;
+	return NULL;
 }

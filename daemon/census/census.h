@@ -33,5 +33,14 @@ static inline const struct census_row *census_row(const struct census *census, s
 /* Adds a row's objects to another's. */
 void census_row_merge(struct census_row *into, const struct census_row *row);
 
+/* Joins the rows that have the same key, and sorts them. */
+void census_join_rows(struct census *census);
+
+/* Adds another census's rows, and joins them. */
+void census_add_all(struct census *census, const struct census *more);
+
+/* NULL if it has no such key. It looks at every row. */
+const struct census_row *census_find(const struct census *census, const char *key);
+
 /* All rows as one, with no key. */
 struct census_row census_sum(const struct census *census);

@@ -9,11 +9,16 @@
 struct foreign_heap {
 	const char *name;
 	const char *advice;
+	const char
+		*memory; /* the name of what it maps for itself; NULL if it takes all from malloc */
 	bool is_malloc;
 
 	/* Any one of these signs will do. Each may be NULL. */
 	const char *file_prefix, *symbol;
 };
+
+/* The one whose memory has that name, or NULL. */
+const struct foreign_heap *foreign_heaps_find_by_memory(const char *memory);
 
 /* The likeliest one in a module, or in the whole process; else NULL. */
 const struct foreign_heap *foreign_heaps_find_in(const struct module *module);

@@ -1,5 +1,8 @@
 #include "census/growth.h"
 
+#include <float.h>
+#include <math.h>
+#include <stdlib.h>
 #include <string.h>
 
 #include "base/clock.h"
@@ -7,7 +10,6 @@
 enum {
 	PERIODS = 64, /* when they are all in use, pairs of them merge */
 	MAX_KEYS = 10000,
-	MIN_GROWTH = 8 << 10,
 	/* Growth must be this many times the largest fall nearby, or it may be one more tooth. */
 	ABOVE_FALLS = 3,
 	MIN_LOOK_BACK = 16,
@@ -32,15 +34,17 @@ struct series {
 
 struct growth {
 	GHashTable *by_key;
-	uint64_t samples, samples_per_period;
+	uint64_t least_bytes, samples, samples_per_period;
+	uint64_t latest_ns;
 	unsigned period_count;
 	uint64_t starts_ns[PERIODS];
 };
 
-struct growth *growth_create(void)
+struct growth *growth_create(uint64_t least_bytes)
 {
 	struct growth *growth = g_new0(struct growth, 1);
 	growth->by_key = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, g_free);
+	growth->least_bytes = least_bytes;
 	growth->samples_per_period = 1;
 	return growth;
 }
@@ -98,8 +102,11 @@ void growth_add(struct growth *growth, const struct census *census, uint64_t ela
 		begin_period(growth, elapsed_ns);
 	FOR_EACH_IN (const struct census_row, row, census->rows) {
 		struct series *series = g_hash_table_lookup(growth->by_key, row->key);
+		/* Most keys are too small to matter, and are taken for absent until they are not.
+		 */
 		if (!series &&
-		    (g_hash_table_size(growth->by_key) < MAX_KEYS || row->total >= MIN_GROWTH))
+		    row->total >= growth->least_bytes /
+					  (g_hash_table_size(growth->by_key) < MAX_KEYS ? 4 : 1))
 			g_hash_table_insert(growth->by_key, g_strdup(row->key),
 					    series = g_new0(struct series, 1));
 		if (series) {
@@ -110,6 +117,7 @@ void growth_add(struct growth *growth, const struct census *census, uint64_t ela
 	}
 	g_hash_table_foreach_remove(growth->by_key, extend_series, growth);
 	growth->samples++;
+	growth->latest_ns = elapsed_ns;
 }
 
 /* For each period, the bytes that were never given back from then on. So it never falls. */
@@ -157,78 +165,197 @@ static double largest_fall(const struct series *series, const struct envelope *e
 }
 
 static bool is_convincing(const struct series *series, const struct envelope *envelope,
-			  unsigned start)
+			  unsigned start, uint64_t least_bytes)
 {
 	unsigned length = envelope->last - start;
 	double growth = rise(envelope, start, envelope->last);
 	double least_share = length < SHORT_STRETCH ? 0.05 : length < 2 * SHORT_STRETCH ? 0.005 : 0;
 	double above_falls = length < SHORT_STRETCH ? ABOVE_FALLS * ABOVE_FALLS : ABOVE_FALLS;
 	bool follows_faster_growth = rise(envelope, start - MIN(start, length), start) > growth;
-	return growth >= MAX(MIN_GROWTH, least_share * envelope->kept[envelope->last]) &&
+	return growth >= MAX((double)least_bytes, least_share * envelope->kept[envelope->last]) &&
 	       growth >= above_falls * largest_fall(series, envelope, start) &&
 	       (!follows_faster_growth || length >= start);
 }
 
-/* Where the longest steady stretch up to now begins, if it makes the key a suspect. */
-static bool find_start(const struct growth *growth, const struct series *series, unsigned *start)
+/* Some of a series's periods, in order. */
+struct points {
+	unsigned count;
+	unsigned at[PERIODS];
+};
+
+static double hours_at(const struct growth *growth, unsigned period)
 {
+	return (double)growth->starts_ns[period] / NS_PER_HOUR;
+}
+
+static unsigned find_lowest(const struct series *series, unsigned from, unsigned to)
+{
+	unsigned lowest = from;
+	for (unsigned i = from; i < to; i++)
+		lowest = series->periods[i].floor < series->periods[lowest].floor ? i : lowest;
+	return lowest;
+}
+
+/* By how many standard errors the least-squares line through the floors rises: Student's t. */
+static double certainty_of(const struct growth *growth, const struct series *series,
+			   const struct points *points)
+{
+	double mean_x = 0, mean_y = 0, xx = 0, xy = 0, yy = 0;
+	for (unsigned i = 0; i < points->count; i++) {
+		mean_x += hours_at(growth, points->at[i]) / points->count;
+		mean_y += (double)series->periods[points->at[i]].floor / points->count;
+	}
+	for (unsigned i = 0; i < points->count; i++) {
+		double x = hours_at(growth, points->at[i]) - mean_x,
+		       y = (double)series->periods[points->at[i]].floor - mean_y;
+		xx += x * x;
+		xy += x * y;
+		yy += y * y;
+	}
+	return xy * sqrt(points->count - 2) / sqrt(MAX(xx * yy - xy * xy, DBL_MIN));
+}
+
+/*
+ * A burst, a sawtooth or noise may be larger than a leak. Then the stretch is cut into windows, and
+ * the lowest points of these must lie on a line that rises, and ends above all earlier windows'.
+ */
+static bool rises_under_noise(const struct growth *growth, const struct series *series,
+			      unsigned start, unsigned windows, double least_certainty,
+			      struct points *lows)
+{
+	unsigned length = growth->period_count - start, width = length / windows;
+	if (width < 3)
+		return false;
+	double low[PERIODS], noise = 0;
+	for (lows->count = 0; lows->count < windows; lows->count++) {
+		unsigned i = lows->count;
+		lows->at[i] = find_lowest(series, start + i * length / windows,
+					  start + (i + 1) * length / windows);
+		low[i] = (double)series->periods[lows->at[i]].floor;
+		if (i && low[i] <= low[i - 1])
+			return false;
+	}
+	double rise = low[windows - 1] - low[0];
+	for (unsigned i = start; i < lows->at[windows - 1]; i++)
+		noise = MAX(
+			noise,
+			(double)series->periods[i].peak -
+				(double)series
+					->periods[find_lowest(series, i + 1, growth->period_count)]
+					.floor);
+	for (unsigned i = 0; i + width <= start; i++)
+		if ((double)series->periods[find_lowest(series, i, i + width)].floor >
+		    low[0] + rise / 2)
+			return false;
+	return noise > 0 && rise >= (double)growth->least_bytes &&
+	       certainty_of(growth, series, lows) >= least_certainty;
+}
+
+/* The points of the longest stretch up to now that rises steadily, if there is one. */
+static bool find_stretch(const struct growth *growth, const struct series *series, unsigned *start,
+			 struct points *points)
+{
+	/* Longer teeth need fewer windows. Chance reaches each of these once in some 50,000 tries.
+	 */
+	static const struct {
+		unsigned windows;
+		double certainty;
+	} tests[] = {{8, 11}, {6, 19}, {5, 38}, {4, 160}};
 	struct envelope envelope = {.last = growth->period_count - 1};
 	double kept = G_MAXDOUBLE;
 	for (unsigned i = growth->period_count; i--;)
 		envelope.kept[i] = kept = MIN(kept, (double)series->periods[i].floor);
+	if (rise(&envelope, 0, envelope.last) < (double)growth->least_bytes)
+		return false;
 	unsigned shortest = MAX(GROWTH_MIN_SAMPLES - 1, growth->period_count / 8);
-	for (*start = 0; *start + shortest <= envelope.last; ++*start)
-		if (is_steady_from(&envelope, *start))
-			return is_convincing(series, &envelope, *start);
+	for (*start = 0; *start + shortest <= envelope.last && !is_steady_from(&envelope, *start);)
+		++*start;
+	if (*start + shortest <= envelope.last &&
+	    is_convincing(series, &envelope, *start, growth->least_bytes)) {
+		for (points->count = 0; *start + points->count <= envelope.last; points->count++)
+			points->at[points->count] = *start + points->count;
+		return true;
+	}
+	for (unsigned eighths = 0; eighths <= 4; eighths = MAX(2 * eighths, 1))
+		for (size_t i = 0; i < G_N_ELEMENTS(tests); i++)
+			if (rises_under_noise(growth, series,
+					      *start = growth->period_count * eighths / 8,
+					      tests[i].windows, tests[i].certainty, points))
+				return true;
 	return false;
 }
 
-/* The rates are the slopes of least-squares lines. */
-static struct suspect measure(const struct growth *growth, const struct series *series,
-			      unsigned start)
+static int compare_slopes(const void *left, const void *right)
 {
-	double mean_ns = 0, spread = 0, bytes = 0, objects = 0;
-	for (unsigned i = start; i < growth->period_count; i++)
-		mean_ns += (double)growth->starts_ns[i] / (growth->period_count - start);
-	const struct period *first = &series->periods[start];
-	for (unsigned i = start; i < growth->period_count; i++) {
-		double hours = ((double)growth->starts_ns[i] - mean_ns) / NS_PER_HOUR;
-		spread += hours * hours;
-		bytes += hours * ((double)series->periods[i].floor - (double)first->floor);
-		objects += hours * ((double)series->periods[i].count - (double)first->count);
-	}
-	return (struct suspect){.bytes_per_hour = spread > 0 ? bytes / spread : 0,
-				.objects_per_hour = spread > 0 ? objects / spread : 0,
-				.since_ns = growth->starts_ns[start],
-				.growth = series->total - MIN(series->total, first->floor),
-				.total = series->total,
-				.count = series->count};
+	return ORDER(*(const double *)left, *(const double *)right);
 }
 
-static int compare_suspects(const void *left, const void *right)
+/*
+ * The median of the slopes between points that lie well apart, after Theil and Sen. Unlike a
+ * least-squares line, it is not tilted by a burst.
+ */
+static double slope_of(const struct growth *growth, const struct series *series,
+		       const struct points *points, bool in_objects)
 {
-	const struct suspect *a = left, *b = right;
-	if (a->bytes_per_hour != b->bytes_per_hour)
-		return a->bytes_per_hour > b->bytes_per_hour ? -1 : 1;
-	return strcmp(a->key, b->key);
+	double slopes[PERIODS * PERIODS / 2];
+	size_t count = 0;
+	for (unsigned i = 0; i < points->count; i++)
+		for (unsigned k = i + points->count / 3; k < points->count; k++) {
+			const struct period *a = &series->periods[points->at[i]],
+					    *b = &series->periods[points->at[k]];
+			double hours =
+				hours_at(growth, points->at[k]) - hours_at(growth, points->at[i]);
+			if (hours > 0)
+				slopes[count++] =
+					(double)(int64_t)(in_objects ? b->count - a->count
+								     : b->floor - a->floor) /
+					hours;
+		}
+	qsort(slopes, count, sizeof(*slopes), compare_slopes);
+	return count ? slopes[count / 2] : 0;
 }
 
-GArray *growth_find_suspects(const struct growth *growth)
+static int compare_trends(const void *left, const void *right)
+{
+	const struct trend *a = left, *b = right;
+	return ORDER(b->bytes_per_hour, a->bytes_per_hour) ?: strcmp(a->key, b->key);
+}
+
+GArray *growth_find_trends(const struct growth *growth)
 {
 	if (growth->samples < GROWTH_MIN_SAMPLES)
 		return NULL;
-	GArray *suspects = ARRAY_OF(struct suspect);
+	GArray *trends = ARRAY_OF(struct trend);
 	GHashTableIter each;
 	g_hash_table_iter_init(&each, growth->by_key);
-	for (void *key, *series; g_hash_table_iter_next(&each, &key, &series);) {
+	for (void *key, *data; g_hash_table_iter_next(&each, &key, &data);) {
+		const struct series *series = data;
 		unsigned start;
-		if (!find_start(growth, series, &start))
+		struct points points;
+		if (!find_stretch(growth, series, &start, &points))
 			continue;
-		struct suspect suspect = measure(growth, series, start);
-		suspect.key = key;
-		if (suspect.bytes_per_hour > 0)
-			g_array_append_val(suspects, suspect);
+		double rate = slope_of(growth, series, &points, false);
+		double hours = (double)(growth->latest_ns - growth->starts_ns[start]) / NS_PER_HOUR;
+		struct trend trend = {key,
+				      rate,
+				      slope_of(growth, series, &points, true),
+				      growth->starts_ns[start],
+				      (uint64_t)llround(MAX(rate, 0) * hours),
+				      series->total,
+				      series->count};
+		if (rate > 0)
+			g_array_append_val(trends, trend);
 	}
-	g_array_sort(suspects, compare_suspects);
-	return suspects;
+	g_array_sort(trends, compare_trends);
+	return trends;
+}
+
+int64_t growth_recent_rise(const struct growth *growth, const char *key)
+{
+	const struct series *series = g_hash_table_lookup(growth->by_key, key);
+	unsigned end = growth->period_count, third = MAX(end / 3, 1);
+	if (!series || end < 2)
+		return 0;
+	return (int64_t)(series->periods[find_lowest(series, end - third, end)].floor -
+			 series->periods[find_lowest(series, end - 2 * third, end - third)].floor);
 }

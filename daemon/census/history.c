@@ -28,12 +28,19 @@ static void release_unless_first(struct history *history, struct census *census)
 		census_destroy(census);
 }
 
-void history_destroy(struct history *history)
+void history_restart(struct history *history)
 {
 	release_unless_first(history, history->previous);
 	release_unless_first(history, history->latest);
 	release_unless_first(history, history->rows);
 	g_clear_pointer(&history->first, census_destroy);
+	g_hash_table_remove_all(history->first_rows);
+	history->previous = history->latest = history->rows = NULL;
+}
+
+void history_destroy(struct history *history)
+{
+	history_restart(history);
 	g_hash_table_unref(history->first_rows);
 	g_free(history);
 }

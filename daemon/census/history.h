@@ -23,6 +23,9 @@ DEFINE_CLEANUP(history)
 /* Takes over the next sample's whole census. */
 void history_add(struct history *history, struct census *census);
 
+/* Has the next sample count as the first, as it is of another process. */
+void history_restart(struct history *history);
+
 /* These are NULL before the first sample, and valid until the next. */
 const struct census *history_latest(const struct history *history);
 

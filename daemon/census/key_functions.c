@@ -115,6 +115,25 @@ static void root_keys(void *state, const struct analysis *analysis, unsigned wor
 static const struct key_function by_holder = {"holder", intern_holders, holder_keys, g_free, true};
 static const struct key_function by_root = {"root", intern_roots, root_keys, g_free, true};
 
+static void *intern_process(struct analysis *analysis)
+{
+	key_id key = keys_printf(analysis->keys, "%s[%u]", analysis->process->name,
+				 analysis->process->pid);
+	return g_memdup2(&key, sizeof(key));
+}
+
+static void process_keys(void *state, const struct analysis *analysis G_GNUC_UNUSED,
+			 unsigned worker G_GNUC_UNUSED, object_id first G_GNUC_UNUSED,
+			 unsigned count, key_id *keys)
+{
+	for (unsigned i = 0; i < count; i++)
+		keys[i] = *(key_id *)state;
+}
+
+static const struct key_function by_process = {"process", intern_process, process_keys,
+					       .destroy = g_free};
+
 const struct key_function *const key_functions[] = {
-	&by_type, &by_type2, &by_holder, &by_root, &by_size, &by_evidence, &by_source, NULL,
+	&by_type,     &by_type2,  &by_holder,  &by_root, &by_size,
+	&by_evidence, &by_source, &by_process, NULL,
 };

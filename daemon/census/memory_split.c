@@ -1,5 +1,7 @@
 #include "census/memory_split.h"
 
+#include <string.h>
+
 enum {
 	OBJECTS_PER_TASK = 1 << 16
 };
@@ -7,6 +9,7 @@ enum {
 struct counting {
 	const struct graph *graph;
 	struct memory_split *split;
+	struct object_split *by_reader;
 };
 
 static void add(uint64_t *sum, uint64_t amount)
@@ -14,16 +17,17 @@ static void add(uint64_t *sum, uint64_t amount)
 	__atomic_fetch_add(sum, amount, __ATOMIC_RELAXED);
 }
 
-static void count_objects(void *context, unsigned worker G_GNUC_UNUSED, size_t task)
+/* Goes on while the objects are one reader's, and returns the next id. */
+static object_id count_run(const struct counting *counting, object_id id, object_id end)
 {
-	const struct counting *counting = context;
 	const struct graph *graph = counting->graph;
 	const struct heap *heap = graph->heap;
 	const GArray *resident = heap->image->resident;
-	struct memory_split part = {0};
+	struct object_split part = {0};
+	uint64_t unreachable = 0;
 	struct range run = {0};
-	size_t end = MIN((task + 1) * OBJECTS_PER_TASK, heap->count);
-	for (object_id id = task * OBJECTS_PER_TASK; id < end; id++) {
+	uint8_t flags = heap->flags[id];
+	for (; id < end && heap->flags[id] == flags; id++) {
 		struct range object = range_at(heap_address(heap, id), heap_size(heap, id));
 		uint64_t size = range_size(object), absent = 0;
 		if (G_UNLIKELY(object.start < run.start || object.end > run.end)) {
@@ -32,21 +36,29 @@ static void count_objects(void *context, unsigned worker G_GNUC_UNUSED, size_t t
 			run = next < resident->len ? ranges_at(resident, next) : run;
 		}
 		if (graph_counts(graph, id)) {
-			part.objects++;
-			part.allocated += size;
-			part.unreachable += graph->reached[id] ? 0 : size;
+			part.count++;
+			part.resident += size - absent;
 			part.not_resident += absent;
-		} else if (!(heap->flags[id] & OBJECT_UNCOUNTED)) {
-			part.allocator_free += size - absent;
+			unreachable += graph->reached[id] ? 0 : size;
+		} else if (!(flags & OBJECT_UNCOUNTED)) {
+			part.garbage += size - absent;
 		}
 	}
-	add(&counting->split->objects, part.objects);
-	add(&counting->split->allocated, part.allocated);
-	add(&counting->split->unreachable, part.unreachable);
-	add(&counting->split->not_resident, part.not_resident);
-	add(&counting->split->allocator_free, part.allocator_free);
-	/* A collector moves or frees garbage, whatever its neighbours. */
-	add(&counting->split->free_returnable, part.allocator_free);
+	struct object_split *sum = &counting->by_reader[flags & OBJECT_READER_MASK];
+	add(&sum->count, part.count);
+	add(&sum->resident, part.resident);
+	add(&sum->not_resident, part.not_resident);
+	add(&sum->garbage, part.garbage);
+	add(&counting->split->unreachable, unreachable);
+	return id;
+}
+
+static void count_objects(void *context, unsigned worker G_GNUC_UNUSED, size_t task)
+{
+	const struct counting *counting = context;
+	size_t end = MIN((task + 1) * OBJECTS_PER_TASK, counting->graph->heap->count);
+	for (object_id id = task * OBJECTS_PER_TASK; id < end;)
+		id = count_run(counting, id, end);
 }
 
 /* Anonymous memory whose use is known: stacks, .bss, and the stub's own. */
@@ -86,18 +98,40 @@ static void count_mapping(const struct heap *heap, const struct mapping *mapping
 	}
 }
 
-struct memory_split memory_split_count(const struct graph *graph, struct pool *pool)
+struct memory_split memory_split_count(const struct graph *graph, struct pool *pool,
+				       struct object_split by_reader[MAX_READERS])
 {
 	const struct heap *heap = graph->heap;
 	struct memory_split split = {.allocator_free = heap->free_bytes,
 				     .free_returnable = heap->returnable_bytes,
 				     .free_pinned = heap->free_bytes - heap->returnable_bytes,
 				     .allocator_overhead = heap->overhead_bytes,
-				     .rss = heap->image->rss};
+				     .rss = heap->image->rss,
+				     .processes = 1,
+				     .mappings = heap->image->mappings->len};
+	memset(by_reader, 0, MAX_READERS * sizeof(*by_reader));
 	pool_run(pool, pool_tasks_for(heap->count, OBJECTS_PER_TASK), count_objects,
-		 &(struct counting){graph, &split});
+		 &(struct counting){graph, &split, by_reader});
+	for (const struct object_split *part = by_reader; part < by_reader + MAX_READERS; part++) {
+		split.objects += part->count;
+		split.allocated += part->resident + part->not_resident;
+		split.not_resident += part->not_resident;
+		/* A collector moves or frees garbage, whatever its neighbours. */
+		split.allocator_free += part->garbage;
+		split.free_returnable += part->garbage;
+	}
+	FOR_EACH_IN (const struct thread, thread, heap->image->threads)
+		split.threads += !thread->is_stub;
 	g_autoptr(GArray) known = find_known(graph);
-	for (guint i = 0; i < heap->image->mappings->len; i++)
-		count_mapping(heap, image_mapping(heap->image, i), known, &split);
+	FOR_EACH_IN (const struct mapping, mapping, heap->image->mappings) {
+		count_mapping(heap, mapping, known, &split);
+		split.pss += mapping->pss;
+	}
 	return split;
+}
+
+void memory_split_add(struct memory_split *sum, const struct memory_split *more)
+{
+	for (size_t at = 0; at < sizeof(*sum); at += sizeof(uint64_t))
+		G_STRUCT_MEMBER(uint64_t, sum, at) += G_STRUCT_MEMBER(uint64_t, more, at);
 }

@@ -18,6 +18,18 @@ struct memory_split {
 	uint64_t unexplained; /* anonymous memory that no reader claims */
 	uint64_t other;       /* stacks, module data and files */
 	uint64_t rss;
+	uint64_t pss; /* 0 if the source does not tell */
+	uint64_t processes, threads, mappings;
 };
 
-struct memory_split memory_split_count(const struct graph *graph, struct pool *pool);
+/* One reader's objects. */
+struct object_split {
+	uint64_t count, resident, not_resident;
+	uint64_t garbage; /* the resident bytes of a collected heap's dead objects */
+};
+
+/* It also fills in `by_reader`. */
+struct memory_split memory_split_count(const struct graph *graph, struct pool *pool,
+				       struct object_split by_reader[MAX_READERS]);
+
+void memory_split_add(struct memory_split *sum, const struct memory_split *more);

@@ -47,21 +47,34 @@ static void clear_note(void *note)
 	g_free(((struct note *)note)->text);
 }
 
-struct findings *findings_create(const struct analysis *analysis)
+struct findings *findings_create(void)
 {
 	struct findings findings = {run_modules_create(),
 				    ARRAY_WITH_CLEAR(struct note, clear_note)};
+	return g_memdup2(&findings, sizeof(findings));
+}
+
+void findings_add(struct findings *findings, const struct analysis *analysis)
+{
+	g_autoptr(GHashTable) known = g_hash_table_new(g_str_hash, g_str_equal);
+	FOR_EACH_IN (const struct run_module, module, findings->modules)
+		g_hash_table_add(known, module->path);
+	FOR_EACH_IN (const struct note, note, findings->notes)
+		g_hash_table_add(known, note->text);
 	FOR_EACH_POINTER (const struct module, module, analysis->image->modules) {
+		if (g_hash_table_contains(known, module->path))
+			continue;
 		struct run_module kept = {g_strdup(module->path), g_strdup(module->build_id),
 					  module->is_program, debug_info_is_known(module)};
-		g_array_append_val(findings.modules, kept);
+		g_array_append_val(findings->modules, kept);
 	}
 	for (size_t i = 0; i < notes_count(analysis->notes); i++) {
 		struct note note = *notes_at(analysis->notes, i);
+		if (g_hash_table_contains(known, note.text))
+			continue;
 		note.text = g_strdup(note.text);
-		g_array_append_val(findings.notes, note);
+		g_array_append_val(findings->notes, note);
 	}
-	return g_memdup2(&findings, sizeof(findings));
 }
 
 void findings_destroy(struct findings *findings)
@@ -71,16 +84,36 @@ void findings_destroy(struct findings *findings)
 	g_free(findings);
 }
 
-static void clear_suspect(void *suspect)
+static void clear_suspect(void *data)
 {
-	g_free((char *)((struct suspect *)suspect)->key);
-	g_free((char *)((struct suspect *)suspect)->holder);
+	struct suspect *suspect = data;
+	g_free((char *)suspect->trend.key);
+	g_free(suspect->holder);
+	g_free(suspect->fields);
+	g_free(suspect->process_name);
+}
+
+GArray *suspect_list_create(void)
+{
+	return ARRAY_WITH_CLEAR(struct suspect, clear_suspect);
+}
+
+struct suspect *suspect_list_add(GArray *list, const struct suspect *suspect)
+{
+	struct suspect copy = *suspect;
+	copy.trend.key = g_strdup(suspect->trend.key);
+	copy.holder = g_strdup(suspect->holder);
+	copy.fields = g_strdup(suspect->fields);
+	copy.process_name = g_strdup(suspect->process_name);
+	g_array_append_val(list, copy);
+	return &g_array_index(list, struct suspect, list->len - 1);
 }
 
 struct run *run_create(void)
 {
 	struct run run = {.started_ns = clock_ns(CLOCK_REALTIME),
-			  .suspects = ARRAY_WITH_CLEAR(struct suspect, clear_suspect)};
+			  .suspects = suspect_list_create(),
+			  suspect_list_create()};
 	return g_memdup2(&run, sizeof(run));
 }
 
@@ -89,16 +122,15 @@ void run_destroy(struct run *run)
 	source_process_release(&run->target);
 	g_clear_pointer(&run->findings, findings_destroy);
 	g_array_unref(run->suspects);
+	g_array_unref(run->memory_suspects);
+	g_free(run->verdict);
 	g_free(run);
 }
 
 void run_set_target(struct run *run, const struct source_process *target)
 {
 	source_process_release(&run->target);
-	run->target = *target;
-	run->target.name = g_strdup(target->name);
-	run->target.host = g_strdup(target->host);
-	run->target.command = g_strdupv(target->command);
+	run->target = source_process_copy(target);
 }
 
 static void clear_key_holders(void *holders)
@@ -110,20 +142,34 @@ static void clear_key_holders(void *holders)
 struct run_holders *run_holders_create(uint64_t sample, uint64_t elapsed_ns)
 {
 	struct run_holders holders = {sample, elapsed_ns,
-				      ARRAY_WITH_CLEAR(struct key_holders, clear_key_holders)};
+				      ARRAY_WITH_CLEAR(struct key_holders, clear_key_holders),
+				      .flaw = NULL};
 	return g_memdup2(&holders, sizeof(holders));
 }
 
 void run_holders_destroy(struct run_holders *holders)
 {
 	g_array_unref(holders->keys);
+	g_clear_pointer(&holders->outline, g_array_unref);
+	g_free(holders->flaw);
 	g_free(holders);
 }
 
-const struct paths *run_holders_paths(const struct run_holders *holders, const char *key)
+const struct key_holders *run_holders_find(const struct run_holders *holders, const char *key)
 {
-	for (guint i = 0; holders && i < holders->keys->len; i++)
-		if (g_str_equal(g_array_index(holders->keys, struct key_holders, i).key, key))
-			return g_array_index(holders->keys, struct key_holders, i).paths;
+	FOR_EACH_IN (const struct key_holders, held, holders->keys)
+		if (g_str_equal(held->key, key))
+			return held;
 	return NULL;
+}
+
+void run_holders_add(struct run_holders *holders, const struct key_holders *more, unsigned limit)
+{
+	if (!run_holders_find(holders, more->key))
+		g_array_append_val(holders->keys,
+				   ((struct key_holders){.key = g_strdup(more->key)}));
+	struct key_holders *held = (struct key_holders *)run_holders_find(holders, more->key);
+	held->paths = paths_add(held->paths, more->paths, limit);
+	held->retained += more->retained;
+	held->is_suspect |= more->is_suspect;
 }

@@ -56,7 +56,7 @@ static void note_cause(const struct heap *heap, bool is_most, struct notes *note
 	const char *share = is_most ? "most" : "much";
 	const struct foreign_heap *cause = foreign_heaps_find(heap->image);
 	const struct module *unknown = find_module_without_file(heap->image);
-	if (cause)
+	if (cause && (cause->memory || cause->is_malloc))
 		notes_add(
 			notes, kind,
 			"%s of the anonymous memory is unexplained, and is likely %s's, whose objects heapcensus cannot count; %s",
@@ -83,6 +83,7 @@ void unexplained_note(const struct heap *heap, const struct memory_split *split,
 		       (!heap->is_found && !is_being_loaded(heap->image));
 	const struct module *other = find_other_malloc(heap);
 	const struct foreign_heap *known = other ? foreign_heaps_find_in(other) : NULL;
+	const struct foreign_heap *runtime = foreign_heaps_find(heap->image);
 	/* A reader that has said what it could not read knows better than a guess. */
 	bool is_open = !notes_gravest(notes, NOTE_PARTIAL);
 	/* A module that we do not know may only pass its calls on to glibc. */
@@ -92,4 +93,7 @@ void unexplained_note(const struct heap *heap, const struct memory_split *split,
 		note_malloc(notes, module_name(other));
 	else if (is_much || is_most)
 		note_cause(heap, is_most, notes);
+	else if (runtime && !runtime->is_malloc)
+		notes_add(notes, NOTE_ADVICE, "it runs %s, whose objects heapcensus cannot %s; %s",
+			  runtime->name, runtime->memory ? "count" : "name", runtime->advice);
 }

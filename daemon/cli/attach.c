@@ -27,9 +27,7 @@ static int attach(const struct options *options, GError **error)
 	OWNED(source) source = sampler ? open_target(options->arguments[0], sampler, error) : NULL;
 	if (!source)
 		return STATUS_FAILED;
-	const struct source_process *process = source_process(source);
-	OWNED(recorder)
-	recorder = recorder_create(&asked, process->name, process->pid, error);
+	OWNED(recorder) recorder = recorder_create(&asked, source_process(source), error);
 	if (!recorder)
 		return STATUS_FAILED;
 	OWNED(live_view)
@@ -58,6 +56,7 @@ const struct command attach_command = {
 		"the target's end. Each sample updates the CSV files and the chart in the "
 		"run's folder. The target needs no restart and nothing is loaded into it.",
 	.example = "heapcensus attach redis-server\n"
+		   "heapcensus attach --tree nginx\n"
 		   "heapcensus attach 4121 --interval 1m --duration 8h --output night\n"
 		   "heapcensus attach 4121 --via 'ssh db1'",
 	.run = attach,

@@ -36,8 +36,9 @@ static void append_table(GString *out, const struct single_census *single,
 	const struct source_process *process = source_process(single->source);
 	const struct sample *sample = &single->sample;
 	struct census_row sum = census_sum(single->census);
-	terminal_add_line(out, &terminal, STYLE_BOLD, "%s (pid %u): %s in %s%s", process->name,
-			  process->pid, text_size(sum.total).text, text_objects(sum.count).text,
+	g_autofree char *title = census_table_title(process, &sample->memory);
+	terminal_add_line(out, &terminal, STYLE_BOLD, "%s: %s in %s%s", title,
+			  text_size(sum.total).text, text_objects(sum.count).text,
 			  sample->status == SAMPLE_PARTIAL ? " (partial)" : "");
 	if (process->is_live)
 		terminal_add_line(out, &terminal, STYLE_FAINT, "paused for %s (%s), counted in %s",
@@ -46,7 +47,7 @@ static void append_table(GString *out, const struct single_census *single,
 	g_string_append_c(out, '\n');
 	census_table_append(out, &terminal, single->census, NULL, top);
 	g_string_append_c(out, '\n');
-	if (options->selection.unreachable && !options->by)
+	if (options->selection.unreachable && !options->by && !process->is_service)
 		append_lost_heads(out, &terminal, single, options, top);
 	census_table_append_memory(out, &terminal, &sample->memory);
 }
@@ -60,8 +61,7 @@ static void append_json(GString *out, const struct single_census *single,
 			  run_file_target_to_json(source_process(single->source)), "sample",
 			  sample_file_to_json(&single->sample), "by", by, "rows",
 			  census_file_to_json(single->census, options_top(options, 0)));
-	OWNED(findings) findings = findings_create(single->analysis);
-	run_file_add_findings(result, findings);
+	run_file_add_findings(result, single->findings);
 	json_out_document(out, result);
 }
 
@@ -72,6 +72,7 @@ static int take_census(const struct options *options, GError **error)
 	OWNED(single_census) single = single_census_take(options->arguments[0], options, error);
 	if (!single)
 		return STATUS_FAILED;
+	single_census_advise(single, "census");
 	g_autoptr(GString) out = g_string_new(NULL);
 	switch ((enum output_format)options->format) {
 	case FORMAT_TABLE:

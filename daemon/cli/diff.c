@@ -2,7 +2,7 @@
 #include <unistd.h>
 
 #include "cli/command.h"
-#include "cli/diff_side.h"
+#include "cli/gate.h"
 #include "report/folder/json_out.h"
 #include "report/folder/run_writer.h"
 #include "report/text/census_table.h"
@@ -10,11 +10,7 @@
 #include "report/text/message.h"
 #include "report/text/text.h"
 
-#define SIDE __attribute__((cleanup(kept_release))) struct kept
-
-enum {
-	KEYS_AT_FAULT = 5
-};
+#define SIDE __attribute__((cleanup(diff_side_release))) struct diff_side
 
 static const char *name_of(const struct run_module *module)
 {
@@ -40,42 +36,6 @@ static void warn_of_debug_info(const GArray *old_modules, const GArray *new_modu
 					old->has_debug_info ? "old" : "new", name_of(new));
 		}
 	}
-}
-
-static int64_t growth_of(const struct difference_row *row, bool in_objects)
-{
-	return in_objects ? row->count_change : row->total_change;
-}
-
-static int compare_growth(const void *left, const void *right, void *in_objects)
-{
-	int64_t a = growth_of(left, in_objects), b = growth_of(right, in_objects);
-	return ORDER(b, a);
-}
-
-static bool passes_limit(const struct difference *difference, uint64_t limit, bool in_objects)
-{
-	int64_t growth = growth_of(&difference->sum, in_objects);
-	if (limit == OPTION_UNSET || growth <= (int64_t)limit)
-		return false;
-	g_autoptr(GArray) rows = g_array_copy(difference->rows);
-	g_array_sort_with_data(rows, compare_growth, GINT_TO_POINTER(in_objects));
-	g_autoptr(GString) keys = g_string_new(NULL);
-	for (size_t i = 0; i < MIN(rows->len, (size_t)KEYS_AT_FAULT); i++) {
-		const struct difference_row *row = &g_array_index(rows, struct difference_row, i);
-		if (growth_of(row, in_objects) <= 0)
-			break;
-		g_string_append(keys, i ? ", " : "");
-		text_append_fitted(keys, row->key, 100);
-		g_string_append_printf(keys, " (%s)",
-				       in_objects ? text_count_change(row->count_change).text
-						  : text_size_change(row->total_change).text);
-	}
-	message_say("the heap grew by %s %s%s, and --fail-above%s allows %s; at fault: %s",
-		    text_count((uint64_t)growth).text, in_objects ? "object" : "byte",
-		    growth == 1 ? "" : "s", in_objects ? "-count" : "", text_count(limit).text,
-		    keys->str);
-	return true;
 }
 
 static bool print(const struct difference *difference, const struct options *options,
@@ -105,19 +65,18 @@ static int diff(const struct options *options, GError **error)
 	if (!diff_side_read(&old, options->arguments[0], options, error) ||
 	    !diff_side_read(&new, options->arguments[1], options, error))
 		return error_is(*error, ERROR_SKIPPED) ? STATUS_PARTIAL : STATUS_FAILED;
-	OWNED(difference) difference = difference_create(old.census, new.census);
-	bool is_partial = old.flaw || new.flaw;
+	OWNED(difference) difference = difference_create(old.kept.census, new.kept.census);
+	bool is_partial = old.kept.flaw || new.kept.flaw;
 	if (!print(difference, options, is_partial, error))
 		return STATUS_FAILED;
 
-	warn_of_debug_info(old.modules, new.modules);
-	const char *flaws[] = {old.flaw, new.flaw};
+	warn_of_debug_info(old.kept.modules, new.kept.modules);
+	const char *flaws[] = {old.kept.flaw, new.kept.flaw};
 	for (size_t i = 0; i < G_N_ELEMENTS(flaws); i++)
 		if (flaws[i])
 			message_say("%s is partial, so the change may be wrong: %s",
 				    options->arguments[i], flaws[i]);
-	bool is_above = passes_limit(difference, options->fail_above, false);
-	is_above |= passes_limit(difference, options->fail_above_count, true);
+	bool is_above = gate_judge(&old, &new, difference, options);
 	return is_above ? STATUS_LIMIT_PASSED : is_partial ? STATUS_PARTIAL : STATUS_OK;
 }
 
@@ -131,7 +90,7 @@ const struct command diff_command = {
 	.description =
 		"Prints the keys that changed, largest growth first. Each side is a SOURCE, a "
 		"census CSV file, a file of ghc-debug's, or a census that a run kept: "
-		"DIR@first, DIR@last or DIR@LABEL. With a limit it is a gate for CI, which a "
+		"DIR@first, DIR@last, DIR@peak or DIR@LABEL. With a limit it is a gate for CI, which a "
 		"partial census never passes.",
 	.example = "heapcensus diff night@first night@last\n"
 		   "heapcensus diff before.csv 4121\n"

@@ -4,10 +4,13 @@
 #include <string.h>
 #include <sys/stat.h>
 
-#include "cli/single_census.h"
+#include "cli/asked_paths.h"
+#include "report/folder/holders_file.h"
+#include "report/folder/memory_file.h"
 #include "report/text/text.h"
 #include "source/file/core_reader.h"
 #include "source/file/snapshot_reader.h"
+#include "source/service.h"
 
 /* A file has its keys as valid UTF-8, and the same key must meet itself there. */
 static struct census *spell_as_in_files(const struct census *census)
@@ -23,16 +26,18 @@ static struct census *spell_as_in_files(const struct census *census)
 	return spelled;
 }
 
-static bool read_source(struct kept *side, const char *word, const struct options *options,
-			GError **error)
+static bool read_source(struct diff_side *side, const struct options *options, GError **error)
 {
-	OWNED(single_census) single = single_census_take(word, options, error);
+	OWNED(single_census)
+	single = single_census_take_with(side->word, options,
+					 (struct counting_request){.wants_rows = true}, error);
 	if (!single)
 		return false;
-	OWNED(findings) findings = findings_create(single->analysis);
-	side->modules = g_array_ref(findings->modules);
-	side->flaw = g_steal_pointer(&single->sample.reason);
-	side->census = spell_as_in_files(single->census);
+	side->is_source = true;
+	side->rows = sample_sum_rows(&single->sample);
+	side->kept.modules = g_array_ref(single->findings->modules);
+	side->kept.flaw = g_steal_pointer(&single->sample.reason);
+	side->kept.census = spell_as_in_files(single->census);
 	return true;
 }
 
@@ -59,31 +64,82 @@ static bool filter(struct kept *side, const char *word, const struct options *op
 	return selection_filter_rows(&options->selection, side->census, error);
 }
 
-bool diff_side_read(struct kept *side, const char *word, const struct options *options,
+static bool is_source(const char *word, const struct options *options)
+{
+	struct stat file;
+	if (stat(word, &file) == 0)
+		return S_ISDIR(file.st_mode) ? service_is_cgroup(word, &(struct source_options){0})
+					     : S_ISSOCK(file.st_mode) || (S_ISREG(file.st_mode) &&
+									  is_image_file(word));
+	return (!strchr(word, '@') || options->via) && !g_str_has_suffix(word, ".csv");
+}
+
+static bool read_kept(struct kept *kept, const char *word, const char *by, GError **error)
+{
+	g_autofree char *folder = NULL;
+	const char *which;
+	if (g_file_test(word, G_FILE_TEST_IS_DIR))
+		return kept_read(kept, word, "last", by, error);
+	if (g_file_test(word, G_FILE_TEST_EXISTS) || !strchr(word, '@'))
+		return kept_read_file(kept, word, error);
+	if (kept_split(word, &folder, &which))
+		return kept_read(kept, folder, which, by, error);
+	return error_set(error, ERROR_FAILED,
+			 "there is no folder %.*s; give a run's folder before the @",
+			 (int)strcspn(word, "@"), word);
+}
+
+bool diff_side_read(struct diff_side *side, const char *word, const struct options *options,
 		    GError **error)
 {
-	g_autofree char *by = options_joined_by(options);
-	struct stat file;
-	if (stat(word, &file) == 0) {
-		if (S_ISDIR(file.st_mode))
-			return kept_read(side, word, "last", by, error) &&
-			       filter(side, word, options, error);
-		if (S_ISSOCK(file.st_mode) || (S_ISREG(file.st_mode) && is_image_file(word)))
-			return read_source(side, word, options, error);
-		return kept_read_file(side, word, error) && filter(side, word, options, error);
+	g_autofree char *by = options_joined_by(options), *folder = NULL;
+	const char *which;
+	side->word = word;
+	if (is_source(word, options) && !kept_split(word, &folder, &which)) {
+		/* A file has one process, whatever the other side has. */
+		struct options own = *options;
+		own.tree &= !g_file_test(word, G_FILE_TEST_IS_REGULAR);
+		return read_source(side, &own, error);
 	}
-	/* Both a folder's name and a label may hold an @ of their own. */
-	for (const char *at = word; (at = strchr(at, '@')); at++) {
-		g_autofree char *folder = g_strndup(word, (size_t)(at - word));
-		if (g_file_test(folder, G_FILE_TEST_IS_DIR))
-			return kept_read(side, folder, at + 1, by, error) &&
-			       filter(side, word, options, error);
+	if (!read_kept(&side->kept, word, by, error) || !filter(&side->kept, word, options, error))
+		return false;
+	bool needs_rows = options->fail_above_rss != OPTION_UNSET;
+	if (side->kept.folder && (needs_rows || options->fail_above != OPTION_UNSET ||
+				  options->fail_above_key != OPTION_UNSET))
+		side->rows = memory_file_read(side->kept.folder, side->kept.sample,
+					      needs_rows ? error : NULL);
+	if (side->rows && !side->rows->len)
+		g_clear_pointer(&side->rows, g_array_unref);
+	if (!side->rows && needs_rows && !*error)
+		error_set(
+			error, ERROR_FAILED,
+			"--fail-above-rss needs the sample's rows of a run's memory.csv, and %s has none; give a run's folder, a snapshot or a process",
+			word);
+	return side->rows || !needs_rows;
+}
+
+void diff_side_release(struct diff_side *side)
+{
+	kept_release(&side->kept);
+	g_clear_pointer(&side->rows, g_array_unref);
+}
+
+json_t *diff_side_paths(const struct diff_side *side, const char *const *keys,
+			const struct options *options)
+{
+	enum {
+		TOP = 10
+	};
+	if (!side->is_source) {
+		json_auto_t *file = side->kept.folder ? asked_paths_read(&side->kept, NULL) : NULL;
+		return json_incref(json_object_get(file, "keys"));
 	}
-	if (strchr(word, '@') && !options->via)
-		return error_set(error, ERROR_FAILED,
-				 "there is no folder %.*s; give a run's folder before the @",
-				 (int)strcspn(word, "@"), word);
-	if (g_str_has_suffix(word, ".csv"))
-		return kept_read_file(side, word, error) && filter(side, word, options, error);
-	return read_source(side, word, options, error);
+	OWNED(run_holders) holders = run_holders_create(0, 0);
+	g_autoptr(GError) error = NULL;
+	OWNED(single_census)
+	single G_GNUC_UNUSED = asked_paths_find(side->word, options, keys, TOP, holders, &error);
+	json_t *list = json_array();
+	FOR_EACH_IN (const struct key_holders, held, holders->keys)
+		json_array_append_new(list, holders_file_key_to_json(held->key, held->paths));
+	return list;
 }

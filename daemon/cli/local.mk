@@ -1,3 +1,4 @@
+daemon_libdaemon_a_SOURCES += daemon/cli/asked_paths.c daemon/cli/asked_paths.h
 daemon_libdaemon_a_SOURCES += daemon/cli/attach.c
 daemon_libdaemon_a_SOURCES += daemon/cli/census.c
 daemon_libdaemon_a_SOURCES += daemon/cli/command.c daemon/cli/command.h
@@ -6,8 +7,10 @@ daemon_libdaemon_a_SOURCES += daemon/cli/diff.c
 daemon_libdaemon_a_SOURCES += daemon/cli/diff_side.c daemon/cli/diff_side.h
 daemon_libdaemon_a_SOURCES += daemon/cli/duplicates_report.c daemon/cli/duplicates_report.h
 daemon_libdaemon_a_SOURCES += daemon/cli/export.c
+daemon_libdaemon_a_SOURCES += daemon/cli/gate.c daemon/cli/gate.h
 daemon_libdaemon_a_SOURCES += daemon/cli/help.c daemon/cli/help.h
 daemon_libdaemon_a_SOURCES += daemon/cli/key_choice.c daemon/cli/key_choice.h
+daemon_libdaemon_a_SOURCES += daemon/cli/memory.c
 daemon_libdaemon_a_SOURCES += daemon/cli/options.c daemon/cli/options.h
 daemon_libdaemon_a_SOURCES += daemon/cli/options_table.c daemon/cli/options_table.h
 daemon_libdaemon_a_SOURCES += daemon/cli/relay.c

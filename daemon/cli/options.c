@@ -200,6 +200,7 @@ struct source_options options_for_source(const struct options *options)
 		.debug_paths = (const char *const *)options->debug_dirs,
 		.jobs = options_for_analysis(options).jobs,
 		.outside = options->outside,
+		.tree = options->tree,
 	};
 }
 
@@ -263,6 +264,7 @@ static json_t *options_to_json(const struct options *options, unsigned command)
 struct run_options options_for_run(const struct options *options, unsigned command)
 {
 	return (struct run_options){
+		.command = command == FOR_RUN ? "run" : "attach",
 		.target = options->arguments[0],
 		.source = options_for_source(options),
 		.analysis = options_for_analysis(options),

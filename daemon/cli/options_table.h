@@ -18,12 +18,13 @@ enum command_set {
 	FOR_VIEW = 1 << 6,
 	FOR_EXPORT = 1 << 7,
 	FOR_RELAY = 1 << 8,
+	FOR_MEMORY = 1 << 9,
 	FOR_SHOW = 1 << 12,
 
 	FOR_RUNS = FOR_ATTACH | FOR_RUN,
 	FOR_COUNTING = FOR_RUNS | FOR_CENSUS | FOR_DIFF,
 	FOR_ANALYSING = FOR_COUNTING | FOR_WHY | FOR_SHOW,
-	FOR_CAPTURING = FOR_ANALYSING | FOR_SNAPSHOT,
+	FOR_CAPTURING = FOR_ANALYSING | FOR_MEMORY | FOR_SNAPSHOT,
 	FOR_REACHING = FOR_CAPTURING & ~FOR_RUN,
 };
 
@@ -44,7 +45,7 @@ struct options {
 	uint64_t interval_ns; /* 0: off */
 	uint64_t count, duration_ns;
 	const char *output, *http;
-	bool follow;
+	bool follow, tree;
 	const char *snapshot_above;
 
 	char **by; /* each is a view; NULL if none was given */
@@ -52,7 +53,7 @@ struct options {
 	bool duplicates;
 	uint64_t top, shown_count;
 	unsigned format; /* enum output_format */
-	uint64_t fail_above, fail_above_count;
+	uint64_t fail_above, fail_above_count, fail_above_key, fail_above_rss;
 
 	uint64_t jobs, memory;
 	const char *spill_dir;

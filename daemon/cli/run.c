@@ -45,11 +45,19 @@ static int reap(pid_t pid, struct source_ending *ending)
 	return ending->exited ? info.si_status : STATUS_SIGNALLED + info.si_status;
 }
 
+static struct recorder *record(const struct run_options *options, const char *name, pid_t pid,
+			       GError **error)
+{
+	return recorder_create(
+		options,
+		&(struct source_process){pid, (char *)name, .is_service = options->source.tree},
+		error);
+}
+
 /* The folder's name needs the command's id, yet a bad folder or port must not let it start. */
 static bool rehearse(const struct run_options *options, const char *name, GError **error)
 {
-	OWNED(recorder)
-	recorder = recorder_create(options, name, (unsigned)getpid(), error);
+	OWNED(recorder) recorder = record(options, name, getpid(), error);
 	return recorder;
 }
 
@@ -67,7 +75,7 @@ static int watch(const struct options *options, struct launch *launch, struct sa
 
 	pid_t pid = launch_pid(launch);
 	g_autoptr(GError) failure = NULL;
-	OWNED(recorder) recorder = recorder_create(sampler->options, name, (unsigned)pid, &failure);
+	OWNED(recorder) recorder = record(sampler->options, name, pid, &failure);
 	struct source *source =
 		recorder ? source_open_launched(launch, &sampler->source_options, &failure) : NULL;
 	if (!recorder)

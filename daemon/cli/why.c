@@ -1,9 +1,10 @@
 #include <errno.h>
+#include <string.h>
 #include <unistd.h>
 
+#include "cli/asked_paths.h"
 #include "cli/command.h"
 #include "cli/key_choice.h"
-#include "cli/single_census.h"
 #include "report/folder/census_file.h"
 #include "report/folder/holders_file.h"
 #include "report/folder/json_out.h"
@@ -11,6 +12,7 @@
 #include "report/text/holders_text.h"
 #include "report/text/message.h"
 #include "report/text/text.h"
+#include "source/service.h"
 
 enum {
 	TABLE_PATHS = 10
@@ -40,24 +42,6 @@ static bool print(const struct options *options, json_t *entry, const char *pref
 	return command_print(out, error);
 }
 
-static json_t *find_paths(const struct single_census *single, const struct options *options,
-			  const char *key, GError **error)
-{
-	struct analysis *analysis = single->analysis;
-	g_autofree char *fields = options_joined_by(options);
-	struct group_by by;
-	OWNED(selection) selection = selection_create(&options->selection, analysis, error);
-	if (!selection || !group_by_parse(fields, &by, error) ||
-	    !analysis_has_room_for_holders(analysis, error))
-		return NULL;
-	/* Patterns tell types apart by themselves, which spares a pass over the objects. */
-	bool is_type = g_str_equal(fields, "type");
-	const uint8_t *selected = selection_mark(selection, &by, is_type ? NULL : key);
-	OWNED(tally) tally = tally_create(analysis_patterns(analysis), selected);
-	OWNED(paths) paths = paths_create(tally, is_type ? key : NULL, top_of(options));
-	return holders_file_key_to_json(key, paths);
-}
-
 static int ask_source(const struct options *options, GError **error)
 {
 	g_autofree char *lister = key_choice_lister(options);
@@ -65,39 +49,39 @@ static int ask_source(const struct options *options, GError **error)
 		error_set(error, ERROR_USAGE, "why needs a KEY; %s", lister);
 		return STATUS_FAILED;
 	}
-	OWNED(single_census) single = single_census_take(options->arguments[0], options, error);
+	OWNED(run_holders) holders = run_holders_create(0, 0);
+	OWNED(single_census)
+	single = asked_paths_find(options->arguments[0], options,
+				  (const char *const *)options->arguments + 1, top_of(options),
+				  holders, error);
 	if (!single)
 		return STATUS_FAILED;
 	g_autoptr(GPtrArray) keys = key_choice_list(single->census);
 	const char *key = key_choice_find(keys, options->arguments[1], lister, error);
-	json_auto_t *entry = key ? find_paths(single, options, key, error) : NULL;
-	if (!entry)
+	if (!key)
 		return STATUS_FAILED;
-	guint row = 0;
-	if (options->selection.retained && g_ptr_array_find(keys, key, &row))
-		json_object_set_new(
-			entry, "retained",
-			json_integer((json_int_t)census_row(single->census, row)->retained));
+	const struct key_holders *held = run_holders_find(holders, key);
+	json_auto_t *entry = holders_file_key_to_json(key, held->paths);
+	if (options->selection.retained)
+		json_object_set_new(entry, "retained", json_integer((json_int_t)held->retained));
 	if (!print(options, entry, NULL, error))
 		return STATUS_FAILED;
 	return single->sample.status == SAMPLE_OK ? STATUS_OK : STATUS_PARTIAL;
 }
 
-static int print_suspects(const struct options *options, GError **error)
+static int print_conclusions(const struct options *options, const char *folder, GError **error)
 {
-	json_auto_t *run = holders_file_read(options->arguments[0], "run.json", error);
+	json_auto_t *run = holders_file_read(folder, "run.json", error);
 	if (!run)
 		return STATUS_FAILED;
 	if (options->format != FORMAT_TABLE) {
 		error_set(error, ERROR_USAGE,
-			  "--format needs a KEY; the suspects are in %s/run.json",
-			  options->arguments[0]);
+			  "--format needs a KEY; the suspects are in %s/run.json", folder);
 		return STATUS_FAILED;
 	}
 	g_autoptr(GString) out = g_string_new(NULL);
 	struct terminal terminal = terminal_of(STDOUT_FILENO);
-	holders_text_append_suspects(out, &terminal, json_object_get(run, "suspects"),
-				     options_top(options, 0));
+	holders_text_append_conclusions(out, &terminal, run, options_top(options, 0));
 	return command_print(out, error) ? STATUS_OK : STATUS_FAILED;
 }
 
@@ -125,29 +109,50 @@ static json_t *find_kept(const char *folder, const json_t *holders, const char *
 	return entry;
 }
 
-static int ask_folder(const struct options *options, GError **error)
+/* With no sample named: the latest paths, or those of the peak if the key has gone since. */
+static json_t *read_holders(const char *folder, const char *word, GError **error)
+{
+	json_auto_t *latest = holders_file_read(folder, HOLDERS_FILE, error);
+	json_t *keys = json_object_get(latest, "keys");
+	for (size_t i = 0; i < json_array_size(keys); i++)
+		if (strstr(holders_file_text(json_array_get(keys, i), "key"), word))
+			return json_incref(latest);
+	g_autofree char *place = g_build_filename(folder, RUN_PEAK_FOLDER, NULL);
+	return latest ? holders_file_read(place, HOLDERS_FILE, NULL) ?: json_incref(latest) : NULL;
+}
+
+static bool check_folder(const struct options *options, const char *folder, GError **error)
 {
 	const struct selection_options *filters = &options->selection;
-	const char *folder = options->arguments[0];
 	g_autofree char *description = g_build_filename(folder, "run.json", NULL);
-	if (access(description, F_OK) != 0 && errno == ENOENT) {
-		error_set(error, ERROR_FAILED,
-			  "%s is not a run's folder; for a process of that name, give its id",
-			  folder);
-		return STATUS_FAILED;
-	}
+	if (access(description, F_OK) != 0 && errno == ENOENT)
+		return error_set(
+			error, ERROR_FAILED,
+			"%s is not a run's folder; for a process of that name, give its id",
+			folder);
 	g_autofree char *by = options_joined_by(options);
 	if (filters->from || filters->unreachable || filters->match || filters->exclude ||
-	    !g_str_equal(by, "type")) {
-		error_set(
+	    !g_str_equal(by, "type"))
+		return error_set(
 			error, ERROR_USAGE,
 			"a run's folder has its paths by type and as the run filtered them; drop --by and the filters, or ask the process or a snapshot");
+	return true;
+}
+
+/* `which` is NULL unless a sample was named. */
+static int ask_folder(const struct options *options, const char *folder, const char *which,
+		      GError **error)
+{
+	KEPT kept = {0};
+	if (!check_folder(options, folder, error) ||
+	    (which && !kept_read(&kept, folder, which, "type", error)))
 		return STATUS_FAILED;
-	}
-	if (!options->arguments[1])
-		return print_suspects(options, error);
-	json_auto_t *holders = holders_file_read(folder, HOLDERS_FILE, error);
-	json_t *entry = holders ? find_kept(folder, holders, options->arguments[1], error) : NULL;
+	const char *word = options->arguments[1], *place = kept.place ?: folder;
+	if (!word)
+		return print_conclusions(options, place, error);
+	json_auto_t *holders =
+		which ? asked_paths_read(&kept, error) : read_holders(folder, word, error);
+	json_t *entry = holders ? find_kept(place, holders, word, error) : NULL;
 	if (!entry)
 		return STATUS_FAILED;
 	json_t *paths = json_object_get(entry, "paths");
@@ -170,8 +175,13 @@ static int ask_folder(const struct options *options, GError **error)
 
 static int why(const struct options *options, GError **error)
 {
-	if (g_file_test(options->arguments[0], G_FILE_TEST_IS_DIR))
-		return ask_folder(options, error);
+	const char *word = options->arguments[0], *which;
+	g_autofree char *folder = NULL;
+	struct source_options reach = options_for_source(options);
+	if (g_file_test(word, G_FILE_TEST_IS_DIR) && !service_is_cgroup(word, &reach))
+		return ask_folder(options, word, NULL, error);
+	if (!g_file_test(word, G_FILE_TEST_EXISTS) && kept_split(word, &folder, &which))
+		return ask_folder(options, folder, which, error);
 	return ask_source(options, error);
 }
 
@@ -183,11 +193,12 @@ const struct command why_command = {
 	.max_arguments = 2,
 	.summary = "show the paths that keep a key's objects alive",
 	.description =
-		"Prints the shortest paths from the roots to the objects of a key, merged by their "
+		"Prints the best paths from the roots to the objects of a key, merged by their "
 		"shape and largest first. A part of a key will do if only one has it. Given a "
-		"run's folder, it prints the paths that the run kept or, with no KEY, its suspects.",
+		"run's folder, it prints the paths that the run kept, with DIR@LABEL as of that sample, or with no KEY its suspects and its verdict.",
 	.example = "heapcensus why redis-server dictEntry\n"
 		   "heapcensus why 4121 shop::Order --retained\n"
-		   "heapcensus why night session",
+		   "heapcensus why night session\n"
+		   "heapcensus why night@peak session",
 	.run = why,
 };

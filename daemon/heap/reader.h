@@ -17,9 +17,10 @@ struct reading {
 	struct notes *notes;
 	struct heap *heap; /* its objects are not there until `adopt` */
 	const struct heap_reader *reader;
-	unsigned row;  /* of the reader, as in its objects' flags */
-	bool is_found; /* `read` returned true */
-	void *state;   /* the reader's own, for the hooks that follow `read` */
+	unsigned row;                        /* of the reader, as in its objects' flags */
+	bool is_found;                       /* `read` returned true */
+	uint64_t free_bytes, overhead_bytes; /* its part of the heap's */
+	void *state; /* the reader's own, for the hooks that follow `read` */
 };
 
 /*

@@ -123,13 +123,16 @@ static void start_over(struct heap *heap, const struct image *image)
 }
 
 /* After each reader, so that the next can see what is claimed. */
-static void gather_accounts(struct heap *heap)
+static void gather_accounts(struct reading *reading)
 {
+	struct heap *heap = reading->heap;
 	for (unsigned i = 0; i < pool_workers(heap->store->pool); i++) {
 		struct heap_worker *local = &heap->store->per_worker[i];
 		append_ranges(heap->claimed, local->claimed);
 		append_ranges(heap->rootless, local->claimed);
 		append_ranges(heap->rootless, local->hidden);
+		reading->free_bytes += local->free_bytes;
+		reading->overhead_bytes += local->overhead_bytes;
 		heap->free_bytes += local->free_bytes;
 		heap->returnable_bytes += local->returnable_bytes;
 		heap->overhead_bytes += local->overhead_bytes;
@@ -151,7 +154,7 @@ bool heap_read(struct heap *heap, const struct image *image, struct notes *notes
 		heap->readings[i] =
 			(struct reading){image, store->pool, notes, heap, readers[i], .row = i};
 		heap->readings[i].is_found = readers[i]->read(&heap->readings[i]);
-		gather_accounts(heap);
+		gather_accounts(&heap->readings[i]);
 	}
 	for (unsigned i = 0; i < pool_workers(store->pool); i++)
 		pool_count_objects(store->pool, i, reading_end_runs(&store->per_worker[i]));
@@ -167,8 +170,8 @@ bool heap_read(struct heap *heap, const struct image *image, struct notes *notes
 			reading->reader->adopt(reading);
 		heap->is_found = true;
 		heap->has_collected |= reading->reader->is_collected;
+		gather_accounts(reading);
 	}
-	gather_accounts(heap);
 	return true;
 }
 

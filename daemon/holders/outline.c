@@ -32,7 +32,7 @@ static uint32_t add_to_child(struct drawing *drawing, uint32_t parent, uint32_t 
 	uint32_t *child = key_cache_find(&drawing->children, (uint32_t[]){parent, identity}, 2);
 	if (!*child) {
 		*child = drawing->nodes->len;
-		struct outline_node node = {parent, name, .is_root = !parent};
+		struct outline_node node = {parent, (char *)name, .is_root = !parent};
 		g_array_append_val(drawing->nodes, node);
 	}
 	node_at(drawing->nodes, *child)->retained += bytes;
@@ -79,6 +79,12 @@ static int compare_nodes(const void *left, const void *right, void *nodes)
 	return a || b ? (a ? 1 : -1) : order;
 }
 
+static void clear_node(void *node)
+{
+	g_free(((struct outline_node *)node)->name);
+}
+
+/* These get their own names. */
 static GArray *keep_largest(GArray *nodes, unsigned limit)
 {
 	g_autofree uint32_t *ranked = g_new(uint32_t, nodes->len);
@@ -86,13 +92,14 @@ static GArray *keep_largest(GArray *nodes, unsigned limit)
 	for (uint32_t i = 0; i < nodes->len; i++)
 		ranked[i] = i;
 	qsort_r(ranked, nodes->len, sizeof(*ranked), compare_nodes, nodes);
-	GArray *kept = ARRAY_OF(struct outline_node);
+	GArray *kept = ARRAY_WITH_CLEAR(struct outline_node, clear_node);
 	for (uint32_t i = 0; i < MIN(nodes->len, limit); i++) {
 		struct outline_node node = *node_at(nodes, ranked[i]);
 		if (i && !node.retained)
 			break;
 		rank_of[ranked[i]] = i;
 		node.parent = rank_of[node.parent];
+		node.name = g_strdup(node.name);
 		g_array_append_val(kept, node);
 	}
 	g_free(rank_of);

@@ -9,7 +9,7 @@
 
 struct outline_node {
 	uint32_t parent;
-	const char *name; /* a key, unless it is a root */
+	char *name; /* a key, unless it is a root */
 	bool is_root;
 	uint64_t retained;
 	uint64_t count; /* of a key's own objects; of a root, all below it */
@@ -17,6 +17,6 @@ struct outline_node {
 
 /*
  * The `limit` largest nodes at most, the largest first, and each after its parent. The first stands
- * for the whole heap. The names are the forest's.
+ * for the whole heap.
  */
 GArray *outline_create(const struct dominators *dominators, unsigned limit);

@@ -268,3 +268,23 @@ char *path_text_holder(const struct pattern_map *map, pattern_id pattern)
 	g_autofree char *array = path_text_holder(map, step->from);
 	return g_strconcat(array, step->text, NULL);
 }
+
+char *path_text_fields(const struct pattern_map *map, pattern_id last, size_t *container)
+{
+	GString *text = g_string_new(NULL);
+	g_autoptr(GArray) stops = list_stops(map, last);
+	FOR_EACH_IN (const struct stop, stop, stops) {
+		const struct pattern *pattern = patterns_at(map->patterns, stop->pattern);
+		const struct step *step = step_into(map, stop->first);
+		const char *element = g_strrstr(step->text, "[]") ?: g_strrstr(step->text, "[…]");
+		bool is_table = !patterns_at(map->patterns, step->from)->is_untyped ||
+				hangs_from_table(map, stop->first);
+		if (element && is_table)
+			*container = text->len + (size_t)(element - step->text) + 1;
+		g_string_append_printf(text, "%s%s ", step->text,
+				       pattern->is_elided ? PATTERNS_ELLIPSIS : "");
+		if (pattern->loops || stop->is_repeated || (!step->from && !element))
+			*container = text->len;
+	}
+	return g_string_free(text, FALSE);
+}

@@ -21,8 +21,15 @@ struct path_step {
 GArray *path_text_steps(const struct pattern_map *map, pattern_id pattern, const struct name *name,
 			bool is_brief);
 
-/* These two are for g_free(). All steps in one line. */
+/* These three are for g_free(). All steps in one line. */
 char *path_text_join(const GArray *steps, bool is_doubtful);
 
 /* The last field with a type, or else the root. A list or a tree has the one that leads into it. */
 char *path_text_holder(const struct pattern_map *map, pattern_id pattern);
+
+/*
+ * The root and the fields alone, which stay the same while the objects on the way change their
+ * sizes. `container` gets the length of the part that ends with the last array, list or tree, or
+ * with the root.
+ */
+char *path_text_fields(const struct pattern_map *map, pattern_id pattern, size_t *container);

@@ -100,24 +100,57 @@ static GHashTable *write_paths(const struct pattern_map *map, const GArray *rows
 	return by_text;
 }
 
-struct paths *paths_create(const struct tally *tally, const char *type, unsigned limit)
+/* Takes over the paths. */
+static void list_largest(struct paths *paths, GHashTable *by_text, unsigned limit)
 {
-	struct paths *paths = g_new0(struct paths, 1);
-	g_autoptr(GArray) rows = tally_rows_of(tally, type);
-	merge_rows(tally->map, rows, paths);
-	uint64_t slight = limit && rows->len > limit ? paths->sum.total / SLIGHT_SHARE : 0;
-	g_autoptr(GHashTable) by_text = write_paths(tally->map, rows, slight);
-
 	paths->list = g_ptr_array_new_with_free_func(destroy_path);
 	GHashTableIter each;
 	g_hash_table_iter_init(&each, by_text);
 	for (void *path; g_hash_table_iter_next(&each, NULL, &path);)
 		g_ptr_array_add(paths->list, path);
 	g_ptr_array_sort(paths->list, compare_paths);
-	paths->count = paths->list->len;
-	if (limit && paths->count > limit)
+	paths->count += paths->list->len;
+	if (limit && paths->list->len > limit)
 		g_ptr_array_set_size(paths->list, (gint)limit);
+}
+
+struct paths *paths_create(const struct tally *tally, const char *type, unsigned limit)
+{
+	g_autoptr(GArray) rows = tally_rows_of(tally, type);
+	return paths_of_rows(tally->map, rows, limit);
+}
+
+struct paths *paths_of_rows(const struct pattern_map *map, GArray *rows, unsigned limit)
+{
+	struct paths *paths = g_new0(struct paths, 1);
+	merge_rows(map, rows, paths);
+	uint64_t slight = limit && rows->len > limit ? paths->sum.total / SLIGHT_SHARE : 0;
+	g_autoptr(GHashTable) by_text = write_paths(map, rows, slight);
+
+	list_largest(paths, by_text, limit);
 	return paths;
+}
+
+struct paths *paths_add(struct paths *sum, const struct paths *more, unsigned limit)
+{
+	struct paths *both = g_new0(struct paths, 1);
+	g_autoptr(GHashTable) by_text = g_hash_table_new(g_str_hash, g_str_equal);
+	const struct paths *parts[] = {more, sum};
+	for (size_t i = 0; i < G_N_ELEMENTS(parts) && parts[i]; i++) {
+		FOR_EACH_POINTER (const struct path, path, parts[i]->list) {
+			g_array_ref(path->steps);
+			add_path(by_text, *path);
+		}
+		amount_add(&both->sum, parts[i]->sum);
+		amount_add(&both->lost, parts[i]->lost);
+		for (enum evidence kind = 0; kind < EVIDENCE_COUNT; kind++)
+			amount_add(&both->by_evidence[kind], parts[i]->by_evidence[kind]);
+		/* Those that neither lists are most likely the same. */
+		both->count = MAX(both->count, parts[i]->count - parts[i]->list->len);
+	}
+	list_largest(both, by_text, limit);
+	g_clear_pointer(&sum, paths_destroy);
+	return both;
 }
 
 void paths_destroy(struct paths *paths)

@@ -24,6 +24,11 @@ struct paths {
  * and only that many are listed. It needs the image's bytes.
  */
 struct paths *paths_create(const struct tally *tally, const char *type, unsigned limit);
+/* The same for some of a tally's rows, which it merges. */
+struct paths *paths_of_rows(const struct pattern_map *map, GArray *rows, unsigned limit);
+
+/* Adds another process's paths, and keeps the `limit` largest, or all for 0. `sum` may be NULL. */
+struct paths *paths_add(struct paths *sum, const struct paths *more, unsigned limit);
 void paths_destroy(struct paths *paths);
 DEFINE_CLEANUP(paths)
 

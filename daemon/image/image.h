@@ -37,6 +37,7 @@ struct mapping {
 	bool readable, writable, executable, shared;
 	enum mapping_contents contents;
 	uint64_t resident;
+	uint64_t pss, swapped; /* 0 in all mappings if the source does not tell */
 };
 
 static inline bool mapping_is_anonymous(const struct mapping *mapping)

@@ -58,6 +58,9 @@ struct module_store *module_store_create(module_fetcher *fetch, void *context,
 					 const char *const *debug_paths);
 void module_store_destroy(struct module_store *store);
 
+/* For a store that several sources share: where files come from now. `fetch` may be NULL. */
+void module_store_fetch_from(struct module_store *store, module_fetcher *fetch, void *context);
+
 const char *const *module_store_debug_paths(const struct module_store *store);
 int module_store_fetch(struct module_store *store, const struct module *module,
 		       enum module_part part);

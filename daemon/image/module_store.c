@@ -47,6 +47,12 @@ void module_store_destroy(struct module_store *store)
 	g_free(store);
 }
 
+void module_store_fetch_from(struct module_store *store, module_fetcher *fetch, void *context)
+{
+	store->fetch = fetch;
+	store->context = context;
+}
+
 const char *const *module_store_debug_paths(const struct module_store *store)
 {
 	return (const char *const *)store->debug_paths;

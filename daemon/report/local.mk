@@ -13,6 +13,7 @@ daemon_libdaemon_a_SOURCES += daemon/report/folder/ghc_debug.c daemon/report/fol
 daemon_libdaemon_a_SOURCES += daemon/report/folder/holders_file.c daemon/report/folder/holders_file.h
 daemon_libdaemon_a_SOURCES += daemon/report/folder/json_out.c daemon/report/folder/json_out.h
 daemon_libdaemon_a_SOURCES += daemon/report/folder/kept.c daemon/report/folder/kept.h
+daemon_libdaemon_a_SOURCES += daemon/report/folder/memory_file.c daemon/report/folder/memory_file.h
 daemon_libdaemon_a_SOURCES += daemon/report/folder/phase_files.c daemon/report/folder/phase_files.h
 daemon_libdaemon_a_SOURCES += daemon/report/folder/recorded_rows.c daemon/report/folder/recorded_rows.h
 daemon_libdaemon_a_SOURCES += daemon/report/folder/recorded_run.c daemon/report/folder/recorded_run.h

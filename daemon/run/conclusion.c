@@ -3,7 +3,13 @@
 #include <stdio.h>
 #include <unistd.h>
 
+#include "report/folder/run_file.h"
+#include "report/text/holders_text.h"
 #include "report/text/message.h"
+
+enum {
+	REPORTED_LEAKS = 5
+};
 
 bool conclusion_write(struct recorder *recorder, struct live_view *view,
 		      const struct ending *ending, int fd, GError **error)
@@ -12,7 +18,11 @@ bool conclusion_write(struct recorder *recorder, struct live_view *view,
 	g_autoptr(GString) table = g_string_new(NULL);
 	live_view_finish(view, recorder_history(recorder), fd, table);
 	struct terminal terminal = terminal_of(fd);
-	suspects_append_report(recorder->suspects, table, &terminal);
+	json_auto_t *findings = run_file_conclusions_to_json(recorder->run);
+	if (recorder->run->verdict) {
+		holders_text_append_conclusions(table, &terminal, findings, REPORTED_LEAKS);
+		g_string_append_c(table, '\n');
+	}
 	FILE *stream = fd == STDOUT_FILENO ? stdout : stderr;
 	fputs(table->str, stream);
 	fflush(stream);

@@ -1,7 +1,11 @@
-/* Notices when the command under `run` only starts the program that the user meant. */
+/* Tells the user when it is the target's children that hold the memory. */
 #pragma once
 
-#include <sys/types.h>
+#include "source/target.h"
 
-/* Says so, once, if the process's descendants hold most of their memory together. */
-void launcher_check(pid_t pid);
+/* Whether they hold more than it does, and more than any small helper would. */
+bool launcher_is_outweighed(const struct source_status *status);
+
+/* Says so, once, with the command that counts them. `command` is the one that is running. */
+void launcher_advise(const struct source_process *process, const struct source_status *status,
+		     const char *command, const char *via);

@@ -1,3 +1,4 @@
+daemon_libdaemon_a_SOURCES += daemon/run/by_path.c daemon/run/by_path.h
 daemon_libdaemon_a_SOURCES += daemon/run/conclusion.c daemon/run/conclusion.h
 daemon_libdaemon_a_SOURCES += daemon/run/counting.c daemon/run/counting.h
 daemon_libdaemon_a_SOURCES += daemon/run/launcher.c daemon/run/launcher.h
@@ -8,4 +9,6 @@ daemon_libdaemon_a_SOURCES += daemon/run/sampler.c daemon/run/sampler.h
 daemon_libdaemon_a_SOURCES += daemon/run/schedule.c daemon/run/schedule.h
 daemon_libdaemon_a_SOURCES += daemon/run/suspects.c daemon/run/suspects.h
 daemon_libdaemon_a_SOURCES += daemon/run/tripwire.c daemon/run/tripwire.h
+daemon_libdaemon_a_SOURCES += daemon/run/verdict.c daemon/run/verdict.h
+daemon_libdaemon_a_SOURCES += daemon/run/watch.c daemon/run/watch.h
 daemon_libdaemon_a_SOURCES += daemon/run/worker.c daemon/run/worker.h

@@ -6,6 +6,7 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
+#include "base/room.h"
 #include "report/text/message.h"
 #include "report/text/progress.h"
 #include "report/text/text.h"
@@ -270,9 +271,13 @@ static void on_resume(evutil_socket_t fd G_GNUC_UNUSED, short what G_GNUC_UNUSED
 }
 
 static void on_launcher_check(evutil_socket_t fd G_GNUC_UNUSED, short what G_GNUC_UNUSED,
-			      void *loop)
+			      void *context)
 {
-	launcher_check(((struct loop *)loop)->child);
+	const struct loop *loop = context;
+	struct source_status status = {0};
+	room_taken_by(loop->child, &status.own_bytes, &status.descendants_bytes);
+	launcher_advise(&(struct source_process){.name = (char *)loop->options->target}, &status,
+			"run", NULL);
 }
 
 static void on_interrupt(evutil_socket_t signal, short what G_GNUC_UNUSED, void *context)
@@ -312,7 +317,9 @@ static void watch_all(struct loop *loop)
 	watch(loop, loop->sampler->recorder->wish_fd, EV_READ, on_wish, 0);
 	if (loop->child) {
 		watch(loop, SIGCHLD, EV_SIGNAL, on_child, 0);
-		watch(loop, -1, 0, on_launcher_check, LAUNCHER_CHECK_NS);
+		/* A launcher may be done before the next sample. */
+		if (!loop->options->source.tree)
+			watch(loop, -1, 0, on_launcher_check, LAUNCHER_CHECK_NS);
 		return;
 	}
 	watch(loop, SIGINT, EV_SIGNAL, on_interrupt, 0);

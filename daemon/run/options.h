@@ -6,7 +6,8 @@
 #include "census/selection.h"
 
 struct run_options {
-	const char *target; /* as it was typed */
+	const char *command; /* "attach" or "run" */
+	const char *target;  /* as it was typed */
 	struct source_options source;
 	struct analysis_options analysis;
 	struct selection_options selection;

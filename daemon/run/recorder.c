@@ -26,18 +26,21 @@ static char *name_folder(const char *output, const char *name, unsigned pid)
 	}
 	g_autofree char *safe = g_strndup(name, MAX_NAME);
 	g_strcanon(safe, G_CSET_a_2_z G_CSET_A_2_Z G_CSET_DIGITS "._-+", '_');
-	g_string_printf(path, "heapcensus-%s-%u-%s", safe, pid, time);
+	g_string_printf(path, "heapcensus-%s%s-%s", safe, pid ? text_printf("-%u", pid).text : "",
+			time);
 	size_t length = path->len;
 	for (unsigned twin = 2; g_file_test(path->str, G_FILE_TEST_EXISTS); twin++)
 		g_string_append_printf(g_string_truncate(path, length), "-%u", twin);
 	return g_string_free(path, FALSE);
 }
 
-static GPtrArray *list_views(const struct run_options *options)
+static GPtrArray *list_views(const struct run_options *options, bool is_of_service)
 {
 	GPtrArray *by = g_ptr_array_new();
 	g_ptr_array_add(by, "type");
 	g_ptr_array_add(by, "type2");
+	if (is_of_service)
+		g_ptr_array_add(by, "process,type");
 	for (char **further = options->by; further && *further; further++)
 		if (!g_ptr_array_find_with_equal_func(by, *further, g_str_equal, NULL))
 			g_ptr_array_add(by, *further);
@@ -72,29 +75,30 @@ static bool start_server(struct recorder *recorder, const char *address, GError 
 	return recorder->http;
 }
 
-struct recorder *recorder_create(const struct run_options *options, const char *name, unsigned pid,
-				 GError **error)
+struct recorder *recorder_create(const struct run_options *options,
+				 const struct source_process *target, GError **error)
 {
 	struct recorder *recorder = g_new0(struct recorder, 1);
 	recorder->options = options;
 	recorder->run = run_create();
 	recorder->plan = g_ptr_array_new();
-	recorder->by = list_views(options);
+	recorder->by = list_views(options, target->is_service);
 	recorder->wishes = g_async_queue_new_full(g_free);
 	recorder->wish_fd = eventfd(0, EFD_CLOEXEC | EFD_NONBLOCK);
-	g_autofree char *path = name_folder(options->output, name, pid);
+	g_autofree char *path = name_folder(options->output, target->name, target->pid);
 	recorder->writer = run_writer_create(path, (const char *const *)recorder->by->pdata,
 					     options->top, error);
 	if (!recorder->writer) {
 		recorder_destroy(recorder);
 		return NULL;
 	}
-	recorder->suspects = suspects_create(recorder->run, recorder->writer);
+	recorder->suspects = suspects_create(recorder->run, recorder->writer, &options->selection);
+	recorder->verdict = verdict_create();
 	recorder->spans = span_files_create(recorder->writer);
 
 	recorder->page = page_create(path);
 	recorder->start_ns = clock_ns(CLOCK_MONOTONIC);
-	run_set_target(recorder->run, &(struct source_process){pid, .name = (char *)name});
+	run_set_target(recorder->run, &(struct source_process){target->pid, .name = target->name});
 	run_writer_describe(recorder->writer, recorder->run, options->as_given);
 	if (!run_writer_save_description(recorder->writer, error) ||
 	    !start_server(recorder, options->http, error))
@@ -107,6 +111,7 @@ void recorder_destroy(struct recorder *recorder)
 	g_clear_pointer(&recorder->http, http_destroy);
 	g_clear_pointer(&recorder->page, page_destroy);
 	g_clear_pointer(&recorder->suspects, suspects_destroy);
+	g_clear_pointer(&recorder->verdict, verdict_destroy);
 	g_clear_pointer(&recorder->spans, span_files_destroy);
 	g_ptr_array_unref(recorder->plan);
 	run_destroy(recorder->run);
@@ -153,31 +158,50 @@ static void publish(struct recorder *recorder)
 		http_notify(recorder->http);
 }
 
-void recorder_begin_sample(struct recorder *recorder, struct sample *sample,
-			   const struct source_process *process, GPtrArray *censuses)
+static void describe_run(struct recorder *recorder)
+{
+	g_free(recorder->run->verdict);
+	recorder->run->verdict = verdict_write(recorder->verdict, recorder->run,
+					       suspects_judged(recorder->suspects));
+	run_writer_describe(recorder->writer, recorder->run, recorder->options->as_given);
+}
+
+static void take_results(struct recorder *recorder, const struct sample *sample,
+			 const struct results *results)
+{
+	for (unsigned i = 0; i < results->censuses->len; i++) {
+		struct history *history = run_writer_view(recorder->writer, i)->history;
+		if (recorder->has_restarted)
+			history_restart(history);
+		history_add(history, results->censuses->pdata[i]);
+	}
+	g_free(g_ptr_array_free(results->censuses, FALSE));
+	if (recorder->has_restarted) {
+		verdict_destroy(recorder->verdict);
+		recorder->verdict = verdict_create();
+	}
+	recorder->has_restarted = false;
+	g_clear_pointer(&recorder->run->findings, findings_destroy);
+	recorder->run->findings = results->findings;
+	recorder->run->memory_limit = results->status->memory_limit;
+	suspects_end_sample(recorder->suspects, sample);
+	verdict_add_sample(recorder->verdict, sample, results->status);
+	/* If the disk is full, the sample's own failure says so. */
+	(void)!phase_files_add_sample(recorder->writer, recorder->plan, sample->number,
+				      results->pool, NULL);
+}
+
+void recorder_add_sample(struct recorder *recorder, struct sample *sample,
+			 const struct source_process *process, const struct results *results)
 {
 	/* Not sooner, so that a run that cannot start says only why. */
 	if (!recorder->attempts)
 		announce(recorder);
 	sample->number = ++recorder->attempts;
 	run_set_target(recorder->run, process);
-	for (unsigned i = 0; censuses && i < censuses->len; i++)
-		history_add(run_writer_view(recorder->writer, i)->history, censuses->pdata[i]);
-	if (censuses)
-		g_free(g_ptr_array_free(censuses, FALSE));
-}
-
-void recorder_write_sample(struct recorder *recorder, struct sample *sample,
-			   const struct analysis *analysis)
-{
-	if (analysis) {
-		g_clear_pointer(&recorder->run->findings, findings_destroy);
-		recorder->run->findings = findings_create(analysis);
-		/* If the disk is full, the sample's own failure says so. */
-		(void)!phase_files_add_sample(recorder->writer, recorder->plan, sample->number,
-					      analysis->pool, NULL);
-	}
-	run_writer_describe(recorder->writer, recorder->run, recorder->options->as_given);
+	if (results)
+		take_results(recorder, sample, results);
+	describe_run(recorder);
 	span_files_end_sample(recorder->spans, sample->number);
 	g_autoptr(GError) failure = NULL;
 	if (run_writer_add_sample(recorder->writer, sample, &failure)) {
@@ -209,7 +233,7 @@ bool recorder_finish(struct recorder *recorder, const struct ending *ending, GEr
 	recorder->run->ending = *ending;
 	recorder->run->ended_ns = clock_ns(CLOCK_REALTIME);
 	recorder->run->elapsed_ns = recorder_elapsed_ns(recorder);
-	run_writer_describe(recorder->writer, recorder->run, recorder->options->as_given);
+	describe_run(recorder);
 	if (!run_writer_save_description(recorder->writer, error) ||
 	    !page_update(recorder->page, true, error))
 		return false;

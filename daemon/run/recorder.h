@@ -4,13 +4,14 @@
 #include "report/folder/run_writer.h"
 #include "report/folder/span_files.h"
 #include "run/options.h"
-#include "run/suspects.h"
+#include "run/verdict.h"
 
 struct recorder {
 	const struct run_options *options;
 	struct run *run;
 	struct run_writer *writer;
 	struct suspects *suspects;
+	struct verdict *verdict;
 	struct span_files *spans;
 	GPtrArray *plan; /* the phases in plan.json */
 	struct page *page;
@@ -20,6 +21,7 @@ struct recorder {
 	uint64_t start_ns; /* on our monotonic clock */
 	uint64_t attempts, censuses,
 		complete_censuses; /* the last two: of those that were written */
+	bool has_restarted;        /* the next census is of another process than the last */
 	bool is_failing;           /* the latest write failed */
 
 	/* What the page has asked for: a key whose holders it wants, or "" for just a sample. */
@@ -27,9 +29,10 @@ struct recorder {
 	int wish_fd; /* readable after a wish */
 };
 
-/* Makes the folder and starts the server. `name` and `pid` go into the folder's default name. */
-MUST_CHECK struct recorder *recorder_create(const struct run_options *options, const char *name,
-					    unsigned pid, GError **error);
+/* Makes the folder and starts the server. The target's name and id go into the folder's default
+ * name. */
+MUST_CHECK struct recorder *recorder_create(const struct run_options *options,
+					    const struct source_process *target, GError **error);
 
 /* A folder in which no sample was recorded is removed. */
 void recorder_destroy(struct recorder *recorder);
@@ -40,13 +43,18 @@ const struct history *recorder_history(const struct recorder *recorder);
 
 uint64_t recorder_elapsed_ns(const struct recorder *recorder);
 
-/* Gives an attempt its number, and takes over its censuses: one for each of `by`, or NULL. */
-void recorder_begin_sample(struct recorder *recorder, struct sample *sample,
-			   const struct source_process *process, GPtrArray *censuses);
+/* What a sample that was not skipped brings. The recorder takes over the first two. */
+struct results {
+	GPtrArray *censuses; /* one for each of `by` */
+	struct findings *findings;
+	struct pool *pool;
+	const struct source_status *status;
+};
 
-/* Writes it. `analysis` is NULL if it was skipped. One that cannot be written becomes skipped. */
-void recorder_write_sample(struct recorder *recorder, struct sample *sample,
-			   const struct analysis *analysis);
+/* Numbers and writes an attempt. `results` is NULL if it was skipped, as it is if it cannot be
+ * written. */
+void recorder_add_sample(struct recorder *recorder, struct sample *sample,
+			 const struct source_process *process, const struct results *results);
 void recorder_add_mark(struct recorder *recorder, uint64_t elapsed_ns, const char *label);
 
 MUST_CHECK bool recorder_finish(struct recorder *recorder, const struct ending *ending,

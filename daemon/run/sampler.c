@@ -4,6 +4,7 @@
 #include "report/text/message.h"
 #include "report/text/progress.h"
 #include "run/counting.h"
+#include "run/launcher.h"
 #include "run/tripwire.h"
 #include "source/open.h"
 
@@ -50,54 +51,23 @@ static void replace_target(struct sampler *sampler, struct source *source,
 	g_mutex_unlock(&sampler->cancel_lock);
 }
 
-/*
- * The last use of a sample's image. Paths are found in its bytes, and then those make room for the
- * dominators, so that a run needs no more memory than a census does.
- */
-static void find_paths(struct sampler *sampler)
-{
-	struct analysis *analysis = sampler->analysis;
-	struct suspects *suspects = sampler->recorder->suspects;
-	uint64_t start_ns = clock_ns(CLOCK_MONOTONIC);
-	bool views_need_paths = analysis->has_forest;
-	struct selection_options filters = sampler->options->selection;
-	filters.retained = true;
-
-	g_autoptr(GError) error = NULL;
-	OWNED(selection) selection = selection_create(&filters, analysis, &error);
-	if (!selection ||
-	    !suspects_keep_paths(suspects, &sampler->sample, analysis, selection, &error))
-		message_say_once("the paths were not kept: %s", error->message);
-	if (!views_need_paths)
-		analysis_release_holders(analysis);
-	suspects_rest(suspects, &sampler->sample, clock_ns(CLOCK_MONOTONIC) - start_ns);
-}
-
 static bool has_current_analysis(const struct sampler *sampler)
 {
-	return sampler->analysis && sampler->sample.number &&
+	return sampler->analysis && sampler->sample.number && !sampler->sample.is_of_service &&
 	       sampler->sample.status != SAMPLE_SKIPPED;
 }
 
 void sampler_stop(struct sampler *sampler)
 {
-	if (has_current_analysis(sampler) &&
-	    suspects_need_last_paths(sampler->recorder->suspects, &sampler->sample))
-		find_paths(sampler);
+	if (has_current_analysis(sampler))
+		suspects_finish(sampler->recorder->suspects, &sampler->sample, sampler->analysis);
 	replace_target(sampler, NULL, NULL);
-}
-
-static void clear_sample(struct sample *sample)
-{
-	g_free(sample->label);
-	g_free(sample->reason);
-	*sample = (struct sample){0};
 }
 
 void sampler_destroy(struct sampler *sampler)
 {
 	sampler_stop(sampler);
-	clear_sample(&sampler->sample);
+	sample_clear(&sampler->sample);
 	progress_destroy(sampler->progress);
 	g_clear_error(&sampler->trouble);
 	g_mutex_clear(&sampler->cancel_lock);
@@ -140,6 +110,10 @@ static void ask_status(struct sampler *sampler)
 		*status = (struct source_status){0};
 		return;
 	}
+	launcher_advise(source_process(sampler->source), status, sampler->options->command,
+			sampler->source_options.via);
+	if (!status->monotonic_ns)
+		return;
 	/* The answer may have waited its turn, so all that is known is a range for the offset. */
 	int64_t least = (int64_t)(before_ns - status->monotonic_ns);
 	int64_t most = (int64_t)(clock_ns(CLOCK_MONOTONIC) - status->monotonic_ns);
@@ -205,35 +179,56 @@ static void record_skipped(struct sampler *sampler, const GError *cause, uint64_
 {
 	struct sample *sample = &sampler->sample;
 	sample->status = SAMPLE_SKIPPED;
+	g_free(sample->reason);
 	sample->reason = g_strdup(cause->message);
 	sample->realtime_ns = clock_ns(CLOCK_REALTIME);
 	sample->elapsed_ns = recorder_elapsed_ns(sampler->recorder);
 	sample->memory.rss = rss;
-	recorder_begin_sample(sampler->recorder, sample, source_process(sampler->source), NULL);
-	recorder_write_sample(sampler->recorder, sample, NULL);
+	recorder_add_sample(sampler->recorder, sample, source_process(sampler->source), NULL);
 }
 
-static bool capture_and_record(struct sampler *sampler, const struct sample_request *request,
-			       GError **error)
+static bool watch_process(void *context, const struct counted *counted,
+			  GError **error G_GNUC_UNUSED)
 {
+	struct sampler *sampler = context;
 	struct sample *sample = &sampler->sample;
-	struct analysis *analysis = sampler->analysis;
-	GPtrArray *censuses = counting_take(
-		analysis, sampler->source, request->ticket, &sampler->options->selection,
-		(const char *const *)sampler->recorder->by->pdata, sample, error);
-	if (!censuses)
-		return false;
-	sample->elapsed_ns = elapsed_at(sampler, analysis->image->monotonic_ns);
-	counting_say_notes(analysis);
-	/* Before find_paths() lets the image go. */
+	const struct image *image = counted->analysis->image;
+	if (!sample->elapsed_ns)
+		sample->elapsed_ns =
+			elapsed_at(sampler, sampler->status.monotonic_ns ? image->monotonic_ns : 0);
+	/* Before the suspects let the image go. */
 	if (sampler->options->snapshot_above && !sampler->has_snapshot)
 		sampler->has_snapshot =
 			tripwire_try(sampler->options->snapshot_above, sampler->status.memory_limit,
-				     sampler->source, analysis->image, sampler->recorder);
-	recorder_begin_sample(sampler->recorder, sample, source_process(sampler->source), censuses);
-	if (suspects_add_sample(sampler->recorder->suspects, sample))
-		find_paths(sampler);
-	recorder_write_sample(sampler->recorder, sample, analysis);
+				     counted->source, image, sampler->recorder);
+	sample->number = sampler->recorder->attempts + 1;
+	suspects_add_process(sampler->recorder->suspects, counted, sample);
+	return true;
+}
+
+static bool capture_and_record(struct sampler *sampler, uint64_t ticket, GError **error)
+{
+	struct recorder *recorder = sampler->recorder;
+	OWNED(findings) findings = findings_create();
+	struct counting_request request = {ticket,
+					   &sampler->options->selection,
+					   (const char *const *)recorder->by->pdata,
+					   true,
+					   findings,
+					   watch_process,
+					   sampler};
+	GPtrArray *censuses = counting_take(sampler->analysis, sampler->source, &request,
+					    &sampler->sample, error);
+	if (!censuses) {
+		/* Some processes of a service may be in it. */
+		char *label = g_steal_pointer(&sampler->sample.label);
+		sample_clear(&sampler->sample);
+		sampler->sample.label = label;
+		return false;
+	}
+	recorder_add_sample(recorder, &sampler->sample, source_process(sampler->source),
+			    &(struct results){censuses, g_steal_pointer(&findings),
+					      sampler->analysis->pool, &sampler->status});
 	return true;
 }
 
@@ -252,7 +247,7 @@ static void handle_failure(struct sampler *sampler, const GError *cause)
 
 void sampler_take(struct sampler *sampler, const struct sample_request *request)
 {
-	clear_sample(&sampler->sample);
+	sample_clear(&sampler->sample);
 	sampler->sample.label = g_strdup(request->label);
 	if (request->holders_of)
 		suspects_wish_for(sampler->recorder->suspects, request->holders_of);
@@ -265,7 +260,7 @@ void sampler_take(struct sampler *sampler, const struct sample_request *request)
 		unsigned execs = sampler->execs;
 		ask_status(sampler);
 		take_spans(sampler);
-		bool taken = capture_and_record(sampler, request, &error);
+		bool taken = capture_and_record(sampler, request->ticket, &error);
 		source_proceed(sampler->source, request->ticket);
 		sampler_read_events(sampler);
 		if (taken)
@@ -301,11 +296,13 @@ static void follow(struct sampler *sampler)
 			message_say_once("still waiting: %s", error->message);
 		return;
 	}
+	uint32_t pid = source_process(source)->pid;
 	g_autofree char *label =
-		g_strdup_printf("restarted as pid %u", source_process(source)->pid);
+		pid ? g_strdup_printf("restarted as pid %u", pid) : g_strdup("restarted");
 	replace_target(sampler, g_steal_pointer(&source), analysis);
-	clear_sample(&sampler->sample);
+	sample_clear(&sampler->sample);
 	sampler->ending = (struct source_ending){0};
+	sampler->recorder->has_restarted = true;
 	enter(sampler, SAMPLER_CONNECTED, NULL);
 	message_say("the target has %s", label);
 	recorder_add_mark(sampler->recorder, recorder_elapsed_ns(sampler->recorder), label);

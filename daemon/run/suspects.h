@@ -1,38 +1,35 @@
 /*
- * Keeps a run's suspects, which are the keys that grow steadily, and the paths that hold them.
- * Paths cost several times a census, so they are found only now and then: when there is a new
- * suspect or the page asks, and otherwise after a rest. A suspect's holder is the path that grew
- * most between the last two looks.
+ * A run's suspects and its holders.json, from a watch (watch.h) over each of its processes. Each is
+ * judged by itself, so a worker that starts or ends neither fakes growth nor hides it. The suspects
+ * of one that has ended stand until a living process has the same.
  */
 #pragma once
 
-#include "census/selection.h"
 #include "report/folder/run_writer.h"
-#include "report/text/terminal.h"
+#include "run/watch.h"
 
 struct suspects;
 
-/* It keeps the run's list of suspects up to date. Both must outlive it. */
-struct suspects *suspects_create(struct run *run, struct run_writer *writer);
+/* It keeps the run's lists of suspects up to date. All three must outlive it. */
+struct suspects *suspects_create(struct run *run, struct run_writer *writer,
+				 const struct selection_options *filters);
 void suspects_destroy(struct suspects *suspects);
 
 /* Has the next sample find this key's paths. */
 void suspects_wish_for(struct suspects *suspects, const char *key);
 
-/* For a sample that is in the writer's histories. True if its paths should be found. */
-bool suspects_add_sample(struct suspects *suspects, const struct sample *sample);
+/* For each process of a sample, which has its number and time by then; and once they are all in. */
+void suspects_add_process(struct suspects *suspects, const struct counted *counted,
+			  const struct sample *sample);
+void suspects_end_sample(struct suspects *suspects, const struct sample *sample);
 
-/* Whether the paths should be found for the sample that turned out to be the run's last. */
-bool suspects_need_last_paths(const struct suspects *suspects, const struct sample *sample);
+/* For the sample that turned out to be the last of a single process, while its analysis holds. */
+void suspects_finish(struct suspects *suspects, const struct sample *sample,
+		     struct analysis *analysis);
 
-/* Finds the paths to the selected objects, and writes holders.json. Needs no bytes of the image. */
-MUST_CHECK bool suspects_keep_paths(struct suspects *suspects, const struct sample *sample,
-				    struct analysis *analysis, struct selection *selection,
-				    GError **error);
+/* How many processes have had enough samples to be judged, and how many ended before that. */
+struct judged {
+	unsigned enough, too_brief;
+};
 
-/* After a try at that, which took so long. */
-void suspects_rest(struct suspects *suspects, const struct sample *sample, uint64_t cost_ns);
-
-/* Nothing, if the run was too short to tell. */
-void suspects_append_report(const struct suspects *suspects, GString *out,
-			    const struct terminal *terminal);
+struct judged suspects_judged(const struct suspects *suspects);

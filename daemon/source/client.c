@@ -103,7 +103,9 @@ static bool get_status(struct source *source, struct source_status *status, GErr
 	*status = (struct source_status){.rss = reply->status->rss,
 					 .monotonic_ns = reply->status->monotonic_ns,
 					 .memory_limit = reply->status->memory_limit,
-					 .headroom = reply->status->headroom};
+					 .headroom = reply->status->headroom,
+					 .own_bytes = reply->status->own_bytes,
+					 .descendants_bytes = reply->status->descendants_bytes};
 	return true;
 }
 

@@ -126,7 +126,9 @@ static bool take_mapping(const Wire__Mapping *told, struct image *image, GError 
 				  .executable = told->executable,
 				  .shared = told->shared,
 				  .contents = contents_of(told),
-				  .resident = MIN(told->resident, range_size(range))};
+				  .resident = MIN(told->resident, range_size(range)),
+				  .pss = MIN(told->pss, range_size(range)),
+				  .swapped = MIN(told->swapped, range_size(range))};
 	g_array_append_val(image->mappings, mapping);
 	return true;
 }

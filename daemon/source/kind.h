@@ -24,6 +24,10 @@ struct source_kind {
 	GByteArray *(*take_spans)(struct source *source);
 	void (*proceed)(struct source *source, uint64_t ticket);
 	bool (*reconnect)(struct source *source, GError **error);
+
+	/* A service has this in place of the first three. */
+	bool (*each_process)(struct source *source, const struct process_visitor *visitor,
+			     GError **error);
 };
 
 struct source {

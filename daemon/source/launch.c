@@ -13,6 +13,7 @@
 #include "source/client.h"
 #include "source/link/installation.h"
 #include "source/link/local.h"
+#include "source/service.h"
 
 enum {
 	STATUS_OUR_FAILURE = 125,
@@ -223,8 +224,9 @@ struct source *source_open_launched(struct launch *launch, const struct source_o
 	struct source *source = NULL;
 	g_autoptr(GError) cause = NULL, exec_failure = NULL;
 	if (processes_identify(launch->pid, &process, &cause))
-		source = client_open(local_route_to_launched(process, launch->socket_path, options),
-				     options, &cause);
+		source = (options->tree ? service_open_tree : client_open)(
+			local_route_to_launched(process, launch->socket_path, options), options,
+			&cause);
 	if (source)
 		return source;
 	launch_let_go(launch);

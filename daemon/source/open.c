@@ -12,6 +12,7 @@
 #include "source/link/local.h"
 #include "source/link/remote.h"
 #include "source/link/via.h"
+#include "source/service.h"
 
 struct route *route_find(const char *word, const struct source_options *options, GError **error)
 {
@@ -27,17 +28,24 @@ struct route *route_find(const char *word, const struct source_options *options,
 		return NULL;
 	}
 	struct process_id process;
-	if (remote_is_address(word) && (options->psk_file || !processes_find(word, &process, NULL)))
+	if (remote_is_address(word) &&
+	    (options->psk_file || !processes_find(word, options->tree, &process, NULL)))
 		return remote_route(word, options, error);
-	return processes_find(word, &process, error) ? local_route_to_process(process, options)
-						     : NULL;
+	return processes_find(word, options->tree, &process, error)
+		       ? local_route_to_process(process, options)
+		       : NULL;
 }
 
 struct source *source_open_target(const char *word, const struct source_options *options,
 				  GError **error)
 {
+	if (service_is_cgroup(word, options))
+		return service_open_cgroup(word, options, error);
 	struct route *route = route_find(word, options, error);
-	return route ? client_open(route, options, error) : NULL;
+	if (!route)
+		return NULL;
+	return options->tree ? service_open_tree(route, options, error)
+			     : client_open(route, options, error);
 }
 
 static const char *explain_other_file(const uint8_t *start, size_t size)
@@ -82,6 +90,10 @@ static struct source *open_file(const char *path, const struct source_options *o
 
 struct source *source_open(const char *word, const struct source_options *options, GError **error)
 {
-	return g_file_test(word, G_FILE_TEST_IS_REGULAR) ? open_file(word, options, error)
-							 : source_open_target(word, options, error);
+	if (!g_file_test(word, G_FILE_TEST_IS_REGULAR))
+		return source_open_target(word, options, error);
+	if (!options->tree)
+		return open_file(word, options, error);
+	error_set(error, ERROR_USAGE, "the file %s has one process; drop --tree", word);
+	return NULL;
 }

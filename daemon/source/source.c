@@ -1,5 +1,6 @@
 #include "source/source.h"
 
+#include <fcntl.h>
 #include <sys/eventfd.h>
 #include <unistd.h>
 
@@ -16,9 +17,13 @@ void source_init(struct source *source, const struct source_kind *kind,
 	*source = (struct source){
 		.kind = kind,
 		.options = options,
-		.store = module_store_create(kind->fetch, source, options->debug_paths),
+		.store = options->service
+				 ? options->service->store
+				 : module_store_create(kind->fetch, source, options->debug_paths),
 		.modules = modules_create(),
-		.cancel_fd = eventfd(0, EFD_CLOEXEC | EFD_NONBLOCK),
+		.cancel_fd = options->service
+				     ? fcntl(options->service->cancel_fd, F_DUPFD_CLOEXEC, 0)
+				     : eventfd(0, EFD_CLOEXEC | EFD_NONBLOCK),
 		.event_fd = -1,
 	};
 }
@@ -34,7 +39,8 @@ void source_destroy(struct source *source)
 	source->kind->release(source);
 	replies_free(source->capture_start);
 	g_ptr_array_unref(source->modules);
-	module_store_destroy(source->store);
+	if (!source->options->service)
+		module_store_destroy(source->store);
 	source_process_release(&source->process);
 	close(source->cancel_fd);
 	if (source->event_fd >= 0)
@@ -50,6 +56,13 @@ const struct source_process *source_process(const struct source *source)
 uint64_t source_received(const struct source *source)
 {
 	return source->received;
+}
+
+bool source_each_process(struct source *source, const struct process_visitor *visitor,
+			 GError **error)
+{
+	return source->kind->each_process ? source->kind->each_process(source, visitor, error)
+					  : visitor->visit(visitor->context, source, true, error);
 }
 
 static bool load_files(struct source *source, GPtrArray *modules, GError **error)

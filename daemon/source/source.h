@@ -17,6 +17,13 @@ const struct source_process *source_process(const struct source *source);
 /* The bytes that have come from stubs so far, as they were sent; 0 for a file. */
 uint64_t source_received(const struct source *source);
 
+/*
+ * Visits a service's processes one at a time, or else the source itself. Only what is visited can
+ * be captured. A service fails only if all of its processes do.
+ */
+MUST_CHECK bool source_each_process(struct source *source, const struct process_visitor *visitor,
+				    GError **error);
+
 /* The modules as last seen, with their files, for making a plan. Valid until the next call. */
 MUST_CHECK const GPtrArray *source_modules(struct source *source, GError **error);
 

@@ -6,6 +6,7 @@
 
 #include "config.h"
 #include "stub/headroom.h"
+#include "stub/outside/list.h"
 #include "stub/outside/serve.h"
 
 enum {
@@ -20,6 +21,7 @@ static const char help[] =
 	"\n"
 	"  --hold-exit  trace the process throughout, and offer a last census as it exits\n"
 	"  --launched   the same, for a process that has stopped itself just before its exec\n"
+	"  --list       read a line, and list the processes of the cgroup that it names, or all\n"
 	"  --idle N     do nothing for N seconds, to keep a container that has no other program up\n"
 	"  --version    print the release\n";
 
@@ -55,6 +57,8 @@ int main(int argc, char **argv)
 		return fputs(help, stdout) < 0;
 	if (strcmp(first, "--version") == 0)
 		return puts("heapcensus-stub " PACKAGE_VERSION) < 0;
+	if (strcmp(first, "--list") == 0)
+		return list_processes();
 	if (strcmp(first, "--idle") == 0)
 		return idle(argc == 3 ? argv[2] : "");
 

@@ -24,7 +24,7 @@ static void feed(const uint8_t *bytes, size_t size)
 	g_autoptr(GString) out = g_string_new(NULL);
 	struct terminal terminal = {.width = size % 60};
 	holders_text_append_key(out, &terminal, file);
-	holders_text_append_suspects(out, &terminal, json_object_get(file, "suspects"), 0);
+	holders_text_append_conclusions(out, &terminal, file, 0);
 	assert_true(g_utf8_validate(out->str, -1, NULL));
 	assert_null(strchr(out->str, '\033'));
 	holders_text_append_csv(out, file);

@@ -100,7 +100,8 @@ TEST(a_side_may_be_a_census_that_a_run_kept)
 	assert_contains(diff->out->str, "\nparcel[parcel],392,7,448,8\n");
 	assert_contains(diff->err->str, "2 samples labelled \"x\"; the last of them is used");
 
-	assert_refused(heapcensus("diff", at("first"), at("y")), 1, "first, last, a@b, x, exit");
+	assert_refused(heapcensus("diff", at("first"), at("y")), 1,
+		       "first, last, peak, a@b, x, exit");
 	assert_refused(heapcensus("diff", at("first"), at("last"), "--by=evidence"), 1,
 		       "no census by evidence");
 	assert_refused(heapcensus("diff", "nowhere@first", at("last")), 1, "no folder nowhere");

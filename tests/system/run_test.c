@@ -96,6 +96,7 @@ TEST(failures_to_start_have_a_shells_statuses)
 TEST(a_launcher_is_pointed_out)
 {
 	struct process *daemon = run("sh", "-c", "\"$0\" 'grow 200000'; exit 3", grower());
-	process_await_error(daemon, "sh looks like a launcher");
-	assert_contains(process_expect(process_finish(daemon), 3)->err->str, "for grower");
+	process_await_error(daemon, "the children of sh hold most of the memory");
+	assert_contains(process_expect(process_finish(daemon), 3)->err->str,
+			"heapcensus run --tree");
 }

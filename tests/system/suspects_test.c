@@ -102,3 +102,60 @@ TEST(the_folder_blames_an_untrimmed_list_after_the_target_was_killed)
 	testing_write_file(run_folder_file("holders.json"), "{\"keys\": [");
 	assert_refused(heapcensus("why", run_folder(), "event"), 1, "holders.json is damaged");
 }
+
+TEST(the_keys_of_one_leak_are_one_suspect)
+{
+	struct process *daemon = process_expect(process_finish(start_leaks("cache")), 0);
+	const json_t *suspects = json_object_get(load("run.json"), "suspects");
+	assert_int_equal(json_array_size(suspects), 2);
+	for (size_t i = 0; i < 2; i++)
+		assert_int_equal(
+			json_integer_value(json_object_get(json_array_get(suspects, i), "leak")),
+			1);
+	assert_contains(daemon->err->str, "2 keys have grown steadily, in 1 leak");
+}
+
+TEST(paths_outlive_a_heap_that_is_emptied_and_explain_a_failed_gate)
+{
+	static const char script[] = "import ctypes\n"
+				     "census = ctypes.CDLL(None).heapcensus_census\n"
+				     "class Reply: pass\n"
+				     "spare = bytearray(4 << 20)\n"
+				     "kept = [Reply()]\n"
+				     "census(b'warm')\n"
+				     "del spare\n"
+				     "kept.extend(Reply() for _ in range(9999))\n"
+				     "census(b'done')\n"
+				     "kept.extend(Reply() for _ in range(190000))\n"
+				     "census(None)\n"
+				     "del kept\n";
+	testing_need_program("/usr/bin/python3");
+	process_expect(heapcensus("run", "-i", "off", PATIENTLY, "-o", run_folder(), "--",
+				  "/usr/bin/python3", "-c", script),
+		       0);
+	static const struct {
+		const char *which;
+		uint64_t count;
+	} samples[] = {{"@warm", 1}, {"@done", 10000}, {"@peak", 200000}, {"", 200000}};
+	for (size_t i = 0; i < G_N_ELEMENTS(samples); i++) {
+		const char *sample = testing_format("%s%s", run_folder(), samples[i].which);
+		struct process *why = heapcensus("why", sample, "__main__.Reply", "--format=csv");
+		if (samples[i].count == 1) {
+			assert_refused(why, 1, "only for its suspects and its largest keys");
+			continue;
+		}
+		const struct table *paths = table_parse(process_expect(why, 0)->out->str);
+		assert_int_equal(table_number(paths, 0, "count"), samples[i].count);
+		assert_contains(table_cell(paths, 0, "path"), "__main__.kept");
+	}
+	const char *warm = testing_format("%s@warm", run_folder()),
+		   *done = testing_format("%s@done", run_folder());
+	process_expect(heapcensus("diff", warm, done, "--fail-above", "64K"), 0);
+	assert_contains(process_expect(heapcensus("diff", warm, done, "--fail-above-key", "64K"), 3)
+				->err->str,
+			"    __main__.kept");
+	assert_contains(
+		process_expect(heapcensus("diff", warm, testing_format("%s@peak", run_folder())), 0)
+			->out->str,
+		"+199,999");
+}

@@ -138,3 +138,15 @@ check_PROGRAMS += tests/targets/copies
 tests_targets_copies_CPPFLAGS = $(TARGET_CPPFLAGS)
 tests_targets_copies_CFLAGS = $(TARGET_CFLAGS)
 tests_targets_copies_LDADD =
+
+check_PROGRAMS += tests/targets/swelling
+tests_targets_swelling_CPPFLAGS = $(TARGET_CPPFLAGS)
+tests_targets_swelling_CFLAGS = $(TARGET_CFLAGS)
+tests_targets_swelling_LDADD =
+
+check_PROGRAMS += tests/targets/workers
+tests_targets_workers_CPPFLAGS = $(TARGET_CPPFLAGS)
+tests_targets_workers_CFLAGS = $(TARGET_CFLAGS)
+tests_targets_workers_LDADD =
+
+EXTRA_DIST += tests/targets/incidents

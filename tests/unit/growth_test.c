@@ -16,13 +16,13 @@ typedef double curve(double sample, GRand *random);
 struct verdicts {
 	unsigned first, last, count; /* of the samples after which the key was a suspect */
 	bool is_suspect;             /* after the last */
-	struct suspect suspect;
+	struct trend suspect;
 };
 
 static struct verdicts watch(curve *bytes_at, unsigned samples, unsigned seed)
 {
 	g_autoptr(GRand) random = g_rand_new_with_seed(seed);
-	OWNED(growth) growth = growth_create();
+	OWNED(growth) growth = growth_create(8 * KIB);
 	struct verdicts verdicts = {0};
 	for (unsigned sample = 0; sample < samples; sample++) {
 		uint64_t total = (uint64_t)bytes_at(sample, random);
@@ -31,13 +31,13 @@ static struct verdicts watch(curve *bytes_at, unsigned samples, unsigned seed)
 			census_add(census,
 				   &(struct census_row){"key", total, .count = total / OBJECT});
 		growth_add(growth, census, sample * NS_PER_SECOND * INTERVAL);
-		g_autoptr(GArray) suspects = growth_find_suspects(growth);
+		g_autoptr(GArray) suspects = growth_find_trends(growth);
 		assert_int_equal(!suspects, sample + 1 < GROWTH_MIN_SAMPLES);
 		verdicts.is_suspect = suspects && suspects->len;
 		if (verdicts.is_suspect) {
 			verdicts.first = verdicts.count++ ? verdicts.first : sample;
 			verdicts.last = sample;
-			verdicts.suspect = g_array_index(suspects, struct suspect, 0);
+			verdicts.suspect = g_array_index(suspects, struct trend, 0);
 		}
 	}
 	return verdicts;
@@ -167,4 +167,35 @@ TEST(chance_seldom_makes_a_suspect_and_never_for_long)
 		assert_in_range(verdicts.last, 0, 15);
 	}
 	assert_in_range(fooled, 0, 6);
+}
+
+CURVE(leak_with_a_burst)
+{
+	return sample * 16 * KIB + (sample >= 36 && sample < 40 ? 20 * MIB : 0);
+}
+
+CURVE(leak_under_a_larger_sawtooth)
+{
+	return sample * 16 * KIB + 20 * MIB * tooth(sample, 9);
+}
+
+CURVE(leak_under_larger_noise)
+{
+	return sample * 16 * KIB + 10 * MIB * g_rand_double(random);
+}
+
+TEST(a_floor_that_keeps_rising_shows_under_larger_bursts_teeth_and_noise)
+{
+	assert_rate(watch(leak_with_a_burst, 120, 0), 16 * KIB);
+	assert_rate(watch(leak_under_a_larger_sawtooth, 120, 0), 16 * KIB);
+	for (unsigned seed = 0; seed < 20; seed++)
+		assert_true(watch(leak_under_larger_noise, 400, seed).is_suspect);
+}
+
+TEST(a_rate_and_its_growth_agree)
+{
+	struct trend trend = watch(leak_with_a_burst, 120, 0).suspect;
+	double hours = (119.0 * INTERVAL - (double)trend.since_ns / NS_PER_SECOND) / 3600;
+	assert_in_range(trend.growth, trend.bytes_per_hour * hours - 1,
+			trend.bytes_per_hour * hours + 1);
 }

@@ -5,10 +5,6 @@
 #include "report/folder/run_json.h"
 #include "report/text/text.h"
 
-enum {
-	MAX_TREE_NODES = 2000
-};
-
 static json_t *with_amount(json_t *object, struct amount amount)
 {
 	json_object_set_new(object, "total", json_integer((json_int_t)amount.total));
@@ -56,9 +52,8 @@ json_t *holders_file_key_to_json(const char *key, const struct paths *paths)
 	return entry;
 }
 
-static json_t *tree_to_json(const struct dominators *dominators)
+static json_t *tree_to_json(const GArray *nodes)
 {
-	g_autoptr(GArray) nodes = outline_create(dominators, MAX_TREE_NODES);
 	g_autoptr(GPtrArray) objects = g_ptr_array_new();
 	for (guint i = 0; i < nodes->len; i++) {
 		const struct outline_node *node = &g_array_index(nodes, struct outline_node, i);
@@ -74,8 +69,7 @@ static json_t *tree_to_json(const struct dominators *dominators)
 	return objects->pdata[0];
 }
 
-void holders_file_append(GString *out, const struct run_holders *holders, const char *flaw,
-			 const struct dominators *dominators)
+void holders_file_append(GString *out, const struct run_holders *holders)
 {
 	json_t *keys = json_array();
 	FOR_EACH_IN (const struct key_holders, held, holders->keys) {
@@ -84,10 +78,12 @@ void holders_file_append(GString *out, const struct run_holders *holders, const 
 		json_object_set_new(entry, "suspect", json_boolean(held->is_suspect));
 		json_array_append_new(keys, entry);
 	}
-	json_auto_t *file = json_pack(
-		"{si sI so so so so}", "format_version", RUN_FORMAT_VERSION, "sample",
-		(json_int_t)holders->sample, "seconds", json_out_seconds(holders->elapsed_ns),
-		"partial", text_to_json(flaw), "keys", keys, "tree", tree_to_json(dominators));
+	json_auto_t *file = json_pack("{si sI so so so so? sI}", "format_version",
+				      RUN_FORMAT_VERSION, "sample", (json_int_t)holders->sample,
+				      "seconds", json_out_seconds(holders->elapsed_ns), "partial",
+				      text_to_json(holders->flaw), "keys", keys, "tree",
+				      holders->outline ? tree_to_json(holders->outline) : NULL,
+				      "pid", (json_int_t)holders->outline_pid);
 	g_autofree char *line = json_dumps(file, JSON_COMPACT | JSON_REAL_PRECISION(15));
 	g_string_append_printf(out, "%s\n", line);
 }

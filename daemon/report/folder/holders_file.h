@@ -10,9 +10,7 @@
 /* One key's entry. */
 json_t *holders_file_key_to_json(const char *key, const struct paths *paths);
 
-/* The whole file. `flaw` says why the sample is partial, or is NULL. */
-void holders_file_append(GString *out, const struct run_holders *holders, const char *flaw,
-			 const struct dominators *dominators);
+void holders_file_append(GString *out, const struct run_holders *holders);
 
 /* Reads a JSON file of a run's folder, which must be an object of a version that we know. */
 MUST_CHECK json_t *holders_file_read(const char *folder, const char *name, GError **error);

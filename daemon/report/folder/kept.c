@@ -17,6 +17,7 @@ enum {
 struct search {
 	const char *which;
 	uint64_t wanted_number; /* if `which` is NULL */
+	bool wants_peak;
 
 	uint64_t number, matches;
 	bool is_skipped, is_labelled;
@@ -39,6 +40,8 @@ void kept_release(struct kept *kept)
 	g_clear_pointer(&kept->census, census_destroy);
 	g_clear_pointer(&kept->flaw, g_free);
 	g_clear_pointer(&kept->modules, g_array_unref);
+	g_clear_pointer(&kept->folder, g_free);
+	g_clear_pointer(&kept->place, g_free);
 }
 
 static bool is_end(const char *which)
@@ -50,12 +53,17 @@ static bool is_wanted(const struct search *search, uint64_t number, const char *
 {
 	if (!search->which)
 		return number == search->wanted_number;
-	return is_end(search->which) ? !skipped : *label && strcmp(search->which, label) == 0;
+	return is_end(search->which) || search->wants_peak
+		       ? !skipped
+		       : *label && strcmp(search->which, label) == 0;
 }
 
 /* By the numbers, as a spreadsheet may have sorted the rows in another way. */
-static bool beats_choice(const struct search *search, uint64_t number)
+static bool beats_choice(const struct search *search, uint64_t number, uint64_t allocated)
 {
+	if (search->wants_peak)
+		return allocated > search->sum.total ||
+		       (allocated == search->sum.total && number < search->number);
 	return g_strcmp0(search->which, "first") == 0 ? number < search->number
 						      : number > search->number;
 }
@@ -64,7 +72,7 @@ static bool search_samples(struct search *search, const char *folder, GError **e
 {
 	static const char *const required[] = {"sample", "label", "status", "reason", NULL};
 	g_autofree char *path = g_build_filename(folder, "samples.csv", NULL);
-	search->labels = g_ptr_array_new_with_free_func(g_free);
+	search->labels = search->labels ?: g_ptr_array_new_with_free_func(g_free);
 	if (!g_file_test(path, G_FILE_TEST_EXISTS))
 		return error_set(error, ERROR_FAILED,
 				 "%s is not a run's folder: it has no samples.csv", folder);
@@ -90,7 +98,8 @@ static bool search_samples(struct search *search, const char *folder, GError **e
 			g_ptr_array_add(search->labels, g_strdup(text));
 		if (!is_wanted(search, number, text, skipped))
 			continue;
-		if (search->matches++ && !beats_choice(search, number))
+		if (search->matches++ &&
+		    !beats_choice(search, number, csv_reader_number(reader, allocated)))
 			continue;
 		search->number = number;
 		search->is_skipped = skipped;
@@ -102,12 +111,18 @@ static bool search_samples(struct search *search, const char *folder, GError **e
 		g_free(search->flaw);
 		search->flaw = is_ok ? NULL : g_strdup(csv_reader_text(reader, reason));
 	}
-	return csv_reader_finish(reader, error);
+	if (!csv_reader_finish(reader, error))
+		return false;
+	/* A program's own label comes first. */
+	if (search->matches || search->wants_peak || g_strcmp0(search->which, "peak") != 0)
+		return true;
+	search->wants_peak = true;
+	return search_samples(search, folder, error);
 }
 
 static bool check_found(const struct search *search, const char *folder, GError **error)
 {
-	if (!search->matches && is_end(search->which))
+	if (!search->matches && (is_end(search->which) || search->wants_peak))
 		return error_set(error, ERROR_SKIPPED,
 				 "%s has no usable sample; its samples.csv says why", folder);
 	if (search->is_skipped)
@@ -115,7 +130,7 @@ static bool check_found(const struct search *search, const char *folder, GError 
 				 search->which, folder, search->flaw);
 	if (search->matches)
 		return true;
-	g_autoptr(GString) choices = g_string_new("first, last");
+	g_autoptr(GString) choices = g_string_new("first, last, peak");
 	for (size_t i = 0; i < search->labels->len; i++)
 		g_string_append_printf(choices, ", %s", (char *)search->labels->pdata[i]);
 	return error_set(error, ERROR_FAILED, "%s has no sample labelled \"%s\"; choose from: %s",
@@ -203,6 +218,45 @@ static char *find_contradiction(const struct census *census, const char *path, c
 			       is_whole ? "samples.csv" : "the history", says);
 }
 
+/* The folder with the files of the sample that a search found. */
+static char *find_place(const struct search *search, const char *folder, GError **error)
+{
+	g_autofree char *own =
+		g_strdup_printf("%s/kept/%" G_GUINT64_FORMAT, folder, search->number);
+	if (search->is_labelled || strcmp(search->which, "first") == 0)
+		return g_steal_pointer(&own);
+	g_autofree char *peak = g_build_filename(folder, RUN_PEAK_FOLDER, NULL);
+	if (!search->wants_peak || g_file_test(peak, G_FILE_TEST_IS_DIR))
+		return g_strdup(search->wants_peak ? peak : folder);
+	error_set(
+		error, ERROR_FAILED,
+		"%s has not kept its peak, as an earlier release recorded it; choose first, last or a label",
+		folder);
+	return NULL;
+}
+
+static void note_origin(struct kept *kept, const char *folder, const char *place,
+			const struct search *search)
+{
+	kept->modules = run_file_read_modules(place);
+	kept->folder = g_strdup(folder);
+	kept->place = g_strdup(place);
+	kept->sample = search->number;
+}
+
+bool kept_split(const char *word, char **folder, const char **which)
+{
+	/* Both a folder's name and a label may hold an @ of their own. */
+	for (const char *at = word; (at = strchr(at, '@')); at++) {
+		*folder = g_strndup(word, (size_t)(at - word));
+		*which = at + 1;
+		if (g_file_test(*folder, G_FILE_TEST_IS_DIR))
+			return true;
+		g_clear_pointer(folder, g_free);
+	}
+	return false;
+}
+
 bool kept_read(struct kept *kept, const char *folder, const char *which, const char *by,
 	       GError **error)
 {
@@ -211,14 +265,13 @@ bool kept_read(struct kept *kept, const char *folder, const char *which, const c
 	if (!run_json_check_version(folder, description, error) ||
 	    !search_samples(&search, folder, error) || !check_found(&search, folder, error))
 		return false;
-	if (search.matches > 1 && !is_end(which))
+	if (search.matches > 1 && !is_end(which) && !search.wants_peak)
 		message_say("%s has %s samples labelled \"%s\"; the last of them is used", folder,
 			    text_count(search.matches).text, which);
 
-	bool is_kept = search.is_labelled || strcmp(which, "first") == 0;
-	g_autofree char *place =
-		is_kept ? g_strdup_printf("%s/kept/%" G_GUINT64_FORMAT, folder, search.number)
-			: g_strdup(folder);
+	g_autofree char *place = find_place(&search, folder, error);
+	if (!place)
+		return false;
 	g_autofree char *name = run_writer_census_file(by);
 	g_autofree char *path = g_build_filename(place, name, NULL);
 	if (!g_file_test(path, G_FILE_TEST_EXISTS) && !g_str_has_prefix(name, "census."))
@@ -230,7 +283,7 @@ bool kept_read(struct kept *kept, const char *folder, const char *which, const c
 		return false;
 	kept->flaw = find_contradiction(kept->census, path, folder, description, &search)
 			     ?: g_steal_pointer(&search.flaw);
-	kept->modules = run_file_read_modules(place);
+	note_origin(kept, folder, place, &search);
 	return true;
 }
 
@@ -239,13 +292,17 @@ bool kept_read_file(struct kept *kept, const char *path, GError **error)
 	kept->census = census_file_read(path, error);
 	g_autofree char *full = g_canonicalize_filename(path, NULL);
 	g_auto(GStrv) parts = g_regex_split_simple(
-		"^((.*?)(?:/kept/(\\d+))?)/census(?:2|-[a-z0-9-]+)?\\.csv$", full, G_REGEX_RAW, 0);
+		"^((.*?)(?:/kept/(\\d+|peak))?)/census(?:2|-[a-z0-9-]+)?\\.csv$", full, G_REGEX_RAW,
+		0);
 	/* The groups follow what comes before the match, which is nothing. */
 	if (!kept->census || g_strv_length(parts) < 4)
 		return kept->census;
 	const char *place = parts[1], *folder = parts[2], *number = parts[3];
-	SEARCH search = {.which = *number ? NULL : "last",
-			 .wanted_number = g_ascii_strtoull(number, NULL, 10)};
+	SEARCH search = {.which = g_ascii_isdigit(*number) ? NULL
+				  : *number                ? "peak"
+							   : "last",
+			 .wanted_number = g_ascii_strtoull(number, NULL, 10),
+			 .wants_peak = *number == 'p'};
 	json_auto_t *description = run_json_read(folder, "run.json", NULL);
 	g_autoptr(GError) failure = NULL;
 	g_autofree char *samples = g_build_filename(folder, "samples.csv", NULL);
@@ -257,6 +314,6 @@ bool kept_read_file(struct kept *kept, const char *path, GError **error)
 	}
 	kept->flaw = find_contradiction(kept->census, full, folder, description, &search)
 			     ?: g_steal_pointer(&search.flaw);
-	kept->modules = run_file_read_modules(place);
+	note_origin(kept, folder, place, &search);
 	return true;
 }

@@ -1,4 +1,5 @@
-/* The whole censuses that a run's folder has: of its first, its last and its labelled samples. */
+/* The whole censuses that a run's folder has: of its first, its last, its largest and its labelled
+ * samples. */
 #pragma once
 
 #include "census/run.h"
@@ -7,11 +8,18 @@ struct kept {
 	struct census *census;
 	char *flaw;      /* why it is partial or at odds with its run; NULL if nothing is known */
 	GArray *modules; /* struct run_module; NULL if they are not known */
+	/* If it is of a run: the run's folder, that with the sample's files, and the sample. */
+	char *folder, *place;
+	uint64_t sample;
 };
 
 void kept_release(struct kept *kept);
+#define KEPT __attribute__((cleanup(kept_release))) struct kept
 
-/* `which` is "first", "last" or a label. A sample that was skipped is an ERROR_SKIPPED. */
+/* Splits DIR@WHICH, if there is such a folder. Free `folder` with g_free(). */
+bool kept_split(const char *word, char **folder, const char **which);
+
+/* `which` is "first", "last", "peak" or a label. A sample that was skipped is an ERROR_SKIPPED. */
 MUST_CHECK bool kept_read(struct kept *kept, const char *folder, const char *which, const char *by,
 			  GError **error);
 

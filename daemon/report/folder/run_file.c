@@ -7,13 +7,15 @@
 
 json_t *run_file_target_to_json(const struct source_process *process)
 {
+	json_t *service = process->is_service ? json_true() : NULL;
 	if (!process->command)
-		return json_pack("{so sI}", "name", text_to_json(process->name), "pid",
-				 (json_int_t)process->pid);
+		return json_pack("{so sI so*}", "name", text_to_json(process->name), "pid",
+				 (json_int_t)process->pid, "service", service);
 	const char *stub = process->stub_inside ? "inside" : process->is_live ? "outside" : NULL;
-	return json_pack("{sI so so so ss?}", "pid", (json_int_t)process->pid, "name",
+	return json_pack("{sI so so so ss? so*}", "pid", (json_int_t)process->pid, "name",
 			 text_to_json(process->name), "host", text_to_json(process->host),
-			 "command", text_list_to_json(process->command), "stub", stub);
+			 "command", text_list_to_json(process->command), "stub", stub, "service",
+			 service);
 }
 
 static json_t *module_to_json(const struct run_module *module)
@@ -80,30 +82,50 @@ static json_int_t whole(double rate)
 	return (json_int_t)CLAMP(rate, -1e18, 1e18);
 }
 
-json_t *run_file_suspects_to_json(const struct run *run)
+static json_t *suspect_to_json(const struct suspect *suspect)
 {
-	json_t *list = json_array();
-	FOR_EACH_IN (const struct suspect, suspect, run->suspects)
-		json_array_append_new(
-			list,
-			json_pack("{so sI sI so sI sI sI so}", "key", text_to_json(suspect->key),
-				  "bytes_per_hour", whole(suspect->bytes_per_hour),
-				  "objects_per_hour", whole(suspect->objects_per_hour),
-				  "since_seconds", json_out_seconds(suspect->since_ns), "growth",
-				  (json_int_t)suspect->growth, "total", (json_int_t)suspect->total,
-				  "count", (json_int_t)suspect->count, "holder",
-				  text_to_json(suspect->holder)));
-	return list;
+	const struct trend *trend = &suspect->trend;
+	json_t *pids = json_array();
+	for (unsigned i = 0; i < MIN(suspect->process_count, SUSPECT_PIDS); i++)
+		json_array_append_new(pids, json_integer(suspect->pids[i]));
+	return json_pack("{so sI sI so sI sI so sb}", "key", text_to_json(trend->key),
+			 "bytes_per_hour", whole(trend->bytes_per_hour), "objects_per_hour",
+			 whole(trend->objects_per_hour), "since_seconds",
+			 json_out_seconds(trend->since_ns), "growth", (json_int_t)trend->growth,
+			 "count", (json_int_t)trend->count, "pids", pids, "ended",
+			 suspect->has_ended);
+}
+
+json_t *run_file_conclusions_to_json(const struct run *run)
+{
+	json_t *keys = json_array(), *rows = json_array();
+	FOR_EACH_IN (const struct suspect, suspect, run->suspects) {
+		json_t *entry = suspect_to_json(suspect);
+		json_object_update_new(
+			entry, json_pack("{sI so si sb}", "total", (json_int_t)suspect->trend.total,
+					 "holder", text_to_json(suspect->holder), "leak",
+					 suspect->leak, "doubtful", suspect->is_doubtful));
+		json_array_append_new(keys, entry);
+	}
+	FOR_EACH_IN (const struct suspect, suspect, run->memory_suspects) {
+		json_t *entry = json_pack("{ss sI}", "part", memory_part_names[suspect->part],
+					  "resident", (json_int_t)suspect->trend.total);
+		json_object_update_new(entry, suspect_to_json(suspect));
+		json_array_append_new(rows, entry);
+	}
+	return json_pack("{so so so}", "verdict", text_to_json(run->verdict), "suspects", keys,
+			 "memory_suspects", rows);
 }
 
 void run_file_add_run(json_t *document, const struct run *run, json_t *options)
 {
 	json_object_update_new(document,
-			       json_pack("{ss ss so sO so so}", "release", PACKAGE_VERSION,
+			       json_pack("{ss ss so sO so sI}", "release", PACKAGE_VERSION,
 					 "started", text_time(run->started_ns).text, "target",
 					 run_file_target_to_json(&run->target), "options", options,
-					 "ended", ending_to_json(run), "suspects",
-					 run_file_suspects_to_json(run)));
+					 "ended", ending_to_json(run), "memory_limit",
+					 (json_int_t)run->memory_limit));
+	json_object_update_new(document, run_file_conclusions_to_json(run));
 	if (run->findings)
 		run_file_add_findings(document, run->findings);
 }

@@ -11,7 +11,9 @@ void run_file_add_run(json_t *document, const struct run *run, json_t *options);
 /* Sets "modules" and "notes". */
 void run_file_add_findings(json_t *document, const struct findings *findings);
 json_t *run_file_target_to_json(const struct source_process *process);
-json_t *run_file_suspects_to_json(const struct run *run);
+
+/* The verdict and both lists of suspects. */
+json_t *run_file_conclusions_to_json(const struct run *run);
 
 /* The struct run_module of the run.json in that folder; none if it cannot be read. */
 GArray *run_file_read_modules(const char *folder);

@@ -6,6 +6,7 @@
 #include "report/folder/census_file.h"
 #include "report/folder/folder.h"
 #include "report/folder/json_out.h"
+#include "report/folder/memory_file.h"
 #include "report/folder/run_file.h"
 #include "report/folder/sample_file.h"
 #include "report/text/text.h"
@@ -27,6 +28,7 @@ struct run_writer {
 	GString *saved_description;
 	GString *unwritten; /* rows of samples.csv that wait for room on the disk */
 	bool has_samples, has_kept;
+	uint64_t peak_sample, peak_allocated;
 };
 
 static char *file_of(const char *kind, const char *by)
@@ -68,7 +70,8 @@ static bool check_unused(const struct run_writer *writer, GError **error)
 {
 	static const char *const names[] = {DESCRIPTION,  SAMPLES,       MARKS,
 					    "kept",       "census.csv",  "census2.csv",
-					    "index.html", "history.csv", "history2.csv"};
+					    "index.html", "history.csv", "history2.csv",
+					    MEMORY_FILE,  PROCESSES_FILE};
 	for (size_t i = 0; i < G_N_ELEMENTS(names); i++)
 		if (folder_has(writer->folder, names[i]))
 			return error_set(
@@ -205,15 +208,33 @@ static bool append_history(struct run_writer *writer, const struct run_view *vie
 	return folder_append(writer->folder, view->history_file, header->str, rows, error);
 }
 
-/* The first census and labelled ones are kept; for others this does nothing. */
+bool run_writer_is_peak(const struct run_writer *writer, const struct sample *sample)
+{
+	return !writer->peak_sample || writer->peak_sample == sample->number ||
+	       sample->memory.allocated > writer->peak_allocated;
+}
+
+/* The first census, labelled ones and the largest are kept; for others this does nothing. */
 static bool keep(struct run_writer *writer, const struct sample *sample, const char *name,
 		 const GString *text, GError **error)
 {
-	if (writer->has_kept && !sample->label)
-		return true;
 	g_autofree char *path =
 		g_strdup_printf("kept/%" G_GUINT64_FORMAT "/%s", sample->number, name);
-	return folder_replace(writer->folder, path, text, error);
+	g_autofree char *at_peak = g_build_filename(RUN_PEAK_FOLDER, name, NULL);
+	return ((writer->has_kept && !sample->label) ||
+		folder_replace(writer->folder, path, text, error)) &&
+	       (!run_writer_is_peak(writer, sample) ||
+		folder_replace(writer->folder, at_peak, text, error));
+}
+
+static bool append_processes(struct run_writer *writer, const struct sample *sample, GError **error)
+{
+	g_autoptr(GString) processes = g_string_new(NULL);
+	g_autoptr(GString) memory = g_string_new(NULL);
+	sample_file_append_processes(processes, sample);
+	memory_file_append_sample(memory, sample);
+	return folder_append(writer->folder, PROCESSES_FILE, PROCESSES_HEADER, processes, error) &&
+	       folder_append(writer->folder, MEMORY_FILE, MEMORY_HEADER, memory, error);
 }
 
 static bool replace_census(struct run_writer *writer, const struct run_view *view,
@@ -231,7 +252,8 @@ static bool write_views(struct run_writer *writer, const struct sample *sample, 
 	for (unsigned i = 0; i < writer->views->len; i++)
 		if (!append_history(writer, run_writer_view(writer, i), sample, error))
 			return false;
-	if (!keep(writer, sample, DESCRIPTION, writer->saved_description, error))
+	if ((sample->processes && !append_processes(writer, sample, error)) ||
+	    !keep(writer, sample, DESCRIPTION, writer->saved_description, error))
 		return false;
 	for (unsigned i = 0; i < writer->views->len; i++)
 		if (!replace_census(writer, run_writer_view(writer, i), sample, error))
@@ -273,6 +295,10 @@ bool run_writer_add_sample(struct run_writer *writer, const struct sample *sampl
 	    (!has_census || write_views(writer, sample, &failure)) &&
 	    append_sample_rows(writer, sample, &failure)) {
 		writer->has_kept |= has_census;
+		if (has_census && run_writer_is_peak(writer, sample)) {
+			writer->peak_sample = sample->number;
+			writer->peak_allocated = sample->memory.allocated;
+		}
 		return true;
 	}
 	folder_roll_back(writer->folder);

@@ -44,6 +44,10 @@ MUST_CHECK bool run_writer_add_sample(struct run_writer *writer, const struct sa
 MUST_CHECK bool run_writer_add_mark(struct run_writer *writer, uint64_t elapsed_ns,
 				    const char *label, GError **error);
 
+/* Where the files of the sample with the most allocated are kept, and whether this is it so far. */
+#define RUN_PEAK_FOLDER "kept/peak"
+bool run_writer_is_peak(const struct run_writer *writer, const struct sample *sample);
+
 /* Sets what run.json is to hold. It is saved by the second, and with each sample. */
 void run_writer_describe(struct run_writer *writer, const struct run *run, json_t *options);
 MUST_CHECK bool run_writer_save_description(struct run_writer *writer, GError **error);

@@ -16,11 +16,23 @@ static const struct {
 	const char *name;
 	size_t offset;
 } parts[] = {
-	{PART(objects)},         {PART(allocated)},      {PART(unreachable)},
-	{PART(not_resident)},    {PART(allocator_free)}, {PART(allocator_overhead)},
-	{PART(unexplained)},     {PART(other)},          {PART(rss)},
-	{PART(free_returnable)}, {PART(free_pinned)},    {PART(typed)},
+	{PART(objects)},
+	{PART(allocated)},
+	{PART(unreachable)},
+	{PART(not_resident)},
+	{PART(allocator_free)},
+	{PART(allocator_overhead)},
+	{PART(unexplained)},
+	{PART(other)},
+	{PART(rss)},
+	{PART(free_returnable)},
+	{PART(free_pinned)},
+	{PART(typed)},
 	{PART(owned)},
+	{PART(pss)},
+	{PART(processes)},
+	{PART(threads)},
+	{PART(mappings)},
 };
 
 static uint64_t part_of(const struct sample *sample, size_t index)
@@ -46,10 +58,14 @@ static void add_unless(bool is_unknown, GString *out, void (*add)(GString *, uin
 		add(out, value);
 }
 
-/* The resident size needs no census, though it does need a link. */
-static bool is_known_anyway(const struct sample *sample, size_t index)
+/* The resident size needs no census, though it does need a link. Not every source tells the PSS. */
+static bool is_known(const struct sample *sample, size_t index)
 {
-	return parts[index].offset == offsetof(struct memory_split, rss) && sample->memory.rss;
+	size_t offset = parts[index].offset;
+	if (offset == offsetof(struct memory_split, pss) ||
+	    (offset == offsetof(struct memory_split, rss) && sample->status == SAMPLE_SKIPPED))
+		return part_of(sample, index);
+	return sample->status != SAMPLE_SKIPPED;
 }
 
 void sample_file_append_row(GString *out, const struct sample *sample)
@@ -65,8 +81,7 @@ void sample_file_append_row(GString *out, const struct sample *sample)
 	add_unless(skipped, out, csv_add_milliseconds, sample->pause_ns);
 	add_unless(skipped, out, csv_add_milliseconds, sample->census_ns);
 	for (size_t i = 0; i < G_N_ELEMENTS(parts); i++)
-		add_unless(skipped && !is_known_anyway(sample, i), out, csv_add_number,
-			   part_of(sample, i));
+		add_unless(!is_known(sample, i), out, csv_add_number, part_of(sample, i));
 	add_unless(skipped, out, csv_add_number, sample->transferred);
 	csv_end_row(out);
 }
@@ -86,7 +101,27 @@ json_t *sample_file_to_json(const struct sample *sample)
 		"census_ms", milliseconds(sample->census_ns));
 	for (size_t i = 0; i < G_N_ELEMENTS(parts); i++)
 		json_object_set_new(object, parts[i].name,
-				    json_integer((json_int_t)part_of(sample, i)));
+				    is_known(sample, i)
+					    ? json_integer((json_int_t)part_of(sample, i))
+					    : json_null());
 	json_object_set_new(object, "transferred", json_integer((json_int_t)sample->transferred));
 	return object;
+}
+
+void sample_file_append_processes(GString *out, const struct sample *sample)
+{
+	FOR_EACH_IN (const struct process_sample, process, sample->processes) {
+		bool skipped = process->status == SAMPLE_SKIPPED;
+		csv_add_number(out, sample->number);
+		csv_add_seconds(out, sample->elapsed_ns);
+		csv_add_number(out, process->pid);
+		csv_add_text(out, process->name);
+		csv_add_text(out, status_names[process->status]);
+		csv_add_text(out, process->reason);
+		add_unless(skipped, out, csv_add_number, process->memory.objects);
+		add_unless(skipped, out, csv_add_number, process->memory.allocated);
+		csv_add_number(out, process->memory.rss);
+		add_unless(!process->memory.pss, out, csv_add_number, process->memory.pss);
+		csv_end_row(out);
+	}
 }

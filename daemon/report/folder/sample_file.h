@@ -8,3 +8,8 @@
 void sample_file_append_header(GString *out);
 void sample_file_append_row(GString *out, const struct sample *sample);
 json_t *sample_file_to_json(const struct sample *sample);
+
+#define PROCESSES_FILE "processes.csv"
+#define PROCESSES_HEADER "sample,seconds,pid,name,status,reason,objects,allocated,rss,pss\n"
+
+void sample_file_append_processes(GString *out, const struct sample *sample);

@@ -121,10 +121,23 @@ void census_table_append_memory(GString *out, const struct terminal *terminal,
 	add_term(text, "+", memory->unexplained, "unexplained");
 	add_term(text, "+", memory->other, "stacks and files");
 	append_terms(out, terminal, text);
+	g_string_printf(text, "PSS %s, which counts shared pages once",
+			text_size(memory->pss).text);
+	if (memory->processes > 1 && memory->pss)
+		append_terms(out, terminal, text);
 	if (!memory->allocator_free)
 		return;
 	g_string_printf(text, "free %s", text_size(memory->allocator_free).text);
 	add_term(text, "=", memory->free_returnable, "returnable");
 	add_term(text, "+", memory->free_pinned, "pinned by live objects");
 	append_terms(out, terminal, text);
+}
+
+char *census_table_title(const struct source_process *process, const struct memory_split *memory)
+{
+	if (!process->is_service)
+		return g_strdup_printf("%s (pid %u)", process->name, process->pid);
+	return g_strdup_printf("%s (%s process%s)", process->name,
+			       text_count(memory->processes).text,
+			       memory->processes == 1 ? "" : "es");
 }

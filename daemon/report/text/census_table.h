@@ -19,3 +19,6 @@ void census_table_append(GString *out, const struct terminal *terminal, const st
 /* A sentence that adds the parts up to the resident size. */
 void census_table_append_memory(GString *out, const struct terminal *terminal,
 				const struct memory_split *memory);
+
+/* "nginx (pid 12)", or "nginx (4 processes)". Free it with g_free(). */
+char *census_table_title(const struct source_process *process, const struct memory_split *memory);

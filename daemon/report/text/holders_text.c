@@ -10,6 +10,7 @@
 #define CONSERVATIVE_ARROW " " PATHS_CONSERVATIVE_ARROW " "
 
 enum {
+	KEYS_PER_LEAK = 4,
 	PATH_INDENT = 4,
 	STEP_INDENT = 6,
 	WORD_INDENT = 10,
@@ -106,6 +107,10 @@ static void append_legend(GString *out, const struct terminal *terminal, size_t 
 			out, terminal,
 			PATHS_CONSERVATIVE_ARROW
 			" is conservative: a word there has the object's address, but no type says that it is a pointer.");
+	if (strstr(out->str + since, &FOREST_DOUBTFUL[1]))
+		append_note(
+			out, terminal,
+			"(doubtful): a pointer on that path may be left over, or another root holds the objects as well.");
 }
 
 static struct amount amount_of(const json_t *object)
@@ -179,36 +184,78 @@ void holders_text_append_csv(GString *out, const json_t *entry)
 	}
 }
 
-static void append_suspect(GString *out, const struct terminal *terminal, const json_t *suspect)
+static void append_key_of_leak(GString *out, const struct terminal *terminal, const json_t *suspect,
+			       bool is_first)
 {
-	g_string_append_c(out, '\n');
-	terminal_add_line(out, terminal, STYLE_GROWTH, "  %s: +%s an hour, now %s in %s",
+	terminal_add_line(out, terminal, is_first ? STYLE_GROWTH : STYLE_PLAIN,
+			  "  %s%s: +%s an hour, now %s in %s", is_first ? "" : "  and ",
 			  holders_file_text(suspect, "key"),
 			  text_size(holders_file_number(suspect, "bytes_per_hour")).text,
 			  text_size(amount_of(suspect).total).text,
 			  text_objects(amount_of(suspect).count).text);
-	if (*holders_file_text(suspect, "holder"))
+	if (is_first && *holders_file_text(suspect, "holder"))
 		holders_text_append_path(out, terminal, holders_file_text(suspect, "holder"));
 }
 
-void holders_text_append_suspects(GString *out, const struct terminal *terminal,
-				  const json_t *suspects, unsigned top)
+/* In an earlier release's folder, each key is a leak by itself. */
+static uint64_t leak_at(const json_t *suspects, size_t index)
 {
-	size_t start = out->len, count = json_array_size(suspects);
-	size_t shown = top ? MIN(top, count) : count;
-	if (!count) {
-		terminal_add_line(out, terminal, STYLE_PLAIN,
-				  "No suspects: no key has grown steadily.");
-		return;
-	}
-	terminal_add_line(out, terminal, STYLE_BOLD, "Suspects: %s %s grown steadily",
-			  text_count(count).text, count == 1 ? "key has" : "keys have");
-	for (size_t i = 0; i < shown; i++)
-		append_suspect(out, terminal, json_array_get(suspects, i));
-	if (shown < count) {
+	return holders_file_number(json_array_get(suspects, index), "leak") ?: index + 1;
+}
+
+static void append_leak(GString *out, const struct terminal *terminal, const json_t *suspects,
+			uint64_t leak, bool is_whole)
+{
+	size_t count = 0;
+	g_string_append_c(out, '\n');
+	for (size_t i = 0; i < json_array_size(suspects); i++)
+		if (leak_at(suspects, i) == leak && (count++ < KEYS_PER_LEAK || is_whole))
+			append_key_of_leak(out, terminal, json_array_get(suspects, i), count == 1);
+	if (count > KEYS_PER_LEAK && !is_whole)
+		terminal_add_line(out, terminal, STYLE_FAINT, "    and %s more, in run.json",
+				  text_count(count - KEYS_PER_LEAK).text);
+}
+
+static void append_leaks(GString *out, const struct terminal *terminal, const json_t *suspects,
+			 unsigned top)
+{
+	size_t start = out->len, keys = json_array_size(suspects), leaks = 0;
+	for (size_t i = 0; i < keys; i++)
+		leaks = MAX(leaks, MIN(leak_at(suspects, i), keys));
+	size_t shown = top ? MIN(top, leaks) : leaks;
+	terminal_add_line(
+		out, terminal, STYLE_BOLD, "Suspects: %s %s grown steadily%s",
+		text_count(keys).text, keys == 1 ? "key has" : "keys have",
+		leaks == keys
+			? ""
+			: text_printf(", in %zu %s", leaks, leaks == 1 ? "leak" : "leaks").text);
+	for (size_t leak = 1; leak <= shown; leak++)
+		append_leak(out, terminal, suspects, leak, !top);
+	if (shown < leaks) {
 		g_string_append_c(out, '\n');
 		terminal_add_line(out, terminal, STYLE_FAINT, "  and %s more, in run.json",
-				  text_count(count - shown).text);
+				  text_count(leaks - shown).text);
 	}
 	append_legend(out, terminal, start);
+}
+
+void holders_text_append_conclusions(GString *out, const struct terminal *terminal,
+				     const json_t *run, unsigned top)
+{
+	const json_t *suspects = json_object_get(run, "suspects");
+	g_auto(GStrv) sentences = g_strsplit(holders_file_text(run, "verdict"), "\n", -1);
+	if (json_array_size(suspects))
+		append_leaks(out, terminal, suspects, top);
+	else if (!*sentences)
+		terminal_add_line(out, terminal, STYLE_PLAIN,
+				  "No suspects: no key has grown steadily.");
+	if (*sentences) {
+		g_string_append(out, json_array_size(suspects) ? "\n" : "");
+		terminal_add_line(out, terminal, STYLE_BOLD, "Verdict");
+	}
+	for (char **sentence = sentences; *sentence; sentence++) {
+		g_autoptr(GString) line = g_string_new(NULL);
+		text_append_printable(line, *sentence);
+		terminal_append_wrapped(out, line->str, PATH_INDENT, terminal->width);
+	}
 }

@@ -12,6 +12,6 @@ void holders_text_append_path(GString *out, const struct terminal *terminal, con
 void holders_text_append_key(GString *out, const struct terminal *terminal, const json_t *entry);
 void holders_text_append_csv(GString *out, const json_t *entry);
 
-/* The first `top` of run.json's suspects, or all for 0. */
-void holders_text_append_suspects(GString *out, const struct terminal *terminal,
-				  const json_t *suspects, unsigned top);
+/* Of run.json: the first `top` leaks, or all for 0, and the verdict. */
+void holders_text_append_conclusions(GString *out, const struct terminal *terminal,
+				     const json_t *run, unsigned top);

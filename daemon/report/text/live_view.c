@@ -18,6 +18,8 @@ struct live_view {
 	bool shares_terminal;
 
 	char *title;
+	uint32_t pid;
+	uint64_t first_ns;
 	struct sample latest; /* that had a census; without its texts */
 	uint64_t counted, first_total;
 	uint64_t trend[TREND_LENGTH]; /* the latest totals, in a ring */
@@ -75,10 +77,13 @@ static void say_sample(const struct sample *sample, const struct history *histor
 		return;
 	}
 	struct census_row sum = census_sum(history_rows(history));
-	g_string_append_printf(
-		line, "%s in %s%s, RSS %s, paused %s", text_size(sum.total).text,
-		text_objects(sum.count).text, sample->status == SAMPLE_PARTIAL ? " (partial)" : "",
-		text_size(sample->memory.rss).text, text_duration(sample->pause_ns).text);
+	bool uses_pss = sample->is_of_service && sample->memory.pss;
+	g_string_append_printf(line, "%s in %s%s, %s %s, paused %s", text_size(sum.total).text,
+			       text_objects(sum.count).text,
+			       sample->status == SAMPLE_PARTIAL ? " (partial)" : "",
+			       uses_pss ? "PSS" : "RSS",
+			       text_size(uses_pss ? sample->memory.pss : sample->memory.rss).text,
+			       text_duration(sample->pause_ns).text);
 	const struct census_row *grower = find_grower(history);
 	if (grower) {
 		g_string_append_printf(
@@ -101,9 +106,16 @@ void live_view_add_sample(struct live_view *view, const struct source_process *p
 		return;
 
 	g_free(view->title);
-	view->title = g_strdup_printf("%s (pid %u)", process->name, process->pid);
+	view->title = census_table_title(process, &sample->memory);
+	/* The changes are of one process, and --follow may have brought another. */
+	if (view->pid != process->pid) {
+		view->counted = 0;
+		view->first_ns = view->pid ? sample->elapsed_ns : 0;
+	}
+	view->pid = process->pid;
 	view->latest = *sample;
 	view->latest.label = view->latest.reason = NULL;
+	view->latest.processes = NULL;
 	uint64_t total = census_sum(history_rows(history)).total;
 	if (!view->counted)
 		view->first_total = total;
@@ -143,8 +155,8 @@ static void append_headline(const struct live_view *view, const struct history *
 		g_autoptr(GString) line = g_string_new(NULL);
 		int64_t change = (int64_t)(sum.total - view->first_total);
 		g_string_printf(line, "%s in %s",
-				change ? text_size_change(change).text : "no change",
-				text_duration(sample->elapsed_ns).text);
+				change ? text_size_change(change).text : "no change in objects",
+				text_duration(sample->elapsed_ns - view->first_ns).text);
 		if (terminal->width > line->len + 2 + TREND_LENGTH && g_get_charset(NULL))
 			append_trend(view, line);
 		terminal_add_line(out, terminal, change > 0 ? STYLE_GROWTH : STYLE_PLAIN, "%s",

@@ -4,14 +4,19 @@
 #include <string.h>
 #include <unistd.h>
 
+#include "base/address.h"
 #include "base/array.h"
 #include "proto/rendezvous.h"
 
 enum {
 	/* proc(5) numbers the fields of stat from 1. */
 	STAT_STATE = 3,
+	STAT_PARENT = 4,
+	STAT_SESSION = 6,
 	STAT_FLAGS = 9,
 	STAT_START_TICKS = 22,
+	STAT_RESIDENT_PAGES = 24,
+	STAT_START_STACK = 28,
 
 	/* The kernel's PF_EXITING, PF_KTHREAD and TASK_COMM_LEN - 1, in include/linux/sched.h. */
 	FLAG_EXITING = 0x4,
@@ -22,12 +27,6 @@ enum {
 	MAX_LISTED_COMMAND = 48,
 };
 
-struct process_stat {
-	char name[64];
-	char state;
-	uint64_t flags, start_ticks;
-};
-
 static char *read_entry(pid_t pid, const char *entry, size_t *size)
 {
 	g_autofree char *path = g_strdup_printf("/proc/%d/%s", pid, entry);
@@ -35,28 +34,42 @@ static char *read_entry(pid_t pid, const char *entry, size_t *size)
 	return g_file_get_contents(path, &text, size, NULL) ? text : NULL;
 }
 
+bool processes_parse_stat(const char *text, struct process_stat *stat)
+{
+	/* The name may hold spaces and brackets. */
+	const char *name = strchr(text, '('), *name_end = name ? strrchr(name, ')') : NULL;
+	g_auto(GStrv) fields = name_end && name_end[1] ? g_strsplit(name_end + 2, " ", 0) : NULL;
+	if (!fields || g_strv_length(fields) <= STAT_START_STACK - STAT_STATE)
+		return false;
+#define FIELD(number) g_ascii_strtoull(fields[(number)-STAT_STATE], NULL, 10)
+	*stat = (struct process_stat){
+		{(pid_t)g_ascii_strtoull(text, NULL, 10), FIELD(STAT_START_TICKS)},
+		(pid_t)FIELD(STAT_PARENT),
+		(pid_t)FIELD(STAT_SESSION),
+		fields[0][0],
+		FIELD(STAT_FLAGS),
+		FIELD(STAT_RESIDENT_PAGES) * TARGET_PAGE,
+		FIELD(STAT_START_STACK),
+		""};
+	g_strlcpy(stat->name, name + 1, MIN(sizeof(stat->name), (size_t)(name_end - name)));
+	return true;
+}
+
+bool processes_is_kernel_thread(const struct process_stat *stat)
+{
+	return stat->flags & FLAG_KERNEL_THREAD;
+}
+
 static bool read_stat(pid_t pid, const char *entry, struct process_stat *stat)
 {
 	g_autofree char *text = read_entry(pid, entry, NULL);
-	/* The name may hold spaces and brackets. */
-	char *name = text ? strchr(text, '(') : NULL, *name_end = name ? strrchr(name, ')') : NULL;
-	if (!name_end)
-		return false;
-	*name_end = '\0';
-	g_auto(GStrv) fields = g_strsplit(g_strchug(name_end + 1), " ", 0);
-	if (g_strv_length(fields) <= STAT_START_TICKS - STAT_STATE)
-		return false;
-	g_strlcpy(stat->name, name + 1, sizeof(stat->name));
-	stat->state = fields[0][0];
-	stat->flags = g_ascii_strtoull(fields[STAT_FLAGS - STAT_STATE], NULL, 10);
-	stat->start_ticks = g_ascii_strtoull(fields[STAT_START_TICKS - STAT_STATE], NULL, 10);
-	return true;
+	return text && processes_parse_stat(text, stat);
 }
 
 bool processes_has_ended(struct process_id process)
 {
 	struct process_stat stat;
-	if (!read_stat(process.pid, "stat", &stat) || stat.start_ticks != process.start_ticks)
+	if (!read_stat(process.pid, "stat", &stat) || stat.id.start_ticks != process.start_ticks)
 		return true;
 	if (!(stat.flags & FLAG_EXITING))
 		return false;
@@ -100,7 +113,7 @@ bool processes_identify(pid_t pid, struct process_id *found, GError **error)
 	if (group != pid)
 		return error_set(error, ERROR_FAILED,
 				 "%d is a thread of process %d; give that id instead", pid, group);
-	*found = (struct process_id){pid, stat.start_ticks};
+	*found = (struct process_id){pid, stat.id.start_ticks};
 	if (processes_has_ended(*found))
 		return error_set(
 			error, ERROR_TARGET_GONE,
@@ -147,7 +160,7 @@ static GArray *list_named(const char *name)
 		if (pid <= 0 || pid == getpid() || !read_stat(pid, "stat", &stat) ||
 		    (stat.flags & FLAG_KERNEL_THREAD) || !has_name(pid, &stat, name))
 			continue;
-		struct process_id match = {pid, stat.start_ticks};
+		struct process_id match = {pid, stat.id.start_ticks};
 		if (!processes_has_ended(match))
 			g_array_append_val(matches, match);
 	}
@@ -169,7 +182,24 @@ static void describe(GString *text, pid_t pid)
 			       name);
 }
 
-static bool find_named(const char *name, struct process_id *found, GError **error)
+/* The one whose parent is none of the others; or NULL. */
+static const struct process_id *find_eldest(const GArray *processes)
+{
+	const struct process_id *eldest = NULL;
+	FOR_EACH_IN (const struct process_id, process, processes) {
+		struct process_stat stat = {0};
+		bool has_parent = !read_stat(process->pid, "stat", &stat);
+		FOR_EACH_IN (const struct process_id, other, processes)
+			has_parent |= other->pid == stat.parent;
+		if (!has_parent && eldest)
+			return NULL;
+		eldest = has_parent ? eldest : process;
+	}
+	return eldest;
+}
+
+static bool find_named(const char *name, bool takes_eldest, struct process_id *found,
+		       GError **error)
 {
 	g_autoptr(GArray) matches = list_named(name);
 	if (matches->len == 0)
@@ -177,20 +207,23 @@ static bool find_named(const char *name, struct process_id *found, GError **erro
 			error, ERROR_TARGET_GONE,
 			"there is no process or file named %s; find the process's id with ps",
 			name);
-	*found = g_array_index(matches, struct process_id, 0);
-	if (matches->len == 1)
+	const struct process_id *eldest = find_eldest(matches);
+	if (eldest && (matches->len == 1 || takes_eldest)) {
+		*found = *eldest;
 		return true;
+	}
 	g_autoptr(GString) list = g_string_new(NULL);
 	for (size_t i = 0; i < MIN(matches->len, MAX_LISTED); i++)
 		describe(list, g_array_index(matches, struct process_id, i).pid);
-	return error_set(error, ERROR_FAILED, "%u processes are named %s: %s%s; give one's id",
-			 matches->len, name, list->str, matches->len > MAX_LISTED ? ", ..." : "");
+	return error_set(error, ERROR_FAILED, "%u processes are named %s: %s%s; give one's id%s",
+			 matches->len, name, list->str, matches->len > MAX_LISTED ? ", ..." : "",
+			 eldest ? ", or --tree for all" : "");
 }
 
-bool processes_find(const char *word, struct process_id *found, GError **error)
+bool processes_find(const char *word, bool takes_eldest, struct process_id *found, GError **error)
 {
 	if (word[strspn(word, "0123456789")] != '\0')
-		return find_named(word, found, error);
+		return find_named(word, takes_eldest, found, error);
 	guint64 pid;
 	if (!g_ascii_string_to_unsigned(word, 10, 1, INT32_MAX, &pid, NULL))
 		return error_set(error, ERROR_USAGE,

@@ -12,8 +12,25 @@ struct process_id {
 	uint64_t start_ticks;
 };
 
-/* By its id in decimal, or by a name that exactly one process has. */
-MUST_CHECK bool processes_find(const char *word, struct process_id *found, GError **error);
+/* What /proc/PID/stat says. */
+struct process_stat {
+	struct process_id id;
+	pid_t parent, session;
+	char state;
+	uint64_t flags, rss;
+	uint64_t start_stack; /* random at each exec, and kept by a fork; 0 if we may not know */
+	char name[64];
+};
+
+MUST_CHECK bool processes_parse_stat(const char *text, struct process_stat *stat);
+bool processes_is_kernel_thread(const struct process_stat *stat);
+
+/*
+ * By its id in decimal, or by a name that exactly one process has. With `takes_eldest`, its
+ * descendants may have that name too.
+ */
+MUST_CHECK bool processes_find(const char *word, bool takes_eldest, struct process_id *found,
+			       GError **error);
 MUST_CHECK bool processes_identify(pid_t pid, struct process_id *found, GError **error);
 
 /* Also true while it is on its way out. */

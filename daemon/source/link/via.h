@@ -10,3 +10,7 @@
 /* `word` is the target's id over there. */
 MUST_CHECK struct route *via_route(const char *word, const struct source_options *options,
 				   GError **error);
+
+/* To a stub that is started with another argument than a process's id. It must be a plain word. */
+MUST_CHECK struct route *via_route_with(const char *argument, const struct source_options *options,
+					GError **error);

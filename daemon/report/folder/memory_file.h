@@ -1,0 +1,20 @@
+/* The rows of the memory, as `heapcensus memory` prints them and as a run's memory.csv keeps them.
+ */
+#pragma once
+
+#include <jansson.h>
+
+#include "census/sample.h"
+
+#define MEMORY_FILE "memory.csv"
+#define MEMORY_COLUMNS "part,key,resident,pss,swapped,count\n"
+#define MEMORY_HEADER "sample,seconds,pid," MEMORY_COLUMNS
+
+/* With MEMORY_COLUMNS, and with MEMORY_HEADER. Neither writes the header. */
+void memory_file_append_rows(GString *out, const GArray *rows, bool has_pss);
+void memory_file_append_sample(GString *out, const struct sample *sample);
+
+json_t *memory_file_to_json(const GArray *rows, bool has_pss);
+
+/* One sample's rows, summed over its processes. */
+MUST_CHECK GArray *memory_file_read(const char *folder, uint64_t sample, GError **error);
