@@ -45,16 +45,26 @@ static uint32_t add_area(struct roots *roots, struct root_area area)
 	return roots->areas->len - 1;
 }
 
-static void add_runtime_root(struct root_sink *sink, const char *name, target_addr pointer)
+static void add_named(struct root_sink *sink, enum root_kind kind, const char *name,
+		      target_addr pointer)
 {
 	struct finding *finding = (struct finding *)sink;
 	GArray *areas = finding->roots->areas;
 	const struct root_area *last =
 		areas->len ? &g_array_index(areas, struct root_area, areas->len - 1) : NULL;
-	if (!last || last->kind != ROOT_RUNTIME || !g_str_equal(last->name, name))
-		add_area(finding->roots,
-			 (struct root_area){.kind = ROOT_RUNTIME, .name = g_strdup(name)});
+	if (!last || last->kind != kind || g_strcmp0(last->name, name) != 0)
+		add_area(finding->roots, (struct root_area){.kind = kind, .name = g_strdup(name)});
 	scan_value(&finding->scan, pointer, true, areas->len - 1);
+}
+
+static void add_runtime_root(struct root_sink *sink, const char *name, target_addr pointer)
+{
+	add_named(sink, ROOT_RUNTIME, name, pointer);
+}
+
+static void add_weak_root(struct root_sink *sink, const char *name, target_addr pointer)
+{
+	add_named(sink, ROOT_UNCLAIMED, name, pointer);
 }
 
 static void add_registers(struct finding *finding, const struct thread *thread)
@@ -184,8 +194,10 @@ void roots_find(struct roots *roots, struct pool *pool, const struct heap *heap,
 	note_missed_mappings(heap->image, notes);
 
 	g_autoptr(GArray) pieces = ARRAY_OF(struct piece);
-	struct finding finding = {
-		.sink = {add_runtime_root}, .roots = roots, .heap = heap, .pieces = pieces};
+	struct finding finding = {.sink = {add_runtime_root, add_weak_root},
+				  .roots = roots,
+				  .heap = heap,
+				  .pieces = pieces};
 	add_roots_in_no_memory(&finding);
 	root_areas_find(heap, roots->areas, roots->stacks);
 	for (uint32_t area = 0; area < roots->areas->len; area++)

@@ -97,6 +97,16 @@ static void add_exact(struct pointer_sink *sink, target_addr slot, target_addr p
 				    {pointer}, slot, scan->owner, EDGE_WORDS_OTHER, POINTER_EXACT});
 }
 
+static void add_word(struct pointer_sink *sink, target_addr slot, uint64_t word)
+{
+	struct scan *scan = (struct scan *)sink;
+	queue_pointer(scan, (struct found_pointer){{word & POINTER_MASK},
+						   slot,
+						   scan->owner,
+						   EDGE_WORDS_OTHER,
+						   POINTER_ALIGNED});
+}
+
 void scan_value(struct scan *scan, uint64_t value, bool is_exact, uint32_t owner)
 {
 	queue_pointer(scan, (struct found_pointer){{value & POINTER_MASK},
@@ -109,7 +119,7 @@ void scan_value(struct scan *scan, uint64_t value, bool is_exact, uint32_t owner
 void scan_start(struct scan *scan, const struct heap *heap,
 		void (*deliver)(struct scan *, const struct found_pointer *, size_t), void *context)
 {
-	scan->sink.add = add_exact;
+	scan->sink = (struct pointer_sink){add_exact, add_word};
 	scan->heap = heap;
 	scan->filter = filter_for(heap->index.span);
 	scan->deliver = deliver;

@@ -76,14 +76,28 @@ void reading_adopt(struct reading *reading, object_id id);
 
 /* Where a runtime puts an object's pointers, in field order. */
 struct pointer_sink {
-	/* `slot` is where the pointer lies, or 0 for one that is only implied. */
+	/*
+	 * `slot` is where the pointer lies, or 0 for one that is only implied. For one that lies
+	 * outside the object, it is a made-up address shortly past the end, which `field` knows.
+	 */
 	void (*add)(struct pointer_sink *sink, target_addr slot, target_addr pointer);
+	/* A word of which the runtime does not know whether it is a pointer, or still in use. */
+	void (*add_word)(struct pointer_sink *sink, target_addr slot, uint64_t word);
 };
 
 struct root_sink {
 	/* The name is copied. Roots of one name should come together. */
 	void (*add)(struct root_sink *sink, const char *name, target_addr pointer);
+	/* The same for a word that may be left over. Any variable that holds the object comes
+	 * first. */
+	void (*add_weak)(struct root_sink *sink, const char *name, target_addr pointer);
 };
+
+/*
+ * The name of a field that leads only to the object's own storage, such as a dict's table. A path
+ * that goes on from there leaves the step out, so it reads `Shop.orders["open"][]`.
+ */
+#define FIELD_STORAGE "[storage]"
 
 /*
  * Where a runtime writes one object for `heapcensus show`. Texts may hold any bytes but NUL: the

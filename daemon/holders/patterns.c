@@ -69,8 +69,18 @@ bool patterns_limit(struct patterns *patterns, pattern_id most)
 	return patterns->is_full = patterns->patterns->len > most;
 }
 
+/* What an object's storage holds is written as held by the object itself. */
+static struct step pass_over_storage(const struct patterns *patterns, struct step step)
+{
+	const struct step *before = step.from ? step_into(patterns, step.from) : NULL;
+	if (before && before->from && g_str_equal(before->text, FIELD_STORAGE))
+		step.from = before->from;
+	return step;
+}
+
 step_id patterns_add_step(struct patterns *patterns, struct step step)
 {
+	step = pass_over_storage(patterns, step);
 	key_id text = keys_intern(patterns->texts, step.text);
 	uint32_t tuple[] = {step.from, text, step.is_conservative, step.root_name};
 	step_id *known = key_cache_find(&patterns->known_steps, tuple, G_N_ELEMENTS(tuple));
@@ -96,6 +106,7 @@ static void add_loop(struct patterns *patterns, pattern_id id, const char *field
 /*
  * A link from an object to another of its kind, directly or through an array, as in a list or a
  * tree. A runtime's containers are no such thing: one dict in another is there for its own reason.
+ * Nor are functions' variables, whose fields start with a space: "coroutine serve(): request".
  */
 static pattern_id fold_link(struct patterns *patterns, const struct step *step, key_id key,
 			    bool is_runtime)
@@ -110,7 +121,7 @@ static pattern_id fold_link(struct patterns *patterns, const struct step *step, 
 		owner = before->from;
 	}
 	if (!owner || pattern_at(patterns, owner)->key != key ||
-	    (is_runtime && field->str[0] == '['))
+	    (is_runtime && (field->str[0] == '[' || field->str[0] == ' ')))
 		return NO_PATTERN;
 	/* One stray pointer must not cast doubt on a whole typed structure. */
 	if (is_conservative && !step_into(patterns, owner)->is_conservative)

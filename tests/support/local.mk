@@ -14,6 +14,7 @@ tests_libsupport_a_SOURCES += tests/support/made_up_run.c tests/support/made_up_
 tests_libsupport_a_SOURCES += tests/support/subject.c tests/support/subject.h
 tests_libsupport_a_SOURCES += tests/support/talker.c tests/support/talker.h
 tests_libsupport_a_SOURCES += tests/support/ledger.c tests/support/ledger.h
+tests_libsupport_a_SOURCES += tests/support/python.c tests/support/python.h
 tests_libsupport_a_SOURCES += tests/support/heap_fuzz.c tests/support/heap_fuzz.h
 tests_libsupport_a_SOURCES += tests/support/cgroup.c tests/support/cgroup.h
 tests_libsupport_a_SOURCES += tests/support/truth.c tests/support/truth.h

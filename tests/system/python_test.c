@@ -5,34 +5,18 @@
 #include <string.h>
 
 #include "tests/support/ledger.h"
+#include "tests/support/python.h"
 #include "tests/support/run_folder.h"
-
-#define DEBIAN_PYTHON "/usr/bin/python3"
-
-static struct process *start(const char *python, const char *script, const char *argument,
-			     const char *const *environment)
-{
-	testing_need_program(python);
-	struct process *process = process_start(
-		ARGS(python, "-B", testing_source(testing_format("tests/targets/%s", script)),
-		     argument),
-		environment);
-	process_await_line(process, "ready");
-	return process;
-}
 
 static struct process *start_known(const char *argument, const char *const *environment)
 {
-	return start(g_getenv("HEAPCENSUS_PYTHON") ?: DEBIAN_PYTHON, "known_objects.py", argument,
-		     environment);
+	return python_start(python_under_test(), "known_objects.py", argument, environment);
 }
 
-static const struct table *census_by(const struct process *target, const char *by)
+static void need_pools(void)
 {
-	return table_parse(process_expect(heapcensus("census", target->pid_text, PATIENTLY,
-						     "--format", "csv", "--by", by),
-					  0)
-				   ->out->str);
+	if (g_str_equal(python_evaluate("'t' in sys.abiflags"), "True"))
+		testing_skip("a free-threaded build has no allocator but mimalloc");
 }
 
 static void assert_known_counts(const struct table *census)
@@ -48,19 +32,20 @@ static void assert_known_counts(const struct table *census)
 
 TEST(counts_of_known_classes_are_exact)
 {
-	assert_known_counts(census_by(start_known(NULL, NULL), "type"));
+	assert_known_counts(python_census(start_known(NULL, NULL), "type"));
 }
 
 TEST(counts_are_the_same_with_all_objects_in_malloc)
 {
-	assert_known_counts(census_by(start_known(NULL, ARGS("PYTHONMALLOC=malloc")), "type"));
+	need_pools();
+	assert_known_counts(python_census(start_known(NULL, ARGS("PYTHONMALLOC=malloc")), "type"));
 }
 
 TEST(only_true_references_keep_an_object_reachable)
 {
-	const struct table *census = census_by(start_known(NULL, NULL), "type");
-	/* A false edge would reach them all. Stale words in the interpreter's data reach a few. */
-	assert_in_range(table_value(census, "__main__.Lost", "unreachable_count"), 25, 50);
+	const struct table *census = python_census(start_known(NULL, NULL), "type");
+	/* A false edge would reach them all. A stale word on a C stack may reach one or two. */
+	assert_in_range(table_value(census, "__main__.Lost", "unreachable_count"), 47, 50);
 	assert_in_range(table_value(census, "__main__.Popped", "unreachable_count"), 1, 4);
 	for (size_t i = 0; i < census->rows->len; i++) {
 		const char *key = table_cell(census, i, "key");
@@ -74,31 +59,27 @@ TEST(only_true_references_keep_an_object_reachable)
 
 TEST(the_2_level_key_has_the_class_and_the_attributes)
 {
-	const struct table *census = census_by(start_known(NULL, NULL), "type2");
+	const struct table *census = python_census(start_known(NULL, NULL), "type2");
 	assert_int_equal(
 		table_value(census, "__main__.Customer[type,str,__main__.Basket]", "count"), 300);
 	assert_int_equal(table_value(census, "__main__.Point[type,float,float]", "count"), 1000);
-	/* 3.13 keeps the values in the instance. */
-	const char *key =
-		table_find(census, "key", "__main__.Order[type,__main__.Order values]") < 0
-			? "__main__.Order[type,int,__main__.Customer]"
-			: "__main__.Order values[int,__main__.Customer]";
+	/* The values are in a dict up to 3.10, then in an array, and from 3.13 on in the instance.
+	 */
+	int minor = (int)g_ascii_strtoll(python_evaluate("sys.version_info.minor"), NULL, 10);
+	const char *key = minor <= 10   ? "dict values[__main__.Customer,int]"
+			  : minor <= 12 ? "__main__.Order values[__main__.Customer,int]"
+					: "__main__.Order[type,__main__.Customer,int]";
 	assert_int_equal(table_value(census, key, "count"), 20000);
-}
-
-static const char *why(const struct process *target, const char *key)
-{
-	return process_expect(heapcensus("why", target->pid_text, key, PATIENTLY), 0)->out->str;
 }
 
 TEST(paths_start_at_the_programs_own_variables)
 {
 	const struct process *target = start_known(NULL, NULL);
-	const char *baskets = why(target, "__main__.Basket");
+	const char *baskets = python_why(target, "__main__.Basket");
 	assert_contains(baskets, "__main__.customers");
 	assert_contains(baskets, "__main__.Customer.orders");
-	assert_contains(why(target, "__main__.Registry.Entry"), "__main__.Registry.entries");
-	assert_contains(why(target, "__main__.Local"), "hold_locally(): only_here");
+	assert_contains(python_why(target, "__main__.Registry.Entry"), "__main__.Registry.entries");
+	assert_contains(python_why(target, "__main__.Local"), "hold_locally(): only_here");
 }
 
 /* From a line of sys._debugmallocstats(), such as "# bytes in allocated blocks = 1,234". */
@@ -116,12 +97,16 @@ static void assert_pools_match_statistics(struct process *target)
 {
 	enum {
 		LARGEST_BLOCK = 512,
-		BLOCK_STEP = 16,
-		ARENA_SIZE = 1 << 20
+		BLOCK_STEP = 16
 	};
-	process_await_error(target, "free 20-sized PyTupleObjects");
+	process_await_error(target, "# bytes lost to arena alignment");
+	uint64_t arenas = statistic(target->err->str, "# arenas allocated current");
+	uint64_t arena_size = statistic(target->err->str, "bytes/arena") / arenas;
 	const struct heap *heap = ledger_analyse(target)->heap;
-	/* The arenas are anonymous memory. A small chunk of malloc's is never a whole step. */
+	/*
+	 * The arenas are anonymous memory, as is less than an arena's worth of other claimed memory.
+	 * A small chunk of malloc's is never a whole step.
+	 */
 	uint64_t block_bytes = 0, arena_bytes = 0;
 	for (guint i = 0; i < heap->image->mappings->len; i++)
 		if (!image_mapping(heap->image, i)->path[0])
@@ -136,19 +121,19 @@ static void assert_pools_match_statistics(struct process *target)
 		arena_bytes -= size > LARGEST_BLOCK ? size : 0;
 	}
 	assert_int_equal(block_bytes, statistic(target->err->str, "# bytes in allocated blocks"));
-	assert_int_equal((arena_bytes + ARENA_SIZE / 2) / ARENA_SIZE,
-			 statistic(target->err->str, "# arenas allocated current"));
+	assert_int_equal(arena_bytes / arena_size, arenas);
 }
 
 TEST(pools_add_up_to_the_interpreters_own_statistics)
 {
+	need_pools();
 	assert_pools_match_statistics(start_known("statistics", NULL));
 }
 
 /* Python's bytes are taken to be all that no shared library, such as OpenSSL, holds for itself. */
 static void assert_pythons_bytes_are_named(const struct process *target)
 {
-	const struct table *census = census_by(target, "evidence,root");
+	const struct table *census = python_census(target, "evidence,root");
 	uint64_t named = 0, unnamed = 0;
 	for (size_t i = 0; i < census->rows->len; i++) {
 		const char *key = table_cell(census, i, "key");
@@ -161,6 +146,66 @@ static void assert_pythons_bytes_are_named(const struct process *target)
 	assert_true(named >= 99 * unnamed && named > 0);
 }
 
+TEST(nearly_all_of_pythons_bytes_have_a_name)
+{
+	assert_pythons_bytes_are_named(start_known(NULL, NULL));
+}
+
+TEST(debug_hooks_change_no_count_and_get_a_note)
+{
+	const struct process *target = start_known(NULL, ARGS("PYTHONDEVMODE=1"));
+	assert_known_counts(python_census(target, "type"));
+	assert_pythons_bytes_are_named(target);
+	const struct process *why = process_expect(
+		heapcensus("why", target->pid_text, "__main__.Basket", PATIENTLY), 0);
+	assert_contains(why->out->str, "__main__.customers[…] → __main__.Customer.orders");
+	assert_contains(why->err->str, "debug hooks");
+}
+
+TEST(objects_of_subinterpreters_are_counted_and_have_paths)
+{
+	const struct process *target =
+		python_start(python_under_test(), "odd_pythons.py", "subinterpreters", NULL);
+	const struct table *census = python_census(target, "type");
+	assert_int_equal(table_value(census, "__main__.Inside", "count"), 3 * 30000);
+	assert_int_equal(table_value(census, "__main__.Inside", "unreachable_count"), 0);
+	assert_contains(python_why(target, "__main__.Inside"), "__main__.kept[] → __main__.Inside");
+	assert_pythons_bytes_are_named(target);
+}
+
+static void assert_version_is_refused(const char *version, const char *words)
+{
+	const struct process *target = python_start(DEBIAN_PYTHON, "odd_pythons.py", version, NULL);
+	const struct process *census =
+		heapcensus("census", target->pid_text, PATIENTLY, "--format", "csv");
+	assert_contains(census->err->str, words);
+	assert_true(table_find(table_parse(census->out->str), "key", "dict") < 0);
+}
+
+TEST(a_later_version_is_refused_by_name)
+{
+	assert_version_is_refused("0x031000f0", "this is CPython 3.16, so only its malloc heap");
+	assert_version_is_refused("0x030f00a3", "this is an alpha or beta of CPython 3.15");
+	/* It does not have the description of itself that this version would. */
+	assert_version_is_refused("0x030e00f0", "this is an unusual build of CPython 3.14");
+}
+
+TEST(pyarrows_buffers_are_held_by_their_python_objects)
+{
+	enum {
+		BYTES = 40 * (1 << 20)
+	};
+	if (g_str_equal(python_evaluate("__import__('importlib.util').util.find_spec('pyarrow')"),
+			"None"))
+		testing_skip(
+			"this interpreter has no pyarrow; ./dev matrix python has one that does");
+	const struct process *target =
+		python_start(python_under_test(), "odd_pythons.py", "pyarrow", NULL);
+	const struct table *census = python_census(target, "root");
+	assert_in_range(table_value(census, "__main__.buffers", "total"), BYTES, BYTES * 1.3);
+	assert_in_range(table_value(census, "__main__.tables", "total"), BYTES, BYTES * 1.3);
+}
+
 static void serve(struct process *application, const char *requests)
 {
 	process_write_line(application, requests);
@@ -169,7 +214,7 @@ static void serve(struct process *application, const char *requests)
 
 TEST(web_application_is_named_and_its_cache_is_the_top_suspect)
 {
-	struct process *application = start(DEBIAN_PYTHON, "web_app.py", NULL, NULL);
+	struct process *application = python_start(DEBIAN_PYTHON, "web_app.py", NULL, NULL);
 	serve(application, "20");
 	struct process *daemon = process_start_heapcensus(ARGS(
 		"attach", application->pid_text, PATIENTLY, "-i", "200ms", "-o", run_folder()));

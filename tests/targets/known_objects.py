@@ -10,8 +10,8 @@ import weakref
 
 class Order:
     def __init__(self, number, customer):
-        self.number = number
         self.customer = customer
+        self.number = number
 
 
 class Customer:
@@ -77,7 +77,7 @@ def make_customer(number):
 
 gc.disable()
 customers = {number: make_customer(number) for number in range(300)}
-orders = [Order(1000 + number, customers[number % 300]) for number in range(20000)]
+orders = [Order(2000 + number, customers[number % 300]) for number in range(20000)]
 points = {Point(x + 0.5, -x - 0.5) for x in range(400)}
 queue = collections.deque(Point(x + 0.25, 0.5) for x in range(600))
 Registry.entries.extend(Registry.Entry() for _ in range(5000))

@@ -94,6 +94,7 @@ EXTRA_DIST += tests/targets/go/serve.go
 EXTRA_DIST += tests/targets/go/tree.go
 EXTRA_DIST += tests/targets/go/zoo.go
 EXTRA_DIST += tests/targets/known_objects.py tests/targets/web_app.py
+EXTRA_DIST += tests/targets/service.py tests/targets/odd_pythons.py tests/targets/values.py
 
 check_PROGRAMS += tests/targets/held
 tests_targets_held_CPPFLAGS = $(TARGET_CPPFLAGS)

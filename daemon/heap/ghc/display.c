@@ -75,7 +75,7 @@ bool display_closure(const struct reading *reading, object_id id, struct display
 	if (!info)
 		return false;
 	values_append(ghc, display->text, address, display->max_depth, display->max_length);
-	struct lister lister = {{list_pointer},
+	struct lister lister = {{.add = list_pointer},
 				reading,
 				id,
 				display,

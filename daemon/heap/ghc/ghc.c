@@ -189,7 +189,7 @@ static bool add_pointers(const struct reading *reading, object_id id, struct poi
 			sink->add(sink, address + at, target_of(ghc, load_u64(bytes + at)));
 	} else {
 		closure_pointers(ghc, address, info,
-				 &(struct forwarder){{forward}, ghc, sink}.sink);
+				 &(struct forwarder){{.add = forward}, ghc, sink}.sink);
 	}
 	if (G_UNLIKELY(info->type == TYPE_WEAK))
 		add_weak(ghc, address, sink);

@@ -1,83 +1,11 @@
 /*
- * CPython's structures on x86-64, from Include/ and Objects/obmalloc.c of 3.11.2, 3.12 and 3.13, in
- * builds with the GIL and without debugging. What differs between them is in struct python_layout.
+ * CPython's structures on x86-64, from Include/ and Objects/obmalloc.c of 3.9 to 3.15. What is the
+ * same in all of them is here. The rest is in offsets.def, which becomes a struct python_layout.
  */
 #pragma once
 
-#include "base/address.h"
-
-enum {
-	PY_ARENA_SIZE = 1 << 20,
-	PY_POOL_SIZE = 1 << 14,
-	PY_SIZE_STEP = 16,
-	PY_SIZE_CLASSES = 32,
-
-	/* The radix tree that tells an arena's addresses from malloc's. */
-	PY_MAP_MIDDLE_SHIFT = 34,
-	PY_MAP_MIDDLE_LENGTH = 1 << 15,
-	PY_MAP_BOTTOM_SIZE = 1 << 17,
-};
-
-struct arena_object {
-	target_addr address;   /* 0 if the entry is not in use */
-	target_addr next_pool; /* pools from here on were never used */
-	uint32_t free_pools, total_pools;
-	target_addr free_list, next, previous;
-};
-
-struct pool_header {
-	uint32_t count, padding;
-	target_addr free_block, next, previous;
-	uint32_t arena_index, size_class;
-	uint32_t next_offset; /* blocks from here on were never used */
-	uint32_t max_next_offset;
-};
-
-/* From the PyObject's own address. Before it may lie two words for the collector, and two more. */
-enum {
-	PY_REFCOUNT = 0,
-	PY_TYPE = 8,
-	PY_HEADER = 16,
-	PY_SIZE = 16,
-	PY_PREHEADER_STEP = 16,
-	PY_MANAGED_DICT = -24,
-	PY_MANAGED_VALUES = -32,
-
-	PY_TYPE_NAME = 24,
-	PY_TYPE_BASIC_SIZE = 32,
-	PY_TYPE_ITEM_SIZE = 40,
-	PY_TYPE_FLAGS = 168,
-	PY_TYPE_WEAKLIST_OFFSET = 208,
-	PY_TYPE_MEMBERS = 240,
-	PY_TYPE_BASE = 256,
-	PY_TYPE_DICT = 264,
-	PY_TYPE_DICT_OFFSET = 288,
-	PY_TYPE_SIZE = 408,
-
-	PY_TUPLE_ITEMS = 24,
-	PY_LIST_ITEMS = 24,
-	PY_DICT_KEYS = 32,
-	PY_DICT_VALUES = 40,
-	PY_SET_MASK = 32,
-	PY_SET_TABLE = 40,
-	PY_SET_ENTRY_SIZE = 16,
-	PY_BYTEARRAY_BYTES = 32,
-	PY_STRING_STATE = 32,
-	PY_MODULE_DICT = 16,
-	PY_WEAKREF_CALLBACK = 24,
-	PY_CODE_LOCAL_NAMES = 96,
-	PY_CODE_QUALIFIED_NAME = 128,
-};
-
-/* What is no PyObject. */
-enum {
-	PY_DEQUE_BLOCK_NEXT = 520,
-	PY_FRAME_LOCALS = 72,
-	PY_STACK_CHUNK_SIZE = 8,
-	PY_STRING_COMPACT = 1 << 5,
-	PY_STRING_ASCII = 1 << 6,
-	PY_STRING_KIND_SHIFT = 2,
-};
+#include "base/notes.h"
+#include "image/image.h"
 
 enum {
 	PY_FLAG_INLINE_VALUES = 1 << 2,
@@ -88,42 +16,97 @@ enum {
 	PY_FLAG_COLLECTED = 1 << 14,
 };
 
-/* PyDictKeysObject. Its indices follow, and then entries of a key and a value. */
-struct dict_keys {
-	uint64_t refcount;
-	uint8_t log2_size, log2_index_bytes;
-	uint8_t kind; /* 0: each entry starts with a hash */
-	uint32_t version;
-	uint64_t usable, entry_count;
+enum {
+	PY_MANAGED_SIZE = 2 * TARGET_WORD, /* before an object with either of the managed flags */
+	PY_SET_ENTRY_SIZE = 16,
 };
 
-struct member_def {
-	target_addr name;
-	uint64_t type, offset, flags;
-	target_addr doc;
+/* The start of an object in a free-threaded build. */
+struct shared_refcount {
+	uint64_t owner;
+	uint32_t flags, local;
+	int64_t shared; /* times PY_SHARED_REFCOUNT_UNIT */
 };
 
 enum {
-	PY_VALUES_EMBEDDED = 2,
-	PY_VALUES_VALID = 3
+	PY_SHARED_REFCOUNT_UNIT = 4
+};
+
+/* What PYTHONMALLOC=debug puts before each block. Eight more guard bytes follow the block. */
+struct debug_header {
+	uint64_t big_endian_size;
+	uint64_t domain : 8, guard : 56;
+};
+
+#define PY_DEBUG_GUARD UINT64_C(0xfdfdfdfdfdfdfd)
+
+/* A string's state, shifted by string_kind_shift. */
+enum {
+	PY_STRING_WIDTH = 0x7,
+	PY_STRING_IS_COMPACT = 0x8,
+	PY_STRING_IS_ASCII = 0x10,
+};
+
+/* PyDictKeysObject from 3.11 on. Its indices follow, and then entries of a key and a value. */
+struct dict_keys {
+	uint64_t refcount;
+	uint8_t log2_size, log2_index_bytes, kind;
+	uint32_t version;
+	uint64_t usable, count;
+};
+
+enum {
+	PY_KEYS_HAVE_HASHES = 0, /* each entry starts with one */
+	PY_KEYS_ARE_STRINGS = 1,
+};
+
+/* From 3.13 on, attribute values start with this. */
+struct values_header {
+	uint8_t capacity, size;
+	uint8_t is_embedded; /* in the instance */
+	uint8_t is_valid;
+	uint32_t padding;
+};
+
+/* collections.deque after its header, from Modules/_collectionsmodule.c. */
+struct deque {
+	uint64_t length;
+	target_addr left, right;
+	uint64_t left_index, right_index, state, max_length;
+	uint64_t spare_count; /* from 3.11 on, like the blocks */
+	target_addr spare[16];
+};
+
+enum {
+	PY_DEQUE_BLOCK_ITEMS = 64
+};
+
+struct deque_block {
+	target_addr left, items[PY_DEQUE_BLOCK_ITEMS], right;
+};
+
+/* The array of an instance's attribute values, while it has no dict. */
+enum values_place {
+	VALUES_IN_DICT,        /* up to 3.10 it always has one */
+	VALUES_BESIDE_DICT,    /* 3.11: a pointer in the word before the dict's */
+	VALUES_TAGGED_AS_DICT, /* 3.12: a pointer, less one, in place of the dict */
+	VALUES_INLINE,         /* after the instance's fields */
 };
 
 struct python_layout {
-	unsigned minor;
-	/* Where an instance has its attributes while it has no dict. */
-	enum {
-		VALUES_BESIDE_DICT,
-		VALUES_TAGGED_AS_DICT,
-		VALUES_INLINE
-	} values;
-	unsigned values_header;
-	unsigned type_qualified_name, type_shared_keys;
-	unsigned ascii_size, compact_size, string_utf8;
-	unsigned frame_code, frame_previous;
-	unsigned thread_id, thread_stack_chunk, thread_stack_top;
-	unsigned thread_frame; /* or a _PyCFrame, which has it at `cframe_frame` */
-	int cframe_frame;
+	int minor;
+	bool is_free_threaded;
+	enum values_place values;
+#define ROW(name, ...) int name;
+#define FIELD(name, at) int name;
+#include "heap/python/offsets.def"
+#undef FIELD
+#undef ROW
 };
 
-/* NULL for a version that we do not know. */
-const struct python_layout *layout_of_python(unsigned minor);
+/*
+ * Works out the layout of the interpreter in that module, whose _PyRuntime is at `runtime`. If it
+ * is not one that we know, this says so in the notes and returns false.
+ */
+bool layout_find(const struct image *image, const struct module *module, target_addr runtime,
+		 target_addr type_of_types, struct python_layout *layout, struct notes *notes);

@@ -1,7 +1,7 @@
 /*
- * Reads pymalloc's heap: arenas of 1 MiB, cut into pools, each with blocks of one size up to 512
- * bytes. It finds the table of arenas in the interpreter's data. A pool's blocks are in use unless
- * they are on its free list or were never handed out.
+ * Reads pymalloc's heap (Objects/obmalloc.c): arenas of 1 MiB, cut into pools, each with blocks of
+ * one size up to 512 bytes. From 3.12 on, each interpreter may have its own table of arenas. A
+ * pool's blocks are in use unless they are on its free list or were never handed out.
  */
 #include <inttypes.h>
 #include <string.h>
@@ -9,14 +9,54 @@
 #include "heap/python/internal.h"
 
 enum {
-	MAX_BLOCKS = PY_POOL_SIZE / PY_SIZE_STEP,
-	MAX_ARENAS = 1 << 24
+	POOL_SIZE = 1 << 14,
+	SMALL_POOL_SIZE = 1 << 12, /* in 3.9 */
+	LEAST_ARENA_SIZE = 1 << 18,
+	LARGEST_ARENA_SIZE = 1 << 21, /* in a build for huge pages */
+	SIZE_STEP = 16,
+	SIZE_CLASSES = 32,
+	MAX_BLOCKS = POOL_SIZE / SIZE_STEP,
+	MAX_ARENAS = 1 << 24,
+	/* In an interpreter's struct _obmalloc_state, after two words for each class. */
+	STATE_ARENAS = 2 * SIZE_CLASSES * TARGET_WORD,
+
+	/* The radix tree that tells an arena's addresses from malloc's. */
+	MAP_MIDDLE_SHIFT = 34,
+	MAP_MIDDLE_LENGTH = 1 << 15,
+	MAP_BOTTOM_SIZE = 1 << 17,
+};
+
+struct arena_object {
+	target_addr address;   /* 0 if the entry is not in use */
+	target_addr next_pool; /* pools from here on were never used */
+	uint32_t free_pools, total_pools;
+	target_addr free_list, next, previous;
+};
+
+struct pool_header {
+	uint32_t count, padding;
+	target_addr free_block, next, previous;
+	uint32_t arena_index, size_class;
+	uint32_t next_offset; /* blocks from here on were never used */
+	uint32_t max_next_offset;
 };
 
 struct walk {
 	struct python *python;
 	GArray *arenas; /* struct arena_object */
 };
+
+static uint32_t pool_size_of(const struct python *python)
+{
+	return python->layout.minor == 9 ? SMALL_POOL_SIZE : POOL_SIZE;
+}
+
+/* One that does not start where a pool may has a pool less. */
+static uint64_t arena_size_of(const struct python *python, const struct arena_object *arena)
+{
+	uint64_t pool_size = pool_size_of(python);
+	return (arena->total_pools + (uint64_t)(arena->address % pool_size != 0)) * pool_size;
+}
 
 static struct pool_header header_at(const struct image *image, target_addr pool)
 {
@@ -25,36 +65,49 @@ static struct pool_header header_at(const struct image *image, target_addr pool)
 	return header;
 }
 
-static bool is_arena(const struct image *image, const struct arena_object *arena, uint32_t index)
+static bool is_arena(const struct python *python, const struct arena_object *arena, uint32_t index)
 {
-	target_addr first = align_up(arena->address, PY_POOL_SIZE);
-	uint32_t pools = PY_ARENA_SIZE / PY_POOL_SIZE - (first != arena->address);
-	return arena->address % TARGET_PAGE == 0 && arena->total_pools == pools &&
-	       arena->next_pool % PY_POOL_SIZE == 0 &&
-	       arena->next_pool - first <= (uint64_t)pools * PY_POOL_SIZE &&
-	       image_captured(image, arena->address, PY_ARENA_SIZE) &&
-	       (arena->next_pool == first || header_at(image, first).arena_index == index);
+	uint64_t pool_size = pool_size_of(python), size = arena_size_of(python, arena);
+	target_addr first = align_up(arena->address, pool_size);
+	return arena->address % TARGET_PAGE == 0 && size >= LEAST_ARENA_SIZE &&
+	       size <= LARGEST_ARENA_SIZE && !(size & (size - 1)) &&
+	       arena->next_pool % pool_size == 0 &&
+	       arena->next_pool - first <= arena->total_pools * pool_size &&
+	       image_captured(python->image, arena->address, size) &&
+	       (arena->next_pool == first || header_at(python->image, first).arena_index == index);
 }
 
-/* The variable `arenas` is static, so it is found by what it points to: the arena with index 0. */
-static target_addr find_table(const struct python *python)
+/* Adds it if it is a table that is not known yet, which shows in its arena with index 0. */
+static bool add_table(struct python *python, target_addr table)
+{
+	struct arena_object first;
+	if (table % SIZE_STEP || table < TARGET_PAGE || range_has(python->module->range, table) ||
+	    !image_read(python->image, table, &first, sizeof(first)) ||
+	    !is_arena(python, &first, 0))
+		return false;
+	FOR_EACH_IN (const target_addr, known, python->arena_tables)
+		if (image_word(python->image, *known) == first.address)
+			return false;
+	g_array_append_val(python->arena_tables, table);
+	return true;
+}
+
+/* The pointer to the table is static, or at a place that changes with each release. */
+static void find_table(struct python *python, struct range range, bool may_be_indirect)
 {
 	const struct image *image = python->image;
-	struct range module = python->module->range;
 	g_autoptr(GArray) data = ranges_create();
-	ranges_intersect(module, image->pages, data);
-	FOR_EACH_IN (const struct range, range, data) {
-		for (target_addr at = range->start; at < range->end; at += TARGET_WORD) {
-			target_addr table = load_u64(image_bytes(image, at));
-			struct arena_object first;
-			if (table % PY_SIZE_STEP == 0 && table > TARGET_PAGE &&
-			    !range_has(module, table) &&
-			    image_read(image, table, &first, sizeof(first)) &&
-			    is_arena(image, &first, 0))
-				return table;
+	ranges_intersect(range, image->pages, data);
+	FOR_EACH_IN (const struct range, part, data) {
+		for (target_addr at = part->start; at + TARGET_WORD <= part->end;
+		     at += TARGET_WORD) {
+			target_addr word = load_u64(image_bytes(image, at));
+			if (word && (add_table(python, word) ||
+				     (may_be_indirect &&
+				      add_table(python, image_word(image, word + STATE_ARENAS)))))
+				return;
 		}
 	}
-	return 0;
 }
 
 /* The table's length is static too. Its unused entries form a list, which has only one end. */
@@ -68,7 +121,7 @@ static void list_arenas(const struct python *python, target_addr table, GArray *
 			return;
 		if (!arena.address)
 			ends += !arena.next;
-		else if (is_arena(python->image, &arena, index))
+		else if (is_arena(python, &arena, index))
 			g_array_append_val(arenas, arena);
 		else if (index & (index - 1))
 			continue;
@@ -96,17 +149,18 @@ static int mark_free_blocks(const struct image *image, target_addr pool,
 }
 
 /* False if it is damaged. */
-static bool take_pool(struct reading *reading, unsigned worker, target_addr pool)
+static bool take_pool(struct reading *reading, unsigned worker, target_addr pool,
+		      uint32_t pool_size)
 {
 	struct pool_header header = header_at(reading->image, pool);
 	if (!header.count) {
-		reading_add_free(reading, worker, range_at(pool, PY_POOL_SIZE));
+		reading_add_free(reading, worker, range_at(pool, pool_size));
 		return true;
 	}
-	uint32_t size = (header.size_class + 1) * PY_SIZE_STEP;
+	uint32_t size = (header.size_class + 1) * SIZE_STEP;
 	uint32_t used = header.next_offset - sizeof(header);
-	if (header.size_class >= PY_SIZE_CLASSES || header.max_next_offset != PY_POOL_SIZE - size ||
-	    used > PY_POOL_SIZE - sizeof(header) || used % size)
+	if (header.size_class >= SIZE_CLASSES || header.max_next_offset != pool_size - size ||
+	    used > pool_size - sizeof(header) || used % size)
 		return false;
 	bool is_free[MAX_BLOCKS] = {false};
 	int free_count = mark_free_blocks(reading->image, pool, &header, size, is_free);
@@ -122,7 +176,7 @@ static bool take_pool(struct reading *reading, unsigned worker, target_addr pool
 		else
 			reading_add_object(reading, worker, block, size);
 	}
-	target_addr end = pool + PY_POOL_SIZE, rest = end - (end - block) % size;
+	target_addr end = pool + pool_size, rest = end - (end - block) % size;
 	reading_add_overhead(reading, worker, range_at(pool, sizeof(header)));
 	reading_add_free(reading, worker, (struct range){block, rest});
 	reading_add_overhead(reading, worker, (struct range){rest, end});
@@ -135,13 +189,15 @@ static void take_arena(void *context, unsigned worker, size_t task)
 	const struct walk *walk = context;
 	struct reading *reading = walk->python->reading;
 	const struct arena_object *arena = &g_array_index(walk->arenas, struct arena_object, task);
-	target_addr first = align_up(arena->address, PY_POOL_SIZE);
+	uint32_t pool_size = pool_size_of(walk->python);
+	target_addr first = align_up(arena->address, pool_size);
 	struct range before = {arena->address, first};
-	struct range unused = {arena->next_pool, arena->address + PY_ARENA_SIZE};
+	struct range unused = {arena->next_pool,
+			       arena->address + arena_size_of(walk->python, arena)};
 	reading_add_overhead(reading, worker, before);
 	reading_claim(reading, worker, before);
-	for (target_addr pool = first; pool < arena->next_pool; pool += PY_POOL_SIZE) {
-		if (!take_pool(reading, worker, pool)) {
+	for (target_addr pool = first; pool < arena->next_pool; pool += pool_size) {
+		if (!take_pool(reading, worker, pool, pool_size)) {
 			reading_note_damage(reading, pool, NULL,
 					    "the pool at %#" PRIx64
 					    " contradicts itself, and is not counted",
@@ -149,7 +205,7 @@ static void take_arena(void *context, unsigned worker, size_t task)
 			continue;
 		}
 
-		reading_claim(reading, worker, range_at(pool, PY_POOL_SIZE));
+		reading_claim(reading, worker, range_at(pool, pool_size));
 	}
 	reading_add_free(reading, worker, unused);
 	reading_claim(reading, worker, unused);
@@ -157,44 +213,68 @@ static void take_arena(void *context, unsigned worker, size_t task)
 
 void pools_read(struct python *python)
 {
-	/* There is none before the interpreter starts, or under PYTHONMALLOC=malloc. */
-	target_addr table = python->arena_table = find_table(python);
-	if (!table)
-		return;
+	/* There is none before the interpreter starts, without the GIL, or under
+	 * PYTHONMALLOC=malloc. */
+	find_table(python, python->module->range, false);
+	FOR_EACH_IN (const target_addr, interpreter, python->interpreters)
+		if (!range_has(python->runtime, *interpreter))
+			find_table(python, range_at(*interpreter, python->layout.interpreter_size),
+				   true);
 	g_autoptr(GArray) arenas = ARRAY_OF(struct arena_object);
-	list_arenas(python, table, arenas);
-
+	FOR_EACH_IN (const target_addr, table, python->arena_tables)
+		list_arenas(python, *table, arenas);
 	pool_run(python->reading->pool, arenas->len, take_arena, &(struct walk){python, arenas});
 }
 
-static object_id find_map_bottom(const struct heap *heap, object_id middle, size_t index)
+static object_id find_map_bottom(const struct python *python, struct range middle, size_t index)
 {
-	object_id bottom =
-		heap_find_start(heap, load_u64(heap_bytes(heap, middle) + index * TARGET_WORD));
-	return bottom != NO_OBJECT && heap_size(heap, bottom) >= PY_MAP_BOTTOM_SIZE ? bottom
-										    : NO_OBJECT;
+	target_addr pointer = image_word(python->image, middle.start + index * TARGET_WORD);
+	object_id bottom = pointer ? python_find(python, pointer) : NO_OBJECT;
+	return bottom != NO_OBJECT &&
+			       (python->roles[bottom] == ROLE_NONE ||
+				python->roles[bottom] == ROLE_ALLOCATOR) &&
+			       python_block(python, bottom).start == pointer &&
+			       range_size(python_block(python, bottom)) >= MAP_BOTTOM_SIZE
+		       ? bottom
+		       : NO_OBJECT;
+}
+
+static void mark_map(struct python *python, target_addr first_arena)
+{
+	FOR_EACH_IN (const struct range, range, python->reading->heap->objects.large) {
+		object_id id = python_find(python, range->start);
+		if (id == NO_OBJECT || python->roles[id] != ROLE_NONE)
+			continue;
+		struct range middle = python_block(python, id);
+		if (range_size(middle) / (MAP_MIDDLE_LENGTH * TARGET_WORD) != 1 ||
+		    find_map_bottom(python, middle,
+				    (first_arena >> MAP_MIDDLE_SHIFT) % MAP_MIDDLE_LENGTH) ==
+			    NO_OBJECT)
+			continue;
+		python->roles[id] = ROLE_ALLOCATOR;
+		for (size_t index = 0; index < MAP_MIDDLE_LENGTH; index++) {
+			object_id bottom = find_map_bottom(python, middle, index);
+			if (bottom != NO_OBJECT)
+				python->roles[bottom] = ROLE_ALLOCATOR;
+		}
+	}
 }
 
 void pools_mark_tables(struct python *python)
 {
-	const struct heap *heap = python->reading->heap;
-	object_id table = heap_find_start(heap, python->arena_table);
-	if (table == NO_OBJECT)
-		return;
-	python->roles[table] = ROLE_ALLOCATOR;
-	size_t first_arena = (image_word(heap->image, python->arena_table) >> PY_MAP_MIDDLE_SHIFT) %
-			     PY_MAP_MIDDLE_LENGTH;
-	FOR_EACH_IN (const struct range, range, heap->objects.large) {
-		object_id middle = heap_find_start(heap, range->start);
-		if (range_size(*range) / (PY_MAP_MIDDLE_LENGTH * TARGET_WORD) != 1 ||
-		    heap->flags[middle] & OBJECT_UNCOUNTED || python->roles[middle] != ROLE_NONE ||
-		    find_map_bottom(heap, middle, first_arena) == NO_OBJECT)
-			continue;
-		python->roles[middle] = ROLE_ALLOCATOR;
-		for (size_t index = 0; index < PY_MAP_MIDDLE_LENGTH; index++) {
-			object_id bottom = find_map_bottom(heap, middle, index);
-			if (bottom != NO_OBJECT && python->roles[bottom] == ROLE_NONE)
-				python->roles[bottom] = ROLE_ALLOCATOR;
-		}
+	FOR_EACH_IN (const target_addr, table, python->arena_tables) {
+		object_id id = python_find(python, *table);
+		if (id != NO_OBJECT && python->roles[id] == ROLE_NONE)
+			python->roles[id] = ROLE_ALLOCATOR;
+		mark_map(python, image_word(python->image, *table));
+	}
+	/* From 3.13 on, a subinterpreter's struct _obmalloc_state is an allocation too. */
+	FOR_EACH_IN (const struct range, range, python->reading->heap->objects.large) {
+		object_id id = python_find(python, range->start);
+		FOR_EACH_IN (const target_addr, table, python->arena_tables)
+			if (id != NO_OBJECT && python->roles[id] == ROLE_NONE &&
+			    image_word(python->image,
+				       python_block(python, id).start + STATE_ARENAS) == *table)
+				python->roles[id] = ROLE_ALLOCATOR;
 	}
 }
