@@ -50,9 +50,9 @@ struct options {
 
 	char **by; /* each is a view; NULL if none was given */
 	struct selection_options selection;
-	bool duplicates;
 	uint64_t top, shown_count;
 	unsigned format; /* enum output_format */
+	bool duplicates;
 	uint64_t fail_above, fail_above_count, fail_above_key, fail_above_rss;
 
 	uint64_t jobs, memory;

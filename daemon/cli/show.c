@@ -171,10 +171,9 @@ static GPtrArray *make_exhibits(const struct single_census *single, const struct
 	if (!ids)
 		return NULL;
 	GPtrArray *exhibits = g_ptr_array_new_with_free_func((GDestroyNotify)exhibit_destroy);
-	g_autofree uint8_t *marks = g_malloc0(analysis->heap->count);
 	FOR_EACH_IN (const object_id, id, ids) {
 		uint64_t from = address ? address - heap_address(analysis->heap, *id) : 0;
-		g_ptr_array_add(exhibits, exhibit_create(analysis, *id, from, marks));
+		g_ptr_array_add(exhibits, exhibit_create(analysis, *id, from));
 	}
 	return exhibits;
 }
@@ -228,7 +227,7 @@ const struct command show_command = {
 		"address can be shown in turn. A part of a key will do if only one has it. The "
 		"output holds the program's data, and so may hold its secrets.",
 	.example = "heapcensus show 4121 shop::Order\n"
-		   "heapcensus show redis-server 'untyped 56 B' -n 10\n"
+		   "heapcensus show redis-server '32 B under server' -n 10\n"
 		   "heapcensus show night.snapshot 0x55d0c0a012a0",
 	.run = show,
 };

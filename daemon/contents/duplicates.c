@@ -379,7 +379,7 @@ void duplicates_destroy(struct duplicates *duplicates)
 char *duplicates_preview(const struct duplicates *duplicates, const struct copies *copies)
 {
 	const struct analysis *analysis = duplicates->store->analysis;
-	struct contents contents;
+	struct contents contents = {0};
 	read_contents(analysis, copies->first, &contents);
 	const uint8_t *bytes = bytes_of(analysis, copies->first, &contents);
 	GString *text = g_string_new(NULL);
@@ -396,7 +396,7 @@ struct paths *duplicates_paths(struct duplicates *duplicates, const struct copie
 {
 	struct duplicates_store *store = duplicates->store;
 	struct analysis *analysis = store->analysis;
-	struct contents contents;
+	struct contents contents = {0};
 	read_contents(analysis, copies->first, &contents);
 	uint64_t hash = hash_contents(store, copies->first, &contents);
 	uint8_t *marks = big_array_zeroed(&store->marks, analysis->heap->count);

@@ -57,17 +57,17 @@ static bool list_as_text(struct listing *listing, object_id id, uint64_t from)
 	return true;
 }
 
-static char *find_path(struct analysis *analysis, object_id id, uint8_t *marks)
+static char *find_path(struct analysis *analysis, object_id id)
 {
+	uint8_t *marks = g_malloc0(analysis->heap->count);
 	marks[id] = true;
 	OWNED(tally) tally = tally_create(analysis_patterns(analysis), marks);
 	OWNED(paths) paths = paths_create(tally, NULL, 0);
-	marks[id] = false;
+	g_free(marks);
 	return g_strdup(paths->list->len ? ((struct path *)paths->list->pdata[0])->text : "");
 }
 
-struct exhibit *exhibit_create(struct analysis *analysis, object_id id, uint64_t from,
-			       uint8_t *marks)
+struct exhibit *exhibit_create(struct analysis *analysis, object_id id, uint64_t from)
 {
 	struct listing *listing = listing_create(analysis, id);
 	from = from < NEAR_START || from >= heap_size(analysis->heap, id) ? 0 : from;
@@ -78,7 +78,7 @@ struct exhibit *exhibit_create(struct analysis *analysis, object_id id, uint64_t
 	}
 	struct exhibit exhibit = {heap_address(analysis->heap, id), heap_size(analysis->heap, id),
 				  keys_text(analysis->keys, names_of(analysis->names, id)->key),
-				  find_path(analysis, id, marks), listing};
+				  find_path(analysis, id), listing};
 	return g_memdup2(&exhibit, sizeof(exhibit));
 }
 

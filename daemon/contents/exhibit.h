@@ -17,11 +17,7 @@ struct exhibit {
 	struct listing *listing;
 };
 
-/*
- * A large array or an untyped block is listed from the offset `from` on. `marks` is a zeroed byte
- * for each object, and is left so.
- */
-struct exhibit *exhibit_create(struct analysis *analysis, object_id id, uint64_t from,
-			       uint8_t *marks);
+/* A large array or an untyped block is listed from the offset `from` on. */
+struct exhibit *exhibit_create(struct analysis *analysis, object_id id, uint64_t from);
 void exhibit_destroy(struct exhibit *exhibit);
 DEFINE_CLEANUP(exhibit)

@@ -76,12 +76,6 @@ const uint8_t *listing_bytes_at(const struct listing *listing, target_addr addre
 	return bytes;
 }
 
-static void append_offset(GString *text, uint64_t offset)
-{
-	if (offset)
-		g_string_append_printf(text, " +%" PRIu64, offset);
-}
-
 static void append_module_place(GString *text, const struct module *module, target_addr address)
 {
 	struct symbol symbol;
@@ -93,7 +87,8 @@ static void append_module_place(GString *text, const struct module *module, targ
 	char *plain = cplus_demangle(symbol.name, DMGL_AUTO);
 	g_string_append_printf(text, " <%s", plain ?: symbol.name);
 	free(plain);
-	append_offset(text, address - symbol.range.start);
+	if (address != symbol.range.start)
+		g_string_append_printf(text, " +%" PRIu64, address - symbol.range.start);
 	g_string_append_c(text, '>');
 }
 
@@ -111,9 +106,11 @@ void listing_add(struct listing *listing, const char *name, const char *value, t
 	if (id != NO_OBJECT) {
 		field.pointer = pointer;
 		field.key = keys_text(analysis->keys, names_of(analysis->names, id)->key);
-		g_string_append_printf(text, " (%s", id == listing->id ? "itself" : field.key);
-		append_offset(text, pointer - heap_address(analysis->heap, id));
-		g_string_append_c(text, ')');
+		uint64_t offset = pointer - heap_address(analysis->heap, id);
+		g_string_append(text, " (");
+		if (offset)
+			g_string_append_printf(text, "%" PRIu64 " B into ", offset);
+		g_string_append_printf(text, "%s)", id == listing->id ? "itself" : field.key);
 	} else if (module) {
 		append_module_place(text, module, pointer);
 	}

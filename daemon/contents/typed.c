@@ -26,9 +26,16 @@ struct walk {
 
 static void add_value(struct walk *walk, struct member member, uint64_t at);
 
+/* A container's stand-in may have several pointers and no names, as std::shared_ptr's has. */
 static void add_field(struct walk *walk, const char *value, target_addr pointer)
 {
-	listing_add(walk->listing, walk->name->len ? walk->name->str : "value", value, pointer);
+	const GArray *fields = walk->listing->fields;
+	const char *name = walk->name->len ? walk->name->str : "value";
+	bool is_again =
+		fields->len &&
+		g_str_equal(g_array_index(fields, struct field, fields->len - 1).name, name);
+	g_autofree char *unique = g_strconcat(name, is_again ? " (2)" : "", NULL);
+	listing_add(walk->listing, unique, value, pointer);
 }
 
 /* Returns the length to cut the name back to. rustc calls a tuple's fields __0, __1. */

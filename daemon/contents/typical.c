@@ -1,7 +1,5 @@
 #include "contents/typical.h"
 
-#include <stdlib.h>
-
 #include "base/key_cache.h"
 
 /* The selected objects that are alike. */
@@ -54,14 +52,13 @@ static uint64_t line_up(struct shares *shares, const uint8_t *selected)
 	for (object_id id = 0; id < heap->count; id++)
 		if (selected[id])
 			share_of(shares, id)->bytes += MAX(heap_size(heap, id), 1);
-	g_autofree struct share **order =
-		g_memdup2(shares->all->pdata, shares->all->len * sizeof(void *));
-	if (order)
-		qsort(order, shares->all->len, sizeof(void *), compare_shares);
+	g_autoptr(GPtrArray) order = g_ptr_array_new();
+	g_ptr_array_extend(order, shares->all, NULL, NULL);
+	g_ptr_array_sort(order, compare_shares);
 	uint64_t total = 0;
-	for (guint i = 0; i < shares->all->len; i++) {
-		order[i]->position = total;
-		total += order[i]->bytes;
+	FOR_EACH_POINTER (struct share, share, order) {
+		share->position = total;
+		total += share->bytes;
 	}
 	return total;
 }

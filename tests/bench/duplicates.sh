@@ -7,6 +7,7 @@ set -euo pipefail
 make_in build tests/targets/copies >/dev/null
 ROUNDS=3
 
+# shellcheck disable=SC2031 # start_target sets it, in this shell
 census_ms() {
 	median_of time_ms build/heapcensus census "$target_pid" --max-pause 5 "$@"
 }

@@ -70,10 +70,9 @@ static void seed(GPtrArray *seeds)
 
 static void look_inside(struct analysis *analysis)
 {
-	g_autofree uint8_t *marks = g_malloc0(analysis->heap->count);
 	for (object_id id = 0; id < analysis->heap->count; id++)
 		if (graph_counts(analysis->graph, id))
-			exhibit_destroy(exhibit_create(analysis, id, 0, marks));
+			exhibit_destroy(exhibit_create(analysis, id, 0));
 	duplicates_destroy(duplicates_find(analysis, NULL, 0, NULL));
 }
 

@@ -140,11 +140,10 @@ static void look_inside(const struct edit *edits, size_t count)
 	enum {
 		MAX_SHOWN = 4
 	};
-	g_autofree uint8_t *marks = g_malloc0(analysis->heap->count);
 	for (size_t i = 0; i < MIN(count, MAX_SHOWN); i++) {
 		object_id id = heap_find(analysis->heap, word_at(edits[i].word));
 		if (id != NO_OBJECT && graph_counts(analysis->graph, id))
-			exhibit_destroy(exhibit_create(analysis, id, 0, marks));
+			exhibit_destroy(exhibit_create(analysis, id, 0));
 	}
 	duplicates_destroy(duplicates_find(analysis, NULL, 1, NULL));
 }

@@ -165,7 +165,7 @@ TEST(an_untyped_block_has_its_pointers_symbols_and_text_picked_out)
 	assert_string_equal(shown_value(block, "+8"), "8812");
 	assert_true(g_str_has_suffix(shown_value(block, "+16"), " <many>"));
 	assert_true(g_str_has_prefix(shown_value(block, "+24"), "\"\\\"quoted\\\" name\" at 0x"));
-	assert_true(g_str_has_suffix(shown_value(block, "+24"), " (char[n] +2)"));
+	assert_true(g_str_has_suffix(shown_value(block, "+24"), " (2 B into char[n])"));
 	assert_string_equal(shown_value(block, "+43"), "\"session:8812\"");
 	assert_string_equal(shown_value(block, "+64"), "\"balance=7\"");
 	assert_string_equal(shown_value(block, "+7000"), "\"SELECT 1 FROM far_inside\"");
