@@ -1,4 +1,5 @@
 /* `census --duplicates`, against the copies that the programs plant. */
+#include <stdlib.h>
 #include <string.h>
 
 #include "tests/support/shown.h"
@@ -41,6 +42,28 @@ TEST(equal_strings_and_buffers_of_c_are_counted_and_no_others)
 	assert_int_equal(table->header->len, 4);
 	assert_string_equal(table_cell(table, 0, "key"), "char[n]");
 	assert_string_equal(table_cell(table, 0, "preview"), CONTENT_TYPE);
+}
+
+/* By sys.getsizeof(), rounded up as Python's allocator does. */
+static uint64_t read_size(struct process *python, const char *name)
+{
+	return (strtoull(process_await_line(python, name), NULL, 10) + 15) / 16 * 16;
+}
+
+TEST(equal_strings_and_bytes_of_python_are_counted)
+{
+	testing_need_program("/usr/bin/python3");
+	struct process *python = process_start(
+		ARGS("/usr/bin/python3", "-B", testing_source("tests/targets/contents.py"), "name"),
+		NULL);
+	uint64_t text = read_size(python, "text "), wide = read_size(python, "wide "),
+		 bytes = read_size(python, "bytes ");
+	process_await_line(python, "ready");
+	const struct table *table = find_duplicates(python->pid_text, "--from", "__main__.copies");
+	assert_copies(table, "\"application/json\"", 5000, text);
+	assert_copies(table, "\"цена товара\"", 700, wide);
+	assert_copies(table, "\"GET /index.html HTTP/1.1\"", 3000, bytes);
+	assert_int_equal(table->rows->len, 3);
 }
 
 TEST(the_usual_filters_choose_what_is_compared)

@@ -123,3 +123,19 @@ TEST(a_haskell_value_stays_out_of_a_run)
 	assert_shown(target, secret, "main:Main:Secret");
 	assert_run_keeps_secret(target, secret, ARGS("main:Main:Secret", "ARR_WORDS"));
 }
+
+TEST(a_python_string_key_and_attribute_name_stay_out_of_a_run)
+{
+	testing_need_program("/usr/bin/python3");
+	struct secret secret = make_secret();
+	struct process *target =
+		process_start(ARGS("/usr/bin/python3", "-B",
+				   testing_source("tests/targets/contents.py"), secret.reversed),
+			      NULL);
+	process_await_line(target, "ready");
+	assert_shown(target, secret, "str");
+	assert_shown(target, secret, "__main__.Account");
+	assert_run_keeps_secret(target, secret,
+				ARGS("__main__.InDict", "__main__.InAttribute", "__main__.InClass",
+				     "__main__.InGlobal", "str"));
+}
