@@ -118,6 +118,10 @@ static void append_table(const struct report *report, const struct single_census
 
 static bool check_options(const struct options *options, GError **error)
 {
+	if (options->tree || g_file_test(options->arguments[0], G_FILE_TEST_IS_DIR))
+		return error_set(
+			error, ERROR_USAGE,
+			"--duplicates compares the objects of one heap; give one process, a snapshot or a core file, without --tree");
 	const char *misfit = options->by                           ? "--by"
 			     : options->selection.retained         ? "--retained"
 			     : options->format == FORMAT_GHC_DEBUG ? "--format ghc-debug"

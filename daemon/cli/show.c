@@ -183,7 +183,7 @@ static bool check_arguments(const struct options *options, GError **error)
 	if (g_file_test(options->arguments[0], G_FILE_TEST_IS_DIR))
 		return error_set(
 			error, ERROR_FAILED,
-			"%s is a folder, and a run's folder never holds the heap's contents; give a process, a snapshot or a core file",
+			"%s is a folder: a run's never holds the heap's contents, and a cgroup's is several heaps; give one process, a snapshot or a core file",
 			options->arguments[0]);
 	g_autofree char *lister = key_choice_lister(options);
 	return options->arguments[1] ||

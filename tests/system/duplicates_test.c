@@ -78,6 +78,7 @@ TEST(the_usual_filters_choose_what_is_compared)
 	assert_int_equal(find_duplicates(target, "--top", "2")->rows->len, 2);
 	assert_refused(heapcensus("census", target, "--duplicates", "--by", "root"), 2,
 		       "drop --by");
+	assert_refused(heapcensus("census", target, "--duplicates", "--tree"), 2, "of one heap");
 }
 
 TEST(each_row_has_the_paths_that_hold_its_copies)
