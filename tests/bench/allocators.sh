@@ -1,5 +1,6 @@
 #!/usr/bin/env bash
-# The time that each reader takes to find an object, on one worker, beside glibc's reader.
+# The time that each reader takes to find an object, on one worker, beside glibc's reader. Then how
+# many of SAMPLES samples are whole while the threads live in the allocator.
 # shellcheck disable=SC2317 # the heaps are called by name
 set -euo pipefail
 # shellcheck source=tests/bench/common.bash
@@ -50,4 +51,23 @@ for heap in ${HEAPS:-tree fragmented}; do
 	start_target /usr/bin/python3 -uc "kept = [(n + 0.5,) for n in range($NODES // 2)]; print('ready'); open(0).read()"
 	judge "tuples of a float: CPython's pools" "$(calculate "$(reading_ns "$NODES") / $glibc_ns")" x "x <= 2" "at most 2 x that"
 done
+
+# trade NAME COMMAND...: 16 threads that do nothing but free each other's blocks, at the default pause.
+trade() {
+	local samples=${SAMPLES:-100}
+	start_target "${@:2}" "$scratch/ledger" 5000 traders
+	ask_target trade >/dev/null
+	rm -rf "$scratch/run"
+	build/heapcensus attach "$target_pid" -n "$samples" -i 10ms -o "$scratch/run" >/dev/null 2>&1 || true
+	judge "trading on $1: samples that are ok" \
+		"$(calculate "100 * $(grep -c ',ok,' "$scratch/run/samples.csv") / $samples")" % "x >= 95" "at least 95 %"
+}
+
+if [ "${SAMPLES:-}" != 0 ]; then
+	trade "mimalloc 2" env LD_PRELOAD=libmimalloc.so.2 build/tests/targets/ledger
+	trade "mimalloc 3" env LD_PRELOAD=build/linked/libmimalloc.so build/tests/targets/ledger
+	trade "mimalloc 3, stripped" build/linked/ledger-mimalloc
+	trade musl build/linked/ledger-musl-dynamic
+	trade "musl, static" build/linked/ledger-musl
+fi
 finish

@@ -34,6 +34,7 @@
 #include <stdlib.h>
 #include <string.h>
 #include <sys/mman.h>
+#include <sys/resource.h>
 #include <unistd.h>
 
 #ifndef MAP_FIXED_NOREPLACE
@@ -172,6 +173,9 @@ static void build(size_t share)
 /* At any moment the thread has one block at most that the ledger has not. */
 static void trade(unsigned seed)
 {
+	/* Or the traders would leave the daemon next to no time. This is the thread's own priority.
+	 */
+	setpriority(PRIO_PROCESS, 0, 19);
 	pthread_barrier_wait(&trading);
 	for (;;) {
 		void **slot = &entries[rand_r(&seed) % entry_count].block;

@@ -1,8 +1,8 @@
 /*
  * The code in which a thread may have mimalloc's lists half changed. In a stripped program the
  * functions that matter most are found by the messages that they can print. Those are the slow
- * paths, which hold whole lists in registers. A stop in a fast path shows as a page whose count is
- * off by one, and the image is taken again.
+ * paths, which hold whole lists in registers. A stop in a fast path leaves only a page's count off
+ * by one, which pages.c allows for.
  */
 #include "heap/constants.h"
 #include "heap/mimalloc/internal.h"

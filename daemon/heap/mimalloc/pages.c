@@ -45,6 +45,15 @@ static bool is_left_behind(const struct walk *walk, const struct page *page)
 	return false;
 }
 
+/* The fast paths change a list and then the count, and only the page's own thread takes them. */
+static bool may_be_in_fast_path(const struct image *image, const struct page *page)
+{
+	FOR_EACH_IN (const struct thread, thread, image->threads)
+		if (thread->registers[CPU_THREAD_POINTER] == page->thread)
+			return !cpu_is_in_system_call(thread->registers);
+	return false;
+}
+
 static target_addr next_block(const struct image *image, const struct page *page, target_addr block)
 {
 	uint64_t link = load_u64(image_bytes(image, block));
@@ -82,7 +91,10 @@ static void mark_free_blocks(const struct walk *walk, const struct page *page, s
 			last = broken;
 		}
 	}
-	if ((!broken && count + page->used == page->capacity) || is_left_behind(walk, page))
+	int excess = (int)(count + page->used - page->capacity);
+	if ((!broken &&
+	     (!excess || (ABS(excess) == 1 && may_be_in_fast_path(mimalloc->image, page)))) ||
+	    is_left_behind(walk, page))
 		return;
 	bool repeats =
 		range_has(page->range, broken) && !((broken - page->start) % page->block_size);
