@@ -85,7 +85,7 @@ static bool descend(struct search *search, int unnamed_levels, const char *rest)
 	AUTO_CLOSE int fd = open(folder, O_RDONLY | O_DIRECTORY | O_CLOEXEC);
 	for (ssize_t size; (size = syscall(SYS_getdents64, fd, entries, sizeof(entries))) > 0;)
 		for (ssize_t at = 0; at < size;) {
-			const struct dirent64 *entry = (const void *)(entries + at);
+			const struct dirent *entry = (const void *)(entries + at);
 			at += entry->d_reclen;
 			if (entry->d_type == DT_DIR && entry->d_name[0] != '.' &&
 			    extend(folder, length, "/", entry->d_name) &&

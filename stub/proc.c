@@ -197,7 +197,7 @@ pid_t proc_ids_next(struct proc_ids *ids)
 			ids->at = 0;
 			ids->size = (size_t)size;
 		}
-		const struct dirent64 *entry = (const void *)(ids->entries + ids->at);
+		const struct dirent *entry = (const void *)(ids->entries + ids->at);
 		ids->at += entry->d_reclen;
 		pid_t id = (pid_t)strtol(entry->d_name, NULL, 10);
 		if (id > 0)
