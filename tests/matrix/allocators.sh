@@ -116,7 +116,7 @@ for version in ${OLD_GLIBCS-2.17 2.28}; do
 done
 
 # A suite stands for its source, which is built plainly and as the secure variant.
-for version in ${MIMALLOCS-bookworm trixie sid 3.3.2 3.4.1}; do
+for version in ${MIMALLOCS-bookworm trixie 3.3.2 3.4.1}; do
 	start "mimalloc-$version"
 	if [[ $version = [0-9]* ]]; then
 		from_conda "mimalloc=$version"

@@ -1,4 +1,4 @@
-/* musl's malloc of 1.2.1 to 1.2.5, "mallocng", on x86-64: src/malloc/mallocng/meta.h and malloc.c.
+/* musl's malloc of 1.2.1 to 1.2.6, "mallocng", on x86-64: src/malloc/mallocng/meta.h and malloc.c.
  */
 #pragma once
 
