@@ -4,6 +4,7 @@
 #include <fcntl.h>
 #include <pthread.h>
 #include <signal.h>
+#include <stdatomic.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/mman.h>
@@ -35,10 +36,12 @@ static struct {
 	struct cached_file *files;
 	const char *failure;
 	void (*tell_of_thrashing)(void);
-	bool is_watching;
+	bool is_watching, is_short;
 	struct sigaction usual_segv, usual_bus;
 
-	uint64_t expected, room, room_time, busy_time;
+	uint64_t expected, most_expected, busy_time;
+	uint64_t room, room_time, anonymous; /* measured together */
+	atomic_uint_fast64_t next_look;      /* 0 while there is nothing to look at */
 	uint64_t last_traffic, dirtied_at_sync, read_when_idle;
 	/* As of the last eviction. */
 	struct room_traffic traffic;
@@ -138,22 +141,37 @@ static bool is_ample(uint64_t bytes)
 {
 	uint64_t now = clock_ns(CLOCK_MONOTONIC);
 	if (!cache.room || now - cache.room_time > ROOM_INTERVAL_NS) {
+		cache.anonymous = room_measure_traffic().anonymous;
 		cache.room = room_for_cache();
 		cache.room_time = now;
 	}
 	return bytes <= cache.room / 2;
 }
 
+/* Huge pages are faster, but each miss would fill a small cache with megabytes. */
+static void choose_page_size(const struct cached_file *file)
+{
+	madvise(file->bytes, file->size, cache.is_short ? MADV_NOHUGEPAGE : MADV_HUGEPAGE);
+}
+
 static void keep_within_room(void)
 {
-	if (is_ample(cache.expected))
+	cache.next_look = 0;
+	if (cache.is_short == is_ample(cache.expected)) {
+		cache.is_short = !cache.is_short;
+		FOR_EACH_FILE (file)
+			choose_page_size(file);
+	}
+	if (!cache.is_short)
 		return;
+	cache.next_look = clock_ns(CLOCK_MONOTONIC) + BUSY_INTERVAL_US * NS_PER_US;
 	struct room_traffic now = room_measure_traffic();
+	uint64_t room = growth_of(cache.room, growth_of(now.anonymous, cache.anonymous));
 	if (now.read + now.dirtied != cache.last_traffic)
 		cache.busy_time = clock_ns(CLOCK_MONOTONIC);
 	cache.last_traffic = now.read + now.dirtied;
 	/* Using up all that is free each time would leave the next turn too short to mark much. */
-	bool is_full = estimate_growth(now) >= growth_of(cache.room, cache.kept) / 4 * 3;
+	bool is_full = estimate_growth(now) >= growth_of(room, cache.kept) / 4 * 3;
 	if (!is_full &&
 	    now.dirtied - cache.dirtied_at_sync < MIN(cache.room / DIRTY_SHARE, MAX_DIRTY))
 		return;
@@ -161,7 +179,7 @@ static void keep_within_room(void)
 	write_out();
 	if (is_full) {
 		cache.kept = drop_unused();
-		if (cache.kept > cache.room / 8 * 7)
+		if (cache.kept > room / 8 * 7)
 			cache.kept = drop_unused();
 	}
 	now = room_measure_traffic();
@@ -183,7 +201,7 @@ static void *watch(void *unused)
 		if (!is_busy)
 			cache.read_when_idle = cache.traffic.read;
 		bool thrashes = cache.traffic.read - cache.read_when_idle >
-				THRASHING_READS * cache.expected;
+				THRASHING_READS * cache.most_expected;
 		pthread_mutex_unlock(&cache.lock);
 		if (thrashes && cache.tell_of_thrashing)
 			g_steal_pointer (&cache.tell_of_thrashing)();
@@ -207,6 +225,7 @@ void page_cache_prepare(const char *failure, void (*tell_of_thrashing)(void))
 void page_cache_watch(struct cached_file *file)
 {
 	pthread_mutex_lock(&cache.lock);
+	choose_page_size(file);
 	file->next = cache.files;
 	cache.files = file;
 	if (!cache.is_watching)
@@ -229,6 +248,7 @@ void page_cache_expect(uint64_t bytes)
 {
 	pthread_mutex_lock(&cache.lock);
 	cache.expected = bytes;
+	cache.most_expected = MAX(cache.most_expected, bytes);
 	pthread_mutex_unlock(&cache.lock);
 }
 
@@ -245,4 +265,11 @@ void page_cache_make_room(void)
 	pthread_mutex_lock(&cache.lock);
 	keep_within_room();
 	pthread_mutex_unlock(&cache.lock);
+}
+
+void page_cache_attend(void)
+{
+	if (cache.next_look &&
+	    clock_ns(CLOCK_MONOTONIC) > cache.next_look + BUSY_INTERVAL_US * NS_PER_US)
+		page_cache_make_room();
 }

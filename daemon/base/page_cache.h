@@ -41,5 +41,8 @@ bool page_cache_has_room_for(uint64_t bytes);
 /* Before a write that does not go through a mapping: waits until there is room for it. */
 void page_cache_make_room(void);
 
+/* For busy threads, between tasks: does that if the watching thread is late, as under load. */
+void page_cache_attend(void);
+
 /* How many bytes of any mapping are in memory. */
 uint64_t page_cache_resident(const void *bytes, size_t size);

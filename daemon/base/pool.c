@@ -7,6 +7,7 @@
 
 #include "base/big_array.h"
 #include "base/clock.h"
+#include "base/page_cache.h"
 
 struct worker {
 	_Alignas(CACHE_LINE) struct pool *pool;
@@ -39,8 +40,10 @@ static void take_tasks(struct pool *pool, unsigned worker)
 {
 	size_t task;
 	while ((task = atomic_fetch_add_explicit(&pool->next_task, 1, memory_order_relaxed)) <
-	       pool->task_count)
+	       pool->task_count) {
+		page_cache_attend();
 		pool->task(pool->context, worker, task);
+	}
 	pool->workers[worker].cost.activations++;
 }
 

@@ -9,7 +9,7 @@
 /* For the target's growth, and for our own small allocations. */
 #define MARGIN (32 * MIB)
 /* The kernel can take cached pages back, so they may come closer to a limit. */
-#define CACHE_MARGIN (12 * MIB)
+#define CACHE_MARGIN (16 * MIB)
 #define LEAST_CACHE (8 * MIB)
 #define LIMIT_MARGIN (16 * MIB)
 
@@ -69,9 +69,9 @@ struct room_traffic room_measure_traffic(void)
 	char io[PROC_TEXT_SIZE] = "", status[PROC_TEXT_SIZE];
 	proc_read(getpid(), "io", io, sizeof(io));
 	proc_read_status(getpid(), status);
-	return (struct room_traffic){proc_number(io, "read_bytes:"),
-				     proc_number(io, "write_bytes:"),
-				     proc_number(status, "RssFile:") * KIB};
+	return (struct room_traffic){
+		proc_number(io, "read_bytes:"), proc_number(io, "write_bytes:"),
+		proc_number(status, "RssFile:") * KIB, proc_number(status, "RssAnon:") * KIB};
 }
 
 void room_taken_by(int pid, uint64_t *own, uint64_t *of_descendants)

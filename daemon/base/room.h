@@ -22,10 +22,10 @@ uint64_t room_left_for_memory(void);
 /* How much of our files may be in the page cache. */
 uint64_t room_for_cache(void);
 
-/* Running totals of the daemon's own, in bytes; 0 where the kernel does not tell. */
+/* Figures of the daemon's own, in bytes; 0 where the kernel does not tell. */
 struct room_traffic {
 	uint64_t read, dirtied; /* from a disk, and in the page cache */
-	uint64_t resident_files;
+	uint64_t resident_files, anonymous;
 };
 
 /* Cheap enough for each millisecond. */

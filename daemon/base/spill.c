@@ -194,9 +194,6 @@ static bool map(struct spill_file *file, void *address, size_t size, GError **er
 	if (bytes == MAP_FAILED)
 		return fail_with_errno(spill.folder, error);
 	madvise(bytes, size, MADV_DONTDUMP);
-	/* Huge pages are faster, but each miss would fill a small cache with megabytes. */
-	if (spill_stays_cached(0))
-		madvise(bytes, size, MADV_HUGEPAGE);
 	unmap(file);
 	file->cached.bytes = bytes;
 	file->cached.size = size;
