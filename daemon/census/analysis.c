@@ -58,9 +58,8 @@ static bool read_heap(struct analysis *analysis, GError **error)
 		notes_add(analysis->notes, NOTE_ADVICE, "%s", (char *)image->advice->pdata[i]);
 	big_array_measure_room();
 	bool is_read = heap_read(analysis->heap, image, analysis->notes, error);
-	/* Before its buffers take the time to be written out. */
-	if (image->mirror.is_spilled)
-		heap_trim(analysis->heap);
+	/* Its buffers are as large as the table of objects, and the next stage can use the room. */
+	heap_trim(analysis->heap);
 	return is_read;
 }
 
@@ -249,19 +248,27 @@ struct pattern_map *analysis_patterns(struct analysis *analysis)
 	return analysis->patterns;
 }
 
-const struct dominators *analysis_dominators(struct analysis *analysis)
+const struct dominators *analysis_dominators_alone(struct analysis *analysis)
 {
 	analysis->dominators = analysis->dominators ?: dominators_create(analysis->pool);
 	if (!analysis->has_dominators)
-		dominators_build(analysis->dominators, analysis_forest(analysis));
+		dominators_build(analysis->dominators, analysis->graph, analysis->names,
+				 analysis->keys, analysis->has_forest ? analysis->forest : NULL);
 	analysis->has_dominators = true;
 	budget_end_stage();
 	return analysis->dominators;
 }
 
+const struct dominators *analysis_dominators(struct analysis *analysis)
+{
+	const struct forest *forest = analysis_forest(analysis);
+	analysis_dominators_alone(analysis);
+	analysis->dominators->forest = forest;
+	return analysis->dominators;
+}
+
 void analysis_trim(struct analysis *analysis)
 {
-	heap_trim(analysis->heap);
 	graph_trim(analysis->graph);
 	names_trim(analysis->names);
 }

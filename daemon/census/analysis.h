@@ -59,6 +59,8 @@ MUST_CHECK bool analysis_has_room_for_holders(const struct analysis *analysis, G
 const struct forest *analysis_forest(struct analysis *analysis);
 struct pattern_map *analysis_patterns(struct analysis *analysis);
 const struct dominators *analysis_dominators(struct analysis *analysis);
+/* The same, perhaps without their forest. That is much quicker, and will do for retained sizes. */
+const struct dominators *analysis_dominators_alone(struct analysis *analysis);
 
 /* Gives back the memory that only the stages up to naming need. */
 void analysis_trim(struct analysis *analysis);

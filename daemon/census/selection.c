@@ -145,8 +145,9 @@ static const uint8_t *select_for(struct selection *selection, const struct group
 static void add_retained(struct selection *selection, struct census *census)
 {
 	struct keys *keys = selection->analysis->keys;
-	g_autofree uint64_t *retained = dominators_sum_groups(
-		analysis_dominators(selection->analysis), selection->key_of.data, keys_end(keys));
+	g_autofree uint64_t *retained =
+		dominators_sum_groups(analysis_dominators_alone(selection->analysis),
+				      selection->key_of.data, keys_end(keys));
 	census->has_retained = true;
 	FOR_EACH_IN (struct census_row, row, census->rows)
 		row->retained = retained[keys_intern(keys, row->key)];

@@ -7,6 +7,7 @@
 #include "holders/dominators.h"
 
 #include "holders/lengauer_tarjan.h"
+#include "holders/spanning.h"
 
 /* An object with all that it dominates. */
 struct subtree {
@@ -18,7 +19,8 @@ struct dominators_store {
 	struct pool *pool;
 	struct big_array immediate, preorder, counts, bytes_before;
 	/* Only while they are built. */
-	struct big_array shared, subtrees;
+	const object_id *order; /* of a spanning forest: each object after its parent */
+	struct big_array own_order, members, shared, subtrees;
 	bool has_shared;
 };
 
@@ -51,24 +53,33 @@ static void start_batch(void *context, unsigned worker G_GNUC_UNUSED, size_t bat
 	const struct dominators *dominators = context;
 	const struct forest *forest = dominators->forest;
 	object_id *immediate = dominators->store->immediate.data;
-	for (object_id id = batch * EDGES_BATCH; id < batch_end(forest->graph, batch); id++)
-		immediate[id] = forest_has(forest, id) ? forest_parent(forest, id) : NO_OBJECT;
+	for (object_id id = batch * EDGES_BATCH; id < batch_end(dominators->graph, batch); id++) {
+		bool is_known = forest && forest_has(forest, id);
+		immediate[id] = is_known ? forest_parent(forest, id) : NO_OBJECT;
+		if (is_known)
+			bits_set(dominators->store->members.data, id);
+	}
+}
+
+static inline bool is_member(const struct dominators *dominators, object_id id)
+{
+	return bits_test(dominators->store->members.data, id);
 }
 
 /* What is lost keeps nothing alive that a root reaches. */
 static inline bool is_cross_edge(const struct dominators *dominators, object_id from, object_id to)
 {
 	const object_id *parents = dominators->immediate;
-	const uint8_t *reached = dominators->forest->graph->reached;
+	const uint8_t *reached = dominators->graph->reached;
 	return parents[to] != from && parents[from] != to && to != from &&
 	       parents[to] != NO_OBJECT && (reached[from] || !reached[to]) &&
-	       forest_has(dominators->forest, from);
+	       is_member(dominators, from);
 }
 
 static void find_cross_edges(void *context, unsigned worker, size_t batch)
 {
 	const struct dominators *dominators = context;
-	const struct graph *graph = dominators->forest->graph;
+	const struct graph *graph = dominators->graph;
 	uint64_t *shared = dominators->store->shared.data;
 	object_id first = batch * EDGES_BATCH, end = batch_end(graph, batch);
 	const edge *last = edges_batch_end(&graph->edges, graph->heap, first);
@@ -98,20 +109,20 @@ static void find_cross_edges(void *context, unsigned worker, size_t batch)
 /* What is left is the ends of the cross edges, and all on the way to them. */
 static void solve_shared(struct dominators *dominators)
 {
-	const struct forest *forest = dominators->forest;
 	object_id *immediate = dominators->store->immediate.data;
 	uint64_t *shared = dominators->store->shared.data;
 	size_t count = 0;
-	for (size_t i = forest->count; i--;) {
-		__builtin_prefetch(&immediate[forest->order[i - MIN(i, 2 * PREFETCH_AHEAD)]]);
-		object_id id = forest->order[i];
+	for (size_t i = dominators->count; i--;) {
+		__builtin_prefetch(
+			&immediate[dominators->store->order[i - MIN(i, 2 * PREFETCH_AHEAD)]]);
+		object_id id = dominators->store->order[i];
 		if (!bits_test(shared, id))
 			continue;
 		count++;
 		if (immediate[id] != NO_OBJECT)
 			bits_set(shared, immediate[id]);
 	}
-	lengauer_tarjan_solve(forest->graph, dominators->store->pool, shared, count, immediate);
+	lengauer_tarjan_solve(dominators->graph, dominators->store->pool, shared, count, immediate);
 }
 
 PREFETCHER prefetch_on_the_way(const object_id *immediate, const struct subtree *subtrees,
@@ -129,9 +140,9 @@ PREFETCHER prefetch_on_the_way(const object_id *immediate, const struct subtree 
  */
 static void count_subtrees(const struct dominators *dominators, struct subtree *subtrees)
 {
-	const object_id *order = dominators->forest->order, *immediate = dominators->immediate;
+	const object_id *order = dominators->store->order, *immediate = dominators->immediate;
 	struct subtree all = {0};
-	for (size_t i = dominators->forest->count; i--;) {
+	for (size_t i = dominators->count; i--;) {
 		if (i >= 2 * PREFETCH_AHEAD)
 			prefetch_on_the_way(immediate, subtrees, order[i - PREFETCH_AHEAD],
 					    order[i - 2 * PREFETCH_AHEAD]);
@@ -145,8 +156,8 @@ static void count_subtrees(const struct dominators *dominators, struct subtree *
 
 static void place_subtrees(const struct dominators *dominators, struct subtree *subtrees)
 {
-	const object_id *order = dominators->forest->order, *immediate = dominators->immediate;
-	for (size_t i = 0, count = dominators->forest->count; i < count; i++) {
+	const object_id *order = dominators->store->order, *immediate = dominators->immediate;
+	for (size_t i = 0, count = dominators->count; i < count; i++) {
 		if (i + 2 * PREFETCH_AHEAD < count)
 			prefetch_on_the_way(immediate, subtrees, order[i + PREFETCH_AHEAD],
 					    order[i + 2 * PREFETCH_AHEAD]);
@@ -158,12 +169,11 @@ static void place_subtrees(const struct dominators *dominators, struct subtree *
 static void list_objects(void *context, unsigned worker G_GNUC_UNUSED, size_t batch)
 {
 	const struct dominators *dominators = context;
-	const struct forest *forest = dominators->forest;
 	const struct subtree *subtrees = dominators->store->subtrees.data;
 	object_id *preorder = dominators->store->preorder.data;
 	uint32_t *counts = dominators->store->counts.data;
-	for (object_id id = batch * EDGES_BATCH; id < batch_end(forest->graph, batch); id++) {
-		if (forest_has(forest, id)) {
+	for (object_id id = batch * EDGES_BATCH; id < batch_end(dominators->graph, batch); id++) {
+		if (is_member(dominators, id)) {
 			preorder[subtrees[id].place] = id;
 			counts[subtrees[id].place] = subtrees[id].below + 1;
 		}
@@ -173,28 +183,44 @@ static void list_objects(void *context, unsigned worker G_GNUC_UNUSED, size_t ba
 static void list_sizes(void *context, unsigned worker G_GNUC_UNUSED, size_t batch)
 {
 	const struct dominators *dominators = context;
-	const struct graph *graph = dominators->forest->graph;
+	const struct graph *graph = dominators->graph;
 	const struct subtree *subtrees = dominators->store->subtrees.data;
 	uint64_t *sizes = (uint64_t *)dominators->store->bytes_before.data + 1;
 	for (object_id id = batch * EDGES_BATCH; id < batch_end(graph, batch); id++)
-		if (forest_has(dominators->forest, id))
+		if (is_member(dominators, id))
 			sizes[subtrees[id].place] =
 				graph_counts(graph, id) ? heap_size(graph->heap, id) : 0;
+}
+
+/* Leaves each object's parent in `immediate`. */
+static void take_spanning_forest(struct dominators *dominators, const struct names *names,
+				 const struct keys *keys)
+{
+	struct dominators_store *store = dominators->store;
+	const struct graph *graph = dominators->graph;
+	size_t count = graph->heap->count;
+	struct spanning spanning = {0};
+	spanning.parents = big_array_scattered(&store->immediate, count * sizeof(object_id));
+	spanning.members = big_array_zeroed(&store->members, bits_size(count));
+	dominators->immediate = spanning.parents;
+	pool_run(store->pool, pool_tasks_for(count, EDGES_BATCH), start_batch, dominators);
+	if (!dominators->forest) {
+		spanning.order = big_array_reserve(&store->own_order, count * sizeof(object_id));
+		spanning_build(&spanning, store->pool, graph, names, keys);
+	}
+	store->order = dominators->forest ? dominators->forest->order : spanning.order;
+	dominators->count = dominators->forest ? dominators->forest->count : spanning.count;
+	/* The forest may have preferred a longer path with better names. */
+	for (size_t i = 0; i < graph->roots.count; i++)
+		spanning.parents[edge_target(graph->roots.at[i].to)] = NO_OBJECT;
 }
 
 static void find_immediate(struct dominators *dominators)
 {
 	struct dominators_store *store = dominators->store;
-	const struct graph *graph = dominators->forest->graph;
-	size_t count = graph->heap->count, batches = pool_tasks_for(count, EDGES_BATCH);
-	object_id *immediate = big_array_scattered(&store->immediate, count * sizeof(object_id));
-	dominators->immediate = immediate;
+	size_t count = dominators->graph->heap->count, batches = pool_tasks_for(count, EDGES_BATCH);
 	big_array_zeroed(&store->shared, bits_size(count));
 	store->has_shared = false;
-	pool_run(store->pool, batches, start_batch, dominators);
-	/* The forest may have preferred a longer path with better names. */
-	for (size_t i = 0; i < graph->roots.count; i++)
-		immediate[edge_target(graph->roots.at[i].to)] = NO_OBJECT;
 	pool_run(store->pool, batches, find_cross_edges, dominators);
 	if (store->has_shared)
 		solve_shared(dominators);
@@ -205,11 +231,12 @@ static void find_immediate(struct dominators *dominators)
 static void list_in_preorder(struct dominators *dominators)
 {
 	struct dominators_store *store = dominators->store;
-	size_t objects = dominators->forest->graph->heap->count, count = dominators->forest->count;
+	size_t objects = dominators->graph->heap->count, count = dominators->count;
 	size_t batches = pool_tasks_for(objects, EDGES_BATCH);
 	struct subtree *subtrees = big_array_zeroed(&store->subtrees, objects * sizeof(*subtrees));
 	count_subtrees(dominators, subtrees);
 	place_subtrees(dominators, subtrees);
+	big_array_release(&store->own_order);
 
 	dominators->preorder = big_array_scattered(&store->preorder, count * sizeof(object_id));
 	dominators->counts = big_array_scattered(&store->counts, count * sizeof(uint32_t));
@@ -219,15 +246,20 @@ static void list_in_preorder(struct dominators *dominators)
 	dominators->bytes_before = sums;
 	pool_run(store->pool, batches, list_sizes, dominators);
 	big_array_release(&store->subtrees);
+	big_array_release(&store->members);
 	sums[0] = 0;
 	for (size_t place = 0; place < count; place++)
 		sums[place + 1] += sums[place];
 }
 
-void dominators_build(struct dominators *dominators, const struct forest *forest)
+void dominators_build(struct dominators *dominators, const struct graph *graph,
+		      const struct names *names, const struct keys *keys,
+		      const struct forest *forest)
 {
 	pool_enter_phase(dominators->store->pool, "dominators");
+	dominators->graph = graph;
 	dominators->forest = forest;
+	take_spanning_forest(dominators, names, keys);
 	find_immediate(dominators);
 	list_in_preorder(dominators);
 	pool_enter_phase(dominators->store->pool, NULL);
@@ -241,7 +273,7 @@ uint64_t *dominators_sum_groups(const struct dominators *dominators, const uint3
 	uint32_t *counted_until = g_new0(uint32_t, group_count + 1);
 	counted_until[0] = UINT32_MAX;
 	const object_id *preorder = dominators->preorder;
-	for (size_t i = 0, count = dominators->forest->count; i < count; i++) {
+	for (size_t i = 0, count = dominators->count; i < count; i++) {
 		if (i + 2 * PREFETCH_AHEAD < count)
 			__builtin_prefetch(&group_of[preorder[i + 2 * PREFETCH_AHEAD]]);
 		uint32_t group = group_of[preorder[i]];

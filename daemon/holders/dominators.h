@@ -7,7 +7,9 @@
 #include "holders/forest.h"
 
 struct dominators {
-	const struct forest *forest;
+	const struct graph *graph;
+	const struct forest *forest; /* NULL until there is one */
+	size_t count;                /* of places: the objects that the forest has, or would have */
 	/* Per object of the forest. NO_OBJECT if only the roots together dominate it. */
 	const object_id *immediate;
 
@@ -34,7 +36,10 @@ static inline struct retained dominators_retained(const struct dominators *domin
 struct dominators *dominators_create(struct pool *pool);
 void dominators_destroy(struct dominators *dominators);
 
-void dominators_build(struct dominators *dominators, const struct forest *forest);
+/* `forest` may be NULL. If there is one, it saves a walk. */
+void dominators_build(struct dominators *dominators, const struct graph *graph,
+		      const struct names *names, const struct keys *keys,
+		      const struct forest *forest);
 
 /*
  * For each group below `group_count`, the bytes of its objects and of all that one of them

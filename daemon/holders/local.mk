@@ -15,3 +15,4 @@ daemon_libdaemon_a_SOURCES += daemon/holders/starts.c daemon/holders/starts.h
 daemon_libdaemon_a_SOURCES += daemon/holders/tally.c daemon/holders/tally.h
 daemon_libdaemon_a_SOURCES += daemon/holders/trust.c daemon/holders/trust.h
 daemon_libdaemon_a_SOURCES += daemon/holders/votes.c daemon/holders/votes.h
+daemon_libdaemon_a_SOURCES += daemon/holders/spanning.c daemon/holders/spanning.h

@@ -182,7 +182,11 @@ TEST(random_graphs_agree_with_removing_each_object_in_turn)
 		check_heads(&model, heads);
 		for (unsigned node = 0; node < model.count; node++)
 			dominated[node] = dominated_by(&model, heads, node);
+		/* They start from the best paths if those are there, and else from any. */
+		if (seed % 2)
+			analysis_dominators_alone(model.analysis);
 		check_objects(&model, dominated);
+		assert_int_equal(model.analysis->dominators->count, model.analysis->forest->count);
 		check_keys(&model, dominated);
 		check_outline(&model);
 	}
@@ -258,7 +262,7 @@ TEST(large_graphs_agree_with_removing_objects_on_all_workers)
 						       nodes[to]);
 			}
 		}
-		check_large(targets, analysis_dominators(toy_heap_analyse(toy, 3)), random);
+		check_large(targets, analysis_dominators_alone(toy_heap_analyse(toy, 3)), random);
 	}
 }
 
