@@ -40,10 +40,18 @@ struct pending {
 	struct counter sum;
 };
 
+/* What the votes say of all pointers that are alike. It holds for one sweep. */
+struct rating {
+	uint64_t likeness, kind;
+	uint8_t strength;
+	bool is_field;
+};
+
 struct votes_worker {
 	_Alignas(CACHE_LINE) const struct votes *votes;
 	bool has_losses;
 	struct pending pending[PENDING]; /* spares most votes a locked instruction */
+	struct rating ratings[PENDING];
 	struct pointers pointers;
 };
 
@@ -203,6 +211,22 @@ static unsigned strength_of(const struct votes *votes, const struct pointer *poi
 	return strength_by_trust(pointer->trust) + strength;
 }
 
+static inline const struct rating *rate(struct votes_worker *local, const struct pointer *pointer)
+{
+	const struct votes *votes = local->votes;
+	uint64_t likeness = mix(mix(field_kind(votes, pointer->from, pointer->field),
+				    target_of(votes, pointer->from, pointer->offset, pointer->to)),
+				pointer->trust << 3 | pointer->is_in_block << 2 |
+					has_own_field(pointer) << 1 | pointer_is_suspect(pointer));
+	struct rating *rating = &local->ratings[likeness >> 56];
+	if (G_UNLIKELY(rating->likeness != likeness)) {
+		rating->likeness = likeness;
+		rating->kind = kind_of(votes, pointer, &rating->is_field);
+		rating->strength = strength_of(votes, pointer, rating->kind);
+	}
+	return rating;
+}
+
 static bool has_many_votes(unsigned strength)
 {
 	return strength % STRENGTH_TRUST >= STRENGTH_MANY;
@@ -214,19 +238,25 @@ static inline bool is_contested(const struct votes *votes, object_id id)
 	return votes->sharers[id] > 1 || __atomic_load_n(&votes->best[id], __ATOMIC_RELAXED);
 }
 
+PREFETCHER prefetch_targets(const struct votes *votes, const struct pointer *pointers, size_t count)
+{
+	for (size_t i = 0; i < count; i++) {
+		__builtin_prefetch(&votes->names->of_object[edge_target(pointers[i].to)]);
+		__builtin_prefetch(&votes->best[edge_target(pointers[i].to)]);
+	}
+}
+
 static void note_best(void *context, const struct pointer *pointers, size_t count)
 {
 	const struct votes *votes = ((struct votes_worker *)context)->votes;
-	for (size_t i = 0; i < count; i++)
-		__builtin_prefetch(&votes->names->of_object[edge_target(pointers[i].to)]);
+	prefetch_targets(votes, pointers, count);
 	for (const struct pointer *pointer = pointers; pointer < pointers + count; pointer++) {
 		object_id id = edge_target(pointer->to);
 		if (pointer->is_exact || !is_contested(votes, id))
 			continue;
-		bool is_field;
-		uint8_t *best = (uint8_t *)&votes->best[id];
-		uint8_t strength = strength_of(votes, pointer, kind_of(votes, pointer, &is_field));
-		if (is_field && has_many_votes(strength))
+		const struct rating *rating = rate(context, pointer);
+		uint8_t *best = (uint8_t *)&votes->best[id], strength = rating->strength;
+		if (rating->is_field && has_many_votes(strength))
 			__atomic_store_n((bool *)votes->store->is_linked.data + id, true,
 					 __ATOMIC_RELAXED);
 		uint8_t old = __atomic_load_n(best, __ATOMIC_RELAXED);
@@ -241,16 +271,16 @@ static void note_losses(void *context, const struct pointer *pointers, size_t co
 {
 	struct votes_worker *local = context;
 	const struct votes *votes = local->votes;
+	prefetch_targets(votes, pointers, count);
 	for (const struct pointer *pointer = pointers; pointer < pointers + count; pointer++) {
 		unsigned best = votes->best[edge_target(pointer->to)];
 		if (pointer->is_exact || !has_many_votes(best))
 			continue;
-		bool is_field;
-		uint64_t kind = kind_of(votes, pointer, &is_field);
-		if (best < strength_of(votes, pointer, kind) + STRENGTH_MARGIN)
+		const struct rating *rating = rate(local, pointer);
+		if (best < (unsigned)rating->strength + STRENGTH_MARGIN)
 			continue;
 		for (unsigned shift = 0; shift <= 32; shift += 32)
-			__atomic_fetch_add(&counter_at(votes, kind >> shift)->losses, 1,
+			__atomic_fetch_add(&counter_at(votes, rating->kind >> shift)->losses, 1,
 					   __ATOMIC_RELAXED);
 		local->has_losses = true;
 	}
@@ -334,6 +364,7 @@ static void sweep(struct votes *votes, pool_task *task,
 	for (struct votes_worker *local = store->per_worker; local < end; local++) {
 		local->votes = votes;
 		local->has_losses = false;
+		memset(local->ratings, 0, sizeof(local->ratings));
 		pointers_start(&local->pointers, votes->graph, votes->names, deliver, local);
 	}
 	pool_run(store->pool, pool_tasks_for(votes->graph->heap->count, EDGES_BATCH), task, votes);

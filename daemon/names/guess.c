@@ -109,7 +109,13 @@ static void guess_object(void *context, struct typing_worker *local, object_id i
 	const struct shape *const *candidates = candidates_for(local, id);
 	if (!candidates)
 		return;
-	struct node node = node_of(local->typing->graph, id);
+	const struct graph *graph = local->typing->graph;
+	/* The sizes of the later objects' targets, which are all over the heap. */
+	struct edge_list list = edges_of(&graph->edges, id);
+	size_t left = edges_batch_end(&graph->edges, graph->heap, id) - list.at;
+	for (size_t i = PREFETCH_AHEAD; i < MIN(PREFETCH_AHEAD + list.count, left); i++)
+		__builtin_prefetch(&graph->heap->objects.packed[edge_target(list.at[i])]);
+	struct node node = node_of(graph, id);
 	struct range sizes = heap_requests(node.heap, id).usual;
 	struct poll poll = {.node = &node};
 	for (guint i = 0; i < seen->len && !poll.is_ambiguous; i++) {
