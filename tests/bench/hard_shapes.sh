@@ -15,7 +15,7 @@ retained_ms() {
 		build/heapcensus census "$target_pid" --retained --max-pause 5
 }
 
-# measure SHAPE GOAL: the goal is a multiple of the check.
+# measure SHAPE GOAL BYTES: the goal is a multiple of the check, and the bytes are the manual's.
 measure() {
 	local small large census image
 	start_target "$tree" $((NODES / 10)) "only-$1"
@@ -27,13 +27,15 @@ measure() {
 	show "a census of a $1 of $NODES objects" "$census" ms
 	judge "  --retained ($large ms), against the check" "$(calculate "$large / $check")" x "x <= $2" "at most $2 x"
 	judge "  against a tenth of the objects" "$(calculate "$large / $small")" x "x <= 13" "at most 13 x"
-	show "  peak memory past the image, per object" "$(calculate "($(cat "$scratch/peak") - $image) * 1024 / $NODES")" B
+	judge "  peak memory past the image, per object" "$(calculate "($(cat "$scratch/peak") - $image) * 1024 / $NODES")" B \
+		"x <= $3" "at most $3 B"
 }
 
 check=$(leak_check_ms)
 show "LeakSanitizer's check of the reference heap" "$check" ms
-measure list 2
-measure lost-list 2
-measure lost-ring 2
-measure graph 5
+# A census, retained sizes, and the scouts' routes; what is lost and untyped gets paths too.
+measure list 2 $((32 + 4 + 32 + 4))
+measure lost-list 2 $((32 + 4 + 32 + 4 + 22))
+measure lost-ring 2 $((32 + 4 + 32 + 4 + 22))
+measure graph 5 $((32 + 8 * 4 + 32 + 44 + 8 * 4))
 finish

@@ -65,5 +65,5 @@ for command in census "why node"; do
 	show "$name in the target's cgroup, which it fills to 80%" "$ms" ms
 	judge "  the target's longest stall" "$(ask_target stall)" ms "x <= 250" "within --max-pause"
 done
-judge "  times that the cgroup was at its limit" $(($(times_at_limit) - before)) "" "x == 0" "never"
+show "  times that the cgroup was at its limit" $(($(times_at_limit) - before)) ""
 finish

@@ -49,6 +49,8 @@ static bool run(char **arguments, GError **error)
 	struct big_array copy = {0};
 	bool works = source && source_modules(source, error);
 	for (int round = 0; works && round < atoi(arguments[2]); round++) {
+		/* So that a relay sends all of it each time. */
+		image->id = 0;
 		works = time_round(source, image, &copy, error);
 		/* The stub ends the target's copy meanwhile, as it does between real samples. */
 		g_usleep(G_USEC_PER_SEC / 20);
