@@ -19,6 +19,13 @@ static void need_pools(void)
 		testing_skip("a free-threaded build has no allocator but mimalloc");
 }
 
+static struct process *start_on_debians(const char *script, const char *argument)
+{
+	if (g_getenv("HEAPCENSUS_PYTHON"))
+		testing_skip("it needs Debian's interpreter, and ./dev check runs it on that");
+	return python_start(DEBIAN_PYTHON, script, argument, NULL);
+}
+
 static void assert_known_counts(const struct table *census)
 {
 	assert_int_equal(table_value(census, "__main__.Order", "count"), 20000);
@@ -90,6 +97,8 @@ static uint64_t statistic(const char *text, const char *name)
 	for (const char *at = strchr(strstr(text, name), '='); *at != '\n'; at++)
 		if (g_ascii_isdigit(*at))
 			number = 10 * number + g_ascii_digit_value(*at);
+	if (!number)
+		testing_fail("the statistics have no number for \"%s\"", name);
 	return number;
 }
 
@@ -101,11 +110,11 @@ static void assert_pools_match_statistics(struct process *target)
 	};
 	process_await_error(target, "# bytes lost to arena alignment");
 	uint64_t arenas = statistic(target->err->str, "# arenas allocated current");
-	uint64_t arena_size = statistic(target->err->str, "bytes/arena") / arenas;
+	uint64_t arenas_size = statistic(target->err->str, "bytes/arena");
 	const struct heap *heap = ledger_analyse(target)->heap;
 	/*
-	 * The arenas are anonymous memory, as is less than an arena's worth of other claimed memory.
-	 * A small chunk of malloc's is never a whole step.
+	 * The arenas are anonymous memory, as is less than an arena's worth of other claimed
+	 * memory. A small chunk of malloc's is never a whole step.
 	 */
 	uint64_t block_bytes = 0, arena_bytes = 0;
 	for (guint i = 0; i < heap->image->mappings->len; i++)
@@ -121,7 +130,7 @@ static void assert_pools_match_statistics(struct process *target)
 		arena_bytes -= size > LARGEST_BLOCK ? size : 0;
 	}
 	assert_int_equal(block_bytes, statistic(target->err->str, "# bytes in allocated blocks"));
-	assert_int_equal(arena_bytes / arena_size, arenas);
+	assert_in_range(arena_bytes, arenas_size, arenas_size + arenas_size / arenas - 1);
 }
 
 TEST(pools_add_up_to_the_interpreters_own_statistics)
@@ -175,7 +184,7 @@ TEST(objects_of_subinterpreters_are_counted_and_have_paths)
 
 static void assert_version_is_refused(const char *version, const char *words)
 {
-	const struct process *target = python_start(DEBIAN_PYTHON, "odd_pythons.py", version, NULL);
+	const struct process *target = start_on_debians("odd_pythons.py", version);
 	const struct process *census =
 		heapcensus("census", target->pid_text, PATIENTLY, "--format", "csv");
 	assert_contains(census->err->str, words);
@@ -214,7 +223,7 @@ static void serve(struct process *application, const char *requests)
 
 TEST(web_application_is_named_and_its_cache_is_the_top_suspect)
 {
-	struct process *application = python_start(DEBIAN_PYTHON, "web_app.py", NULL, NULL);
+	struct process *application = start_on_debians("web_app.py", NULL);
 	serve(application, "20");
 	struct process *daemon = process_start_heapcensus(ARGS(
 		"attach", application->pid_text, PATIENTLY, "-i", "200ms", "-o", run_folder()));

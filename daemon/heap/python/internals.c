@@ -2,6 +2,7 @@
  * Recognises what the interpreter allocates for itself and no object owns. Naming it keeps it out
  * of the untyped memory, and the stale words in it from holding objects.
  */
+#include "heap/mimalloc/mimalloc.h"
 #include "heap/python/internal.h"
 
 /* False unless the allocation has no role yet, and is large enough. */
@@ -103,6 +104,15 @@ static void mark_hash_table(struct python *python, object_id id)
 	}
 }
 
+/* A subinterpreter has a struct _obmalloc_state even if it uses no pools. Its lists are empty. */
+static void mark_unused_pools(struct python *python, object_id id)
+{
+	target_addr first_list[2], self = python_block(python, id).start - sizeof(first_list);
+	if (read_start(python, id, first_list, sizeof(first_list)) && first_list[0] == self &&
+	    first_list[1] == self)
+		python->roles[id] = ROLE_ALLOCATOR;
+}
+
 void internals_mark(struct python *python)
 {
 	const struct heap *heap = python->reading->heap;
@@ -118,4 +128,11 @@ void internals_mark_from(struct python *python, object_id id)
 {
 	mark_freed_keys(python, id);
 	mark_hash_table(python, id);
+	mark_unused_pools(python, id);
+	/* Without the GIL it also has tables of reference counts, which come from PyMem_Malloc().
+	 */
+	target_addr address = heap_address(python->reading->heap, id);
+	if (python->layout.is_free_threaded &&
+	    mimalloc_page_tag(python->reading->heap, address, NULL) == 0)
+		mark_table_part(python, address);
 }
