@@ -172,7 +172,7 @@ static void destroy(void *state)
  * read so that a thread half way through an allocation does no harm.
  */
 const struct heap_reader python_reader = {
-	.name = "Python",
+	.name = "CPython",
 	.read = read_heap,
 	.adopt = adopt,
 	.roots = list_roots,
