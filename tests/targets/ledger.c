@@ -55,6 +55,7 @@ OPTIONAL bool mi_heap_visit_blocks(void *heap, bool with_blocks, mi_visitor *vis
 OPTIONAL void *mi_heap_get_default(void); /* up to 3.1 */
 OPTIONAL void *mi_heap_main(void);
 OPTIONAL void mi_collect(bool force);
+OPTIONAL int mi_version(void);
 
 enum {
 	THREADS = 4,
@@ -97,7 +98,10 @@ static void refill(struct entry *entry, unsigned *seed)
 		entry->block = realloc(entry->block, size);
 	} else {
 		free(entry->block);
-		entry->block = kind ? calloc(1, size) : memalign(32 << rand_r(seed) % 10, size);
+		/* mimalloc 3.0.1 may corrupt its own heap as it frees an over-aligned block. */
+		bool may_align = !mi_version || mi_version() != 301;
+		entry->block = kind || !may_align ? calloc(1, size)
+						  : memalign(32 << rand_r(seed) % 10, size);
 	}
 	if (!entry->block)
 		abort();

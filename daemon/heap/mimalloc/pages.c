@@ -81,7 +81,9 @@ static bool mark_free(struct slab *slab, target_addr address)
 static void mark_free_blocks(const struct walk *walk, const struct page *page, struct slab *slab)
 {
 	const struct mimalloc *mimalloc = walk->mimalloc;
-	slab_prefetch(mimalloc->image, slab, page->capacity - page->used);
+	/* Nothing counts the blocks that other threads have freed, and there may be many. */
+	slab_prefetch(mimalloc->image, slab,
+		      page->capacity - (page->lists[THREAD_FREE_LIST] ? 0 : page->used));
 	uint32_t count = 0;
 	target_addr last = page->start, broken = 0;
 	for (int list = 0; !broken && list < LIST_COUNT; list++) {
