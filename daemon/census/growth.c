@@ -353,9 +353,10 @@ GArray *growth_find_trends(const struct growth *growth)
 int64_t growth_recent_rise(const struct growth *growth, const char *key)
 {
 	const struct series *series = g_hash_table_lookup(growth->by_key, key);
-	unsigned end = growth->period_count, third = MAX(end / 3, 1);
+	unsigned end = growth->period_count, quarter = MAX(end / 4, 1);
 	if (!series || end < 2)
 		return 0;
-	return (int64_t)(series->periods[find_lowest(series, end - third, end)].floor -
-			 series->periods[find_lowest(series, end - 2 * third, end - third)].floor);
+	return (int64_t)(series->periods[find_lowest(series, end - quarter, end)].floor -
+			 series->periods[find_lowest(series, end - 2 * quarter, end - quarter)]
+				 .floor);
 }

@@ -34,5 +34,5 @@ void growth_add(struct growth *growth, const struct census *census, uint64_t ela
  */
 GArray *growth_find_trends(const struct growth *growth);
 
-/* By how much a key's floor in the last third of the run is above that in the third before. */
+/* By how much a key's floor in the last quarter of the run is above that in the quarter before. */
 int64_t growth_recent_rise(const struct growth *growth, const char *key);

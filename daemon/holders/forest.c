@@ -102,9 +102,9 @@ static inline unsigned round_of(enum trust trust, enum root_class class, enum st
 	// clang-format off
 	static const uint8_t rounds[][CLASS_STALE + 1][STANDING_OUTVOTED + 1] = {
 		/*                       declared      global        passing       system        stale */
-		[TRUST_TYPED]        = {{0, 1, 6},    {2, 3, 6},    {4, 5, 7},    {10, 15, 15}, {22, 23, 23}},
-		[TRUST_CONSERVATIVE] = {{8, 9, 13},   {8, 9, 13},   {11, 12, 14}, {10, 15, 15}, {22, 23, 23}},
-		[TRUST_UNLIKELY]     = {{16, 17, 20}, {16, 17, 20}, {18, 19, 21}, {24, 25, 25}, {26, 27, 27}},
+		[TRUST_TYPED]        = {{0, 1, 6},    {2, 3, 6},    {4, 5, 7},    {12, 17, 17}, {24, 25, 25}},
+		[TRUST_CONSERVATIVE] = {{8, 9, 15},   {10, 11, 15}, {13, 14, 16}, {12, 17, 17}, {24, 25, 25}},
+		[TRUST_UNLIKELY]     = {{18, 19, 22}, {18, 19, 22}, {20, 21, 23}, {26, 27, 27}, {28, 29, 29}},
 	};
 	// clang-format on
 	return rounds[trust][class][standing];
@@ -142,6 +142,38 @@ static inline bool place_bid(const struct forest *forest, object_id child, union
 	return !old.value;
 }
 
+/* Whether the object hangs by a pointer like many others. */
+static bool is_one_of_many(const struct forest *forest, object_id id)
+{
+	union forest_link link = load_link(forest, id);
+	if (!link.parent)
+		return g_str_has_suffix(root_names_at(forest->roots, link.place - 1)->text, "[]");
+	const struct heap *heap = forest->graph->heap;
+	object_id parent = link.parent - 1;
+	uint32_t offset = link.place - 1;
+	if (link.trust == TRUST_TYPED || link.is_suspect || offset >= OFFSET_FAR)
+		return true;
+	struct pointer pointer = {
+		parent, id,         offset,
+		offset, link.trust, .is_in_block = trust_is_block(forest->names, heap, parent)};
+	return votes_judge(forest->votes, &pointer).has_many_votes;
+}
+
+struct judgement forest_judge(const struct forest *forest, const struct pointer *pointer)
+{
+	struct judgement judgement = {.standing = STANDING_PLAIN};
+	if (votes_are_split(forest->votes, edge_target(pointer->to)))
+		judgement = votes_judge(forest->votes, pointer);
+	if (G_LIKELY(!judgement.is_stray && !votes_find_dead(forest->votes, pointer)))
+		return judgement;
+	/* What is known of the many objects of its size says nothing of a struct that stands alone.
+	 */
+	if (!pointer->is_in_block && !is_one_of_many(forest, pointer->from))
+		return votes_judge_root(forest->votes, pointer->to, pointer->trust,
+					pointer_is_suspect(pointer));
+	return (struct judgement){STANDING_OUTVOTED, judgement.strength, .is_stray = true};
+}
+
 static void bid_for_children(void *context, const struct pointer *pointers, size_t count)
 {
 	struct forest_worker *local = context;
@@ -157,16 +189,14 @@ static void bid_for_children(void *context, const struct pointer *pointers, size
 		object_id child = edge_target(pointer->to);
 		if (load_link(forest, child).is_settled || !votes_cover(forest->votes, child))
 			continue;
-		struct judgement judgement = {STANDING_PLAIN, 0, false};
-		if (votes_are_split(forest->votes, child))
-			judgement = votes_judge(forest->votes, pointer);
+		struct judgement judgement = forest_judge(forest, pointer);
 		enum root_class class = forest_root(forest, pointer->from)->class;
 		/* The blocks of the system's libraries are buffers, which they do not clear. */
 		enum trust trust = class == CLASS_SYSTEM && pointer->is_in_block ? TRUST_UNLIKELY
 										 : pointer->trust;
 		union forest_link link = {.place = pointer->offset + 1,
 					  pointer->from + 1,
-					  pointer_is_suspect(pointer),
+					  judgement.is_stray || pointer_is_suspect(pointer),
 					  judgement.standing,
 					  trust};
 		unsigned round = round_of(MAX(trust, forest->descents[pointer->from].trust), class,
@@ -206,8 +236,9 @@ static inline void settle(struct forest_worker *local, object_id id)
 	    (link.is_suspect && link.standing == STANDING_OUTVOTED) ||
 	    (!link.parent && root_names_at(forest->roots, descent.root)->class == CLASS_STALE))
 		descent.doubt |= DOUBT_HERE;
-	descent.is_sideways |=
-		link.trust != TRUST_TYPED && link.standing + link.is_suspect >= STANDING_OUTVOTED;
+	descent.is_sideways |= link.trust != TRUST_TYPED &&
+			       (link.standing + link.is_suspect >= STANDING_OUTVOTED ||
+				(link.is_suspect && votes_is_linked(forest->votes, id)));
 	forest->descents[id] = descent;
 	link.is_settled = true;
 	__atomic_store_n((uint64_t *)&forest->links[id].value, link.value, __ATOMIC_RELAXED);
@@ -308,11 +339,8 @@ static void bid_from_root(struct forest *forest, uint32_t index, edge to,
 {
 	index = MIN(index, MAX_ROOT_NAMES);
 	const struct root_name *root = root_names_at(forest->roots, index);
-	union forest_link link = {.place = index + 1,
-				  0,
-				  root->trust != TRUST_TYPED && to & OBJECT_INTERIOR,
-				  judgement.standing,
-				  root->trust};
+	union forest_link link = {
+		.place = index + 1, 0, root_is_suspect(root, to), judgement.standing, root->trust};
 	unsigned round = round_of(root->trust, root->class, judgement.standing);
 	struct bid bid = {link, turn_of(round, link, judgement, index), edge_target(to)};
 	g_array_append_val(forest->store->per_worker->waiting, bid);
@@ -350,8 +378,9 @@ void forest_build(struct forest *forest, const struct graph *graph, const struct
 		const struct root_name *root = root_names_at(forest->roots, index);
 		bid_from_root(forest, index, to,
 			      root->class == CLASS_DECLARED
-				      ? (struct judgement){STANDING_PLAIN, 0, false}
-				      : votes_judge_root(forest->votes, to, root->trust));
+				      ? (struct judgement){.standing = STANDING_PLAIN}
+				      : votes_judge_root(forest->votes, to, root->trust,
+							 root_is_suspect(root, to)));
 	}
 	walk(forest);
 }
@@ -374,7 +403,7 @@ void forest_add_lost(struct forest *forest)
 					       (struct root_name){text->str, .kind = ROOT_LOST});
 		}
 		bid_from_root(forest, *name - 1, head->id,
-			      (struct judgement){STANDING_PLAIN, 0, false});
+			      (struct judgement){.standing = STANDING_PLAIN});
 	}
 	walk(forest);
 	forest->has_lost = true;
@@ -424,4 +453,9 @@ void forest_append_field(const struct forest *forest, object_id id, GString *tex
 		trust_append_field(
 			forest->names, heap, parent,
 			offset == OFFSET_IMPLIED ? 0 : heap_address(heap, parent) + offset, text);
+}
+
+size_t forest_plain_length(const char *key)
+{
+	return strlen(key) - (g_str_has_suffix(key, FOREST_DOUBTFUL) ? strlen(FOREST_DOUBTFUL) : 0);
 }

@@ -109,8 +109,14 @@ static inline bool forest_is_doubtful(const struct forest *forest, object_id id)
 	return forest->descents[id].doubt & (DOUBT_HERE | DOUBT_ABOVE);
 }
 
+/* For a pointer from an object of the forest, and for any worker. */
+struct judgement forest_judge(const struct forest *forest, const struct pointer *pointer);
+
 /* Appends the words for the parent's field: ".next", "[]" or "+24". For any worker. */
 void forest_append_field(const struct forest *forest, object_id id, GString *text);
 
 /* What ends a key or a path that is in doubt. */
 #define FOREST_DOUBTFUL " (doubtful)"
+
+/* The length of a key without that. */
+size_t forest_plain_length(const char *key);

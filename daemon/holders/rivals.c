@@ -104,12 +104,14 @@ static void consider_pointers(void *context, const struct pointer *pointers, siz
 	for (const struct pointer *pointer = pointers; pointer < pointers + count; pointer++) {
 		if (!may_have_rival(local->search, pointer->from, edge_target(pointer->to)))
 			continue;
-		struct judgement judgement = votes_judge(forest->votes, pointer);
-		union forest_link rival = {.parent = pointer->from + 1,
-					   .is_suspect = pointer_is_suspect(pointer) &&
-							 !judgement.has_many_votes,
-					   judgement.standing,
-					   pointer->trust};
+		struct judgement judgement = forest_judge(forest, pointer);
+		union forest_link rival = {
+			.parent = pointer->from + 1,
+			.is_suspect = (judgement.is_stray || pointer_is_suspect(pointer)) &&
+				      !judgement.has_many_votes &&
+				      !(judgement.is_common && !(pointer->to & OBJECT_INTERIOR)),
+			judgement.standing,
+			pointer->trust};
 		struct descent other = descent_of(forest, pointer->from);
 		other.trust = MAX((unsigned)other.trust, (unsigned)pointer->trust);
 		/* A table's spare room may have old pointers that are just like those in use. */
@@ -146,11 +148,14 @@ static void consider_roots(const struct search *search)
 		edge to = roots->at[i].to;
 		if (!forest_has(forest, edge_target(to)))
 			continue;
-		enum trust trust = root_names_at(forest->roots, forest->roots->of_root[i])->trust;
-		union forest_link rival = {.is_suspect =
-						   trust != TRUST_TYPED && to & OBJECT_INTERIOR,
-					   votes_judge_root(forest->votes, to, trust).standing,
-					   trust};
+		const struct root_name *name =
+			root_names_at(forest->roots, forest->roots->of_root[i]);
+		enum trust trust = name->trust;
+		union forest_link rival = {
+			.is_suspect = root_is_suspect(name, to),
+			votes_judge_root(forest->votes, to, trust, root_is_suspect(name, to))
+				.standing,
+			trust};
 		consider(search, 0, edge_target(to), rival,
 			 (struct descent){.root = forest->roots->of_root[i], .trust = trust});
 	}

@@ -53,3 +53,10 @@ static inline const struct root_name *root_names_at(const struct root_names *roo
 {
 	return &g_array_index(root_names->list, struct root_name, index);
 }
+
+/* As pointer_is_suspect(). A global often points into its object with good reason, as a string's
+ * does. */
+static inline bool root_is_suspect(const struct root_name *name, edge to)
+{
+	return name->trust != TRUST_TYPED && name->class != CLASS_GLOBAL && to & OBJECT_INTERIOR;
+}

@@ -23,9 +23,10 @@ enum {
 
 /* A strength is one of these, plus STRENGTH_TRUST for each step of trust above the worst. */
 enum {
-	STRENGTH_POOR = 1,
-	STRENGTH_LONE = 3,
-	STRENGTH_MANY = 5, /* and two more for each doubling of the votes */
+	STRENGTH_STRAY = 1, /* its kind mostly leads into the middle of others' structures */
+	STRENGTH_POOR = 2,
+	STRENGTH_LONE = 4,
+	STRENGTH_MANY = 6, /* and two more for each doubling of the votes */
 	STRENGTH_MARGIN = 2,
 	STRENGTH_TRUST = 64,
 };
@@ -40,11 +41,16 @@ struct pending {
 	struct counter sum;
 };
 
+struct kind {
+	uint64_t field, hash;
+	bool is_in_table;
+};
+
 /* What the votes say of all pointers that are alike. It holds for one sweep. */
 struct rating {
-	uint64_t likeness, kind;
+	uint64_t likeness;
+	struct kind kind;
 	uint8_t strength;
-	bool is_field;
 };
 
 struct votes_worker {
@@ -59,7 +65,7 @@ struct votes_store {
 	struct pool *pool;
 	struct votes_worker *per_worker;
 	struct big_array sharers, best, counters;
-	struct big_array is_linked; /* per object: a field with many votes leads to it */
+	struct big_array best_link; /* as `best`, of the fields of its like that have many votes */
 	size_t counter_mask;
 	bool has_losses;
 };
@@ -78,7 +84,7 @@ void votes_destroy(struct votes *votes)
 	struct votes_store *store = votes->store;
 	big_array_release(&store->sharers);
 	big_array_release(&store->best);
-	big_array_release(&store->is_linked);
+	big_array_release(&store->best_link);
 	big_array_release(&store->counters);
 	g_aligned_free(store->per_worker);
 	g_free(store);
@@ -149,6 +155,13 @@ static inline void vote(struct votes_worker *local, uint64_t kind, unsigned shar
 	pending->sum.pointers++;
 }
 
+static inline void vote_for_both(struct votes_worker *local, uint64_t field, uint64_t target,
+				 unsigned share)
+{
+	vote(local, field, share);
+	vote(local, mix(field, target), share);
+}
+
 static void cast_votes(void *context, const struct pointer *pointers, size_t count)
 {
 	struct votes_worker *local = context;
@@ -163,13 +176,11 @@ static void cast_votes(void *context, const struct pointer *pointers, size_t cou
 		unsigned share = ONE_VOTE / MAX(votes->sharers[edge_target(pointer->to)], 1);
 		uint64_t target = target_of(votes, pointer->from, pointer->offset, pointer->to);
 		if (pointer->is_in_block)
-			vote(local, mix(field_kind(votes, pointer->from, ANY_FIELD), target),
-			     share);
-		if (has_own_field(pointer)) {
-			uint64_t field = field_kind(votes, pointer->from, pointer->field);
-			vote(local, field, share);
-			vote(local, mix(field, target), share);
-		}
+			vote_for_both(local, field_kind(votes, pointer->from, ANY_FIELD), target,
+				      share);
+		if (has_own_field(pointer))
+			vote_for_both(local, field_kind(votes, pointer->from, pointer->field),
+				      target, share);
 	}
 }
 
@@ -179,27 +190,38 @@ static unsigned strength_by_trust(enum trust trust)
 }
 
 /* A block's word counts as a field if that explains a good part of such pointers. */
-static uint64_t kind_of(const struct votes *votes, const struct pointer *pointer, bool *is_field)
+static struct kind kind_of(const struct votes *votes, const struct pointer *pointer)
 {
 	uint64_t target = target_of(votes, pointer->from, pointer->offset, pointer->to);
-	uint64_t own = mix(field_kind(votes, pointer->from, pointer->field), target);
-	uint64_t any = mix(field_kind(votes, pointer->from, ANY_FIELD), target);
-	*is_field =
-		!pointer->is_in_block ||
-		(has_own_field(pointer) &&
-		 look_up(votes, own).votes >= MAX(MANY_VOTES, look_up(votes, any).votes / SHARED));
-	return *is_field ? own : any;
+	uint64_t own = field_kind(votes, pointer->from, pointer->field),
+		 any = field_kind(votes, pointer->from, ANY_FIELD);
+	bool is_field = !pointer->is_in_block ||
+			(has_own_field(pointer) &&
+			 look_up(votes, mix(own, target)).votes >=
+				 MAX(MANY_VOTES, look_up(votes, mix(any, target)).votes / SHARED));
+	return (struct kind){is_field ? own : any, mix(is_field ? own : any, target), !is_field};
 }
 
-static unsigned strength_of(const struct votes *votes, const struct pointer *pointer, uint64_t hash)
+/* Its field leads to all sorts of places, and often into the middle of others' structures. */
+static bool is_dead_word(struct counter field, struct counter kind)
 {
-	struct counter kind = look_up(votes, hash);
+	return field.losses >= MAX(SHARED, field.pointers / 5) &&
+	       kind.pointers < field.pointers / 2;
+}
+
+static unsigned strength_of(const struct votes *votes, const struct pointer *pointer,
+			    struct kind which)
+{
+	struct counter kind = look_up(votes, which.hash), field = look_up(votes, which.field);
+	/* A true field mostly leads to one kind of place, and a word that is left over to any. */
+	uint64_t weight = (unsigned __int128)kind.votes * kind.pointers / MAX(field.pointers, 1);
 	unsigned strength = STRENGTH_LONE;
-	if (votes->store->has_losses && kind.pointers >= SHARED &&
-	    kind.losses >= kind.pointers - kind.pointers / 4) {
-		strength = STRENGTH_POOR;
-	} else if (kind.votes >= MANY_VOTES) {
-		uint64_t halves = 2 * kind.votes / MANY_VOTES;
+	if (votes->store->has_losses &&
+	    ((kind.pointers >= SHARED && kind.losses > kind.pointers / 2) ||
+	     (!which.is_in_table && is_dead_word(field, kind)))) {
+		strength = STRENGTH_STRAY;
+	} else if (weight >= MANY_VOTES) {
+		uint64_t halves = 2 * weight / MANY_VOTES;
 		unsigned doublings = g_bit_storage(halves) - 2;
 		strength = MIN(STRENGTH_MANY + 2 * doublings + (halves >> doublings & 1),
 			       STRENGTH_TRUST - 1);
@@ -214,17 +236,26 @@ static unsigned strength_of(const struct votes *votes, const struct pointer *poi
 static inline const struct rating *rate(struct votes_worker *local, const struct pointer *pointer)
 {
 	const struct votes *votes = local->votes;
-	uint64_t likeness = mix(mix(field_kind(votes, pointer->from, pointer->field),
-				    target_of(votes, pointer->from, pointer->offset, pointer->to)),
-				pointer->trust << 3 | pointer->is_in_block << 2 |
-					has_own_field(pointer) << 1 | pointer_is_suspect(pointer));
+	uint64_t likeness =
+		mix(mix(field_kind(votes, pointer->from,
+				   has_own_field(pointer) ? pointer->field : (uint32_t)ANY_FIELD),
+			target_of(votes, pointer->from, pointer->offset, pointer->to)),
+		    pointer->trust << 2 | pointer->is_in_block << 1 | pointer_is_suspect(pointer));
 	struct rating *rating = &local->ratings[likeness >> 56];
 	if (G_UNLIKELY(rating->likeness != likeness)) {
 		rating->likeness = likeness;
-		rating->kind = kind_of(votes, pointer, &rating->is_field);
+		rating->kind = kind_of(votes, pointer);
 		rating->strength = strength_of(votes, pointer, rating->kind);
 	}
 	return rating;
+}
+
+PREFETCHER prefetch_targets(const struct votes *votes, const struct pointer *pointers, size_t count)
+{
+	for (size_t i = 0; i < count; i++) {
+		__builtin_prefetch(&votes->names->of_object[edge_target(pointers[i].to)]);
+		__builtin_prefetch(&votes->best[edge_target(pointers[i].to)]);
+	}
 }
 
 static bool has_many_votes(unsigned strength)
@@ -238,12 +269,18 @@ static inline bool is_contested(const struct votes *votes, object_id id)
 	return votes->sharers[id] > 1 || __atomic_load_n(&votes->best[id], __ATOMIC_RELAXED);
 }
 
-PREFETCHER prefetch_targets(const struct votes *votes, const struct pointer *pointers, size_t count)
+static inline void raise_to(uint8_t *place, uint8_t strength)
 {
-	for (size_t i = 0; i < count; i++) {
-		__builtin_prefetch(&votes->names->of_object[edge_target(pointers[i].to)]);
-		__builtin_prefetch(&votes->best[edge_target(pointers[i].to)]);
-	}
+	uint8_t old = __atomic_load_n(place, __ATOMIC_RELAXED);
+	while (old < strength && !__atomic_compare_exchange_n(place, &old, strength, true,
+							      __ATOMIC_RELAXED, __ATOMIC_RELAXED))
+		;
+}
+
+bool votes_is_linked(const struct votes *votes, object_id id)
+{
+	unsigned link = ((const uint8_t *)votes->store->best_link.data)[id];
+	return link && link + 3 * STRENGTH_MARGIN > votes->best[id];
 }
 
 static void note_best(void *context, const struct pointer *pointers, size_t count)
@@ -255,16 +292,76 @@ static void note_best(void *context, const struct pointer *pointers, size_t coun
 		if (pointer->is_exact || !is_contested(votes, id))
 			continue;
 		const struct rating *rating = rate(context, pointer);
-		uint8_t *best = (uint8_t *)&votes->best[id], strength = rating->strength;
-		if (rating->is_field && has_many_votes(strength))
-			__atomic_store_n((bool *)votes->store->is_linked.data + id, true,
-					 __ATOMIC_RELAXED);
-		uint8_t old = __atomic_load_n(best, __ATOMIC_RELAXED);
-		while (old < strength &&
-		       !__atomic_compare_exchange_n(best, &old, strength, true, __ATOMIC_RELAXED,
-						    __ATOMIC_RELAXED))
-			;
+		uint8_t strength = rating->strength;
+		raise_to((uint8_t *)&votes->best[id], strength);
+		if (!rating->kind.is_in_table && has_many_votes(strength) &&
+		    names_of(votes->names, id)->hash == names_of(votes->names, pointer->from)->hash)
+			raise_to((uint8_t *)votes->store->best_link.data + id, strength);
 	}
+}
+
+/* The commonest kind that links that word of the object's like to another such, at its start or its
+ * link. */
+static uint64_t link_kind(const struct votes *votes, object_id id, uint32_t offset)
+{
+	uint64_t field = field_kind(votes, id, offset), name = names_of(votes->names, id)->hash;
+	uint64_t commonest = mix(field, name);
+	for (uint64_t inside = MAX(offset, 2 * TARGET_WORD) - TARGET_WORD; inside <= offset;
+	     inside += TARGET_WORD)
+		if (look_up(votes, mix(field, inside << 32 | name)).pointers >
+		    look_up(votes, commonest).pointers)
+			commonest = mix(field, inside << 32 | name);
+	return commonest;
+}
+
+static bool has_link(const struct votes *votes, object_id id, uint32_t offset)
+{
+	const struct heap *heap = votes->graph->heap;
+	edge to = object_index_find(&heap->index,
+				    load_u64(heap_bytes(heap, id) + offset) % TARGET_ADDRESS_END);
+	return edge_target(to) != NO_OBJECT && edge_target(to) != id &&
+	       look_up(votes, mix(field_kind(votes, id, offset), target_of(votes, id, offset, to)))
+			       .votes >= MANY_VOTES;
+}
+
+/*
+ * Whether a structure may be entered here. The object links to its like, and lacks a link that they
+ * mostly have, as the head of a list with back links or the root of a tree with parent links does.
+ * A pointer with few of its kind may also enter where no link leads in.
+ */
+static bool is_at_an_end(const struct votes *votes, object_id id, bool is_lone)
+{
+	unsigned words = MIN(heap_size(votes->graph->heap, id) / TARGET_WORD, EDGE_WORDS);
+	uint32_t links[EDGE_WORDS], most = 0;
+	for (unsigned word = 0; word < words; word++) {
+		links[word] = 0;
+		if (look_up(votes, field_kind(votes, id, word * TARGET_WORD)).votes < MANY_VOTES)
+			continue;
+		struct counter link = look_up(votes, link_kind(votes, id, word * TARGET_WORD));
+		links[word] = link.votes >= MANY_VOTES ? link.pointers : 0;
+		most = MAX(most, links[word]);
+	}
+	bool has_one = false, lacks_one = false;
+	for (unsigned word = 0; word < words; word++) {
+		bool has = links[word] && links[word] >= most / 4 &&
+			   has_link(votes, id, word * TARGET_WORD);
+		has_one |= has;
+		lacks_one |= !has && links[word] >= most - most / 4;
+	}
+	return has_one && (votes_is_linked(votes, id) ? lacks_one : is_lone);
+}
+
+/* A word that is left over seldom has one that points back. */
+static bool is_mutual(const struct votes *votes, const struct pointer *pointer)
+{
+	enum {
+		SEARCHED = 64
+	};
+	struct edge_list list = edges_of(&votes->graph->edges, edge_target(pointer->to));
+	for (uint32_t i = 0; i < MIN(list.count, SEARCHED); i++)
+		if (edge_target(list.at[i]) == pointer->from)
+			return true;
+	return false;
 }
 
 static void note_losses(void *context, const struct pointer *pointers, size_t count)
@@ -277,11 +374,17 @@ static void note_losses(void *context, const struct pointer *pointers, size_t co
 		if (pointer->is_exact || !has_many_votes(best))
 			continue;
 		const struct rating *rating = rate(local, pointer);
-		if (best < (unsigned)rating->strength + STRENGTH_MARGIN)
+		struct kind kind = rating->kind;
+		if (best < (unsigned)rating->strength + STRENGTH_MARGIN ||
+		    is_mutual(votes, pointer) ||
+		    is_at_an_end(votes, edge_target(pointer->to), false))
 			continue;
-		for (unsigned shift = 0; shift <= 32; shift += 32)
-			__atomic_fetch_add(&counter_at(votes, rating->kind >> shift)->losses, 1,
+		for (unsigned shift = 0; shift <= 32; shift += 32) {
+			__atomic_fetch_add(&counter_at(votes, kind.hash >> shift)->losses, 1,
 					   __ATOMIC_RELAXED);
+			__atomic_fetch_add(&counter_at(votes, kind.field >> shift)->losses, 1,
+					   __ATOMIC_RELAXED);
+		}
 		local->has_losses = true;
 	}
 }
@@ -378,7 +481,7 @@ static void find_best(struct votes *votes)
 	const struct graph *graph = votes->graph;
 	uint8_t *best = big_array_zeroed(&votes->store->best, graph->heap->count);
 	votes->best = best;
-	big_array_zeroed(&votes->store->is_linked, graph->heap->count);
+	big_array_zeroed(&votes->store->best_link, graph->heap->count);
 	for (size_t i = 0; i < graph->roots.count; i++) {
 		object_id id = edge_target(graph->roots.at[i].to);
 		best[id] = votes->sharers[id] > 0;
@@ -412,63 +515,52 @@ void votes_count(struct votes *votes, const struct graph *graph, const struct na
 		find_best(votes);
 }
 
-/*
- * Whether a structure may be entered here. The object lacks a link that its like mostly have, as
- * the head of a list with back links or the root of a tree with parent links does; or it links to
- * another of its like, and none links to it.
- */
-static bool is_at_an_end(const struct votes *votes, object_id id)
-{
-	const struct heap *heap = votes->graph->heap;
-	unsigned words = MIN(heap_size(heap, id) / TARGET_WORD, EDGE_WORDS);
-	uint64_t of_word[EDGE_WORDS], most = MANY_VOTES;
-	for (unsigned word = 0; word < words; word++) {
-		of_word[word] = look_up(votes, field_kind(votes, id, word * TARGET_WORD)).votes;
-		most = MAX(most, of_word[word]);
-	}
-	for (uint32_t word = 0, offset = 0; word < words; word++, offset += TARGET_WORD) {
-		if (of_word[word] < most / 4 * 3)
-			continue;
-		edge to = object_index_find(&heap->index, load_u64(heap_bytes(heap, id) + offset) %
-								  TARGET_ADDRESS_END);
-		if (edge_target(to) == NO_OBJECT || edge_target(to) == id ||
-		    look_up(votes,
-			    mix(field_kind(votes, id, offset), target_of(votes, id, offset, to)))
-				    .votes < MANY_VOTES)
-			return true;
-		if (names_of(votes->names, edge_target(to))->hash ==
-			    names_of(votes->names, id)->hash &&
-		    !((const bool *)votes->store->is_linked.data)[id])
-			return true;
-	}
-	return false;
-}
-
 static struct judgement judge(const struct votes *votes, object_id id, unsigned strength)
 {
-	struct judgement judgement = {STANDING_PLAIN, strength, has_many_votes(strength)};
+	struct judgement judgement = {STANDING_PLAIN, strength, has_many_votes(strength),
+				      strength % STRENGTH_TRUST == STRENGTH_STRAY, false};
 	unsigned best = votes->best[id];
-	if (best >= strength + STRENGTH_MARGIN)
-		judgement.standing = has_many_votes(best) && graph_counts(votes->graph, id) &&
-						     !is_at_an_end(votes, id)
-					     ? STANDING_OUTVOTED
-					     : STANDING_SECOND;
+	if (best < strength + STRENGTH_MARGIN)
+		return judgement;
+	bool is_astray =
+		judgement.is_stray || (has_many_votes(best) && graph_counts(votes->graph, id) &&
+				       !is_at_an_end(votes, id, !judgement.has_many_votes));
+	judgement.standing = is_astray ? STANDING_OUTVOTED : STANDING_SECOND;
 	return judgement;
+}
+
+bool votes_find_dead(const struct votes *votes, const struct pointer *pointer)
+{
+	if (!votes->store->has_losses || pointer->trust == TRUST_TYPED ||
+	    look_up(votes, field_kind(votes, pointer->from,
+				      pointer->is_in_block ? (uint32_t)ANY_FIELD : pointer->field))
+			    .losses < SHARED)
+		return false;
+	struct kind kind = kind_of(votes, pointer);
+	return is_dead_word(look_up(votes, kind.field), look_up(votes, kind.hash)) &&
+	       (!kind.is_in_table ||
+		look_up(votes, kind.hash).pointers < look_up(votes, kind.field).pointers / SHARED);
 }
 
 struct judgement votes_judge(const struct votes *votes, const struct pointer *pointer)
 {
 	if (pointer->is_exact)
 		return (struct judgement){STANDING_PLAIN,
-					  strength_by_trust(TRUST_TYPED) + STRENGTH_LONE, false};
-	bool is_field;
-	return judge(votes, edge_target(pointer->to),
-		     strength_of(votes, pointer, kind_of(votes, pointer, &is_field)));
+					  strength_by_trust(TRUST_TYPED) + STRENGTH_LONE,
+					  .is_stray = false};
+	struct kind kind = kind_of(votes, pointer);
+	unsigned strength = strength_of(votes, pointer, kind);
+	struct judgement judgement = judge(votes, edge_target(pointer->to), strength);
+	if (judgement.standing != STANDING_PLAIN && !judgement.is_stray &&
+	    is_mutual(votes, pointer))
+		judgement.standing = STANDING_PLAIN;
+	judgement.is_common = !judgement.is_stray && look_up(votes, kind.hash).pointers >= SHARED;
+	return judgement;
 }
 
-struct judgement votes_judge_root(const struct votes *votes, edge to, enum trust trust)
+struct judgement votes_judge_root(const struct votes *votes, edge to, enum trust trust,
+				  bool is_suspect)
 {
-	bool is_suspect = trust != TRUST_TYPED && to & OBJECT_INTERIOR;
 	return judge(votes, edge_target(to),
 		     strength_by_trust(trust) + (is_suspect ? STRENGTH_POOR : STRENGTH_LONE));
 }

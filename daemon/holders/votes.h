@@ -5,7 +5,7 @@
  * place in the same type or size. Each object has one vote, which is split among the pointers to
  * it. So the links of a list, a tree or a table get many votes, while leftover words, whose kinds
  * vary, get few, as do many pointers to one shared object. A pointer is outvoted if a kind with
- * clearly more votes leads to its target too.
+ * clearly more votes leads to its target too, unless the target points back.
  */
 #pragma once
 
@@ -24,6 +24,8 @@ struct judgement {
 	enum standing standing;
 	uint8_t strength; /* of the pointer's kind: more for better trust, then for more votes */
 	bool has_many_votes;
+	bool is_stray;  /* its kind, or its field, mostly holds leftovers */
+	bool is_common; /* its kind has several pointers, and they are not mostly strays */
 };
 
 struct votes {
@@ -44,7 +46,15 @@ void votes_count(struct votes *votes, const struct graph *graph, const struct na
 
 /* For any worker. */
 struct judgement votes_judge(const struct votes *votes, const struct pointer *pointer);
-struct judgement votes_judge_root(const struct votes *votes, edge to, enum trust trust);
+struct judgement votes_judge_root(const struct votes *votes, edge to, enum trust trust,
+				  bool is_suspect);
+
+/* Whether it lies in a word that mostly holds leftovers, even if nothing else leads to its target.
+ */
+bool votes_find_dead(const struct votes *votes, const struct pointer *pointer);
+
+/* Whether one of the best pointers to the object is a link from another of its like. */
+bool votes_is_linked(const struct votes *votes, object_id id);
 
 /* If not, every pointer to that object has a plain standing. */
 static inline bool votes_are_split(const struct votes *votes, object_id id)

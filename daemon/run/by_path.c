@@ -48,8 +48,8 @@ static char *identify(const struct pattern_map *map, const struct tally_row *row
 {
 	const struct forest *forest = map->forest;
 	g_autofree char *fields = path_text_fields(map, row->pattern, container);
-	return g_strconcat(keys_text(forest->keys, forest->names->table[row->name].key), SEPARATOR,
-			   fields, NULL);
+	const char *key = keys_text(forest->keys, forest->names->table[row->name].key);
+	return g_strdup_printf("%.*s" SEPARATOR "%s", (int)forest_plain_length(key), key, fields);
 }
 
 static struct census *count_rows(const struct pattern_map *map, const GArray *rows)

@@ -13,7 +13,8 @@ void by_path_destroy(struct by_path *by_path);
 
 void by_path_add(struct by_path *by_path, const struct tally *tally, uint64_t elapsed_ns);
 
-/* As growth_find_trends(), for each key and path; a trend's key is the plain one. */
+/* As growth_find_trends(), for each key and path; a trend's key is the objects', without a mark of
+ * doubt. */
 GArray *by_path_trends(const struct by_path *by_path);
 
 /*

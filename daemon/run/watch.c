@@ -103,6 +103,27 @@ static bool is_suspect(const struct watch *watch, const char *key)
 	return false;
 }
 
+/* Doubt may come and go, and must not cut a key's series in two. */
+static void add_keys(struct watch *watch, const struct census *census, uint64_t elapsed_ns)
+{
+	OWNED(census) plain = census_create();
+	FOR_EACH_IN (const struct census_row, row, census->rows) {
+		g_autofree char *key = g_strndup(row->key, forest_plain_length(row->key));
+		census_add(plain, &(struct census_row){key, row->total, .count = row->count});
+	}
+	census_join_rows(plain);
+	growth_add(watch->store->by_key, plain, elapsed_ns);
+}
+
+/* The larger of the key's rows with and without doubt; or NULL. */
+static const struct census_row *find_either(const struct census *census, const char *key)
+{
+	FOR_EACH_IN (const struct census_row, row, census->rows)
+		if (g_str_has_prefix(row->key, key) && forest_plain_length(row->key) == strlen(key))
+			return row;
+	return NULL;
+}
+
 /* The keys that grow, and then those that grow only on one of their paths. */
 static void judge_keys(struct watch *watch, const struct census *census)
 {
@@ -114,9 +135,10 @@ static void judge_keys(struct watch *watch, const struct census *census)
 		for (guint k = 0; lists[i] && k < MIN(lists[i]->len, MAX_SUSPECTS); k++) {
 			struct suspect suspect = {.trend =
 							  g_array_index(lists[i], struct trend, k)};
-			const struct census_row *row = census_find(census, suspect.trend.key);
+			const struct census_row *row = find_either(census, suspect.trend.key);
 			if (!row || is_suspect(watch, row->key))
 				continue;
+			suspect.trend.key = row->key;
 			suspect.trend.total = row->total;
 			suspect.trend.count = row->count;
 			suspect_list_add(watch->suspects, &suspect);
@@ -257,7 +279,7 @@ void watch_add(struct watch *watch, const struct counted *counted, const struct 
 	const struct census *census = sample_is_at_exit(sample) ? NULL : counted->census;
 	if (census) {
 		watch->sample_count++;
-		growth_add(store->by_key, census, sample->elapsed_ns);
+		add_keys(watch, census, sample->elapsed_ns);
 		add_rows(watch, counted->process->rows, sample->elapsed_ns);
 		judge_keys(watch, census);
 		judge_rows(watch);

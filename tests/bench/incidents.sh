@@ -94,7 +94,7 @@ for leak in attribute:app:handled dict:responses: deque:events:; do
 done
 for leak in map:seen list:journal; do
 	watch 0.2 $into/tally "${leak%:*}"
-	score "tally ${leak%:*}" tally "(main:)?Main.${leak#*:}"
+	score "tally ${leak%:*}" tally "CAF Main.${leak#*:}"
 done
 
 for kind in none noise sawtooth burst warming; do expect_no_suspect $into/service "$kind"; done
