@@ -252,8 +252,9 @@ void big_array_release(struct big_array *array)
 		spare += (int64_t)array->capacity;
 	}
 	total -= array->capacity;
-	g_free(backing);
-	*array = (struct big_array){0};
+	g_clear_pointer(&array->backing, g_free);
+	array->data = NULL;
+	array->capacity = 0;
 }
 
 uint64_t big_array_total(void)

@@ -77,7 +77,8 @@ static int open_unnamed(const char *folder)
 /* The type of the file system would not tell of a tmpfs below an overlay, so this tries it out. */
 static bool probe(int fd, const char *folder, GError **error)
 {
-	g_autofree uint8_t *filling = memset(g_malloc(PROBE_SIZE), 1, PROBE_SIZE);
+	uint8_t filling[PROBE_SIZE];
+	memset(filling, 1, sizeof(filling));
 	if (write(fd, filling, PROBE_SIZE) < 0 || fdatasync(fd) != 0)
 		return fail_with_errno(folder, error);
 	posix_fadvise(fd, 0, 0, POSIX_FADV_DONTNEED);
@@ -168,7 +169,8 @@ bool spill_stays_cached(uint64_t bytes)
 
 static void count_space(struct spill_file *file, uint64_t on_disk)
 {
-	page_cache_expect(spill.on_disk += on_disk - file->on_disk);
+	spill.on_disk += on_disk - file->on_disk;
+	page_cache_expect(spill.on_disk);
 	file->on_disk = on_disk;
 }
 

@@ -134,7 +134,7 @@ static void lower_semi(struct incoming *incoming, uint32_t from)
 /* Each loop starts the loads that the next one needs. */
 static void take_edges(const struct solver *solver, struct queued_edge *queue, size_t count)
 {
-	struct queued_edge forward[EDGE_QUEUE];
+	struct queued_edge forward[EDGE_QUEUE] = {0};
 	size_t forward_count = 0, back_count = 0;
 	for (size_t i = 0; i < count; i++) {
 		struct queued_edge found = {queue[i].from, solver->numbers[queue[i].to]};
@@ -167,7 +167,7 @@ static void take_edges(const struct solver *solver, struct queued_edge *queue, s
 static void take_edges_of_batch(void *context, unsigned worker G_GNUC_UNUSED, size_t batch)
 {
 	const struct solver *solver = context;
-	struct queued_edge queue[EDGE_QUEUE];
+	struct queued_edge queue[EDGE_QUEUE] = {0};
 	size_t count = 0, end = MIN((batch + 1) * EDGES_BATCH, solver->graph->heap->count);
 	FOR_EACH_BIT (id, solver->shared, batch * EDGES_BATCH, end) {
 		struct edge_list list = edges_of(&solver->graph->edges, id);

@@ -190,9 +190,10 @@ static bool replace_spans(struct mirror *mirror, const GArray *wanted, const GAr
 	if (!open_spans(mirror, wanted, old_spans, written, error))
 		return false;
 	FOR_EACH_IN (const struct span, old, old_spans) {
+		if (!old->bytes)
+			continue;
 		g_autoptr(GArray) pages = ranges_create();
-		if (old->bytes)
-			ranges_intersect(old->range, kept, pages);
+		ranges_intersect(old->range, kept, pages);
 		if (!move_pages(mirror, old, pages, error))
 			return false;
 	}

@@ -94,13 +94,12 @@ touched_sample_ms() {
 }
 
 # LeakSanitizer's check of the reference heap, the faster of two.
-leak_check_ms() (
-	target_pid=0
+leak_check_ms() {
 	gcc -O2 -g -D_GNU_SOURCE -pthread -fsanitize=leak tests/targets/shuffled_tree.c -o "$scratch/checked"
 	start_target "$scratch/checked" "$NODES"
 	{ ask_target leaks && ask_target leaks; } | sort -g | head -n 1
 	stop_target
-)
+}
 
 # A command that fails inside an argument ends only its own shell, and leaves the figure empty.
 show() {
