@@ -13,7 +13,7 @@ bool go_fit_mask(const struct go_object *object, uint64_t mask, struct go_shape 
 	if (type->has_pointers != object->span->has_pointers || !type->size || type->size > size)
 		return false;
 	if (!shape.is_array)
-		return mask == type->mask && go_spans_is_class_of(object, type->size);
+		return mask == type->mask && go_object_is_class_of(object, type->size);
 	if (!type->has_pointers)
 		return true;
 	/* The slot may have room for more elements than were asked for. */
@@ -22,7 +22,7 @@ bool go_fit_mask(const struct go_object *object, uint64_t mask, struct go_shape 
 	     at += words) {
 		repeated |= type->mask << at;
 		if (repeated == mask && (at + words >= GO_MASK_WORDS ||
-					 go_spans_is_class_of(object, (at + words) * TARGET_WORD)))
+					 go_object_is_class_of(object, (at + words) * TARGET_WORD)))
 			return true;
 	}
 	return false;
@@ -41,7 +41,8 @@ bool go_fit(const struct go *go, const struct go_object *object, target_addr poi
 		return false;
 	if (!span->has_pointers)
 		return go_fit_mask(object, 0, shape);
-	const struct go_type *header = span->bits ? NULL : go_pointers_header(go, object);
+	const struct go_type *header =
+		span->size > GO_LARGEST_WITHOUT_HEADER ? go_pointers_header(go, object) : NULL;
 	if (header && header->size != size)
 		return false;
 	return go_fit_mask(object, go_pointers_mask(go, object), shape);
@@ -62,7 +63,7 @@ static struct go_type *as_channel(const struct go *go, const struct go_object *o
 		return NULL;
 	/* A buffer without pointers follows the record. */
 	uint64_t buffer = element->has_pointers ? 0 : capacity * element->size;
-	return go_spans_is_class_of(object, members->type->size + buffer)
+	return go_object_is_class_of(object, members->type->size + buffer)
 		       ? go_types_channel(go->types, members->type, element)
 		       : NULL;
 }
@@ -96,7 +97,7 @@ struct go_shape go_fit_recognise(const struct go *go, const struct go_object *ob
 	type = go_pointers_header(go, object);
 	if (!type || !type->size || type->size > range_size(object->data))
 		return (struct go_shape){0};
-	return (struct go_shape){type, !go_spans_is_class_of(object, type->size)};
+	return (struct go_shape){type, !go_object_is_class_of(object, type->size)};
 }
 
 struct go_shape go_fit_target(const struct go *go, const struct go_slot *slot, target_addr pointer,
@@ -110,11 +111,10 @@ struct go_shape go_fit_target(const struct go *go, const struct go_slot *slot, t
 		if (!slot)
 			return (struct go_shape){0};
 	}
-	struct go_type *target = slot->target && !slot->target->is_common ? slot->target : NULL;
 	struct go_object object;
 	/* A directory starts with a pointer, and a group with its control bytes. */
 	if (slot->type->kind == GO_DIRECTORY_POINTER && go_object_at(go, pointer, &object) &&
 	    !(go_pointers_mask(go, &object) & 1))
-		target = slot->type->other;
-	return (struct go_shape){go_types_complete(go->types, target), !go_slot_leads_to_one(slot)};
+		return (struct go_shape){go_types_complete(go->types, slot->type->other), true};
+	return go_slot_target(go, slot);
 }

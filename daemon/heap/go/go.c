@@ -140,8 +140,6 @@ static void adopt(struct reading *reading)
 	go->has_neighbours =
 		objects_search(&heap->objects, 0, heap->count, go->range.start) > 0 ||
 		objects_search(&heap->objects, 0, heap->count, go->range.end) < heap->count;
-	go->stack_type = go_types_complete(
-		go->types, go_types_make_struct(go->types, "goroutine stack", 0, NULL, 0));
 	FOR_EACH_IN (const struct go_module, module, go->modules) {
 		go_references_of(module); /* before the workers need them */
 		go_globals_find_roots(go, module);

@@ -137,7 +137,7 @@ struct go {
 	bool has_neighbours;      /* another reader has found objects */
 	struct big_array states;  /* uint32_t per object: see go_state() */
 	struct big_array extents; /* uint32_t per object: how far strings and byte slices reach */
-	struct go_type *stack_type;
+	uint32_t stack_state;
 };
 
 /* A slot of a span. */
@@ -163,17 +163,17 @@ static inline bool go_object_at(const struct go *go, target_addr address, struct
 	return slot < span->count && address < object->data.end;
 }
 
-/* Starts to load what go_pointers_mask() will need. */
-PREFETCHER go_pointers_prefetch(const struct go *go, const struct go_object *object)
+/* Whether the allocator puts so many bytes in a slot like that object's. */
+static inline bool go_object_is_class_of(const struct go_object *object, uint64_t size)
 {
 	const struct go_span *span = object->span;
-	const struct go_arena *arena =
-		&go->arenas[(object->address - go->range.start) >> GO_ARENA_SHIFT];
-	if (span->bits)
-		__builtin_prefetch(span->bits + (object->address - span->range.start) / 64);
-	else if (span->has_pointers && go->bits != GO_BITS_IN_SPANS)
-		__builtin_prefetch(arena->bitmap + (object->address % GO_ARENA / 64
-						    << (go->bits == GO_BITS_TWO_IN_ARENAS)));
+	if (size > range_size(object->data))
+		return false;
+	if (!span->reciprocal)
+		return size + GO_PAGE > span->size;
+	if (span->size == GO_TINY_BLOCK && !span->has_pointers)
+		return true;
+	return size + (span->has_headers ? GO_HEADER : 0) > span->smaller_size;
 }
 
 /* NO_OBJECT if the slot is free. */
@@ -199,7 +199,8 @@ enum {
 	GO_STATE_REACHED = 1,
 	GO_STATE_ARRAY = 2,
 	GO_STATE_SURE = 4, /* no guess led to it */
-	GO_STATE_TYPE_SHIFT = 3,
+	GO_STATE_UNCHECKED = 8,
+	GO_STATE_TYPE_SHIFT = 4,
 };
 
 static inline uint32_t *go_state(const struct go *go, object_id id)
@@ -211,6 +212,13 @@ static inline struct go_shape go_shape_in(const struct go *go, uint32_t state)
 {
 	return (struct go_shape){go->types->all[state >> GO_STATE_TYPE_SHIFT],
 				 state & GO_STATE_ARRAY};
+}
+
+/* What the slot's type says that it leads to. go_fit_target() serves for all kinds of slot. */
+static inline struct go_shape go_slot_target(const struct go *go, const struct go_slot *slot)
+{
+	struct go_type *target = slot->target && !slot->target->is_common ? slot->target : NULL;
+	return (struct go_shape){go_types_complete(go->types, target), !go_slot_leads_to_one(slot)};
 }
 
 /* runtime.c. The first returns what the runtime lacks, or NULL. */
@@ -227,8 +235,6 @@ void go_runtime_visit_globals(struct go *go, go_global_visitor *visit, void *con
 void go_spans_read(struct go *go);
 void go_spans_report(struct go *go);
 void go_spans_release(struct go *go);
-/* Whether the allocator puts so many bytes in a slot like that object's. */
-bool go_spans_is_class_of(const struct go_object *object, uint64_t size);
 
 /* pointers.c. The mask is of the object's first GO_MASK_WORDS words. */
 struct go_type *go_pointers_header(const struct go *go, const struct go_object *object);

@@ -4,6 +4,10 @@
  */
 #include "heap/go/internal.h"
 
+enum {
+	PREFETCH_BYTES = 2048
+};
+
 /* How to read one object's masks. */
 struct bitmap {
 	const struct go *go;
@@ -40,6 +44,8 @@ struct go_type *go_pointers_header(const struct go *go, const struct go_object *
 static void read_header(struct bitmap *bitmap)
 {
 	const struct image *image = bitmap->go->image;
+	*bitmap =
+		(struct bitmap){.go = bitmap->go, .object = bitmap->object, .words = bitmap->words};
 	const uint8_t *bytes =
 		image_view(image, header_of(bitmap->go, bitmap->object), DESCRIPTOR_END);
 	if (bytes) {
@@ -95,16 +101,26 @@ static inline const uint8_t *arena_bitmap(const struct go *go, uint64_t word)
 	return go->arenas[(word * TARGET_WORD - go->range.start) >> GO_ARENA_SHIFT].bitmap;
 }
 
+/* Packs the low halves of eight bytes together. */
+static inline uint32_t low_nibbles(uint64_t bytes)
+{
+	bytes &= UINT64_C(0x0f0f0f0f0f0f0f0f);
+	bytes = (bytes | bytes >> 4) & UINT64_C(0x00ff00ff00ff00ff);
+	bytes = (bytes | bytes >> 8) & UINT64_C(0x0000ffff0000ffff);
+	return bytes | bytes >> 16;
+}
+
 /* A byte tells of four words: below, which are pointers, and above, whether any are to come. */
 static inline uint64_t mask_from_two_bits(struct bitmap *bitmap, uint64_t first, unsigned count)
 {
 	uint64_t mask = 0, start = bitmap->object->address / TARGET_WORD + first;
 	for (unsigned done = 0; done < count;) {
-		uint64_t word = start + done;
-		unsigned bits = arena_bitmap(bitmap->go, word)[word % GO_ARENA_WORDS / 4];
-		unsigned left = 4 - word % 4;
-		unsigned live = __builtin_ctz(~(bits >> 4 >> word % 4));
-		mask |= (bits >> word % 4 & low_bits(live)) << done;
+		uint64_t word = start + done, place = word % GO_ARENA_WORDS;
+		uint64_t bytes = load_u64(arena_bitmap(bitmap->go, word) + place / 4);
+		unsigned left = MIN(32 - place % 4, GO_ARENA_WORDS - place);
+		uint64_t to_come = low_nibbles(bytes >> 4) >> place % 4;
+		unsigned live = MIN((unsigned)__builtin_ctzll(~to_come), left);
+		mask |= (low_nibbles(bytes) >> place % 4 & low_bits(live)) << done;
 		if (live < left) {
 			bitmap->words = MIN(bitmap->words, first + done + live);
 			break;
@@ -131,19 +147,20 @@ static inline uint64_t mask_from_one_bit(struct bitmap *bitmap, uint64_t first, 
 	return mask & low_bits(count);
 }
 
-static inline struct bitmap open_bitmap(const struct go *go, const struct go_object *object)
+static inline void open_bitmap(struct bitmap *bitmap, const struct go *go,
+			       const struct go_object *object)
 {
-	struct bitmap bitmap = {.go = go, .object = object};
-	if (!object->span->has_pointers)
-		return bitmap;
-	bitmap.words = range_size(object->data) / TARGET_WORD;
-	if (go->bits == GO_BITS_IN_SPANS && !object->span->bits)
-		read_header(&bitmap);
-	return bitmap;
+	bitmap->go = go;
+	bitmap->object = object;
+	bitmap->words = object->span->has_pointers ? range_size(object->data) / TARGET_WORD : 0;
+	bitmap->type_words = 0;
+	if (bitmap->words && go->bits == GO_BITS_IN_SPANS && !object->span->bits)
+		read_header(bitmap);
 }
 
 /* They must be read in order, since one may tell that it is the last. */
-static inline uint64_t read_mask(struct bitmap *bitmap, uint64_t first)
+static inline __attribute__((always_inline)) uint64_t read_mask(struct bitmap *bitmap,
+								uint64_t first)
 {
 	unsigned count = MIN(bitmap->words - first, 64);
 	if (bitmap->object->span->bits)
@@ -157,7 +174,8 @@ static inline uint64_t read_mask(struct bitmap *bitmap, uint64_t first)
 
 uint64_t go_pointers_mask(const struct go *go, const struct go_object *object)
 {
-	struct bitmap bitmap = open_bitmap(go, object);
+	struct bitmap bitmap;
+	open_bitmap(&bitmap, go, object);
 	return bitmap.words ? read_mask(&bitmap, 0) : 0;
 }
 
@@ -181,10 +199,13 @@ static void visit_foreign(const struct go *go, struct range range, struct pointe
 			sink->add(sink, range.start + at, load_u64(bytes + at));
 }
 
-static inline void visit(const struct go *go, const struct go_object *object,
-			 struct pointer_sink *sink, bool with_foreign)
+static inline __attribute__((always_inline)) void visit(const struct go *go,
+							const struct go_object *object,
+							struct pointer_sink *sink,
+							bool with_foreign)
 {
-	struct bitmap bitmap = open_bitmap(go, object);
+	struct bitmap bitmap;
+	open_bitmap(&bitmap, go, object);
 	const uint8_t *bytes = image_bytes(go->image, object->data.start);
 	target_addr reached = object->data.start;
 	for (uint64_t first = 0; first < bitmap.words; first += 64) {
@@ -208,19 +229,53 @@ void go_pointers_visit(const struct go *go, const struct go_object *object,
 	visit(go, object, sink, false);
 }
 
-/* What a stack holds of Go's heap are roots, and not the stack's pointers. */
-bool go_pointers_of(const struct reading *reading, object_id id, struct pointer_sink *sink)
+/*
+ * Most objects are one small value, whose type has been seen to have the same mask. That is quicker
+ * to get at. Channels and closures are known by other signs.
+ */
+static inline bool visit_by_type(const struct go *go, object_id id, struct pointer_sink *sink)
 {
-	const struct go *go = reading->state;
-	target_addr address = heap_address(reading->heap, id);
+	struct go_shape shape = go_shape_in(go, *go_state(go, id));
+	const struct go_type *type = shape.type;
+	if (go->has_neighbours || !type || type->is_part ||
+	    (shape.is_array && type->has_pointers) || type->size > GO_LARGEST_WITHOUT_HEADER)
+		return false;
+	target_addr address = heap_address(go->reading->heap, id);
+	const uint8_t *bytes = image_bytes(go->image, address);
+	if (type->mask)
+		__builtin_prefetch(bytes + PREFETCH_BYTES);
+	for (uint64_t mask = type->mask; mask; mask &= mask - 1) {
+		unsigned offset = __builtin_ctzll(mask) * TARGET_WORD;
+		if (load_u64(bytes + offset))
+			sink->add(sink, address + offset, load_u64(bytes + offset));
+	}
+	return true;
+}
+
+/* What a stack holds of Go's heap are roots, and not the stack's pointers. */
+static __attribute__((noinline)) void visit_by_bitmap(const struct go *go, object_id id,
+						      struct pointer_sink *sink)
+{
+	target_addr address = heap_address(go->reading->heap, id);
 	struct go_object object;
 	if (go_object_at(go, address, &object)) {
-		visit(go, &object, sink, go->has_neighbours);
-		return true;
+		if (object.span->has_pointers)
+			__builtin_prefetch(image_bytes(go->image, address) + PREFETCH_BYTES);
+		if (go->has_neighbours)
+			visit(go, &object, sink, true);
+		else
+			visit(go, &object, sink, false);
+		return;
 	}
 	const struct go_goroutine *goroutine = ranges_find_element(go->goroutines, address);
 	if (go->has_neighbours && goroutine)
 		visit_foreign(go, (struct range){goroutine->sp ?: address, goroutine->stack.end},
 			      sink);
+}
+
+bool go_pointers_of(const struct reading *reading, object_id id, struct pointer_sink *sink)
+{
+	if (!visit_by_type(reading->state, id, sink))
+		visit_by_bitmap(reading->state, id, sink);
 	return true;
 }

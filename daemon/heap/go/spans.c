@@ -22,18 +22,6 @@ static const uint16_t class_sizes[] = {
 	18432, 19072, 20480, 21760, 24576, 27264, 28672, 32768,
 };
 
-bool go_spans_is_class_of(const struct go_object *object, uint64_t size)
-{
-	const struct go_span *span = object->span;
-	if (size > range_size(object->data))
-		return false;
-	if (!span->reciprocal)
-		return size + GO_PAGE > span->size;
-	if (span->size == GO_TINY_BLOCK && !span->has_pointers)
-		return true;
-	return size + (span->has_headers ? GO_HEADER : 0) > span->smaller_size;
-}
-
 static bool read_span(const struct go *go, const uint8_t *record, struct go_span *span)
 {
 	const typeof(go->structs.span) *members = &go->structs.span;
@@ -116,8 +104,8 @@ static void find_arenas(struct go *go)
 	FOR_EACH_IN (const struct range, range, touched) {
 		for (target_addr at = range->start; at < range->end; at += TARGET_WORD) {
 			target_addr start = (at - first) / TARGET_WORD << GO_ARENA_SHIFT;
-			if (go_word(go, at) &&
-			    image_captured(go->image, go_word(go, at), go->arena_bitmap_size + 1))
+			if (go_word(go, at) && image_captured(go->image, go_word(go, at),
+							      go->arena_bitmap_size + TARGET_WORD))
 				g_array_append_val(starts, start);
 		}
 	}

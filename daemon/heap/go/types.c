@@ -540,6 +540,8 @@ static void embed(struct go_types *types, struct go_type *type, struct go_field 
 	if (!field.type->is_complete ||
 	    !range_holds(range_at(0, type->size), field.offset, field.type->size))
 		return;
+	if (!field.offset)
+		type->wrappings = MAX(type->wrappings, field.type->wrappings + 1);
 	if (!type->descriptor)
 		type->alignment = MAX(type->alignment, field.type->alignment);
 	if (field.offset < GO_MASK_WORDS * TARGET_WORD)

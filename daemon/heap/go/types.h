@@ -55,7 +55,8 @@ struct go_type {
 	bool has_pointers;
 	bool lacks_slots; /* it is too large or too deep, or a part could not be read */
 	uint8_t alignment;
-	uint64_t mask; /* which of the first GO_MASK_WORDS words the collector follows */
+	uint8_t wrappings; /* how many structs, itself and those within it, start at its start */
+	uint64_t mask;     /* which of the first GO_MASK_WORDS words the collector follows */
 	struct go_type *key, *element;
 	struct go_type *other; /* a map's header; what a directory's pointer holds in a small map */
 	uint64_t length;

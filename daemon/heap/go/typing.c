@@ -3,6 +3,9 @@
  * pointer makes a claim on its target, which stands if it fits (fit.c). Of several claims the best
  * wins, whichever came first, and the object is then visited again.
  *
+ * Targets lie anywhere, while visits go in address order. So the first claim on an object's start
+ * is taken on trust, and checked when the object is visited, or when another claim disputes it.
+ *
  * The targets of other pointers wait until no typed pointer is left to follow. Those that are still
  * without a type then get what they say of themselves, or a guess (guess.c), and the walk goes on.
  * Even in an object without a type, an interface can be told by its first word.
@@ -19,11 +22,8 @@ enum {
 
 struct claim {
 	target_addr pointer;
-	struct go_shape shape;
-	bool is_sure;
+	uint32_t state;
 	uint32_t length; /* of a string or a slice of bytes */
-	struct go_object object;
-	object_id id;
 };
 
 struct typing_worker {
@@ -56,7 +56,7 @@ static bool is_better(const struct go *go, uint32_t state, uint32_t than)
 			    ?: ORDER(than & GO_STATE_ARRAY, state & GO_STATE_ARRAY)
 			    ?: ORDER(b->is_shape, a->is_shape)
 			    ?: ORDER(a->size, b->size)
-			    ?: ORDER(a->name_hash, b->name_hash);
+			    ?: ORDER(a->wrappings, b->wrappings) ?: ORDER(a->name_hash, b->name_hash);
 	return order > 0;
 }
 
@@ -73,24 +73,48 @@ static uint32_t load_state(const struct go *go, object_id id)
 	return __atomic_load_n(go_state(go, id), __ATOMIC_ACQUIRE);
 }
 
+static bool replace_state(const struct go *go, object_id id, uint32_t *old, uint32_t state)
+{
+	return __atomic_compare_exchange_n(go_state(go, id), old, state, false, __ATOMIC_ACQ_REL,
+					   __ATOMIC_ACQUIRE);
+}
+
+/* Returns the object's state, after checking any claim that was taken on trust. */
+static inline uint32_t checked_state(struct typing_worker *local, const struct go_object *object,
+				     object_id id)
+{
+	const struct go *go = local->typing->go;
+	uint32_t state = load_state(go, id);
+	while (state & GO_STATE_UNCHECKED) {
+		bool fits = go_fit(go, object, object->address, go_shape_in(go, state));
+		uint32_t checked = fits ? state & ~GO_STATE_UNCHECKED : 0;
+		if (!replace_state(go, id, &state, checked))
+			continue;
+		if (!fits)
+			frontier_push(local->typing->waiting, local->worker, id);
+		return checked;
+	}
+	return state;
+}
+
 static void settle(struct typing_worker *local, const struct go_object *object, object_id id,
 		   uint32_t state)
 {
 	const struct go *go = local->typing->go;
-	uint32_t old = load_state(go, id);
+	uint32_t old;
 	do {
+		old = checked_state(local, object, id);
 		if (!is_better(go, state, old))
 			return;
-	} while (!__atomic_compare_exchange_n(go_state(go, id), &old, state, false,
-					      __ATOMIC_ACQ_REL, __ATOMIC_ACQUIRE));
+	} while (!replace_state(go, id, &old, state));
 	if (object->span->has_pointers)
 		frontier_push(local->typing->typed, local->worker, id);
 }
 
-static void extend(const struct go *go, const struct claim *claim)
+static void extend(const struct go *go, object_id id, uint64_t end)
 {
-	uint32_t *extent = (uint32_t *)go->extents.data + claim->id;
-	uint32_t end = MIN(claim->pointer - claim->object.address + claim->length, UINT32_MAX);
+	uint32_t *extent = (uint32_t *)go->extents.data + id;
+	end = MIN(end, UINT32_MAX);
 	for (uint32_t old = __atomic_load_n(extent, __ATOMIC_RELAXED);
 	     old < end && !__atomic_compare_exchange_n(extent, &old, end, false, __ATOMIC_RELAXED,
 						       __ATOMIC_RELAXED);)
@@ -100,47 +124,59 @@ static void extend(const struct go *go, const struct claim *claim)
 static void judge(struct typing_worker *local, const struct claim *claim)
 {
 	const struct go *go = local->typing->go;
-	uint32_t old = load_state(go, claim->id), state = state_of(claim->shape, claim->is_sure);
-	if (claim->length)
-		extend(go, claim);
-	if (old == state)
+	struct go_object object;
+	object_id id =
+		go_object_at(go, claim->pointer, &object) ? go_object_id(go, &object) : NO_OBJECT;
+	if (id == NO_OBJECT)
 		return;
-	if (claim->shape.type && is_better(go, state, old) &&
-	    go_fit(go, &claim->object, claim->pointer, claim->shape))
-		settle(local, &claim->object, claim->id, state);
+	if (claim->length)
+		extend(go, id, claim->pointer - object.address + claim->length);
+	uint32_t old = checked_state(local, &object, id);
+	struct go_shape shape = go_shape_in(go, claim->state);
+	if (shape.type && is_better(go, claim->state, old) &&
+	    go_fit(go, &object, claim->pointer, shape))
+		settle(local, &object, id, claim->state);
 	else if (!old)
-		frontier_push(local->typing->waiting, local->worker, claim->id);
+		frontier_push(local->typing->waiting, local->worker, id);
 }
 
 /* In stages, so that the cache misses of all claims overlap. */
 static void flush(struct typing_worker *local)
 {
 	const struct go *go = local->typing->go;
-	struct claim *end = local->claims + local->queued;
-	for (struct claim *claim = local->claims; claim < end; claim++) {
-		claim->id = go_object_id(go, &claim->object);
-		if (claim->id != NO_OBJECT)
-			__builtin_prefetch(go_state(go, claim->id), 1);
+	const struct object_index index = go->reading->heap->index;
+	object_id ids[QUEUE];
+	size_t trusted = 0;
+	for (size_t i = 0; i < local->queued; i++) {
+		ids[i] = object_index_find(&index, local->claims[i].pointer);
+		if (ids[i] < NO_OBJECT)
+			__builtin_prefetch(go_state(go, ids[i]), 1);
 	}
-	for (struct claim *claim = local->claims; claim < end; claim++)
-		if (claim->id != NO_OBJECT)
+	for (size_t i = 0; i < local->queued; i++) {
+		const struct claim *claim = &local->claims[i];
+		object_id id = ids[i];
+		uint32_t old = 0;
+		if (id >= NO_OBJECT || claim->state == GO_STATE_REACHED) {
 			judge(local, claim);
+			continue;
+		}
+		if (claim->length)
+			extend(go, id, claim->length);
+		if (replace_state(go, id, &old, claim->state | GO_STATE_UNCHECKED))
+			ids[trusted++] = id;
+		else if ((old & ~GO_STATE_UNCHECKED) != claim->state)
+			judge(local, claim);
+	}
+	frontier_push_all(local->typing->typed, local->worker, ids, trusted);
 	local->queued = 0;
 }
 
 static inline void queue(struct typing_worker *local, target_addr pointer, struct go_shape shape,
 			 bool is_sure, uint64_t length)
 {
-	const struct go *go = local->typing->go;
-	struct claim *claim = &local->claims[local->queued];
-	if (!go_object_at(go, pointer, &claim->object))
-		return;
-	claim->pointer = pointer;
-	claim->shape = shape;
-	claim->is_sure = is_sure;
-	claim->length = MIN(length, UINT32_MAX);
-	heap_prefetch_find(go->reading->heap, claim->object.address);
-	go_pointers_prefetch(go, &claim->object);
+	local->claims[local->queued] =
+		(struct claim){pointer, state_of(shape, is_sure), MIN(length, UINT32_MAX)};
+	heap_prefetch_find(local->typing->go->reading->heap, pointer);
 	if (++local->queued == QUEUE)
 		flush(local);
 }
@@ -163,9 +199,13 @@ static void follow_values(struct typing_worker *local, const struct go_type *typ
 			target_addr pointer = load_u64(at);
 			if (!range_has(go->range, pointer))
 				continue;
-			struct go_shape shape = go_fit_target(
-				go, slot, pointer,
-				kind == GO_INTERFACE ? load_u64(at - TARGET_WORD) : 0);
+			struct go_shape shape =
+				G_LIKELY(kind != GO_INTERFACE && kind != GO_DIRECTORY_POINTER)
+					? go_slot_target(go, slot)
+					: go_fit_target(go, slot, pointer,
+							kind == GO_INTERFACE
+								? load_u64(at - TARGET_WORD)
+								: 0);
 			bool is_bytes = (kind == GO_STRING || kind == GO_SLICE) && shape.type &&
 					shape.type->kind == GO_UINT8;
 			queue(local, pointer, shape, is_sure || kind == GO_INTERFACE,
@@ -200,9 +240,14 @@ static void visit_typed(void *context, unsigned worker, const uint32_t *ids, siz
 			__builtin_prefetch(heap_bytes(heap, ids[i + PREFETCH_AHEAD / 2]));
 		}
 		struct go_object object;
-		if (!go_object_at(go, heap_address(heap, ids[i]), &object))
+		if (!go_object_at(go, heap_address(heap, ids[i]), &object)) {
+			/* Only a damaged pointer leads to the start of a stack. */
+			__atomic_store_n(go_state(go, ids[i]), go->stack_state, __ATOMIC_RELEASE);
 			continue;
-		uint32_t state = load_state(go, ids[i]);
+		}
+		uint32_t state = checked_state(local, &object, ids[i]);
+		if (!state || !object.span->has_pointers)
+			continue;
 		struct go_shape shape = go_shape_in(go, state);
 		if (shape.type && shape.type->size && !shape.type->lacks_slots) {
 			follow_values(local, shape.type, object.data.start,
@@ -275,8 +320,7 @@ static void claim_held(struct go_typing *typing, struct go_holder *holder)
 			continue;
 		values[kept++] = values[i];
 		if (is_stack)
-			*go_state(go, id) =
-				state_of((struct go_shape){go->stack_type, false}, true);
+			*go_state(go, id) = go->stack_state;
 		else
 			queue(typing->per_worker, values[i].pointer,
 			      go_fit_target(go, holder->slot, values[i].pointer,
@@ -326,6 +370,9 @@ void go_typing_run(struct go *go)
 	object_id count = go->reading->heap->count;
 	big_array_zeroed(&go->states, count * sizeof(uint32_t));
 	big_array_reserve(&go->extents, count * sizeof(uint32_t)); /* new, and so zero */
+	struct go_type *stack = go_types_make_struct(go->types, "goroutine stack", 0, NULL, 0);
+	go->stack_state =
+		state_of((struct go_shape){go_types_complete(go->types, stack), false}, true);
 	struct go_typing typing = {go,
 				   go_guess_create(go),
 				   frontier_create(pool),
