@@ -21,7 +21,7 @@ static void *create(struct analysis *analysis)
 	if (!has_any)
 		notes_add(
 			analysis->notes, NOTE_ADVICE,
-			"--by source knows places only in Python and Haskell, and gives other objects their type");
+			"--by source knows places only in Python, Haskell and Go, and gives other objects their type");
 	return sources;
 }
 

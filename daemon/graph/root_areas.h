@@ -23,6 +23,7 @@ struct root_area {
 	const struct thread *thread; /* of TLS, a stack and registers */
 	const struct module *module; /* of globals */
 	char *name;                  /* of a named root, a runtime's and an epoll set */
+	bool is_local;               /* a runtime's root that lies in a stack */
 };
 
 /* Appends to `areas`, and fills `stacks` with the ranges of whole stacks, TLS included. */

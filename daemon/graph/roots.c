@@ -45,26 +45,34 @@ static uint32_t add_area(struct roots *roots, struct root_area area)
 	return roots->areas->len - 1;
 }
 
-static void add_named(struct root_sink *sink, enum root_kind kind, const char *name,
+static void add_named(struct root_sink *sink, enum root_kind kind, bool is_local, const char *name,
 		      target_addr pointer)
 {
 	struct finding *finding = (struct finding *)sink;
 	GArray *areas = finding->roots->areas;
 	const struct root_area *last =
 		areas->len ? &g_array_index(areas, struct root_area, areas->len - 1) : NULL;
-	if (!last || last->kind != kind || g_strcmp0(last->name, name) != 0)
-		add_area(finding->roots, (struct root_area){.kind = kind, .name = g_strdup(name)});
+	if (!last || last->kind != kind || last->is_local != is_local ||
+	    g_strcmp0(last->name, name) != 0)
+		add_area(finding->roots, (struct root_area){.kind = kind,
+							    .is_local = is_local,
+							    .name = g_strdup(name)});
 	scan_value(&finding->scan, pointer, true, areas->len - 1);
 }
 
 static void add_runtime_root(struct root_sink *sink, const char *name, target_addr pointer)
 {
-	add_named(sink, ROOT_RUNTIME, name, pointer);
+	add_named(sink, ROOT_RUNTIME, false, name, pointer);
 }
 
 static void add_weak_root(struct root_sink *sink, const char *name, target_addr pointer)
 {
-	add_named(sink, ROOT_UNCLAIMED, name, pointer);
+	add_named(sink, ROOT_UNCLAIMED, false, name, pointer);
+}
+
+static void add_local_root(struct root_sink *sink, const char *name, target_addr pointer)
+{
+	add_named(sink, ROOT_RUNTIME, true, name, pointer);
 }
 
 static void add_registers(struct finding *finding, const struct thread *thread)
@@ -194,7 +202,7 @@ void roots_find(struct roots *roots, struct pool *pool, const struct heap *heap,
 	note_missed_mappings(heap->image, notes);
 
 	g_autoptr(GArray) pieces = ARRAY_OF(struct piece);
-	struct finding finding = {.sink = {add_runtime_root, add_weak_root},
+	struct finding finding = {.sink = {add_runtime_root, add_weak_root, add_local_root},
 				  .roots = roots,
 				  .heap = heap,
 				  .pieces = pieces};

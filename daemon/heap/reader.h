@@ -91,6 +91,8 @@ struct root_sink {
 	/* The same for a word that may be left over. Any variable that holds the object comes
 	 * first. */
 	void (*add_weak)(struct root_sink *sink, const char *name, target_addr pointer);
+	/* The same for a function's local. Any global that holds the object comes first. */
+	void (*add_local)(struct root_sink *sink, const char *name, target_addr pointer);
 };
 
 /*

@@ -152,7 +152,7 @@ static struct root_name name_root(struct naming *naming, const struct root *root
 			? VARIABLE_NONE
 			: names_append_variable(naming->names, root, naming->text, naming->owner);
 	if (area->kind == ROOT_NAMED || area->kind == ROOT_RUNTIME) {
-		name.class = CLASS_DECLARED;
+		name.class = area->is_local ? CLASS_PASSING : CLASS_DECLARED;
 		name.trust = TRUST_TYPED;
 	} else if (variable) {
 		name.is_variable = true;

@@ -15,7 +15,9 @@ sources=tests/targets/go
 export GOCACHE=${GOCACHE:-$PWD/build/go-cache} GOTOOLCHAIN=local GOFLAGS='' CC=gcc
 # compile NAME PROGRAM FLAG...
 compile() {
-	"$go" build -o "$into/$1" "${@:3}" "$sources/$2.go" "$sources/serve.go"
+	local files=("$sources/$2.go" "$sources/serve.go")
+	[ "$2" != zoo ] || [ ! -d "$("$go" env GOROOT)/src/weak" ] || files+=("$sources/cleanups.go")
+	"$go" build -o "$into/$1" "${@:3}" "${files[@]}"
 }
 
 mkdir -p "$into"

@@ -84,6 +84,9 @@ TEST_BOTH_BUILDS(known_types_are_counted_exactly_and_the_sums_are_the_runtimes)
 	uint64_t objects = subject_ask(zoo, "objects"), bytes = subject_ask(zoo, "bytes");
 	const struct table *census = census_of(zoo.process->pid_text, "type");
 	assert_zoo(census);
+	long cleanups = subject_ask(zoo, "cleanups");
+	if (cleanups)
+		assert_int_equal(table_value(census, "main.InCleanup", "count"), cleanups);
 	/* MemStats has the stacks apart from the heap. */
 	assert_within_a_percent("objects",
 				table_sum(census, "count") -
@@ -131,7 +134,7 @@ TEST(paths_start_at_a_variable_or_at_a_goroutines_local)
 	static const struct {
 		const char *key, *start, *end;
 	} paths[] = {
-		{"[]main.Order", "main.sessions", "main.Session.Orders → []main.Order"},
+		{"[]main.Order", "main.sessions[] → ", "main.Session.Orders → []main.Order"},
 		{"main.Link", "main.chain → main.Link.Next (repeated)", "main.Link"},
 		{"main.InHuge", "main.huge", "main.Huge.Leaves[] → main.InHuge"},
 		{"main.InTable", "main.table[]", "main.InTable"},
@@ -170,6 +173,29 @@ TEST_BOTH_BUILDS(goroutines_are_counted_by_where_they_started_and_wait)
 	assert_int_equal(table_value(census, testing_format("runtime.g %s", origin), "count"), 100);
 }
 
+static const char *shown(const char *source, const char *key)
+{
+	return output_of(heapcensus("show", source, key, "-n", "1", PATIENTLY));
+}
+
+TEST(objects_are_shown_as_go_writes_them)
+{
+	const char *pid = start_zoo("-stripped").process->pid_text;
+	const char *session = shown(pid, "main.Session");
+	assert_contains(session, "\"user number 1");
+	assert_contains(session,
+			"[{Item:\"tea\" Count:-2 Paid:true} {Item:\"\" Count:0 Paid:false}");
+	assert_contains(session, "main.Square({Sides:[");
+	assert_contains(shown(pid, "map[string]int"), "map[\"level\":7]");
+	assert_contains(shown(pid, "map[int32]int64"), ":1 ");
+	assert_contains(shown(pid, "goroutine stack"), "/zoo.go:");
+
+	const struct table *copies =
+		table_parse(output_of(census_patiently(pid, "--duplicates", "--format", "csv")));
+	assert_contains(table_cell(copies, 0, "preview"), "the same text, and not a short one");
+	assert_int_equal(table_number(copies, 0, "copies"), 500);
+}
+
 /* The root is a goroutine's, or a global. For the address of that, the program is asked. */
 static void assert_first_suspect(const char *suffix, const char *leak, const char *key,
 				 const char *root)
@@ -186,7 +212,7 @@ static void assert_first_suspect(const char *suffix, const char *leak, const cha
 	assert_non_null(first);
 	assert_string_equal(json_string_value(json_object_get(first, "key")), key);
 	const char *holder = json_string_value(json_object_get(first, "holder"));
-	if (!g_str_has_prefix(holder, root))
+	if (!g_str_has_prefix(holder, root) || strstr(holder, "doubtful"))
 		testing_fail("the holder is %s, and should start at %s", holder, root);
 }
 

@@ -88,6 +88,7 @@ EXTRA_DIST += tests/targets/haskell/Leak.hs
 EXTRA_DIST += tests/targets/haskell/Ledger.hs
 EXTRA_DIST += tests/targets/haskell/Service.hs
 EXTRA_DIST += tests/targets/go/busy.go
+EXTRA_DIST += tests/targets/go/cleanups.go
 EXTRA_DIST += tests/targets/go/leak.go
 EXTRA_DIST += tests/targets/go/mixed.go
 EXTRA_DIST += tests/targets/go/serve.go

@@ -10,23 +10,24 @@ enum {
 	/* Words after a special's common part. */
 	SPECIAL_FUNCTION = 0,
 	SPECIAL_OBJECT_TYPE = 3,
-	/* Words of a cleanup that has an argument; one without is only its function. */
-	CLEANUP_FUNCTION = 1,
-	CLEANUP_ARGUMENT = 2,
 };
 
-/* A queue's blocks, in words. */
+/* A queue's blocks, in words. An entry starts with a function. */
 struct queue {
 	const char *name;
 	unsigned link, count, first, entry_size, capacity;
-	int argument, argument_type; /* within an entry, or -1 */
-	unsigned function;
+	unsigned pointers; /* how many of an entry's first words */
+	unsigned type;     /* the word that has the second one's, or 0 */
 };
 
-static const struct queue finalizers = {"queued finalizers", 0, 2, 3, 5, 101, 1, 4, 0};
-static const struct queue cleanups = {"queued cleanups", 2, 3, 4, 1, 60, -1, -1, 0};
-static const struct queue cleanups_with_arguments = {
-	"queued cleanups", 2, 3, 4, 3, 20, CLEANUP_ARGUMENT, -1, CLEANUP_FUNCTION};
+static const struct queue finalizers = {"queued finalizers", 0, 2, 3, 5, 101, 2, 4};
+static const struct queue cleanups = {"queued cleanups", 2, 3, 4, 1, 60, 1, 0};
+static const struct queue cleanups_with_arguments = {"queued cleanups", 2, 3, 4, 3, 20, 3, 0};
+
+static const struct queue *cleanup_queue(const struct go *go)
+{
+	return go->minor >= GO_WITH_CLEANUP_ARGUMENT ? &cleanups_with_arguments : &cleanups;
+}
 
 struct special {
 	target_addr next;
@@ -85,14 +86,9 @@ static void add_specials(struct go *go)
 				   go->minor >= GO_WITH_WEAK_HANDLES) {
 				go_roots_add(weak, first, 0);
 			} else if (special.kind == GO_SPECIAL_CLEANUP &&
-				   go->minor >= GO_WITH_CLEANUP_ARGUMENT) {
-				go_roots_add(cleaning,
-					     word_after(go, special.rest, CLEANUP_FUNCTION), 0);
-				go_roots_add(cleaning,
-					     word_after(go, special.rest, CLEANUP_ARGUMENT), 0);
-			} else if (special.kind == GO_SPECIAL_CLEANUP &&
 				   go->minor >= GO_WITH_CLEANUPS) {
-				go_roots_add(cleaning, first, 0);
+				for (unsigned i = 0; i < cleanup_queue(go)->pointers; i++)
+					go_roots_add(cleaning, word_after(go, special.rest, i), 0);
 			}
 		}
 	}
@@ -126,17 +122,15 @@ static void add_queue(struct go *go, target_addr address G_GNUC_UNUSED, uint64_t
 		for (unsigned i = 0; i < count; i++) {
 			target_addr entry =
 				block + (queue->first + i * queue->entry_size) * TARGET_WORD;
-			target_addr function = word_after(go, entry, queue->function);
+			target_addr function = word_after(go, entry, 0);
 			/* An entry is cleared as it runs. */
 			if (function && !is_function_value(go, function))
 				return;
-			if (function)
-				go_roots_add(search->holder, function, 0);
-			if (function && queue->argument >= 0)
-				go_roots_add(search->holder, word_after(go, entry, queue->argument),
-					     queue->argument_type < 0
-						     ? 0
-						     : word_after(go, entry, queue->argument_type));
+			for (unsigned k = 0; function && k < queue->pointers; k++)
+				go_roots_add(search->holder, word_after(go, entry, k),
+					     k == 1 && queue->type
+						     ? word_after(go, entry, queue->type)
+						     : 0);
 		}
 	}
 }
@@ -153,6 +147,5 @@ void go_finalizers_find_roots(struct go *go)
 	add_specials(go);
 	find_queue(go, &finalizers);
 	if (go->minor >= GO_WITH_CLEANUP_QUEUE)
-		find_queue(go, go->minor >= GO_WITH_CLEANUP_ARGUMENT ? &cleanups_with_arguments
-								     : &cleanups);
+		find_queue(go, cleanup_queue(go));
 }

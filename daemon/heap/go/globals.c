@@ -178,6 +178,7 @@ static void scan_segment(struct globals *globals, const struct go_segment *segme
 {
 	const struct go *go = globals->go;
 	struct go_object object;
+	target_addr goroutines = image_word(go->image, go->all_goroutines);
 	g_autoptr(GArray) touched = ranges_create();
 	ranges_intersect(segment->range, go->image->pages, touched);
 	FOR_EACH_IN (const struct range, range, touched) {
@@ -185,6 +186,9 @@ static void scan_segment(struct globals *globals, const struct go_segment *segme
 		     segment->mask && at + TARGET_WORD <= range->end; at += TARGET_WORD) {
 			if (!holds_pointer(segment, at) ||
 			    !go_object_at(go, go_word(go, at), &object))
+				continue;
+			/* The runtime has more than one pointer to this list. */
+			if (go_word(go, at) == goroutines && at != go->all_goroutines)
 				continue;
 			target_addr before = at - TARGET_WORD;
 			go_roots_add(

@@ -33,6 +33,7 @@ static void destroy_go(void *state)
 	g_array_unref(go->tables);
 	g_array_unref(go->spans);
 	g_array_unref(go->goroutines);
+	g_hash_table_unref(go->living);
 	g_ptr_array_unref(go->holders);
 	big_array_release(&go->states);
 	big_array_release(&go->extents);
@@ -51,6 +52,7 @@ static struct go *create_go(struct reading *reading, char *version)
 			  .tables = ranges_create(),
 			  .spans = ARRAY_OF(struct go_span),
 			  .goroutines = ARRAY_OF(struct go_goroutine),
+			  .living = g_hash_table_new(NULL, NULL),
 			  .holders = g_ptr_array_new_with_free_func(go_roots_destroy_holder)};
 	return go;
 }
@@ -176,11 +178,20 @@ static void append_field(const struct reading *reading, object_id id, target_add
 		return;
 	uint64_t offset = slot - object.data.start;
 	if (shape.type && shape.type->size) {
-		/* A map's buckets and groups have arrays of their own. */
-		if (shape.is_array && !g_str_has_suffix(shape.type->name, " storage"))
+		const struct go_type *type = shape.type;
+		bool is_storage = type->is_part && g_str_has_suffix(type->name, " storage");
+		offset %= type->size;
+		/* The parts of a map, and the pointers between them, share one name. */
+		const struct go_slot *link =
+			is_storage ? go_type_slot_at(type, offset, NULL) : NULL;
+		if (type->kind == GO_MAP_HEADER || (link && link->type->name == type->name)) {
+			g_string_append(text, FIELD_STORAGE);
+			return;
+		}
+		/* Buckets and groups have arrays of their own. */
+		if (shape.is_array && !is_storage)
 			g_string_append(text, "[]");
-		offset %= shape.type->size;
-		if (go_type_slot_at(shape.type, offset, text))
+		if (go_type_slot_at(type, offset, text))
 			return;
 	} else if (object.span->size > GO_LARGEST_WITHOUT_HEADER) {
 		g_string_append(text, "[]");

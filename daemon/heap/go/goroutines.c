@@ -213,4 +213,7 @@ void go_goroutines_find(struct go *go)
 	add_system_stacks(go);
 	g_array_sort(go->goroutines, ranges_compare);
 	drop_overlapping(go);
+	FOR_EACH_IN (const struct go_goroutine, goroutine, go->goroutines)
+		if (!goroutine->is_system)
+			g_hash_table_add(go->living, GSIZE_TO_POINTER(goroutine->address));
 }

@@ -131,6 +131,7 @@ struct go {
 	struct range range; /* of all arenas */
 	struct go_arena *arenas;
 	GArray *goroutines; /* struct go_goroutine, in the order of their stacks */
+	GHashTable *living; /* the addresses of their records */
 	GHashTable *calls;  /* stacks.c's */
 	GPtrArray *holders;
 

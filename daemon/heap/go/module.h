@@ -58,6 +58,10 @@ int32_t go_function_value(const struct go_function *function, enum go_pc_table t
 /* 0 if it has none. */
 target_addr go_function_data(const struct go_function *function, enum go_function_data which);
 
+enum {
+	GO_MAX_INLINED = 64 /* a bound for following those calls */
+};
+
 /*
  * Where in the source that code is. If a call was inlined there, the place is in the callee, and
  * `*code` moves to the call; else it becomes 0.

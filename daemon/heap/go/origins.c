@@ -3,10 +3,6 @@
 
 #include "heap/go/internal.h"
 
-enum {
-	MAX_INLINED = 64
-};
-
 /* These packages wait on behalf of their caller, whose line is the one to look at. */
 static const char *const waiting_packages[] = {
 	"runtime.", "internal/", "sync.",  "syscall.",    "time.", "os.",
@@ -36,7 +32,7 @@ static bool find_wait(void *context, const struct go_function *function, target_
 	struct wait *wait = context;
 	if (function->flags & FUNCTION_IS_OUTERMOST)
 		return false;
-	for (unsigned i = 0; code && i < MAX_INLINED; i++) {
+	for (unsigned i = 0; code && i < GO_MAX_INLINED; i++) {
 		struct go_place place = go_function_place(function, &code);
 		if (!code && go_function_data(function, GO_WRAPPED_FUNCTION))
 			break;

@@ -196,7 +196,7 @@ static void visit_foreign(const struct go *go, struct range range, struct pointe
 	const uint8_t *bytes = image_bytes(go->image, range.start);
 	for (uint64_t at = 0; at < range_size(range); at += TARGET_WORD)
 		if (G_UNLIKELY(is_foreign_object(go, load_u64(bytes + at))))
-			sink->add(sink, range.start + at, load_u64(bytes + at));
+			sink->add_word(sink, range.start + at, load_u64(bytes + at));
 }
 
 static inline __attribute__((always_inline)) void visit(const struct go *go,
@@ -233,9 +233,9 @@ void go_pointers_visit(const struct go *go, const struct go_object *object,
  * Most objects are one small value, whose type has been seen to have the same mask. That is quicker
  * to get at. Channels and closures are known by other signs.
  */
-static inline bool visit_by_type(const struct go *go, object_id id, struct pointer_sink *sink)
+static inline bool visit_by_type(const struct go *go, object_id id, struct go_shape shape,
+				 struct pointer_sink *sink)
 {
-	struct go_shape shape = go_shape_in(go, *go_state(go, id));
 	const struct go_type *type = shape.type;
 	if (go->has_neighbours || !type || type->is_part ||
 	    (shape.is_array && type->has_pointers) || type->size > GO_LARGEST_WITHOUT_HEADER)
@@ -273,9 +273,35 @@ static __attribute__((noinline)) void visit_by_bitmap(const struct go *go, objec
 			      sink);
 }
 
+struct filter {
+	struct pointer_sink sink; /* first, so that it leads to the filter */
+	const struct go *go;
+	struct pointer_sink *to;
+};
+
+/* A goroutine holds its own record and stack. The runtime's lists and queues only mention them. */
+static void add_unless_goroutine(struct pointer_sink *sink, target_addr slot, target_addr pointer)
+{
+	const struct filter *filter = (struct filter *)sink;
+	if (!g_hash_table_contains(filter->go->living, GSIZE_TO_POINTER(pointer)) &&
+	    !ranges_find_element(filter->go->goroutines, pointer))
+		filter->to->add(filter->to, slot, pointer);
+}
+
+static void pass_word(struct pointer_sink *sink, target_addr slot, uint64_t word)
+{
+	struct pointer_sink *to = ((struct filter *)sink)->to;
+	to->add_word(to, slot, word);
+}
+
 bool go_pointers_of(const struct reading *reading, object_id id, struct pointer_sink *sink)
 {
-	if (!visit_by_type(reading->state, id, sink))
-		visit_by_bitmap(reading->state, id, sink);
+	const struct go *go = reading->state;
+	struct go_shape shape = go_shape_in(go, *go_state(go, id));
+	if (G_UNLIKELY(shape.type && shape.type->is_runtimes))
+		visit_by_bitmap(go, id,
+				&(struct filter){{add_unless_goroutine, pass_word}, go, sink}.sink);
+	else if (!visit_by_type(go, id, shape, sink))
+		visit_by_bitmap(go, id, sink);
 	return true;
 }

@@ -36,5 +36,6 @@ void go_roots_report(const struct reading *reading, struct root_sink *sink)
 		FOR_EACH_POINTER (const struct go_holder, holder, go->holders)
 			if (holder->standing == standing)
 				FOR_EACH_IN (const struct go_value, value, holder->values)
-					sink->add(sink, holder->name, value->pointer);
+					(standing == GO_GLOBAL ? sink->add : sink->add_local)(
+						sink, holder->name, value->pointer);
 }

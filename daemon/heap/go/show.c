@@ -299,14 +299,32 @@ bool go_show_contents(const struct reading *reading, object_id id, struct conten
 	return true;
 }
 
+static bool add_call(void *context, const struct go_function *function, target_addr code)
+{
+	struct display *display = context;
+	bool has_room = !(function->flags & FUNCTION_IS_OUTERMOST);
+	for (unsigned i = 0; has_room && code && i < GO_MAX_INLINED; i++) {
+		struct go_place place = go_function_place(function, &code);
+		g_autofree char *where = g_strdup_printf("%s:%d", place.file, place.line);
+		has_room = display->add_field(display, place.function, where, 0);
+	}
+	return has_room;
+}
+
 bool go_show(const struct reading *reading, object_id id, struct display *display)
 {
-	const struct go *go = reading->state;
+	struct go *go = reading->state;
 	const struct writer writer = {go, display, display->text};
 	struct go_shape shape = go_shape_in(go, *go_state(go, id));
 	struct go_type *type = shape.type;
 	struct go_object object;
 	struct contents contents;
+	const struct go_goroutine *goroutine =
+		ranges_find_element(go->goroutines, heap_address(reading->heap, id));
+	if (goroutine && goroutine->sp) {
+		go_stacks_visit_calls(go, goroutine, add_call, display);
+		return true;
+	}
 	if (go_show_contents(reading, id, &contents)) {
 		write_quoted(&writer, contents.range.start, range_size(contents.range));
 		return true;

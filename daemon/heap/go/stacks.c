@@ -180,15 +180,21 @@ void go_stacks_visit_calls(struct go *go, const struct go_goroutine *goroutine,
 }
 
 /* For what the goroutine holds outside of any frame that is known. */
-static struct go_holder *own_holder(struct scanning *scanning, enum go_standing standing)
+static struct go_holder *holder_in(struct scanning *scanning, GHashTable *holders,
+				   enum go_standing standing)
 {
 	const char *function = scanning->goroutine->function;
-	struct go_holder *holder = g_hash_table_lookup(scanning->own[standing], function);
+	struct go_holder *holder = g_hash_table_lookup(holders, function);
 	if (!holder) {
 		holder = go_roots_add_holder(scanning->go, standing, "goroutine %s", function);
-		g_hash_table_insert(scanning->own[standing], (char *)function, holder);
+		g_hash_table_insert(holders, (char *)function, holder);
 	}
 	return holder;
+}
+
+static struct go_holder *own_holder(struct scanning *scanning, enum go_standing standing)
+{
+	return holder_in(scanning, scanning->own[standing], standing);
 }
 
 static const struct go_variable *variable_at(const GArray *variables, int64_t offset)
@@ -221,7 +227,9 @@ static void name_source(struct go *go, struct call *call, struct source *source)
 			go_variables_local(go, &call->function, call->pc, call->variables);
 	}
 	g_autoptr(GString) name = g_string_new(NULL);
-	g_string_printf(name, "goroutine %s: ", source->goroutine);
+	g_string_printf(name, "goroutine %s", source->goroutine);
+	size_t own_length = name->len;
+	g_string_append(name, ": ");
 	/* The function that a go statement named may have been inlined into its wrapper. */
 	if (!g_str_equal(call->function.name, source->goroutine) &&
 	    !go_function_data(&call->function, GO_WRAPPED_FUNCTION))
@@ -240,6 +248,9 @@ static void name_source(struct go *go, struct call *call, struct source *source)
 	} else {
 		g_string_append(name, "stack");
 	}
+	/* The runtime's frames hold what the goroutine waits for, under names that say little. */
+	if (g_str_has_prefix(call->function.name, "runtime."))
+		g_string_truncate(name, own_length);
 	source->holder = go_roots_add_holder(go, source->standing, "%s", name->str);
 	source->holder->slot = slot;
 	source->holder->code = call->code;
@@ -432,19 +443,17 @@ void go_stacks_find_roots(struct go *go)
 	g_autoptr(GHashTable) local = g_hash_table_new(NULL, NULL);
 	g_autoptr(GHashTable) unmapped = g_hash_table_new(NULL, NULL);
 	g_autoptr(GHashTable) records = g_hash_table_new(NULL, NULL);
-	struct scanning scanning = {
-		.go = go,
-		.own = {[GO_GLOBAL] = records, [GO_LOCAL] = local, [GO_UNMAPPED] = unmapped},
-		.objects = objects,
-		.inward = inward};
+	struct scanning scanning = {.go = go,
+				    .own = {[GO_LOCAL] = local, [GO_UNMAPPED] = unmapped},
+				    .objects = objects,
+				    .inward = inward};
 	struct go_type *to_record = go_types_complete(
 		go->types, go_types_make(go->types, "", GO_POINTER, go->structs.goroutine.type));
 	FOR_EACH_IN (const struct go_goroutine, goroutine, go->goroutines) {
 		if (goroutine->is_system)
 			continue;
 		scanning.goroutine = goroutine;
-		/* It stands with the globals, or the runtime's list of them would be its holder. */
-		struct go_holder *holder = own_holder(&scanning, GO_GLOBAL);
+		struct go_holder *holder = holder_in(&scanning, records, GO_LOCAL);
 		holder->slot = to_record->slots;
 		go_roots_add(holder, goroutine->address, 0);
 		scan_goroutine(&scanning);

@@ -44,6 +44,8 @@ static struct go_type *add_type(struct go_types *types, const char *name, enum g
 				 .name = name,
 				 .is_shape = strstr(name, SHAPE_PREFIX) != NULL,
 				 .is_common = g_strv_contains(common_structs, name),
+				 .is_runtimes =
+					 g_str_has_prefix(name + (name[0] == '*'), "runtime."),
 				 .name_hash = g_str_hash(name)};
 	if (types->count < GO_MAX_TYPES) {
 		type->index = types->count;

@@ -44,6 +44,7 @@ struct go_type {
 	bool is_shape;  /* generic code's stand-in for all types with one layout */
 	bool is_common; /* the runtime's one struct for all maps or channels, which says too little
 			 */
+	bool is_runtimes; /* one of the runtime's own, or a pointer to one */
 	uint32_t name_hash;
 	target_addr descriptor; /* or 0 */
 	const struct go_module *module;

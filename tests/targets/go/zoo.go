@@ -308,11 +308,18 @@ func finalizeSome() {
 	}
 }
 
+// cleanups.go sets these.
+var (
+	newerParts = func() {}
+	cleanups   int
+)
+
 func main() {
 	fillCollections()
 	fillStructures()
 	startGoroutines()
 	finalizeSome()
+	newerParts()
 	runtime.GC()
 	finalizeSome()
 	debug.SetGCPercent(-1)
@@ -320,6 +327,6 @@ func main() {
 		for i := 0; command == "litter" && i < 50000; i++ {
 			escape(&Garbage{a: [19]int{1}})
 		}
-		return runtime.NumGoroutine()
+		return cleanups
 	})
 }
