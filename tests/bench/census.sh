@@ -86,4 +86,10 @@ one=$(analysis_ms 1)
 two=$(analysis_ms 2)
 judge "analysis, two workers against one" "$(calculate "$one / $two")" x "x >= 1.7" "1.7 x"
 measure_memory
+
+typed=$(median_of time_ms build/heapcensus census "$target_pid" --max-pause 5)
+strip -o "$scratch/stripped" "$tree"
+start_target "$scratch/stripped" "$NODES"
+judge "a census of the stripped build, against that with types" \
+	"$(calculate "$(median_of time_ms build/heapcensus census "$target_pid" --max-pause 5) / $typed")" x "x <= 1.5" "at most 1.5 x"
 finish
