@@ -16,7 +16,6 @@ daemon_libdaemon_a_SOURCES += daemon/census/memory_split.c daemon/census/memory_
 daemon_libdaemon_a_SOURCES += daemon/census/omitted.c daemon/census/omitted.h
 daemon_libdaemon_a_SOURCES += daemon/census/run.c daemon/census/run.h
 daemon_libdaemon_a_SOURCES += daemon/census/sample.c daemon/census/sample.h
-daemon_libdaemon_a_SOURCES += daemon/census/sample.h
 daemon_libdaemon_a_SOURCES += daemon/census/selection.c daemon/census/selection.h
 daemon_libdaemon_a_SOURCES += daemon/census/span_totals.c daemon/census/span_totals.h
 daemon_libdaemon_a_SOURCES += daemon/census/trace_reader.c daemon/census/trace_reader.h

@@ -1,4 +1,4 @@
-/* What a command is. Each has a file that defines its struct, and a row in commands.c. */
+/* What a command is. Each has a file in commands/ with its struct, and a row in commands.c. */
 #pragma once
 
 #include "cli/options.h"

@@ -7,9 +7,9 @@
 #include <sys/mman.h>
 
 #include "heap/ghc/code_names.h"
-#include "heap/ghc/display.h"
 #include "heap/ghc/fields.h"
 #include "heap/ghc/origins.h"
+#include "heap/ghc/values/display.h"
 #include "heap/ghc/z_code.h"
 
 static size_t marks_size(const struct ghc *ghc)

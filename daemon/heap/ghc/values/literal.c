@@ -1,4 +1,4 @@
-#include "heap/ghc/literal.h"
+#include "heap/ghc/values/literal.h"
 
 #include <inttypes.h>
 #include <math.h>

@@ -1,11 +1,11 @@
-#include "heap/ghc/values.h"
+#include "heap/ghc/values/values.h"
 
 #include <inttypes.h>
 #include <string.h>
 
 #include "heap/ghc/code_names.h"
-#include "heap/ghc/literal.h"
 #include "heap/ghc/origins.h"
+#include "heap/ghc/values/literal.h"
 #include "heap/ghc/z_code.h"
 
 struct writer {

@@ -1,10 +1,10 @@
-#include "heap/ghc/display.h"
+#include "heap/ghc/values/display.h"
 
 #include <inttypes.h>
 
 #include "heap/ghc/fields.h"
-#include "heap/ghc/literal.h"
-#include "heap/ghc/values.h"
+#include "heap/ghc/values/literal.h"
+#include "heap/ghc/values/values.h"
 
 enum {
 	FIELD_DEPTH = 1,
