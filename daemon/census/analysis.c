@@ -236,6 +236,7 @@ const struct forest *analysis_forest(struct analysis *analysis)
 	rivals_find(analysis->forest, true);
 	pool_enter_phase(analysis->pool, NULL);
 	analysis->has_forest = true;
+	budget_end_stage();
 	return analysis->forest;
 }
 

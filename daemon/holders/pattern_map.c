@@ -155,8 +155,8 @@ struct pattern_map *pattern_map_create(const struct forest *forest)
 	*map = (struct pattern_map){
 		forest,
 		patterns_create(),
-		big_array_reserve(&store->of_object,
-				  forest->graph->heap->count * sizeof(pattern_id)),
+		big_array_scattered(&store->of_object,
+				    forest->graph->heap->count * sizeof(pattern_id)),
 		ARRAY_WITH_CLEAR(struct pattern_counts, NULL),
 		ARRAY_WITH_CLEAR(uint32_t, NULL),
 		store};
