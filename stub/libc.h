@@ -26,6 +26,9 @@
 /* musl's takes no lock, and allocates nothing. */
 #define strerrordesc_np strerror
 
+#ifndef SYS_epoll_pwait2
+#define SYS_epoll_pwait2 441
+#endif
 #ifndef MADV_POPULATE_WRITE
 #define MADV_POPULATE_WRITE 23
 #endif

@@ -93,7 +93,7 @@ test_suite() {
 	run_tests known_heap "counts_*$([ "$SUITE" != bullseye ] || echo _from_outside)"
 
 	sed -E -e "s,/usr/(lib|include)/x86_64-linux-musl,$root&,g" \
-		-e "s,/lib/ld-musl-x86_64.so.1,$root/usr/lib/x86_64-linux-musl/libc.so," \
+		-e "s,/lib/ld-musl-x86_64.so.1,$root&," \
 		/usr/lib/x86_64-linux-musl/musl-gcc.specs >"$folder/musl.specs"
 	build_on_musl "$folder/linked" cc -specs "$folder/musl.specs"
 	run_tests allocators 'musl_*'
