@@ -24,7 +24,7 @@ static object_id count_run(const struct counting *counting, object_id id, object
 	const struct heap *heap = graph->heap;
 	const GArray *resident = heap->image->resident;
 	struct object_split part = {0};
-	uint64_t unreachable = 0;
+	uint64_t unreachable = 0, unreachable_absent = 0;
 	struct range run = {0};
 	uint8_t flags = heap->flags[id];
 	for (; id < end && heap->flags[id] == flags; id++) {
@@ -40,6 +40,7 @@ static object_id count_run(const struct counting *counting, object_id id, object
 			part.resident += size - absent;
 			part.not_resident += absent;
 			unreachable += graph->reached[id] ? 0 : size;
+			unreachable_absent += graph->reached[id] ? 0 : absent;
 		} else if (!(flags & OBJECT_UNCOUNTED)) {
 			part.garbage += size - absent;
 		}
@@ -50,6 +51,7 @@ static object_id count_run(const struct counting *counting, object_id id, object
 	add(&sum->not_resident, part.not_resident);
 	add(&sum->garbage, part.garbage);
 	add(&counting->split->unreachable, unreachable);
+	add(&counting->split->unreachable_not_resident, unreachable_absent);
 	return id;
 }
 

@@ -11,6 +11,7 @@ struct memory_split {
 	uint64_t objects;
 	uint64_t allocated;
 	uint64_t unreachable, not_resident; /* parts of allocated */
+	uint64_t unreachable_not_resident;  /* what those two have in common */
 	uint64_t typed, owned;              /* more parts: with a type, and with an owner only */
 	uint64_t allocator_free, allocator_overhead;
 	/* The free bytes that the allocator could give back, and those beside live objects. */

@@ -25,10 +25,13 @@ function lines(rows, prefix = "") {
   return rows.map(line).join("");
 }
 
-/** A sample is { rows: [[key, total, count]], largest first } or { skipped: reason }. */
+/**
+ * A sample is { rows: [[key, total, count]], largest first } or { skipped: reason }. Its 2-level
+ * census is the same, unless it has `shapes`.
+ */
 export class Folder {
   count = 0;
-  rows = [];
+  views = { "": [], 2: [] };
 
   constructor(name, description = {}) {
     this.path = scratch(name);
@@ -52,20 +55,28 @@ export class Folder {
     this.append("marks.csv", `${seconds},${cell(label)}\n`);
   }
 
-  add({ rows, skipped, partial, label = "", seconds = this.count * 10 }) {
+  add({
+    rows,
+    shapes = rows,
+    skipped,
+    rss = 8192,
+    partial,
+    label = "",
+    seconds = this.count * 10,
+  }) {
     const time = new Date(STARTED + seconds * 1000).toISOString();
     const start = [++this.count, time, seconds.toFixed(3), cell(label)];
     if (skipped) {
-      this.append("samples.csv", `${start},skipped,${cell(skipped)},,,,,,,,,,,,8192\n`);
+      this.append("samples.csv", `${start},skipped,${cell(skipped)},,,,,,,,,,,,${rss}\n`);
       return;
     }
-    this.rows = rows;
-    const rest = rows.slice(TOP);
-    const other = rest.length > 0 ? [["(other)", sum(rest, 1), sum(rest, 2)]] : [];
-    const history = lines([...rows.slice(0, TOP), ...other], `${this.count},${start[2]},`);
-    for (const view of ["", "2"]) {
+    this.views = { "": rows, 2: shapes };
+    for (const [view, all] of Object.entries(this.views)) {
+      const rest = all.slice(TOP);
+      const other = rest.length > 0 ? [["(other)", sum(rest, 1), sum(rest, 2)]] : [];
+      const history = lines([...all.slice(0, TOP), ...other], `${this.count},${start[2]},`);
       this.append(`history${view}.csv`, history);
-      if (this.count === 1) this.write(`kept/1/census${view}.csv`, ROW_HEADER + lines(rows));
+      if (this.count === 1) this.write(`kept/1/census${view}.csv`, ROW_HEADER + lines(all));
     }
     const status = partial ? `partial,${cell(partial)}` : "ok,";
     const memory = [sum(rows, 2), sum(rows, 1), 0, 0, 1024, 1024, 0, 2048, sum(rows, 1) + 4096];
@@ -74,7 +85,9 @@ export class Folder {
 
   /** Writes the latest censuses and, unless the run is to look cut short, its end. */
   finish(ended = { cause: "count", text: "--count was reached" }) {
-    for (const view of ["", "2"]) this.write(`census${view}.csv`, ROW_HEADER + lines(this.rows));
+    for (const [view, rows] of Object.entries(this.views)) {
+      this.write(`census${view}.csv`, ROW_HEADER + lines(rows));
+    }
     this.write("run.json", JSON.stringify({ ...this.description, ended }));
     return this.path;
   }

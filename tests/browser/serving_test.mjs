@@ -59,6 +59,17 @@ test("every path needs the token and a host name of ours", async () => {
   assert.equal((await fetch(`${origin}/api/census`, { method: "POST" })).status, 401);
   assert.equal((await fetch(server.at("api/census"), { method: "POST" })).status, 409);
   assert.equal(await statusOf(server.at("api/samples?after=x")), 400);
+  assert.equal(await statusOf(server.at("api/update?version=x")), 400);
+  for (const [method, status] of [
+    ["HEAD", 200],
+    ["PUT", 405],
+  ]) {
+    const answer = await fetch(server.at("api/run"), { method });
+    assert.deepEqual(
+      [answer.status, answer.headers.get("Content-Type")],
+      [status, "application/json"],
+    );
+  }
   for (const path of ["run.json", "api/history?by=none", "api/census?sample=2"]) {
     assert.equal(await statusOf(server.at(path)), 404, path);
   }
@@ -107,6 +118,31 @@ test("promtool accepts the metrics, whose keys are bounded and add up", async ()
     assert.ok(metrics.length < 20_000);
     await server.stop();
   }
+});
+
+test("the series of many processes and rows are bounded, and add up", async () => {
+  const folder = new Folder("crowd", { target: { name: "crowd", pid: 1, service: true } });
+  const pids = Array.from({ length: 100 }, (_, i) => i + 1);
+  const rows = (row) => pids.map((pid) => `1,0,${pid},${row(pid)}\n`).join("");
+  folder.write(
+    "processes.csv",
+    `sample,seconds,pid,name,status,rss\n${rows((pid) => `worker,ok,${pid}`)}`,
+  );
+  folder.write(
+    "memory.csv",
+    `sample,seconds,pid,part,key,resident\n${rows((pid) => `files,/lib/${pid},${pid}`)}`,
+  );
+  folder.add({ rows: [] });
+  folder.add({ skipped: "the link is down", rss: "" });
+  const server = await serve(["view", folder.finish()]);
+  const metrics = await (await fetch(server.at("metrics"))).text();
+  for (const [family, series] of Object.entries({ process: 21, memory: 41 })) {
+    const pattern = new RegExp(`^heapcensus_${family}_resident_bytes\\{.*\\} (\\d+)$`, "gm");
+    const values = [...metrics.matchAll(pattern)].map(([, value]) => Number(value));
+    assert.deepEqual([values.length, values.reduce((a, b) => a + b)], [series, 5050]);
+  }
+  assert.doesNotMatch(metrics, /heapcensus_resident_bytes|proportional/);
+  await server.stop();
 });
 
 test("the example alert fires for steady growth and not for a sawtooth", () => {

@@ -47,7 +47,7 @@ json_t *memory_file_to_json(const GArray *rows, bool has_pss)
 	return list;
 }
 
-static struct memory_row read_row(struct csv_reader *reader)
+struct memory_row memory_file_read_row(struct csv_reader *reader)
 {
 	const char *part = csv_reader_text(reader, csv_reader_column(reader, "part"));
 	struct memory_row row = {
@@ -75,7 +75,7 @@ GArray *memory_file_read(const char *folder, uint64_t sample, GError **error)
 	for (int column = csv_reader_column(reader, "sample"); csv_reader_next(reader);) {
 		if (csv_reader_number(reader, column) != sample)
 			continue;
-		struct memory_row row = read_row(reader);
+		struct memory_row row = memory_file_read_row(reader);
 		g_array_append_val(rows, row);
 	}
 	if (!csv_reader_finish(reader, error))

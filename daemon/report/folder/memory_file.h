@@ -5,6 +5,7 @@
 #include <jansson.h>
 
 #include "census/sample.h"
+#include "report/csv/csv_reader.h"
 
 #define MEMORY_FILE "memory.csv"
 #define MEMORY_COLUMNS "part,key,resident,pss,swapped,count\n"
@@ -15,6 +16,9 @@ void memory_file_append_rows(GString *out, const GArray *rows, bool has_pss);
 void memory_file_append_sample(GString *out, const struct sample *sample);
 
 json_t *memory_file_to_json(const GArray *rows, bool has_pss);
+
+/* The reader's current row, whose key is the caller's to free. */
+struct memory_row memory_file_read_row(struct csv_reader *reader);
 
 /* One sample's rows, summed over its processes. */
 MUST_CHECK GArray *memory_file_read(const char *folder, uint64_t sample, GError **error);

@@ -2,6 +2,7 @@
 
 #include <string.h>
 
+#include "report/folder/recorded_memory.h"
 #include "report/folder/run_json.h"
 #include "report/folder/thinning.h"
 
@@ -36,6 +37,7 @@ static void parse_samples(struct run_reader *run, struct csv_reader *reader)
 				     i == RECORDED_CENSUS_MS;
 			sample->figures[i] = timed ? csv_reader_decimal(reader, figures[i])
 						   : (double)csv_reader_number(reader, figures[i]);
+			sample->is_blank[i] = !*csv_reader_text(reader, figures[i]);
 		}
 		char *status = sample->texts[RECORDED_STATUS];
 		for (char *at = status; *at; at++)
@@ -45,7 +47,7 @@ static void parse_samples(struct run_reader *run, struct csv_reader *reader)
 		g_ptr_array_add(run->samples, sample);
 		if (!sample->skipped && !sample->partial && strcmp(status, "ok") != 0)
 			csv_reader_fail(reader, "the status must be ok, partial or skipped");
-		if (!*csv_reader_text(reader, figures[RECORDED_SECONDS]))
+		if (sample->is_blank[RECORDED_SECONDS])
 			csv_reader_fail(reader, "the sample has no seconds");
 	}
 }
@@ -88,39 +90,13 @@ static bool read_samples(struct run_reader *run, GError **error)
 	return true;
 }
 
-/* Finds the sample that a history's row belongs to, if its rows are wanted now. */
-struct history_filter {
-	struct run_reader *run;
-	uint64_t after;
-	uint64_t number;
-	struct recorded_sample *sample;
-};
-
-static enum csv_verdict judge_history_row(void *context, uint64_t number)
-{
-	struct history_filter *filter = context;
-	struct run_reader *run = filter->run;
-	if (number > run->last_number) {
-		run->lacks_rows |= recorded_run_has_ended(run);
-		return CSV_LATER;
-	}
-	if (number != filter->number) {
-		filter->number = number;
-		filter->sample = recorded_run_find_sample(run, number);
-		/* Until samples are thinned, each that a history has must be there. */
-		run->lacks_rows |= !filter->sample && run->sample_stride == 1;
-	}
-	bool wanted = number > filter->after && filter->sample && filter->sample->histories;
-	return wanted ? CSV_TAKE : CSV_SKIP;
-}
-
 static bool read_history(struct run_reader *run, unsigned index, uint64_t after, GError **error)
 {
 	struct recorded_view *view = run->views->pdata[index];
-	struct history_filter filter = {.run = run, .after = after};
+	struct recorded_filter filter = {.run = run, .after = after};
 	OWNED(csv_reader) reader = NULL;
-	if (!csv_tail_read(&view->history, recorded_run_has_ended(run), judge_history_row, &filter,
-			   &reader, error))
+	if (!csv_tail_read(&view->history, recorded_run_has_ended(run), recorded_run_judge_row,
+			   &filter, &reader, error))
 		return false;
 	if (!reader)
 		return true;
@@ -129,8 +105,9 @@ static bool read_history(struct run_reader *run, unsigned index, uint64_t after,
 	int max = csv_reader_column(reader, "max");
 	int unreachable_total = csv_reader_column(reader, "unreachable_total");
 	int unreachable_count = csv_reader_column(reader, "unreachable_count");
+	int retained = csv_reader_column(reader, "retained");
 	while (csv_reader_next(reader)) {
-		if (judge_history_row(&filter, csv_reader_number(reader, number)) != CSV_TAKE)
+		if (recorded_run_judge_row(&filter, csv_reader_number(reader, number)) != CSV_TAKE)
 			continue;
 		struct census_row row = {
 			.key = g_ref_string_new_intern(csv_reader_text(reader, key)),
@@ -139,6 +116,7 @@ static bool read_history(struct run_reader *run, unsigned index, uint64_t after,
 			.max = csv_reader_number(reader, max),
 			.unreachable_total = csv_reader_number(reader, unreachable_total),
 			.unreachable_count = csv_reader_number(reader, unreachable_count),
+			.retained = csv_reader_number(reader, retained),
 		};
 		g_array_append_val(filter.sample->histories->pdata[index], row);
 	}
@@ -198,6 +176,8 @@ bool recorded_rows_read(struct run_reader *run, GError **error)
 			if (!read_history(run, i, known, error))
 				return false;
 		}
+		if (!recorded_memory_read(run, known, error))
+			return false;
 		check_totals(run, known);
 		thinning_limit_samples(run);
 	}

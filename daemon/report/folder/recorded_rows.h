@@ -1,7 +1,7 @@
 /*
- * Reads the files that a run appends to: its samples, its histories and its marks. Each call reads
- * only the new rows (csv_tail.h). Samples come first, and a row of a history waits until its sample
- * is there.
+ * Reads the files that a run appends to: its samples, its histories, its memory and its marks. Each
+ * call reads only the new rows (csv_tail.h). Samples come first, and a row of a history waits until
+ * its sample is there.
  */
 #pragma once
 

@@ -1,14 +1,60 @@
 #include "report/folder/recorded_run.h"
 
 const char *const recorded_text_columns[] = {"time", "label", "status", "reason", "method"};
-const char *const recorded_figure_columns[] = {
-	"seconds",     "rss",         "pause_ms",        "census_ms",      "objects",
-	"allocated",   "unreachable", "not_resident",    "allocator_free", "allocator_overhead",
-	"unexplained", "other",       "free_returnable", "free_pinned"};
+const char *const recorded_figure_columns[] = {"seconds",
+					       "rss",
+					       "pause_ms",
+					       "census_ms",
+					       "objects",
+					       "allocated",
+					       "unreachable",
+					       "not_resident",
+					       "allocator_free",
+					       "allocator_overhead",
+					       "unexplained",
+					       "other",
+					       "free_returnable",
+					       "free_pinned",
+					       "pss",
+					       "processes",
+					       "threads",
+					       "mappings",
+					       "unreachable_not_resident"};
 
 bool recorded_run_has_ended(const struct run_reader *run)
 {
 	return json_is_object(json_object_get(run->description, "ended"));
+}
+
+bool recorded_run_is_of_service(const struct run_reader *run)
+{
+	return json_is_true(
+		json_object_get(json_object_get(run->description, "target"), "service"));
+}
+
+void recorded_run_drop_rows(struct recorded_sample *sample)
+{
+	g_clear_pointer(&sample->histories, g_ptr_array_unref);
+	g_clear_pointer(&sample->memory, g_array_unref);
+	g_clear_pointer(&sample->processes, g_array_unref);
+}
+
+enum csv_verdict recorded_run_judge_row(void *context, uint64_t number)
+{
+	struct recorded_filter *filter = context;
+	struct run_reader *run = filter->run;
+	if (number > run->last_number) {
+		run->lacks_rows |= recorded_run_has_ended(run);
+		return CSV_LATER;
+	}
+	if (number != filter->number) {
+		filter->number = number;
+		filter->sample = recorded_run_find_sample(run, number);
+		/* Until samples are thinned, each that a history has must be there. */
+		run->lacks_rows |= !filter->sample && run->sample_stride == 1;
+	}
+	bool wanted = number > filter->after && filter->sample && filter->sample->histories;
+	return wanted ? CSV_TAKE : CSV_SKIP;
 }
 
 struct census_row recorded_run_sum(const GArray *rows)

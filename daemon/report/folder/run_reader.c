@@ -6,6 +6,7 @@
 #include <unistd.h>
 
 #include "report/folder/census_file.h"
+#include "report/folder/recorded_memory.h"
 #include "report/folder/recorded_rows.h"
 #include "report/folder/run_json.h"
 #include "report/text/message.h"
@@ -21,7 +22,7 @@ static void free_sample(void *data)
 		return;
 	for (unsigned i = 0; i < RECORDED_TEXTS; i++)
 		g_free(sample->texts[i]);
-	g_clear_pointer(&sample->histories, g_ptr_array_unref);
+	recorded_run_drop_rows(sample);
 	g_free(sample);
 }
 
@@ -56,6 +57,7 @@ struct run_reader *run_reader_create(const char *folder)
 	};
 	csv_tail_init(&run->sample_tail, folder, "samples.csv", sample_columns);
 	csv_tail_init(&run->mark_tail, folder, "marks.csv", mark_columns);
+	recorded_memory_init(run);
 	return run;
 }
 
@@ -63,6 +65,7 @@ void run_reader_destroy(struct run_reader *run)
 {
 	csv_tail_release(&run->sample_tail);
 	csv_tail_release(&run->mark_tail);
+	recorded_memory_release(run);
 	g_ptr_array_unref(run->marks);
 	g_ptr_array_unref(run->samples);
 	g_ptr_array_unref(run->views);
@@ -92,12 +95,24 @@ static void add_view(struct run_reader *run, const char *by, const char *census,
 	g_ptr_array_add(run->views, view);
 }
 
+static void forget_all(struct run_reader *run)
+{
+	struct run_reader *fresh = run_reader_create(run->folder), old = *run;
+	*run = *fresh;
+	*fresh = old;
+	run_reader_destroy(fresh);
+}
+
 static bool read_description(struct run_reader *run, GError **error)
 {
 	json_t *description = run_reader_load_json(run, "run.json", error);
 	if (!description)
 		return false;
 	if (json_is_object(description)) {
+		/* The folder was removed, and another run took its name. */
+		json_t *started = json_object_get(run->description, "started");
+		if (started && !json_equal(started, json_object_get(description, "started")))
+			forget_all(run);
 		json_decref(run->description);
 		run->description = description;
 	} else {
@@ -138,10 +153,7 @@ bool run_reader_update(struct run_reader *run, GError **error)
 	if (read_news(run, error))
 		return true;
 	/* Start again from empty: a half-read sample would look like a smaller heap. */
-	struct run_reader *fresh = run_reader_create(run->folder), spoiled = *run;
-	*run = *fresh;
-	*fresh = spoiled;
-	run_reader_destroy(fresh);
+	forget_all(run);
 	return false;
 }
 

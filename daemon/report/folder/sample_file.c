@@ -33,6 +33,7 @@ static const struct {
 	{PART(processes)},
 	{PART(threads)},
 	{PART(mappings)},
+	{PART(unreachable_not_resident)},
 };
 
 static uint64_t part_of(const struct sample *sample, size_t index)

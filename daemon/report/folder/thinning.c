@@ -4,6 +4,7 @@ enum {
 	MAX_SAMPLES = 2000,
 	MAX_HISTORIES = 600,
 	MAX_HISTORY_ROWS = 220000, /* about 6 MB of JSON */
+	ROWS_PER_PROCESS = 4,      /* as much JSON as a process's own figures take */
 	MAX_MARKS = 1000,
 	RECENT_SAMPLES = 30, /* these stay as they are */
 };
@@ -67,6 +68,17 @@ static bool *choose(const struct run_reader *run, uint64_t stride, bool of_histo
 	return kept;
 }
 
+static size_t count_rows(const struct recorded_sample *sample)
+{
+	size_t rows = sample->memory ? sample->memory->len : 0;
+	FOR_EACH_POINTER (const GArray, history, sample->histories)
+		rows += history->len;
+	if (sample->processes)
+		FOR_EACH_IN (const struct recorded_process, process, sample->processes)
+			rows += ROWS_PER_PROCESS + process->rows->len;
+	return rows;
+}
+
 /* Returns whether what is left is within the limits. */
 static bool drop_histories(struct run_reader *run)
 {
@@ -75,12 +87,11 @@ static bool drop_histories(struct run_reader *run)
 	for (unsigned i = 0; i < run->samples->len; i++) {
 		struct recorded_sample *sample = run->samples->pdata[i];
 		if (!kept[i])
-			g_clear_pointer(&sample->histories, g_ptr_array_unref);
+			recorded_run_drop_rows(sample);
 		if (!sample->histories)
 			continue;
 		histories++;
-		for (unsigned view = 0; view < sample->histories->len; view++)
-			rows += ((GArray *)sample->histories->pdata[view])->len;
+		rows += count_rows(sample);
 	}
 	g_free(kept);
 	/* However many keys there are, a chart needs some points. */

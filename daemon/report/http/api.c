@@ -10,22 +10,36 @@
 #include "report/text/text.h"
 
 #define ROW_COLUMNS                                                                                \
-	"\"columns\":[\"key\",\"total\",\"count\",\"max\",\"unreachable_total\","                  \
-	"\"unreachable_count\"]"
+	"\"columns\":[\"key\",\"total\",\"count\",\"max\",\"unreachable_total\",\"unreachable_count\""
 
 enum {
 	API_VERSION = 1
 };
 
+static bool has_retained(const struct run_reader *run)
+{
+	return json_is_true(
+		json_object_get(json_object_get(run->description, "options"), "retained"));
+}
+
+static void append_numbers(GString *out, const uint64_t *numbers, unsigned count)
+{
+	for (unsigned i = 0; i < count; i++) {
+		g_string_append_c(out, ',');
+		text_append_number(out, numbers[i]);
+	}
+}
+
 /* What follows a row's key. */
-static void append_cells(GString *out, const struct census_row *row)
+static void append_cells(GString *out, const struct census_row *row, bool with_retained)
 {
 	const uint64_t cells[] = {row->total, row->count, row->max, row->unreachable_total,
 				  row->unreachable_count};
-	for (unsigned i = 0; i < G_N_ELEMENTS(cells); i++) {
-		g_string_append_c(out, ',');
-		text_append_number(out, cells[i]);
-	}
+	append_numbers(out, cells, G_N_ELEMENTS(cells));
+	if (with_retained && row->retained)
+		append_numbers(out, &row->retained, 1);
+	else if (with_retained)
+		g_string_append(out, ",null");
 	g_string_append_len(out, "],", 2);
 }
 
@@ -41,10 +55,11 @@ static bool write_run(GString *out, const struct run_reader *run, const struct a
 	FOR_EACH_POINTER (const struct recorded_sample, sample, run->samples)
 		if (run_reader_has_kept(run, sample))
 			json_array_append_new(kept, json_integer(sample->number));
-	json_out_value(out, json_pack("{si sb sb sO so sI sI so so}", "api_version", API_VERSION,
+	json_out_value(out, json_pack("{si sb sb sO so sI sI sI so so}", "api_version", API_VERSION,
 				      "live", query->live, "lacks_rows", run->lacks_rows, "run",
 				      run->description, "views", views, "sample_count",
-				      (json_int_t)run->sample_count, "mark_count",
+				      (json_int_t)run->sample_count, "skipped_count",
+				      (json_int_t)run->skipped_count, "mark_count",
 				      (json_int_t)run->mark_count, "marks", marks, "kept", kept));
 	return true;
 }
@@ -65,6 +80,8 @@ static void append_sample(GString *out, const struct recorded_sample *sample)
 		json_out_text(out, sample->texts[i]);
 	}
 	for (unsigned i = 0; i < (sample->skipped ? RECORDED_PAUSE_MS : RECORDED_FIGURES); i++) {
+		if (sample->is_blank[i] && (i == RECORDED_RSS || i >= RECORDED_PSS))
+			continue;
 		append_name(out, recorded_figure_columns[i]);
 		json_out_decimal(out, sample->figures[i]);
 	}
@@ -95,11 +112,12 @@ static int begin_view(GString *out, const struct run_reader *run, const struct a
 	g_string_append(out, "{\"by\":");
 	json_out_text(out, ((struct recorded_view *)run->views->pdata[index])->by);
 	g_string_append(out, "," ROW_COLUMNS);
+	g_string_append(out, has_retained(run) ? ",\"retained\"]" : "]");
 	return index;
 }
 
 static void append_history_rows(GString *out, const GArray *rows, GHashTable *numbers,
-				GString *keys)
+				GString *keys, bool with_retained)
 {
 	FOR_EACH_IN (const struct census_row, row, rows) {
 		void *number;
@@ -111,7 +129,7 @@ static void append_history_rows(GString *out, const GArray *rows, GHashTable *nu
 		}
 		g_string_append_c(out, '[');
 		text_append_number(out, GPOINTER_TO_UINT(number));
-		append_cells(out, row);
+		append_cells(out, row, with_retained);
 	}
 }
 
@@ -128,7 +146,8 @@ static bool write_history(GString *out, const struct run_reader *run, const stru
 		if (sample->number <= query->after || !sample->histories)
 			continue;
 		g_string_append_printf(out, "{\"sample\":%" PRIu64 ",\"rows\":[", sample->number);
-		append_history_rows(out, sample->histories->pdata[view], numbers, keys);
+		append_history_rows(out, sample->histories->pdata[view], numbers, keys,
+				    has_retained(run));
 		json_out_close(out, ']');
 		g_string_append(out, "},");
 	}
@@ -139,25 +158,26 @@ static bool write_history(GString *out, const struct run_reader *run, const stru
 	return true;
 }
 
-static void append_census_row(GString *out, const char *key, const struct census_row *row)
+static void append_census_row(GString *out, const struct census_row *row, bool with_retained)
 {
 	g_string_append_c(out, '[');
-	json_out_text(out, key);
-	append_cells(out, row);
+	json_out_text(out, row->key);
+	append_cells(out, row, with_retained);
 }
 
-static void append_census_rows(GString *out, const struct census *census, size_t max_size)
+static void append_census_rows(GString *out, const struct census *census, size_t max_size,
+			       bool with_retained)
 {
 	size_t start = out->len;
-	struct census_row rest = {0};
+	struct census_row rest = {.key = HISTORY_OTHER_KEY};
 	FOR_EACH_IN (const struct census_row, row, census->rows) {
 		if (max_size && out->len - start > max_size)
 			census_row_merge(&rest, row);
 		else
-			append_census_row(out, row->key, row);
+			append_census_row(out, row, with_retained);
 	}
 	if (rest.count > 0)
-		append_census_row(out, HISTORY_OTHER_KEY, &rest);
+		append_census_row(out, &rest, with_retained);
 }
 
 static bool write_census(GString *out, const struct run_reader *run, const struct api_query *query,
@@ -177,7 +197,86 @@ static bool write_census(GString *out, const struct run_reader *run, const struc
 	g_string_append(out, ",\"sample\":");
 	json_out_value(out, sample ? json_integer(sample) : json_null());
 	g_string_append(out, ",\"rows\":[");
-	append_census_rows(out, census, query->max_size);
+	append_census_rows(out, census, query->max_size, has_retained(run));
+	json_out_close(out, ']');
+	g_string_append_c(out, '}');
+	return true;
+}
+
+/* Numbers the parts and keys of memory rows, and lists them in that order. */
+struct row_names {
+	GHashTable *numbers;
+	GString *list;
+};
+
+static void append_memory_rows(GString *out, const GArray *rows, struct row_names *names)
+{
+	g_string_append(out, ",\"rows\":[");
+	FOR_EACH_IN (const struct memory_row, row, rows) {
+		g_autofree char *name =
+			g_strconcat(memory_part_names[row->part], " ", row->key, NULL);
+		void *number;
+		if (!g_hash_table_lookup_extended(names->numbers, name, NULL, &number)) {
+			number = GUINT_TO_POINTER(g_hash_table_size(names->numbers));
+			g_hash_table_insert(names->numbers, g_steal_pointer(&name), number);
+			g_string_append_printf(names->list, "[\"%s\",",
+					       memory_part_names[row->part]);
+			json_out_text(names->list, row->key);
+			g_string_append(names->list, "],");
+		}
+		const uint64_t cells[] = {row->resident, row->pss, row->swapped, row->count};
+		g_string_append_c(out, '[');
+		text_append_number(out, GPOINTER_TO_UINT(number));
+		append_numbers(out, cells, G_N_ELEMENTS(cells));
+		g_string_append(out, "],");
+	}
+	json_out_close(out, ']');
+}
+
+static void append_process(GString *out, const struct recorded_process *process,
+			   struct row_names *names)
+{
+	g_string_append_printf(out,
+			       "{\"pid\":%" PRIu64 ",\"objects\":%" PRIu64 ",\"allocated\":%" PRIu64
+			       ",\"rss\":%" PRIu64 ",\"pss\":%" PRIu64,
+			       process->pid, process->objects, process->allocated, process->rss,
+			       process->pss);
+	append_name(out, "name");
+	json_out_text(out, process->name);
+	append_name(out, "status");
+	json_out_text(out, process->status);
+	if (*process->reason) {
+		append_name(out, "reason");
+		json_out_text(out, process->reason);
+	}
+	append_memory_rows(out, process->rows, names);
+	g_string_append(out, "},");
+}
+
+static bool write_memory(GString *out, const struct run_reader *run, const struct api_query *query,
+			 GError **error G_GNUC_UNUSED)
+{
+	g_autoptr(GHashTable) numbers =
+		g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
+	g_autoptr(GString) list = g_string_new(",\"keys\":[");
+	struct row_names names = {numbers, list};
+	g_string_append(
+		out,
+		"{\"columns\":[\"key\",\"resident\",\"pss\",\"swapped\",\"count\"],\"samples\":[");
+	FOR_EACH_POINTER (const struct recorded_sample, sample, run->samples) {
+		if (sample->number <= query->after || !sample->memory)
+			continue;
+		g_string_append_printf(out, "{\"sample\":%" PRIu64, sample->number);
+		append_memory_rows(out, sample->memory, &names);
+		g_string_append(out, ",\"processes\":[");
+		if (sample->processes)
+			FOR_EACH_IN (const struct recorded_process, process, sample->processes)
+				append_process(out, process, &names);
+		json_out_close(out, ']');
+		g_string_append(out, "},");
+	}
+	json_out_close(out, ']');
+	g_string_append_len(out, list->str, list->len);
 	json_out_close(out, ']');
 	g_string_append_c(out, '}');
 	return true;
@@ -211,11 +310,50 @@ static bool write_phases(GString *out, const struct run_reader *run,
 }
 
 const struct api_route api_routes[] = {
-	{"run", write_run, false},         {"samples", write_samples, false},
-	{"history", write_history, true},  {"census", write_census, true},
-	{"holders", write_holders, false}, {"spans", write_spans, false},
-	{"phases", write_phases, false},   {0},
+	{"run", write_run, false},
+	{"samples", write_samples, false},
+	{"history", write_history, true},
+	{"census", write_census, true},
+	{"holders", write_holders, false},
+	{"spans", write_spans, false},
+	{"phases", write_phases, false},
+	{"memory", write_memory, false},
+	{0},
 };
+
+static void append_document(GString *out, const struct run_reader *run,
+			    const struct api_route *route, const struct api_query *query,
+			    json_t *errors)
+{
+	size_t start = out->len;
+	g_autoptr(GError) error = NULL;
+	g_string_append_printf(out, "\"%s%s", route->name, query->by ? "?by=" : "");
+	g_string_append_uri_escaped(out, query->by ?: "", NULL, FALSE);
+	g_string_append(out, "\":");
+	if (route->write(out, run, query, &error)) {
+		g_string_append_c(out, ',');
+		return;
+	}
+	g_string_truncate(out, start);
+	json_array_append_new(errors, text_to_json(error->message));
+}
+
+void api_append_all(GString *out, const struct run_reader *run, struct api_query query)
+{
+	json_t *errors = json_array();
+	g_string_append(out, "\"documents\":{");
+	for (const struct api_route *route = api_routes; route->name; route++) {
+		for (unsigned i = 0; i < (route->per_view ? run->views->len : 1); i++) {
+			query.by = route->per_view
+					   ? ((struct recorded_view *)run->views->pdata[i])->by
+					   : NULL;
+			append_document(out, run, route, &query, errors);
+		}
+	}
+	json_out_close(out, '}');
+	append_name(out, "errors");
+	json_out_value(out, errors);
+}
 
 const struct api_route *api_find_route(const char *name)
 {

@@ -27,5 +27,9 @@ struct api_route {
 /* A row with no name ends it. */
 extern const struct api_route api_routes[];
 
+/* Appends two fields of an object: `documents`, by their addresses, and the `errors` of the rest.
+ */
+void api_append_all(GString *out, const struct run_reader *run, struct api_query query);
+
 /* NULL if there is none. */
 const struct api_route *api_find_route(const char *name);

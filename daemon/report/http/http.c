@@ -17,9 +17,11 @@
 #include "report/http/http_access.h"
 #include "report/http/http_clients.h"
 #include "report/http/http_events.h"
+#include "report/http/http_pages.h"
 #include "report/http/metrics.h"
 #include "report/http/page.h"
 #include "report/text/message.h"
+#include "report/text/text.h"
 
 enum {
 	HTTP_ACCEPTED = 202,
@@ -31,8 +33,12 @@ enum {
 	MAX_BODY_SIZE = 1024 * 1024, /* a key */
 	IDLE_SECONDS = 30,
 	POLL_SECONDS = 1,
-	/* How long open pages get to fetch the last sample before the server goes. */
+	/* How long the clients of event streams get to fetch the last sample before the server
+	 * goes. */
 	LINGER_US = 1000 * 1000,
+	/* However the pages behave, it goes after this. */
+	MAX_LINGER_US = 5 * 1000 * 1000,
+	LINGER_STEP_US = 20 * 1000,
 };
 
 struct http {
@@ -40,7 +46,7 @@ struct http {
 	struct http_access access;
 	struct event_base *base;
 	struct evhttp *server;
-	struct event *wake_event;
+	struct event *wake_event, *tick_event;
 	int wake_fd;
 	atomic_bool stopping;
 	pthread_t thread;
@@ -50,8 +56,12 @@ struct http {
 	struct run_reader *run;
 	struct http_clients clients;
 	struct http_events events;
-	GError *failure; /* why the folder could not be read the last time */
-	char *news;      /* the last event */
+	struct http_pages pages;
+	uint32_t instance;  /* random, so that a page can tell another server on the same port */
+	uint64_t version;   /* counts the events */
+	int64_t stopped_us; /* when the last event was sent, or 0 */
+	GError *failure;    /* why the folder could not be read the last time */
+	char *news;         /* the last event */
 };
 
 static void free_text(const void *bytes, size_t size G_GNUC_UNUSED, void *context G_GNUC_UNUSED)
@@ -63,7 +73,12 @@ static void free_text(const void *bytes, size_t size G_GNUC_UNUSED, void *contex
 static void reply(struct evhttp_request *request, int status, const char *type, GString *body)
 {
 	size_t size = body->len;
-	evhttp_add_header(evhttp_request_get_output_headers(request), "Content-Type", type);
+	struct evkeyvalq *headers = evhttp_request_get_output_headers(request);
+	evhttp_add_header(headers, "Content-Type", type);
+	if (evhttp_request_get_command(request) == EVHTTP_REQ_HEAD) {
+		evhttp_add_header(headers, "Content-Length", text_printf("%zu", size).text);
+		size = 0;
+	}
 	evbuffer_add_reference(evhttp_request_get_output_buffer(request),
 			       g_string_free(body, FALSE), size, free_text, NULL);
 	evhttp_send_reply(request, status, NULL, NULL);
@@ -106,6 +121,60 @@ static void serve_document(struct http *http, struct evhttp_request *request,
 		       error->message);
 }
 
+static bool has_parameter(struct evkeyvalq *parameters, const char *name, const char *value)
+{
+	return g_strcmp0(evhttp_find_header(parameters, name), value) == 0;
+}
+
+/* What the asking page lacks. If that is nothing and it `may_wait`, the answer is put off. */
+static void serve_update(struct http *http, struct evhttp_request *request,
+			 struct evkeyvalq *parameters, bool may_wait)
+{
+	struct api_query query = {.live = http->options.want_census && !http->stopped_us};
+	uint64_t version, page;
+	if (!parse_number(parameters, "after", &query.after) ||
+	    !parse_number(parameters, "version", &version) ||
+	    !parse_number(parameters, "page", &page)) {
+		refuse(request, HTTP_BADREQUEST, "after, version and page take a number");
+		return;
+	}
+	const char *started = json_string_value(json_object_get(http->run->description, "started"));
+	struct short_text origin =
+		text_printf("%08x%08x", http->instance, g_str_hash(started ?: ""));
+	bool is_same_run = has_parameter(parameters, "origin", origin.text);
+	bool has_news = !is_same_run || version != http->version;
+	if (!has_news && may_wait && !http->stopped_us) {
+		g_queue_push_tail(&http->pages.waiting, request);
+		return;
+	}
+	GString *body = g_string_new(NULL);
+	g_string_printf(body, "{\"origin\":\"%s\",\"version\":%" PRIu64 ",\"last\":%s", origin.text,
+			http->version, http->stopped_us ? "true" : "false");
+	if (has_news) {
+		g_autofree char *folder = g_canonicalize_filename(http->run->folder, NULL);
+		json_out_text(g_string_append(body, ",\"folder\":"), folder);
+		query.after = is_same_run ? query.after : 0;
+		api_append_all(g_string_append_c(body, ','), http->run, query);
+	}
+	if (page)
+		http_pages_answer(&http->pages, page, request, http->stopped_us);
+	reply(request, HTTP_OK, "application/json", g_string_append_c(body, '}'));
+}
+
+static void answer_waiting_pages(struct http *http)
+{
+	for (struct evhttp_request *request; (request = g_queue_pop_head(&http->pages.waiting));) {
+		struct evkeyvalq parameters;
+		evhttp_parse_query_str(evhttp_uri_get_query(evhttp_request_get_evhttp_uri(request)),
+				       &parameters);
+		if (http->failure)
+			refuse(request, HTTP_INTERNAL, http->failure->message);
+		else
+			serve_update(http, request, &parameters, false);
+		evhttp_clear_headers(&parameters);
+	}
+}
+
 static void serve_get(struct http *http, struct evhttp_request *request, const char *path,
 		      struct evkeyvalq *parameters)
 {
@@ -113,8 +182,11 @@ static void serve_get(struct http *http, struct evhttp_request *request, const c
 		g_str_has_prefix(path, "/api/") ? api_find_route(path + strlen("/api/")) : NULL;
 	g_autoptr(GString) body = g_string_new(NULL);
 	bool metrics = strcmp(path, "/metrics") == 0;
-	if (http->failure && (route || metrics)) {
+	bool update = strcmp(path, "/api/update") == 0;
+	if (http->failure && (route || metrics || update)) {
 		refuse(request, HTTP_INTERNAL, http->failure->message);
+	} else if (update) {
+		serve_update(http, request, parameters, true);
 	} else if (route) {
 		serve_document(http, request, route, parameters);
 	} else if (strcmp(path, "/") == 0 || strcmp(path, "/index.html") == 0) {
@@ -127,8 +199,10 @@ static void serve_get(struct http *http, struct evhttp_request *request, const c
 	} else if (strcmp(path, "/api/events") != 0) {
 		refuse(request, HTTP_NOTFOUND,
 		       "there is nothing at this path; try /, /metrics or /api/run");
+	} else if (evhttp_request_get_command(request) == EVHTTP_REQ_HEAD) {
+		reply(request, HTTP_OK, "text/event-stream", g_steal_pointer(&body));
 	} else if (!http_events_open(&http->events, request, http->news)) {
-		refuse(request, HTTP_SERVUNAVAIL, "too many pages are open; close some");
+		refuse(request, HTTP_SERVUNAVAIL, "too many event streams are open; close some");
 	}
 }
 
@@ -183,10 +257,13 @@ static void on_request(struct evhttp_request *request, void *context)
 		       "the token is missing or wrong; use the address that heapcensus printed");
 	} else {
 		http_clients_trust(&http->clients, request);
-		if (evhttp_request_get_command(request) == EVHTTP_REQ_POST)
+		enum evhttp_cmd_type method = evhttp_request_get_command(request);
+		if (method == EVHTTP_REQ_POST)
 			serve_post(http, request, path);
-		else
+		else if (method == EVHTTP_REQ_GET || method == EVHTTP_REQ_HEAD)
 			serve_get(http, request, path, &parameters);
+		else
+			refuse(request, HTTP_BADMETHOD, "only GET, HEAD and POST are served");
 	}
 	evhttp_clear_headers(&parameters);
 }
@@ -201,10 +278,13 @@ static void refresh(struct http *http)
 	bool ended = recorded_run_has_ended(run);
 	char *news = g_strdup_printf("event: %s\ndata: {\"sample\":%" PRIu64 ",\"marks\":%" PRIu64
 				     ",\"ended\":%s}\n\n",
-				     http->stopping ? "end" : "update", run->last_number,
+				     http->stopped_us ? "end" : "update", run->last_number,
 				     run->mark_count, ended ? "true" : "false");
-	if (g_strcmp0(news, http->news) != 0)
+	if (g_strcmp0(news, http->news) != 0) {
+		http->version++;
 		http_events_send(&http->events, news);
+		answer_waiting_pages(http);
+	}
 	g_free(http->news);
 	http->news = news;
 }
@@ -215,14 +295,25 @@ static void on_wake(int fd, short what, void *context)
 	eventfd_t count;
 	if (what & EV_READ)
 		eventfd_read(fd, &count);
-	bool stopping = http->stopping;
-	refresh(http);
-	if (stopping) {
-		long linger = http->events.streams.length > 0 ? LINGER_US : 0;
+	if (http->stopping) {
+		http->stopped_us = g_get_monotonic_time();
 		event_del(http->wake_event);
-		event_base_loopexit(http->base, &(struct timeval){linger / G_USEC_PER_SEC,
-								  linger % G_USEC_PER_SEC});
+		event_add(http->tick_event, &(struct timeval){.tv_usec = LINGER_STEP_US});
 	}
+	refresh(http);
+}
+
+static void on_tick(int fd G_GNUC_UNUSED, short what G_GNUC_UNUSED, void *context)
+{
+	struct http *http = context;
+	answer_waiting_pages(http);
+	if (!http->stopped_us)
+		return;
+	int64_t lingered = g_get_monotonic_time() - http->stopped_us;
+	bool is_awaited = http_pages_are_awaited(&http->pages) ||
+			  (http->events.streams.length > 0 && lingered < LINGER_US);
+	if (!is_awaited || lingered > MAX_LINGER_US)
+		event_base_loopbreak(http->base);
 }
 
 static void *serve(void *context)
@@ -255,7 +346,7 @@ static bool start(struct http *http, int listener)
 		close(listener);
 		return false;
 	}
-	evhttp_set_allowed_methods(http->server, EVHTTP_REQ_GET | EVHTTP_REQ_POST);
+	evhttp_set_allowed_methods(http->server, UINT16_MAX);
 	evhttp_set_max_headers_size(http->server, MAX_HEADERS_SIZE);
 	evhttp_set_max_body_size(http->server, MAX_BODY_SIZE);
 	evhttp_set_timeout(http->server, IDLE_SECONDS);
@@ -266,6 +357,8 @@ static bool start(struct http *http, int listener)
 	http->wake_event =
 		event_new(http->base, http->wake_fd, EV_READ | EV_PERSIST, on_wake, http);
 	event_add(http->wake_event, http->options.want_census ? NULL : &poll);
+	http->tick_event = event_new(http->base, -1, EV_PERSIST, on_tick, http);
+	event_add(http->tick_event, &poll);
 	return start_thread(http);
 }
 
@@ -274,6 +367,7 @@ struct http *http_create(const struct http_options *options, GError **error)
 	OWNED(http) http = g_new0(struct http, 1);
 	http->options = *options;
 	http->wake_fd = -1;
+	http->instance = g_random_int();
 	http->run = options->run ? options->run : run_reader_create(options->folder);
 	int listener = http_access_listen(&http->access, options->address, error);
 	if (listener < 0)
@@ -293,6 +387,7 @@ void http_destroy(struct http *http)
 		pthread_join(http->thread, NULL);
 	}
 	g_clear_pointer(&http->wake_event, event_free);
+	g_clear_pointer(&http->tick_event, event_free);
 	g_clear_pointer(&http->server, evhttp_free);
 	http_clients_release(&http->clients);
 	g_clear_pointer(&http->base, event_base_free);
