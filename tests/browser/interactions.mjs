@@ -15,6 +15,7 @@ import {
   pointOn,
   press,
   shows,
+  size,
   table,
   tableKeys,
   texts,
@@ -25,6 +26,7 @@ import { eventually } from "./support.mjs";
 export const SAMPLES = 12;
 const PARCELS = 2000;
 const PARCEL_SIZE = 120;
+const RECEIPT_SIZE = 40008;
 const CRATE_BYTES = 400 * 1000;
 
 const parcels = async (page) => (await table(page)).get("parcel");
@@ -121,7 +123,7 @@ export const INTERACTIONS = {
     await drag(page, Math.max(0.75, across(samples, 8)), 0.999);
     await eventually(async () => assert.ok((await flatness()) > 0.5));
     const { from, to, ...rest } = await address(page);
-    near(Number(to), samples.at(-1).seconds, 0.01);
+    near(Number(to) / samples.at(-1).seconds, 0.999, 0.002);
     assert.ok(Number(from) > samples.at(-1).seconds * 0.74);
     assert.deepEqual(rest, {});
     await press(page, "Reset zoom");
@@ -182,12 +184,15 @@ export const INTERACTIONS = {
   async "the suspect stands at the top, and leads to its holder"(page) {
     await shows(
       page,
-      ".suspect",
-      /^parcelgrows by [\d.]+ [KMGT]iB an hour.*held by depot\.undelivered/,
+      ".finding",
+      /^Suspect: parcel.* grows by [\d.]+ [KMGT]iB an hour.*holds it: depot\.undelivered/,
     );
-    await clickOn(page, page.locator(".suspect").first());
-    await becomes(() => address(page), { key: "parcel" });
+    await clickOn(page, page.locator(".finding").first());
+    await becomes(() => address(page), { tab: "heap", key: "parcel" });
     await shows(page, ".details .path li", /^depot\.undelivered/);
+    await press(page, /^Show \d+ growing key/);
+    await shows(page, ".suspect", /^parcelgrows by .*held by depot\.undelivered/);
+    await press(page, "Show fewer");
   },
 
   async "a click on a band shows the key's history, paths, pointers and evidence"(page) {
@@ -206,10 +211,17 @@ export const INTERACTIONS = {
 
   async "RSS is split, and the costs are shown"(page, samples) {
     await press(page, "RSS");
-    await shows(page, ".parts", /Reachable.*Unreachable78\.1 KiB.*Free.*Unexplained.*Other/);
-    const colours = await page.$$eval(".parts .swatch", (all) => all.map((e) => e.style.color));
+    await press(page, "By use");
     const { allocated, not_resident: absent, unreachable, rss } = samples.at(-1);
-    const share = (allocated - absent - unreachable) / Math.max(...samples.map((s) => s.rss), rss);
+    assert.equal(unreachable, 2 * RECEIPT_SIZE);
+    const lost = unreachable - samples.at(-1).unreachable_not_resident;
+    await shows(
+      page,
+      ".parts",
+      new RegExp(`Reachable.*Unreachable${size(lost)}.*Free.*Unexplained.*Other`),
+    );
+    const colours = await page.$$eval(".parts .swatch", (all) => all.map((e) => e.style.color));
+    const share = (allocated - absent - lost) / Math.max(...samples.map((s) => s.rss), rss);
     await eventually(async () =>
       near((await painted(page, colours[0], 1)).share, share / 1.06, 0.02),
     );

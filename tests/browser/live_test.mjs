@@ -3,6 +3,7 @@
 import assert from "node:assert/strict";
 import { after, before, test } from "node:test";
 import { pathToFileURL } from "node:url";
+import { watchDepot } from "./depot.mjs";
 import { INTERACTIONS, SAMPLES } from "./interactions.mjs";
 import {
   address,
@@ -15,27 +16,14 @@ import {
   table,
   texts,
 } from "./reading.mjs";
-import { built, eventually, finish, open, scratch, serve, start } from "./support.mjs";
+import { eventually, finish, open, PHONE } from "./support.mjs";
 
 after(finish);
-
-async function watchDepot(name) {
-  const environment = { HEAPCENSUS_SOCKET: scratch(`${name}.socket`) };
-  const target = start(built("tests/targets/depot"), [], environment);
-  await target.next(/^ready$/);
-  const folder = scratch(name);
-  const options = ["-i", "off", "--http", "0", "--by", "type,evidence", "--max-pause", "10"];
-  const daemon = await serve(["attach", String(target.child.pid), "-o", folder, ...options]);
-  const tell = (line) => (target.child.stdin.write(`${line}\n`), target.next(/^done$/));
-  const counted = (count) => becomes(async () => (await daemon.get("api/run")).sample_count, count);
-  await counted(1);
-  return { target, daemon, folder, tell, counted };
-}
 
 let story, samples;
 
 before(async () => {
-  story = await watchDepot("story");
+  story = await watchDepot("story", ["--http", "0", "--by", "type,evidence"]);
   const { daemon, tell, counted } = story;
   for (let number = 2; number <= SAMPLES; number++) {
     await tell("deliver");
@@ -75,8 +63,7 @@ test("from the file", async (context) => {
 });
 
 test("on a phone nothing overflows, and a tap opens a key", async () => {
-  const phone = { viewport: { width: 360, height: 740 }, hasTouch: true, colorScheme: "dark" };
-  const page = await open(pathToFileURL(`${story.folder}/index.html`).href, phone);
+  const page = await open(pathToFileURL(`${story.folder}/index.html`).href, PHONE);
   const overflow = () => page.evaluate(() => document.documentElement.scrollWidth - innerWidth);
   assert.equal(await page.locator("html").getAttribute("data-theme"), "dark");
   assert.equal(await page.locator(".details").isVisible(), false);

@@ -1,5 +1,6 @@
 // Reading the page as a user does: its texts, and the colours on its canvas.
 import assert from "node:assert/strict";
+import { readFileSync } from "node:fs";
 import { eventually } from "./support.mjs";
 
 export const CHART = ".stage .timeline";
@@ -122,6 +123,25 @@ export function parseCsv(text) {
   }
   const [header, ...body] = rows.slice(0, -1);
   return body.map((cells) => Object.fromEntries(header.map((name, i) => [name, cells[i]])));
+}
+
+export const rowsOf = (folder, file) => parseCsv(readFileSync(`${folder}/${file}`, "utf8"));
+
+/** The cells of a small table of figures, row by row. */
+export async function cellsOf(page, label) {
+  const rows = page.getByRole("region", { name: label }).locator("tbody tr");
+  await rows.first().waitFor();
+  return rows.evaluateAll((all) =>
+    all.map((row) => [...row.cells].map((cell) => cell.textContent)),
+  );
+}
+
+/** A number of bytes with three digits, as the page should write it. */
+export function size(bytes) {
+  const power = [1, 2, 3].filter((power) => bytes >= 1023.5 * 1024 ** (power - 1)).length;
+  const value = bytes / 1024 ** power;
+  const digits = power === 0 || value >= 999.5 ? value.toFixed(0) : value.toPrecision(3);
+  return `${digits} ${["B", "KiB", "MiB", "GiB"][power]}`;
 }
 
 export async function download(page) {

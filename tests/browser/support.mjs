@@ -23,6 +23,9 @@ process.on("exit", () => {
 export const built = (path) => resolve(process.env.HEAPCENSUS_BUILD ?? "build", path);
 export const scratch = (name) => join(scratchFolder, name);
 
+export const requireOfPage = createRequire(new URL("../../web/", import.meta.url));
+export const PHONE = { viewport: { width: 360, height: 740 }, hasTouch: true, colorScheme: "dark" };
+
 export function onPath(program) {
   const paths = process.env.PATH.split(delimiter).map((folder) => join(folder, program));
   return paths.find(existsSync);
@@ -90,7 +93,7 @@ export async function eventually(check) {
 }
 
 export async function launch() {
-  const { chromium } = createRequire(new URL("../../web/", import.meta.url))("playwright-core");
+  const { chromium } = requireOfPage("playwright-core");
   const args = ["--disable-gpu", "--disable-quic"];
   browser ??= await chromium.launch({ executablePath: onPath("chromium"), args });
   return browser;
@@ -103,7 +106,8 @@ export async function finish() {
 
 /**
  * Opens the page. `page.faults` gathers console errors, exceptions, dialogs and requests to any
- * other host, and `page.done()` fails if there were any.
+ * other host, and `page.done()` fails if there were any but the `expected`. Chromium itself
+ * reports each failed connection, as to a server that has gone.
  */
 export async function open(url, options = {}) {
   const viewport = { width: 1400, height: 1300 };
@@ -117,9 +121,13 @@ export async function open(url, options = {}) {
     const { protocol, host } = new URL(request.url());
     if (protocol !== "blob:" && host !== new URL(url).host) faults.push(request.url());
   });
-  page.done = async () => {
+  page.done = async (expected) => {
     await page.context().close();
-    assert.deepEqual(faults, []);
+    const isExpected = (fault) => fault.includes("net::ERR_") || expected?.test(fault);
+    assert.deepEqual(
+      faults.filter((fault) => !isExpected(fault)),
+      [],
+    );
   };
   await page.goto(url);
   await page.waitForSelector("body[data-sample]");

@@ -160,8 +160,6 @@ test("a lost connection is stated, and found again", async () => {
   folder.add({ rows: [["node", 2000, 2]] });
   const again = await serve(["view", folder.path, "--http", new URL(server.url).port], token);
   await shows(page, ".moments", /^Sample 2 of 2/);
-  // Chromium itself reports each failed connection.
-  page.faults.splice(0, Infinity, ...page.faults.filter((fault) => !fault.includes("net::ERR_")));
   await page.done();
   await again.stop();
 });

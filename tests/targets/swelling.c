@@ -81,6 +81,11 @@ static void swell(const char *way, int round)
 		start_threads(THREADS_PER_STEP, spool);
 	} else if (strcmp(way, "fragments") == 0) {
 		fragment(round);
+	} else if (strcmp(way, "lost") == 0) {
+		survivors[round][0] = memset(malloc(2 * STEP), 1, 2 * STEP);
+		/* Lost at once, and never touched. */
+		reserve = malloc(6 * STEP);
+		reserve = NULL;
 	}
 }
 

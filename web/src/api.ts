@@ -1,4 +1,4 @@
-// The documents of docs/api.md, and the two places that they come from: this file, or a server.
+// The documents of docs/api.md.
 
 export interface Suspect {
   key: string;
@@ -8,16 +8,27 @@ export interface Suspect {
   growth?: number;
   total?: number;
   holder?: string | null;
+  doubtful?: boolean;
+  leak?: number;
+  pids?: number[];
+  ended?: boolean;
+}
+
+export interface MemorySuspect extends Suspect {
+  part: string;
 }
 
 export interface Description {
   release?: string;
   started?: string;
-  target?: { pid?: number; name?: string; host?: string; command?: string[] };
+  target?: { pid?: number; name?: string; host?: string; command?: string[]; service?: boolean };
   options?: Record<string, unknown>;
   notes?: { kind: string; text: string }[];
   ended?: { cause?: string; text?: string } | null;
+  verdict?: string | null;
   suspects?: Suspect[];
+  memory_suspects?: MemorySuspect[];
+  memory_limit?: number;
 }
 
 export interface Mark {
@@ -31,16 +42,17 @@ export interface RunDocument {
   run: Description;
   views: string[];
   sample_count: number;
+  skipped_count: number;
   mark_count: number;
   marks: Mark[];
   kept: number[];
 }
 
-/** A skipped sample has no figure but `rss`. */
+/** A skipped sample has no figure but `rss`, if that. */
 export interface Sample {
   sample: number;
   seconds: number;
-  rss: number;
+  rss?: number;
   time?: string;
   label?: string;
   status?: string;
@@ -58,9 +70,14 @@ export interface Sample {
   allocator_overhead?: number;
   unexplained?: number;
   other?: number;
+  pss?: number;
+  processes?: number;
+  threads?: number;
+  mappings?: number;
+  unreachable_not_resident?: number;
 }
 
-export type Cells<Key> = [Key, number, number, number, number, number];
+export type Cells<Key> = [Key, number, number, number, number, number, (number | null)?];
 
 export interface HistoryDocument {
   keys: string[];
@@ -73,8 +90,10 @@ export interface CensusDocument {
 }
 
 export interface HolderPath {
+  text?: string;
   root?: string;
-  steps: { text: string; repeated?: boolean; conservative?: boolean }[];
+  doubtful?: boolean;
+  steps: { text: string; repeated?: boolean; conservative?: boolean; implied?: boolean }[];
   total: number;
   count: number;
 }
@@ -102,74 +121,82 @@ export interface Holders {
   /** Why that sample is partial. */
   partial?: string | null;
   keys?: HeldKey[];
+  /** The process that `tree` is of. */
+  pid?: number;
   tree?: RetainedNode | null;
 }
 
-export type Query = Record<string, string | number>;
+/** Calls that began close together, in microseconds. */
+export type Burst = [begin: number, end: number, busy: number, calls: number];
 
-export interface Source {
-  readonly served: boolean;
-  /** Null if the run has no such document. */
-  get<Document>(route: string, query?: Query): Promise<Document | null>;
+export interface Site {
+  category: string;
+  name: string;
+  unit: string;
+  kind: "span" | "task";
+  estimated: boolean;
+  count: number;
+  amount: number;
+  self_ms: number;
+  total_ms: number;
+  wall_ms: number;
+  min_ms: number;
+  max_ms: number;
+  bursts: Burst[];
 }
 
-function canonical(route: string): string {
-  const [name, query] = route.split("?");
-  return `${name ?? ""}?${new URLSearchParams(query).toString()}`;
+export interface SpansDocument {
+  dropped: number;
+  untimed: number;
+  errors: number;
+  site_count: number;
+  sites: Site[];
 }
 
-function address(route: string, query: Query = {}): string {
-  const pairs = Object.entries(query).map(([name, value]) => [name, String(value)]);
-  return `${route}?${new URLSearchParams(pairs).toString()}`;
+export type PhaseRow = [
+  sample: number,
+  worker: number,
+  phase: string,
+  activations: number,
+  activeMs: number,
+  objects: number,
+  bytes: number,
+];
+
+export type MemoryCells = [
+  key: number,
+  resident: number,
+  pss: number,
+  swapped: number,
+  count: number,
+];
+
+export interface ProcessFigures {
+  pid: number;
+  name: string;
+  status: string;
+  reason?: string;
+  objects: number;
+  allocated: number;
+  rss: number;
+  pss: number;
 }
 
-class Embedded implements Source {
-  readonly served = false;
-  private readonly scripts = new Map<string, HTMLElement>();
-
-  constructor(scripts: Iterable<HTMLElement>) {
-    for (const script of scripts) this.scripts.set(canonical(script.dataset.route ?? ""), script);
-  }
-
-  get<Document>(route: string, query?: Query): Promise<Document | null> {
-    const text = this.scripts.get(address(route, query))?.textContent ?? "null";
-    return Promise.resolve(text).then((json) => JSON.parse(json) as Document | null);
-  }
+export interface MemoryDocument {
+  keys: [part: string, key: string][];
+  samples: {
+    sample: number;
+    rows: MemoryCells[];
+    processes: (ProcessFigures & { rows: MemoryCells[] })[];
+  }[];
 }
 
-/** The server answered, and said no. */
-export class Refusal extends Error {}
-
-export class Server implements Source {
-  readonly served = true;
-  private readonly token = new URLSearchParams(location.search).get("token") ?? "";
-
-  // Relative, so that the page works below a proxy's prefix too.
-  private url(route: string, query?: Query): string {
-    return address(`api/${route}`, { ...query, token: this.token });
-  }
-
-  private async send(url: string, options?: RequestInit): Promise<unknown> {
-    const response = await fetch(url, options);
-    const body = (await response.json()) as { error?: string } | null;
-    if (!response.ok) throw new Refusal(body?.error ?? response.statusText);
-    return body;
-  }
-
-  async get<Document>(route: string, query?: Query): Promise<Document | null> {
-    return (await this.send(this.url(route, query))) as Document | null;
-  }
-
-  async post(route: string, body = ""): Promise<void> {
-    await this.send(this.url(route), { method: "POST", body });
-  }
-
-  events(): EventSource {
-    return new EventSource(this.url("events"));
-  }
-}
-
-export function findSource(): Source {
-  const scripts = document.querySelectorAll<HTMLElement>("script[data-route]");
-  return scripts.length > 0 ? new Embedded(scripts) : new Server();
+export interface Update {
+  origin: string;
+  version: number;
+  last: boolean;
+  /** These are missing if there is no news. */
+  folder?: string;
+  documents?: Record<string, unknown>;
+  errors?: string[];
 }

@@ -1,43 +1,54 @@
 // Holds the state, loads what it needs, and has every panel show it.
-import { Refusal, Server, type Source } from "./api";
 import { Details } from "./details";
-import { make } from "./dom";
+import { make, watcher } from "./dom";
 import { Header } from "./header";
 import { chooseKeys } from "./heap_tab";
+import { Link } from "./link";
+import { narrow } from "./narrowing";
 import { Palette } from "./palette";
 import { Run } from "./run";
-import { chooseMoments, type Actions, type Connection, type Panel, type Scene } from "./scene";
+import { chooseMoments, type Actions, type Panel, type Scene } from "./scene";
+import { Refusal, Server, Unreachable, type Bundle } from "./source";
 import { Stage } from "./stage";
 import { formatState, parseState, type State } from "./state";
-import { Suspects } from "./suspects";
 import { Table } from "./table";
+import { leadsWithMemory, Verdict } from "./verdict";
 
 const DARK = matchMedia("(prefers-color-scheme: dark)");
 
 export class App implements Actions {
-  private readonly run: Run;
+  private readonly run = new Run();
+  private readonly link: Link | null = null;
   private readonly palettes = new Map<string, Palette>();
   private readonly details = new Details(this);
   private readonly table = new Table(this);
   private readonly panels: Panel[];
   private state = parseState(location.hash);
-  private connection: Connection;
+  private readonly narrowingChanged = watcher();
+  private narrowed: Run | null = null;
+  /** Chosen once for a run and a process, so that the page does not turn under the user's eyes. */
+  private readonly homeTabs = new Map<number | null, string>();
+  private started: string | undefined;
   private problem: string | null = null;
-  private stale = true;
   private working = false;
   private pending = false;
   private pressed = false;
   private keyHeld = false;
   private reveal = false;
 
-  constructor(private readonly source: Source) {
-    this.run = new Run(source);
-    this.connection = source.served ? "open" : "file";
-    const [header, suspects, stage] = [new Header(this), new Suspects(this), new Stage(this)];
+  constructor(private readonly source: Bundle | Server) {
+    if (source instanceof Server) this.link = new Link(source, this.run, () => this.hear());
+    else this.run.absorb(source, true);
+    const [header, verdict, stage] = [new Header(this), new Verdict(this), new Stage(this)];
     // The stage goes first, since it gives the keys their colours.
-    this.panels = [stage, header, suspects, this.details, this.table];
-    const cards = [suspects, stage, this.details, this.table].map(({ element }) => element);
-    document.body.prepend(header.element, make("main", "", ...cards));
+    this.panels = [stage, header, verdict, this.details, this.table];
+    const cards = [stage, this.details, this.table].map(({ element }) => element);
+    document.body.prepend(
+      header.element,
+      verdict.element,
+      header.advice,
+      make("main", "", ...cards),
+    );
   }
 
   start(): void {
@@ -59,8 +70,8 @@ export class App implements Actions {
     addEventListener("click", () => {
       if (this.pending) void this.synchronise();
     });
-    if (this.source instanceof Server) this.listen(this.source.events());
-    void this.synchronise();
+    if (this.link) void this.link.follow();
+    else void this.synchronise();
   }
 
   private unpress(): void {
@@ -68,23 +79,23 @@ export class App implements Actions {
     if (this.pending) setTimeout(() => void this.synchronise());
   }
 
-  private listen(events: EventSource): void {
-    const hear = (connection: Connection) => {
-      this.connection = connection;
-      this.stale = connection !== "lost";
-      void this.synchronise();
-    };
-    events.addEventListener("update", () => hear("open"));
-    events.addEventListener("error", () => hear("lost"));
-    events.addEventListener("end", () => {
-      events.close();
-      hear("closed");
-    });
+  /** What was selected in one run means nothing in another that has taken its address. */
+  private hear(): void {
+    const { started } = this.run.about.run;
+    if (this.started !== undefined && started !== this.started) {
+      this.palettes.clear();
+      this.homeTabs.clear();
+      this.change({ ...parseState(""), theme: this.state.theme });
+    }
+    this.started = started;
+    // The state of the connection must not wait for a request that may hang on that very state.
+    if (this.working && this.link?.connection !== "open") this.render();
+    void this.synchronise();
   }
 
   private type(event: KeyboardEvent): void {
     if (event.target instanceof HTMLInputElement || event.ctrlKey || event.metaKey) return;
-    if (event.key === "Escape") this.change({ key: null, since: null });
+    if (event.key === "Escape") this.change({ key: null, row: null, since: null });
     if (event.key === "/") {
       event.preventDefault();
       this.table.search.focus();
@@ -112,6 +123,7 @@ export class App implements Actions {
   async request(key?: string): Promise<void> {
     const { source } = this;
     if (!(source instanceof Server)) return;
+    this.problem = null;
     this.render();
     await this.attempt(() => source.post(key === undefined ? "census" : "holders", key));
     this.render();
@@ -123,43 +135,65 @@ export class App implements Actions {
       this.problem = null;
     } catch (error) {
       // That a server cannot be reached, the connection's state says already.
-      const unreachable = this.source.served && error instanceof TypeError;
-      if (!unreachable) this.problem = error instanceof Refusal ? error.message : String(error);
+      if (error instanceof Unreachable) return;
+      this.problem = error instanceof Refusal ? error.message : String(error);
     }
   }
 
-  private scene(): Scene {
-    const { run, connection, problem } = this;
+  private paletteOf(name: string): Palette {
+    const palette = this.palettes.get(name) ?? new Palette();
+    this.palettes.set(name, palette);
+    return palette;
+  }
+
+  private shownRun(): Run {
+    const { process } = this.state;
+    if (this.narrowingChanged(process, this.run.revision)) {
+      this.narrowed = process === null ? null : narrow(this.run, process);
+    }
+    return this.narrowed ?? this.run;
+  }
+
+  private homeTab(run: Run, process: number | null): string {
+    const tab = this.homeTabs.get(process) ?? (leadsWithMemory(run.about.run) ? "memory" : "heap");
+    this.homeTabs.set(process, tab);
+    return tab;
+  }
+
+  scene(): Scene {
+    const { run: service, link } = this;
+    const run = this.shownRun();
     const { views } = run.about;
     const by = views.includes(this.state.by) ? this.state.by : (views[0] ?? "type");
-    const state = { ...this.state, by };
+    const process = run === service ? null : this.state.process;
+    const state = { ...this.state, by, process, tab: this.state.tab || this.homeTab(run, process) };
     const history = run.history(by);
-    const palette = this.palettes.get(by) ?? new Palette();
-    this.palettes.set(by, palette);
+    const palette = this.paletteOf(`by ${by}`);
     // The whole run's largest keys choose first, so that the colours do not depend on the address.
     if (palette.empty) {
       palette.assign(chooseKeys(run, history.rank(history.censuses.keys(), "total")));
     }
-    return { run, state, connection, problem, history, palette, ...chooseMoments(run, state) };
+    return {
+      run,
+      service,
+      state,
+      connection: link?.connection ?? "file",
+      problems: [...(link?.problems ?? []), ...(this.problem === null ? [] : [this.problem])],
+      folder: link?.folder ?? "",
+      history,
+      palette,
+      paletteOf: (names) => this.paletteOf(names),
+      ...chooseMoments(run, state, service),
+    };
   }
 
-  private async loadView(by: string): Promise<void> {
-    await this.run.loadHistory(by);
-    const { at, since } = chooseMoments(this.run, { ...this.state, by });
-    await this.run.loadWholes(
-      by,
-      [at, since].flatMap((moment) => moment?.sample ?? []),
-    );
-  }
-
+  /** The first sample is among these, since changes go back to it when a comparison ends. */
   private async load(): Promise<void> {
-    if (this.stale) {
-      this.stale = false;
-      await this.run.refresh();
-    }
-    await Promise.all(this.run.about.views.map((by) => this.loadView(by)));
-    const scene = this.scene();
-    for (const panel of this.panels) await panel.load?.(scene);
+    const { at, since, home, moments, connection } = this.scene();
+    if (connection !== "open" && connection !== "file") return;
+    const samples = [at, since, home, moments[0]].flatMap((moment) => moment?.sample ?? []);
+    this.run.keepWholes(samples);
+    await this.attempt(() => this.run.loadWholes(this.source, samples));
   }
 
   /** One at a time; what is asked for meanwhile makes one more round. */
@@ -169,7 +203,7 @@ export class App implements Actions {
     this.working = true;
     while (this.pending && !this.pressed) {
       this.pending = false;
-      if (this.connection !== "lost") await this.attempt(() => this.load());
+      await this.load();
       this.render();
     }
     this.working = false;
@@ -177,9 +211,7 @@ export class App implements Actions {
 
   private render(): void {
     if (this.pressed) this.pending = true;
-    if (this.pressed || (this.run.revision === 0 && this.connection === "open" && !this.problem)) {
-      return;
-    }
+    if (this.pressed || (this.run.revision === 0 && this.link?.connection === "open")) return;
     const { theme } = this.state;
     const system = DARK.matches ? "dark" : "light";
     document.documentElement.dataset.theme = theme === "auto" ? system : theme;

@@ -35,8 +35,8 @@ export class Chart {
     this.timeline = new Timeline(label, actions, {
       hover: (spot) => this.hover(spot),
       pick: (spot) => {
-        const key = this.bandAt(spot)?.key;
-        return key === undefined ? {} : { key };
+        const band = this.bandAt(spot);
+        return band?.key === undefined ? (band?.pick ?? {}) : { key: band.key };
       },
     });
     this.timeline.element.append(this.cursor, this.tip);
@@ -47,6 +47,7 @@ export class Chart {
   render(figure: Figure, scene: Scene): void {
     const { clientWidth, clientHeight } = this.canvas;
     const blank = figure.emptyText !== undefined;
+    this.element.classList.toggle("dated", !blank && figure.samples.some(({ time }) => time));
     this.empty.hidden = !blank;
     this.timeline.element.hidden = blank;
     this.empty.textContent = figure.emptyText ?? "";
@@ -114,10 +115,16 @@ export class Chart {
     const index = figure.samples.indexOf(sample);
     const line = (band: Band) => {
       const value = band.values[index] ?? null;
-      const name = make("span", "", swatch(band.colour, band.reference ? "line" : ""), band.label);
+      const name = make(
+        "span",
+        "",
+        swatch(band.colour, band.reference ? "line" : ""),
+        printable(band.label, 60),
+      );
+      if (band === under) name.className = "under";
       return value !== null && tipLine(name, figure.unit.value(value));
     };
-    if (sample.status === "skipped") return [tipLine("RSS", size(sample.rss))];
+    if (sample.status === "skipped") return sample.rss ? [tipLine("RSS", size(sample.rss))] : [];
     if (under?.key !== undefined) return this.describeKey(scene, sample, under, under.key);
     const plain = figure.bands.filter((band) => band.key === undefined).reverse();
     const census = plain.length < figure.bands.length && scene.history.best(sample.sample);
@@ -152,7 +159,7 @@ export class Chart {
     );
     this.cursor.hidden = pixels(sample.seconds) < -0.5 || pixels(sample.seconds) > width + 0.5;
     this.cursor.style.left = `${pixels(sample.seconds)}px`;
-    this.timeline.element.classList.toggle("on-key", band?.key !== undefined);
+    this.timeline.element.classList.toggle("on-key", (band?.key ?? band?.pick) !== undefined);
 
     const x = pixels(spot.seconds);
     const { offsetWidth, offsetHeight } = this.tip;

@@ -1,10 +1,12 @@
 // The table's rows: one census beside an earlier one.
-import { emptyRow, OTHER, type Census, type Row } from "./history";
+import { emptyRow, OTHER, type Census, type Measure, type Row } from "./history";
 
 export interface Compared {
   row: Row;
   /** Null where the earlier census cannot tell. */
   before: Row | null;
+  /** The census that has the key among its OTHER, if at all. If that is the later, `row` is empty. */
+  unlistedIn?: Census;
 }
 
 export interface Comparison {
@@ -12,20 +14,33 @@ export interface Comparison {
   hours: number;
 }
 
-/** With `withGone`, keys that have no objects left get a row too. */
+/** With `withGone`, keys that only the earlier census lists get a row too. */
 export function compare(now: Census, then: Census, withGone: boolean): Compared[] {
-  // OTHER stands for other keys each time, so its change would mean nothing.
-  const before = (key: string) => (key === OTHER || then === now ? null : then.find(key));
-  const rows = now.rows.map((row) => ({ row, before: before(row.key) }));
-  for (const row of withGone && now.complete ? then.rows : []) {
-    if (row.key !== OTHER && !now.listed(row.key))
-      rows.push({ row: emptyRow(row.key), before: row });
+  const rows = now.rows.map((row): Compared => {
+    // OTHER stands for other keys each time, so its change would mean nothing.
+    if (row.key === OTHER || then === now) return { row, before: null };
+    const before = then.find(row.key);
+    return before ? { row, before } : { row, before, unlistedIn: then };
+  });
+  for (const before of withGone ? then.rows : []) {
+    if (before.key === OTHER || now.listed(before.key)) continue;
+    const gone = { row: emptyRow(before.key), before };
+    if (now.complete) rows.push(gone);
+    else if (before.total > now.unlistedAtMost("total")) rows.push({ ...gone, unlistedIn: now });
   }
   return rows;
 }
 
-export function changeOf({ row, before }: Compared, field: "total" | "count"): number | null {
-  return before && row[field] - before[field];
+/** Whether the later census does not tell what the key has. */
+export function isUnlisted({ before, unlistedIn }: Compared): boolean {
+  return before !== null && unlistedIn !== undefined;
+}
+
+/** Where one census does not list the key, this is the least that it can have changed by. */
+export function changeOf({ row, before, unlistedIn }: Compared, field: Measure): number | null {
+  if (!unlistedIn) return before && row[field] - before[field];
+  const least = (before ?? row)[field] - unlistedIn.unlistedAtMost(field);
+  return least <= 0 ? null : before ? -least : least;
 }
 
 export function averageOf(row: Row): number {
@@ -39,17 +54,21 @@ function csvText(text: string): string {
 }
 
 export function toCsv({ rows, hours }: Comparison): string {
+  const retains = rows.some(({ row }) => row.retained !== null);
   const header =
-    "key,total,count,max,avg,unreachable_total,unreachable_count," +
-    "total_change,count_change,bytes_per_hour";
+    `key,total,count,max,avg,unreachable_total,unreachable_count,${retains ? "retained," : ""}` +
+    "total_change,count_change,bytes_per_hour,least_change";
   const lines = rows.map((compared) => {
     const { row } = compared;
+    const census = [row.total, row.count, row.max, averageOf(row), row.unreachableTotal];
+    const figures = [...census, row.unreachableCount, ...(retains ? [row.retained] : [])];
     const change = changeOf(compared, "total");
-    const census = [row.total, row.count, row.max, averageOf(row)];
-    const unreachable = [row.unreachableTotal, row.unreachableCount];
     const rate = change === null || hours === 0 ? null : Math.round(change / hours);
-    const changes = [change, changeOf(compared, "count"), rate];
-    return [csvText(row.key), ...census, ...unreachable, ...changes].join(",");
+    const changes = compared.unlistedIn
+      ? [null, null, null, change]
+      : [change, changeOf(compared, "count"), rate, null];
+    const known = isUnlisted(compared) ? figures.map(() => null) : figures;
+    return [csvText(row.key), ...known, ...changes].join(",");
   });
   return `${header}\n${lines.map((line) => `${line}\n`).join("")}`;
 }

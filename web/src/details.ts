@@ -1,5 +1,5 @@
 // One key: its history, what holds it, what it points to, and how it got its name.
-import type { HeldKey, HolderPath } from "./api";
+import type { HeldKey } from "./api";
 import { Chart } from "./chart";
 import { averageOf } from "./comparison";
 import {
@@ -15,9 +15,11 @@ import {
   watcher,
   type Child,
 } from "./dom";
-import { count, percent, plural, printable, roughly, size, UNITS } from "./format";
+import { count, percent, printable, roughly, size, UNITS } from "./format";
 import { OTHER, type Census } from "./history";
+import { headOf, heldKey, isBorrowed, isGuessed, splitTargets, typeOf } from "./keys";
 import { themeColour } from "./palette";
+import { guessTag, pathItem, pathsFrom, staleness } from "./paths";
 import type { Figure } from "./plot";
 import { canRequest, type Actions, type Panel, type Scene } from "./scene";
 
@@ -28,17 +30,11 @@ const MAX_SHAPES = 6;
 
 /** Without a choice, the key that the user most likely came for. */
 function keyOf({ state, run, history, at }: Scene): string | undefined {
+  // Beside a chart of other things, it would be taken for one of those.
+  if (state.tab === "memory" || state.tab === "processes") return state.key ?? undefined;
   const suspect = state.by === "type" ? run.about.run.suspects?.[0]?.key : undefined;
   const rows = at && history.best(at.sample)?.rows;
   return state.key ?? suspect ?? rows?.find(({ key }) => key !== OTHER)?.key;
-}
-
-/** The type that a 2-level key begins with. Types have brackets too, so the longest one wins. */
-function typeOf(shape: string, types: Census | undefined): string | undefined {
-  for (let end = shape.lastIndexOf("["); end > 0; end = shape.lastIndexOf("[", end - 1)) {
-    if (types?.listed(shape.slice(0, end))) return shape.slice(0, end);
-  }
-  return undefined;
 }
 
 function historyOf({ history, moments, state }: Scene, key: string, colour: string): Figure {
@@ -64,19 +60,9 @@ function share(name: Child, total: number, whole: number): Child[] {
   return [name, make("span", "amount", size(total)), meter(total / (whole || 1))];
 }
 
-function pathItem(path: HolderPath, held: HeldKey): HTMLElement {
-  const steps = path.steps.map(({ text, repeated, conservative }) => {
-    const guess = set(make("em", "", "untyped"), {
-      title: "A word that looks like a pointer; no type says that it is one",
-    });
-    const name = fullName(text, 400);
-    return make("li", "", name, repeated && make("em", "", "repeated"), conservative && guess);
-  });
-  const part = percent(path.total / (held.total || 1));
-  const amounts = `${size(path.total)} in ${plural(path.count, "object")}`;
-  const root = path.root && make("span", "", path.root);
-  const summary = make("p", "", make("b", "", part), make("span", "", amounts), root);
-  return make("div", "path", summary, make("ol", "", ...steps));
+/** A name with commas is quoted, unless it has brackets that they can be seen to be within. */
+function listOf(names: string[]): string {
+  return names.map((name) => (/^[^<([]*,/.test(name) ? `“${name}”` : name)).join(", ");
 }
 
 export class Details implements Panel {
@@ -97,7 +83,8 @@ export class Details implements Panel {
     this.element = set(make("aside", "card details", ...parts), { "aria-label": "Key" });
   }
 
-  private paths(scene: Scene, type: string, held: HeldKey | undefined): HTMLElement {
+  /** `now` is the size in the selected sample of what the paths were found for. */
+  private paths(scene: Scene, type: string, held: HeldKey | undefined, now?: number): HTMLElement {
     const { holders } = scene.run;
     const waiting = this.asked?.key === type && this.asked.sample === holders?.sample;
     const ask = () => {
@@ -124,16 +111,40 @@ export class Details implements Panel {
     };
     const more = paths.length < all.length && button("link", expand, "Show more");
     const rest = held.total - paths.reduce((sum, path) => sum + path.total, 0);
+    const stale = staleness(holders, "the key", held.total, now);
+    const frees = stale ? "Freeing them all then would have freed" : "Freeing them all would free";
     return section(
       "What holds it",
       `at ${roughly(holders.seconds)}`,
       holders.partial &&
         make("p", "quiet", `That sample is partial: ${printable(holders.partial, 300)}`),
-      ...paths.map((path) => pathItem(path, held)),
+      stale,
+      scene.run !== scene.service &&
+        make("p", "quiet", "These paths are of all processes together."),
+      ...paths.map((path) => pathItem(path, held.total)),
       rest > 0 && make("p", "quiet", `${size(rest)} is on other paths. `, more),
-      held.retained !== undefined &&
-        make("p", "quiet", `Freeing them all would free ${size(held.retained)}.`),
+      held.retained !== undefined && make("p", "quiet", `${frees} ${size(held.retained)}.`),
       action,
+    );
+  }
+
+  /** The paths of the largest keys, as far as they begin at this root. */
+  private below({ run, history, at }: Scene, root: string): HTMLElement {
+    const { holders } = run;
+    const roots = at && history.best(at.sample);
+    const held = roots && pathsFrom(holders, roots, root);
+    if (!held || !holders) {
+      const text =
+        "The run keeps paths for its suspects and its largest keys, and none begins here.";
+      return section("What it holds", "", make("p", "quiet", text));
+    }
+    const then = history.best(holders.sample)?.listed(root)?.total ?? held.total;
+    const paths = (held.paths ?? []).slice(0, MAX_SHAPES);
+    return section(
+      "What it holds",
+      `at ${roughly(holders.seconds)}`,
+      staleness(holders, "the key", then, roots.find(root)?.total),
+      ...paths.map((path) => pathItem(path, then)),
     );
   }
 
@@ -141,13 +152,13 @@ export class Details implements Panel {
     const census = at && run.history("type2").best(at.sample);
     const whole = types?.listed(type)?.total ?? 0;
     const rows = (census?.rows ?? [])
-      .filter(({ key }) => key.startsWith(`${type}[`) && typeOf(key, types) === type)
+      .filter(({ key }) => key.startsWith(`${type}[`) && headOf(key, types) === type)
       .sort((a, b) => b.total - a.total)
       .slice(0, MAX_SHAPES);
     if (rows.length === 0) return null;
     const items = rows.map(({ key, total }) => {
       const open = () => this.actions.change({ by: "type2", key, hidden: [] });
-      const targets = key.slice(type.length + 1, -1).replaceAll(",", ", ");
+      const targets = listOf(splitTargets(key.slice(type.length + 1, -1), types));
       const name = targets ? keyName(targets) : make("span", "", "nothing");
       return button("share", open, ...share(name, total, whole));
     });
@@ -160,7 +171,17 @@ export class Details implements Panel {
   private evidence(held: HeldKey | undefined): Child {
     if (!held?.evidence?.length) return null;
     const items = held.evidence.map(({ evidence, total }) =>
-      make("div", "share", ...share(make("span", "", printable(evidence, 200)), total, held.total)),
+      make(
+        "div",
+        "share",
+        ...share(
+          evidence === "guess"
+            ? make("span", "", guessTag())
+            : make("span", "", printable(evidence, 200)),
+          total,
+          held.total,
+        ),
+      ),
     );
     return section("How it got its name", "", ...items);
   }
@@ -172,6 +193,7 @@ export class Details implements Panel {
       ["Total", row && size(row.total)],
       ["Objects", row && count(row.count)],
       ["Average", row && size(averageOf(row))],
+      ...(row?.retained ? [["Retained", size(row.retained)]] : []),
       ["Of heap", row && census && percent(row.total / (census.total || 1))],
     ];
     const item = ([name, value]: (typeof facts)[number]) =>
@@ -198,10 +220,15 @@ export class Details implements Panel {
     this.heading.scrollIntoView({ block: "nearest" });
   }
 
-  render(scene: Scene): void {
-    const { state, run, at } = scene;
-    const key = keyOf(scene);
+  render(shown: Scene): void {
+    const key = keyOf(shown);
     if (key === undefined) return;
+    // A type that stays selected in another view is still told of as a type.
+    const asType = { history: shown.run.history("type"), state: { ...shown.state, by: "type" } };
+    const scene = isBorrowed(shown, key) ? { ...shown, ...asType } : shown;
+    const { state, run, service, at } = scene;
+    const type = typeOf(scene, key);
+    const held = heldKey(scene, type);
 
     const colour = scene.palette.find(key) ?? themeColour("rest");
     const close = button(
@@ -209,23 +236,23 @@ export class Details implements Panel {
       () => this.actions.change({ key: null }),
       icon("m4 4 8 8m0-8-8 8"),
     );
-    const name = make("h2", "", fullName(key));
-    if (this.chosen(key, state.key, colour)) {
+    const name = make("h2", "", fullName(key), isGuessed(held) && guessTag());
+    if (this.chosen(key, state.key, colour, isGuessed(held))) {
       fill(this.heading, swatch(colour), name, state.key !== null && labelled(close, "Close"));
     }
     this.renderFacts(scene, key);
     this.renderHistory(scene, key, colour);
 
     const types = at && run.history("type").best(at.sample);
-    const type = state.by === "type" ? key : state.by === "type2" ? typeOf(key, types) : undefined;
-    if (type === undefined) return fill(this.sections);
-    const held = run.holders?.keys?.find((candidate) => candidate.key === type);
+    if (type === undefined)
+      return fill(this.sections, state.by === "root" && this.below(scene, key));
+    const now = at && service.history("type").best(at.sample)?.find(type)?.total;
     const toType = () => this.actions.change({ by: "type", key: type, hidden: [] });
     fill(
       this.sections,
       type !== key &&
         make("p", "quiet", "What follows is of all ", button("link", toType, keyName(type))),
-      this.paths(scene, type, held),
+      this.paths(scene, type, held, now),
       this.shapes(scene, type, types),
       this.evidence(held),
     );

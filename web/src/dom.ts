@@ -4,11 +4,44 @@ import { printable } from "./format";
 export type Child = Node | string | null | undefined | false;
 type Attributes = Record<string, string | number>;
 
+/** How a key ends if the holder that it names is in doubt. */
+const DOUBTFUL = " (doubtful)";
+
+/** The way down from an element to a node, by the indices of children. */
+function routeTo(node: Node, top: Element): number[] {
+  const parent = node.parentNode;
+  if (node === top || !parent) return [];
+  return [...routeTo(parent, top), [...parent.childNodes].indexOf(node as ChildNode)];
+}
+
+/** If text within the element is selected, returns what selects the same once it is rebuilt. */
+function rememberSelection(element: Element): (() => void) | undefined {
+  const selection = element.isConnected ? getSelection() : null;
+  const range = selection?.rangeCount ? selection.getRangeAt(0) : undefined;
+  if (!range || range.collapsed || !element.contains(range.commonAncestorContainer)) return;
+  const { startOffset, endOffset } = range;
+  const text = range.toString();
+  const routes = [range.startContainer, range.endContainer].map((node) => routeTo(node, element));
+  return () => {
+    const [start, end] = routes.map((route) =>
+      route.reduce<Node | undefined>((node, index) => node?.childNodes[index], element),
+    );
+    const length = (node: Node) => (node instanceof Text ? node : node.childNodes).length;
+    if (!start || !end || startOffset > length(start) || endOffset > length(end)) return;
+    const heir = new Range();
+    heir.setStart(start, startOffset);
+    heir.setEnd(end, endOffset);
+    if (heir.toString() === text) selection?.setBaseAndExtent(start, startOffset, end, endOffset);
+  };
+}
+
 export function fill(element: Element, ...children: Child[]): void {
   const focused = element.contains(document.activeElement) ? document.activeElement : null;
   const name = focused?.getAttribute("data-focus");
+  const reselect = rememberSelection(element);
   element.replaceChildren(...children.filter((child): child is Node | string => Boolean(child)));
-  // A new sample rebuilds lists under the user's hands; the keyboard keeps its place in them.
+  // A new sample rebuilds lists under the user's hands; the selection and the keyboard stay.
+  reselect?.();
   if (!name) return;
   const heirs = [...element.querySelectorAll<HTMLElement>("[data-focus]")];
   heirs.find((heir) => heir.dataset.focus === name)?.focus({ preventScroll: true });
@@ -57,12 +90,18 @@ export function swatch(colour: string | undefined, shape = ""): HTMLElement {
   return element;
 }
 
+export function tag(text: string, meaning: string, tone = ""): HTMLElement {
+  return set(make("em", `tag ${tone}`, text), { title: meaning });
+}
+
 /** A key on one line. A long one loses its middle, since template names differ at their ends. */
 export function keyName(key: string): HTMLElement {
-  const text = Array.from(printable(key, 400));
+  const doubtful = key.endsWith(DOUBTFUL);
+  const text = Array.from(printable(doubtful ? key.slice(0, -DOUBTFUL.length) : key, 400));
   const split = text.length > 32 ? text.length - 12 : text.length;
   const head = make("span", "head", text.slice(0, split).join(""));
   const name = make("span", "key", head, make("span", "tail", text.slice(split).join("")));
+  if (doubtful) name.append(make("span", "doubt-mark", DOUBTFUL));
   return set(name, { title: printable(key, 1000) });
 }
 

@@ -61,6 +61,15 @@ export function clockTime(iso: string | undefined): string {
   return iso?.replace(/^([\d-]+)T([\d:]+).*/, "$1 $2 UTC") ?? "";
 }
 
+/** The time of day in UTC, as exact as an axis with this step needs it. */
+export function clockTick(epochMs: number, stepSeconds: number): string {
+  const date = new Date(epochMs);
+  if (Number.isNaN(date.getTime())) return "";
+  const iso = date.toISOString();
+  if (stepSeconds >= 3 * 3600) return `${iso.slice(5, 10)} ${iso.slice(11, 16)}`;
+  return iso.slice(11, stepSeconds >= 1 ? 19 : stepSeconds >= 0.1 ? 21 : 23);
+}
+
 /** Control characters and those that reorder text become visible, so that a key cannot pose. */
 export function printable(text: string, limit = Infinity): string {
   const short =

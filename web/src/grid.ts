@@ -1,9 +1,11 @@
 // The table's rows. Only those in sight exist as elements, so their number does not matter.
-import { COLUMNS, type Context } from "./columns";
+import { columnsOf, valueOf, type Context } from "./columns";
 import type { Compared } from "./comparison";
 import { button, fill, keyName, make, set, swatch } from "./dom";
 import { count } from "./format";
 import { OTHER } from "./history";
+import { heldKey, isGuessed, isSelected, typeOf } from "./keys";
+import { guessTag } from "./paths";
 import type { Actions, Scene } from "./scene";
 import { sparkline } from "./sparkline";
 import { toggled } from "./state";
@@ -95,11 +97,12 @@ export class Grid {
   }
 
   private numbers({ context }: Listing, compared: Compared): HTMLElement[] {
-    return COLUMNS.map((column) => {
-      const value = column.value(compared, context);
-      const text = value === null ? "–" : column.text(value, context);
+    return columnsOf(context).map((column) => {
+      const value = valueOf(column, compared, context);
+      const bound = value && column.compares && compared.unlistedIn ? (value > 0 ? "≥" : "≤") : "";
+      const text = value === null ? "–" : bound + column.text(value, context);
       const tone = !value ? "nil" : value > 0 ? "up" : "down";
-      const title = value === null ? "Not known for the earlier sample" : count(value);
+      const title = value === null ? "Not known" : count(value);
       return set(cell(`column-${column.id} ${tone}`, text), { title });
     });
   }
@@ -111,7 +114,8 @@ export class Grid {
     const colour = scene.palette.find(key) ?? "var(--rest)";
     const toggle = make("span", "toggle", swatch(colour, hidden ? "hollow" : ""));
     toggle.title = hidden ? "Show in the chart" : "Hide in the chart";
-    const name = cell("column-key", toggle, keyName(key));
+    const guessed = isGuessed(heldKey(scene, typeOf(scene, key)));
+    const name = cell("column-key", toggle, keyName(key), guessed && guessTag());
     const trend = cell("column-trend", sparkline(scene, key));
     const row = make("div", "row", name, ...this.numbers(listing, compared), trend);
     row.style.top = `${index * ROW_PIXELS}px`;
@@ -126,7 +130,7 @@ export class Grid {
       id: `row-${index}`,
       role: "row",
       "aria-rowindex": index + 2,
-      "aria-selected": String(key === scene.state.key),
+      "aria-selected": String(isSelected(scene, key)),
     });
   }
 
@@ -149,11 +153,11 @@ export class Grid {
 
   render(listing: Listing): void {
     this.listing = listing;
-    const { sort, rows } = listing;
+    const { sort, rows, context } = listing;
     fill(
       this.header,
       this.heading(sort, "key", "Key", "What the objects are counted under"),
-      ...COLUMNS.map(({ id, label, meaning }) => this.heading(sort, id, label, meaning)),
+      ...columnsOf(context).map(({ id, label, meaning }) => this.heading(sort, id, label, meaning)),
       set(make("div", "column-trend", "Trend"), { role: "columnheader" }),
     );
     set(this.element, { "aria-rowcount": rows.length + 1 });

@@ -3,17 +3,17 @@ import { Chart } from "./chart";
 import { button, Choice, fill, keyName, make, set, swatch, watcher } from "./dom";
 import { UNITS, viewName } from "./format";
 import { OTHER, type Measure } from "./history";
+import { isSelected, keyIn } from "./keys";
 import { COLOURS, themeColour } from "./palette";
 import { visibleRange, type Band, type Figure } from "./plot";
+import { residentBand, THINNEST_BAND } from "./ranking";
 import type { Run } from "./run";
-import type { Actions, Panel, Scene } from "./scene";
+import { measureOf, type Actions, type Panel, type Scene } from "./scene";
 import { matcher, toggled, type Mode, type State } from "./state";
 
 /** In `hidden`, where no key can be mistaken for it: keys are never empty. */
 const RSS = "";
 const MAX_SUSPECT_BANDS = 3;
-/** As a share of the thickest. A thinner one could not be seen, and would only fill the legend. */
-const THINNEST_BAND = 0.002;
 
 /** The largest keys in sight, and with them the suspects and the open key, however small. */
 export function chooseKeys(
@@ -89,18 +89,14 @@ function heapFigure(scene: Scene): Figure {
   bands.push(...restBand(scene, numbers, bands, counts));
   const blank = bands.length === 0 ? { emptyText: emptyText(scene) } : {};
   if (mode === "share") bands = toShares(bands);
-  if (offersRss(scene) && !state.hidden.includes(RSS)) bands.push(rssBand(samples));
+  if (offersRss(scene) && !state.hidden.includes(RSS))
+    bands.push(residentBand(samples, measureOf(run)));
   const unit = UNITS[mode === "share" ? "share" : measure];
   return { samples, bands, stacked: mode !== "lines", unit, ...blank };
 }
 
 function offersRss({ state }: Scene): boolean {
   return state.measure === "total" && state.mode !== "share" && !state.search;
-}
-
-export function rssBand(samples: Figure["samples"]): Band {
-  const values = samples.map(({ rss }) => rss || null);
-  return { label: "RSS", colour: themeColour("text"), values, reference: true };
 }
 
 export class HeapTab implements Panel {
@@ -116,7 +112,9 @@ export class HeapTab implements Panel {
 
   constructor(private readonly actions: Actions) {
     this.chart = new Chart("The heap over time", actions);
-    this.by = new Choice("Group by", (by) => actions.change({ by, key: null, hidden: [] }));
+    this.by = new Choice("Group by", (by) =>
+      actions.change({ by, key: keyIn(actions.scene(), by), hidden: [] }),
+    );
     this.measure = new Choice("Measure", (measure) => actions.change({ measure }));
     this.mode = new Choice("Chart style", (mode) => actions.change({ mode }));
     this.controls = make(
@@ -134,14 +132,15 @@ export class HeapTab implements Panel {
     const entry = button("entry", () => this.actions.change({ key }), swatch(colour), keyName(key));
     entry.addEventListener("pointerenter", () => this.highlight(key));
     entry.addEventListener("pointerleave", () => this.highlight(null));
-    return set(entry, { "aria-pressed": String(key === scene.state.key) });
+    return set(entry, { "aria-pressed": String(isSelected(scene, key)) });
   }
 
   private renderLegend(scene: Scene, figure: Figure): void {
     const { hidden } = scene.state;
     const toggleRss = () => this.actions.change({ hidden: toggled(hidden, RSS) });
-    const rss = button("entry rss", toggleRss, swatch("var(--text)", "line"), "RSS");
-    rss.ariaLabel = "RSS line";
+    const measure = measureOf(scene.run).toUpperCase();
+    const rss = button("entry rss", toggleRss, swatch("var(--text)", "line"), measure);
+    rss.ariaLabel = `${measure} line`;
     const hiddenKeys = hidden.filter(Boolean).length;
     const showAll = () => this.actions.change({ hidden: hidden.filter((key) => key === RSS) });
     fill(
@@ -156,6 +155,7 @@ export class HeapTab implements Panel {
 
   render(scene: Scene): void {
     const { run, state, history } = scene;
+    this.by.element.hidden = run.about.views.length < 2;
     this.by.render(
       run.about.views.map((by) => [by, viewName(by)]),
       state.by,

@@ -4,6 +4,9 @@ import type { Cells, CensusDocument, HistoryDocument } from "./api";
 /** The keys that a census does not list. */
 export const OTHER = "(other)";
 
+/** A history lists the largest keys, and then up to this many smaller ones that have grown. */
+const GROWERS = 50;
+
 export interface Row {
   key: string;
   total: number;
@@ -11,13 +14,15 @@ export interface Row {
   max: number;
   unreachableTotal: number;
   unreachableCount: number;
+  /** Null unless the run was taken with --retained. */
+  retained: number | null;
 }
 
 export type Measure = "total" | "count";
 
 function toRow(key: string, cells: Cells<unknown>): Row {
-  const [, total, count, max, unreachableTotal, unreachableCount] = cells;
-  return { key, total, count, max, unreachableTotal, unreachableCount };
+  const [, total, count, max, unreachableTotal, unreachableCount, retained = null] = cells;
+  return { key, total, count, max, unreachableTotal, unreachableCount, retained };
 }
 
 export function emptyRow(key: string): Row {
@@ -29,9 +34,14 @@ export class Census {
   readonly complete: boolean;
   readonly total: number = 0;
   readonly count: number = 0;
+  private cutOff?: number;
   private index?: Map<string, Row>;
 
-  constructor(readonly rows: Row[]) {
+  /** `whole` is the census that these rows were picked from, if any. */
+  constructor(
+    readonly rows: Row[],
+    private readonly whole?: Census,
+  ) {
     this.complete = !rows.some((row) => row.key === OTHER);
     for (const row of rows) {
       this.total += row.total;
@@ -46,6 +56,18 @@ export class Census {
   listed(key: string): Row | undefined {
     this.index ??= new Map(this.rows.map((row) => [row.key, row]));
     return this.index.get(key);
+  }
+
+  /** The most that a key can have which is not listed. */
+  unlistedAtMost(measure: Measure): number {
+    if (this.whole) return this.whole.unlistedAtMost(measure);
+    const rest = this.listed(OTHER)?.[measure] ?? 0;
+    if (measure === "count" || rest === 0) return rest;
+    if (this.cutOff === undefined) {
+      const totals = this.rows.flatMap(({ key, total }) => (key === OTHER ? [] : total));
+      this.cutOff = totals.sort((a, b) => a - b)[GROWERS] ?? Infinity;
+    }
+    return Math.min(rest, this.cutOff);
   }
 
   /** Null if this census cannot tell. */

@@ -1,4 +1,4 @@
-import { findSource } from "./api";
 import { App } from "./app";
+import { findSource } from "./source";
 
 new App(findSource()).start();

@@ -1,6 +1,6 @@
 // Below the chart: which sample is selected, what it is compared with, and how far it is zoomed.
 import { button, fill, icon, labelled, make } from "./dom";
-import { count, elapsed } from "./format";
+import { clockTime, count, elapsed } from "./format";
 import { peakOf, selecting, type Actions, type Panel, type Scene } from "./scene";
 import { stepMoment } from "./timeline";
 
@@ -15,11 +15,12 @@ export class MomentBar implements Panel {
     const go = () => this.actions.change(stepMoment(scene, steps));
     const element = labelled(button("square", go, icon(path)), label);
     element.dataset.focus = label;
-    element.ariaDisabled = String(scene.at === scene.moments.at(steps < 0 ? 0 : -1));
+    element.ariaDisabled = String(scene.picked === scene.moments.at(steps < 0 ? 0 : -1));
     return element;
   }
 
-  private hint({ run, moments, state }: Scene): string {
+  private hint({ service: run, state }: Scene): string {
+    const moments = run.moments(state.by);
     if (run.samples.length === 1)
       return run.about.run.ended ? "" : "The first sample. The chart grows with the next.";
     const counted = run.about.sample_count;
@@ -33,7 +34,7 @@ export class MomentBar implements Panel {
   }
 
   render(scene: Scene): void {
-    const { at, state, moments, run } = scene;
+    const { picked: at, state, moments, service } = scene;
     this.element.hidden = !at;
     if (!at) return;
     const link = (text: string, patch: Parameters<Actions["change"]>[0]) =>
@@ -44,12 +45,18 @@ export class MomentBar implements Panel {
         : link("Stop comparing", { since: null });
     compare.dataset.focus = "compare";
     const [latest, peak] = [moments.at(-1), peakOf(moments)];
-    const name = `Sample ${count(at.sample)} of ${count(run.samples.at(-1)?.sample ?? 0)}`;
+    const name = `Sample ${count(at.sample)} of ${count(service.samples.at(-1)?.sample ?? 0)}`;
     fill(
       this.element,
       this.step(scene, -1, "Previous sample", "M10 3 5 8l5 5"),
       this.step(scene, 1, "Next sample", "m6 3 5 5-5 5"),
-      make("span", "which", make("b", "", name), ` at ${elapsed(at.seconds)}`),
+      make(
+        "span",
+        "which",
+        make("b", "", name),
+        ` at ${elapsed(at.seconds)}`,
+        at.time && `, ${clockTime(at.time)}`,
+      ),
       (at !== latest || state.at !== null) && link("Latest", selecting(scene, latest)),
       peak !== at && peak !== latest && link("Peak", selecting(scene, peak)),
       moments.length > 1 && compare,

@@ -1,20 +1,11 @@
 // Where one census's time and memory went: a bar for each worker, and a row for each phase.
+import type { PhaseRow } from "./api";
 import { fill, make, set, swatch, watcher } from "./dom";
-import { figureTable, type Heading } from "./figure_table";
+import { FigureTable, type Heading } from "./figure_table";
 import { count, milliseconds, printable, size } from "./format";
 import { ALL_COLOURS, COLOURS } from "./palette";
 import { MARGIN } from "./plot";
 import type { Panel, Scene } from "./scene";
-
-type Row = [
-  sample: number,
-  worker: number,
-  phase: string,
-  activations: number,
-  activeMs: number,
-  objects: number,
-  bytes: number,
-];
 
 const HEADINGS: Heading[] = [
   ["Phase", "In the order of the work"],
@@ -29,7 +20,7 @@ const HEADINGS: Heading[] = [
 const sum = (values: number[]) => values.reduce((a, b) => a + b, 0);
 const colourOf = (index: number) => ALL_COLOURS[index % ALL_COLOURS.length] ?? COLOURS[0];
 
-function summarise(name: string, all: Row[], index: number) {
+function summarise(name: string, all: PhaseRow[], index: number) {
   const rows = all.filter(([, , phase]) => phase === name);
   const times = rows.map(([, , , , ms]) => ms);
   const objects = sum(rows.map(([, , , , , handled]) => handled));
@@ -65,16 +56,12 @@ function bar(worker: number, phases: ReturnType<typeof summarise>[]): HTMLElemen
 export class PhasePanel implements Panel {
   readonly element = make("div", "phases");
   private readonly changed = watcher();
-  private rows: Row[] = [];
+  private readonly table = new FigureTable("Phases");
 
-  async load(scene: Scene): Promise<void> {
-    this.rows = (await scene.run.document<{ rows: Row[] }>("phases"))?.rows ?? [];
-  }
-
-  render({ at }: Scene): void {
-    this.element.hidden = this.rows.length === 0 || !at;
-    if (!at || !this.changed(this.rows, at.sample)) return;
-    const rows = this.rows.filter(([sample]) => sample === at.sample);
+  render({ at, run }: Scene): void {
+    this.element.hidden = run.phases.length === 0 || !at;
+    if (!at || !this.changed(run.phases, at.sample)) return;
+    const rows = run.phases.filter(([sample]) => sample === at.sample);
     const meaning = rows.length
       ? `where the time and memory of sample ${at.sample} went`
       : `the page has only the latest; phases.csv has those of sample ${at.sample}`;
@@ -85,6 +72,7 @@ export class PhasePanel implements Panel {
     const bars = make("div", "lanes", ...workers.map((worker) => bar(worker, phases)));
     bars.style.margin = `4px ${MARGIN.right}px 8px ${MARGIN.left}px`;
     const cells = phases.map((phase) => phase.cells);
-    fill(this.element, caption, bars, rows.length > 0 && figureTable("Phases", HEADINGS, cells));
+    this.table.render(HEADINGS, cells);
+    fill(this.element, caption, bars, this.table.element);
   }
 }

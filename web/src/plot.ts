@@ -1,11 +1,11 @@
 // Draws a figure over time, with uPlot. All plots have the same margins, so their axes line up.
 import uPlot from "uplot";
 import type { Sample } from "./api";
-import { elapsed, TIME_STEPS, UNITS, type Unit } from "./format";
+import { clockTick, elapsed, TIME_STEPS, UNITS, type Unit } from "./format";
 import { themeColour } from "./palette";
-import type { Span } from "./state";
+import type { Span, State } from "./state";
 
-export const MARGIN = { left: 62, right: 20, top: 22, bottom: 26 };
+export const MARGIN = { left: 62, right: 20, top: 28, bottom: 40 };
 
 export interface Band {
   label: string;
@@ -16,6 +16,9 @@ export interface Band {
   key?: string;
   /** A line beside the others, which is never stacked. */
   reference?: boolean;
+  dashed?: boolean;
+  /** What a click on it selects, if it is no key. */
+  pick?: Partial<State>;
 }
 
 export interface Figure {
@@ -53,6 +56,13 @@ function blend(colour: string, ground: string, share: number): string {
   return `rgb(${mixed.map(Math.round).join(",")})`;
 }
 
+/** The time since the start, above the time of day. That goes by the last sample before it. */
+function timeLabel({ samples }: Figure, seconds: number, step: number): string {
+  const known = samples.filter((sample) => sample.seconds <= seconds).at(-1) ?? samples[0];
+  const epochMs = Date.parse(known?.time ?? "") + (seconds - (known?.seconds ?? 0)) * 1000;
+  return seconds < 0 ? "" : `${elapsed(seconds, 3)}\n${clockTick(epochMs, step)}`;
+}
+
 function axes(figure: Figure, width: number, height: number): uPlot.Axis[] {
   const shared = { stroke: themeColour("muted"), font: `11px ${themeColour("sans")}`, gap: 4 };
   const rule = { stroke: themeColour("line"), width: 1 };
@@ -62,11 +72,13 @@ function axes(figure: Figure, width: number, height: number): uPlot.Axis[] {
       ...shared,
       ...(only && { splits: only }),
       size: MARGIN.bottom,
-      space: width < 500 ? 56 : 84,
+      lineGap: 1.25,
+      space: width < 500 ? 72 : 84,
       incrs: TIME_STEPS,
       grid: { show: false },
       ticks: { ...rule, size: 4 },
-      values: (_, ticks) => ticks.map((seconds) => (seconds < 0 ? "" : elapsed(seconds, 3))),
+      values: (_, ticks, _axis, _space, step) =>
+        ticks.map((seconds) => timeLabel(figure, seconds, step)),
     },
     {
       ...shared,
@@ -104,6 +116,7 @@ export class Plot {
       stroke: colour,
       width: band.reference ? 1.5 : 2,
       cap: "round",
+      dash: band.dashed ? [6, 6] : [],
       pxAlign: false,
       points: { show: known <= (band.reference ? 1 : 24), size: 6, fill: colour, width: 0 },
     };

@@ -1,7 +1,8 @@
 // The retained tree as an icicle: a box is as wide as what would be freed with it.
-import type { RetainedNode } from "./api";
+import type { Holders, RetainedNode } from "./api";
 import { button, fill, make, set, watcher } from "./dom";
 import { percent, plural, printable, roughly, size } from "./format";
+import { staleness } from "./paths";
 import { canRequest, type Actions, type Panel, type Scene } from "./scene";
 
 const LEVELS = 12;
@@ -53,11 +54,22 @@ function smallRoots(tree: RetainedNode, boxes: Box[]): HTMLElement | null {
   return element;
 }
 
+/** Says if the tree is of another process than the page, or of a heap of another size. */
+function warningOf({ run, service, state, at }: Scene, holders: Holders): HTMLElement | null {
+  const then = run.samples.find(({ sample }) => sample === holders.sample)?.allocated;
+  if (service.about.run.target?.service && holders.pid !== state.process) {
+    const which = `This is the tree of the largest process alone, pid ${holders.pid ?? "unknown"}.`;
+    return make("p", state.process === null ? "notice" : "notice warn", which);
+  }
+  return staleness(holders, "the heap", then ?? holders.tree?.retained ?? 0, at?.allocated);
+}
+
 export class RetainedTab implements Panel {
   private readonly trail = set(make("nav", "trail"), { "aria-label": "Branch" });
   private readonly icicle = make("div", "icicle");
   private readonly readout = make("p", "footnote readout");
-  readonly element = make("div", "", this.trail, this.icicle, this.readout);
+  private readonly warning = make("div", "warning");
+  readonly element = make("div", "", this.warning, this.trail, this.icicle, this.readout);
   private readonly changed = watcher();
 
   constructor(private readonly actions: Actions) {}
@@ -100,7 +112,9 @@ export class RetainedTab implements Panel {
     const { holders } = scene.run;
     const pixels = this.icicle.clientWidth;
     const { branch, by } = scene.state;
-    if (!this.changed(holders?.sample, branch, by, pixels, canRequest(scene))) return;
+    fill(this.warning, holders?.tree && warningOf(scene, holders));
+    if (!this.changed(holders?.sample, holders?.seconds, branch, by, pixels, canRequest(scene)))
+      return;
     const tree = holders?.tree;
     if (!tree) return this.renderNothing(scene);
 

@@ -1,9 +1,19 @@
-// What the page knows of the run. It fetches what it lacks, and live only what is new.
-import type { CensusDocument, HistoryDocument, Holders, RunDocument, Sample, Source } from "./api";
+// What the page knows of the run.
+import type {
+  CensusDocument,
+  HistoryDocument,
+  Holders,
+  MemoryDocument,
+  PhaseRow,
+  RunDocument,
+  Sample,
+  SpansDocument,
+} from "./api";
 import { Census, History } from "./history";
+import { readMemory, type Memory } from "./memory";
+import type { Bundle, Source } from "./source";
 
-/** The server thins old samples; a page that has gathered this many more starts afresh. */
-const MAX_ADDED_SAMPLES = 400;
+const FILTERS = ["from", "match", "exclude", "unreachable"];
 
 export class Run {
   about: RunDocument = {
@@ -11,37 +21,62 @@ export class Run {
     run: {},
     views: ["type"],
     sample_count: 0,
+    skipped_count: 0,
     mark_count: 0,
     marks: [],
     kept: [],
   };
   samples: Sample[] = [];
+  /** By sample, for those that have a census. Empty for a folder of release 0.1. */
+  memory = new Map<number, Memory>();
+  histories = new Map<string, History>();
   holders: Holders | null = null;
-  /** Counts the refreshes, so that what was derived from the run can tell that it is old. */
+  spans: SpansDocument | null = null;
+  phases: PhaseRow[] = [];
+  /** Counts the changes, so that what was derived from the run can tell that it is old. */
   revision = 0;
+  /** The samples that have come one by one, and so were never thinned. */
+  added = 0;
+  lacksLatestCensus = false;
 
-  private histories = new Map<string, History>();
-  private readonly documents = new Map<string, { revision: number; value: unknown }>();
-  private readonly loaded = new Map<string, number>();
-  private added = 0;
+  private readonly asked = new WeakMap<History, Set<number>>();
 
-  constructor(readonly source: Source) {}
-
-  async refresh(): Promise<void> {
-    const afresh = this.added > MAX_ADDED_SAMPLES;
-    const after = afresh ? 0 : (this.samples.at(-1)?.sample ?? 0);
-    const [about, news, holders] = await Promise.all([
-      this.source.get<RunDocument>("run"),
-      this.source.get<{ samples: Sample[] }>("samples", after ? { after } : {}),
-      this.source.get<Holders>("holders"),
-    ]);
-    const samples = news?.samples ?? [];
-    this.about = about ?? this.about;
-    this.holders = holders;
-    this.samples = after ? this.samples.concat(samples) : samples;
-    this.added = after ? this.added + samples.length : 0;
-    if (afresh) this.histories = new Map();
+  /** Unless it starts `afresh`, the bundle has only the samples after those that are here. */
+  absorb(bundle: Bundle, afresh: boolean): void {
+    const { samples } = (bundle.read("samples") as { samples: Sample[] } | null) ?? { samples: [] };
+    if (afresh) {
+      this.samples = [];
+      this.memory.clear();
+      this.histories.clear();
+    }
+    this.samples = this.samples.concat(samples);
+    this.added = afresh ? 0 : this.added + samples.length;
+    this.about = (bundle.read("run") as RunDocument | null) ?? this.about;
+    this.holders = bundle.read("holders") as Holders | null;
+    this.spans = bundle.read("spans") as SpansDocument | null;
+    this.phases = (bundle.read("phases") as { rows: PhaseRow[] } | null)?.rows ?? [];
+    readMemory(bundle.read("memory") as MemoryDocument | null, this.memory);
+    this.lacksLatestCensus = false;
+    for (const by of this.about.views) this.absorbView(bundle, by);
     this.revision++;
+  }
+
+  private absorbView(bundle: Bundle, by: string): void {
+    const history = this.history(by);
+    const rows = bundle.read("history", { by }) as HistoryDocument | null;
+    if (rows) history.add(rows);
+    if (history.best(history.last)?.complete !== false) return;
+    const census = bundle.read("census", { by }) as CensusDocument | null;
+    if (census?.sample === history.last) history.wholes.set(history.last, Census.from(census));
+    else this.lacksLatestCensus ||= census !== null && !this.about.run.ended;
+  }
+
+  /** The options that leave objects out of the censuses, as they were given. */
+  get filters(): string[] {
+    const { options = {} } = this.about.run;
+    return FILTERS.filter((name) => options[name]).map((name) =>
+      options[name] === true ? `--${name}` : `--${name} ${JSON.stringify(options[name])}`,
+    );
   }
 
   history(by: string): History {
@@ -56,49 +91,32 @@ export class Run {
     return this.samples.filter((sample) => censuses.has(sample.sample));
   }
 
-  private async oncePerRefresh(name: string, load: () => Promise<void>): Promise<void> {
-    if (this.loaded.get(name) === this.revision) return;
-    const revision = this.revision;
-    await load();
-    this.loaded.set(name, revision);
+  /** Forgets the whole censuses of all but these samples and the latest. */
+  keepWholes(samples: number[]): void {
+    for (const history of this.histories.values()) {
+      for (const sample of history.wholes.keys()) {
+        if (samples.includes(sample) || sample === history.last) continue;
+        history.wholes.delete(sample);
+        this.asked.get(history)?.delete(sample);
+      }
+    }
   }
 
-  async loadHistory(by: string): Promise<void> {
+  private async loadWhole(source: Source, by: string, sample: number): Promise<void> {
     const history = this.history(by);
-    await this.oncePerRefresh(`history ${by}`, async () => {
-      const query = history.last ? { after: history.last } : undefined;
-      const document = await this.source.get<HistoryDocument>("history", { by, ...query });
-      if (document) history.add(document);
-    });
+    const asked = this.asked.get(history) ?? new Set();
+    if (asked.has(sample) || history.wholes.has(sample) || history.best(sample)?.complete) return;
+    const document = await source.get<CensusDocument>("census", { by, sample });
+    this.asked.set(history, (this.asked.get(history) ?? asked).add(sample));
+    if (document?.sample !== sample) return;
+    history.wholes.set(sample, Census.from(document));
+    this.revision++;
   }
 
-  /** Gets all keys of these samples where the run has them, and forgets those of others. */
-  async loadWholes(by: string, samples: number[]): Promise<void> {
-    const history = this.history(by);
-    for (const sample of samples) {
-      const kept = this.about.kept.includes(sample);
-      const lacking = history.best(sample)?.complete === false && !history.wholes.has(sample);
-      if (!lacking || !(kept || sample === history.last)) continue;
-      await this.oncePerRefresh(`census ${by} ${sample}`, async () => {
-        const query = sample === history.last ? undefined : { sample };
-        const document = await this.source.get<CensusDocument>("census", { by, ...query });
-        if (document?.sample === sample) history.wholes.set(sample, Census.from(document));
-      });
-    }
-    for (const sample of history.wholes.keys()) {
-      if (samples.includes(sample) || sample === history.last) continue;
-      history.wholes.delete(sample);
-      this.loaded.delete(`census ${by} ${sample}`);
-    }
-  }
-
-  /** Any further document, fetched at most once per refresh. */
-  async document<Document>(route: string): Promise<Document | null> {
-    let entry = this.documents.get(route);
-    if (entry?.revision !== this.revision) {
-      entry = { revision: this.revision, value: await this.source.get(route) };
-      this.documents.set(route, entry);
-    }
-    return entry.value as Document | null;
+  /** Gets all keys of those of the samples that the run has kept, in every view. */
+  async loadWholes(source: Source, samples: number[]): Promise<void> {
+    const { kept, views } = this.about;
+    const wanted = kept.filter((sample) => samples.includes(sample));
+    await Promise.all(views.flatMap((by) => wanted.map((at) => this.loadWhole(source, by, at))));
   }
 }

@@ -1,53 +1,43 @@
 // What the program was doing: a lane for each site on the chart's time axis, and their totals.
+import type { Burst, Sample, Site, SpansDocument } from "./api";
 import { drawing, fill, make, set, swatch, watcher } from "./dom";
-import { figureTable, type Heading } from "./figure_table";
-import { count, elapsed, milliseconds, plural, printable, UNITS } from "./format";
+import { FigureTable, type Heading } from "./figure_table";
+import { count, elapsed, milliseconds, plural, printable, signed, size, UNITS } from "./format";
 import { COLOURS } from "./palette";
 import { MARGIN } from "./plot";
 import type { Actions, Panel, Scene } from "./scene";
+import { growthMeanwhile, totalsWithin } from "./span_totals";
 import type { Span } from "./state";
 import { Timeline, type Spot } from "./timeline";
-
-/** Calls that began close together, in microseconds. */
-type Burst = [begin: number, end: number, busy: number, calls: number];
-
-interface Site {
-  category: string;
-  name: string;
-  unit: string;
-  kind: "span" | "task";
-  estimated: boolean;
-  count: number;
-  amount: number;
-  self_ms: number;
-  total_ms: number;
-  wall_ms: number;
-  min_ms: number;
-  max_ms: number;
-  bursts: Burst[];
-}
-
-interface SpansDocument {
-  dropped: number;
-  untimed: number;
-  errors: number;
-  site_count: number;
-  sites: Site[];
-}
 
 const MAX_LANES = 8;
 const WIDTH = 1000;
 const SHADES = [0.35, 0.55, 0.8, 1];
 const LANE_COLOURS = [0, 1, 2, 3, 8, 5, 7, 9].map((index) => COLOURS[index] ?? COLOURS[0]);
 
+const SITE: Heading = ["Site", "Category and name"];
+const HEAP: Heading = [
+  "Heap meanwhile",
+  "Its change between those samples between which the site ran",
+];
+
+/** Bursts tell less than the totals of the whole run do. */
+const STRETCH_HEADINGS: Heading[] = [
+  SITE,
+  ["Calls", "In this stretch"],
+  ["Wall", "From begin to end, waits included"],
+  HEAP,
+];
+
 const HEADINGS: Heading[] = [
-  ["Site", "Category and name"],
+  SITE,
   ["Calls", "Those that have ended"],
   ["Self", "Without the spans and tasks within"],
   ["Total", "With the spans and tasks within, and those awaited"],
   ["Wall", "From begin to end, waits included"],
   ["Least", "The total of the shortest call"],
   ["Most", "The total of the longest call"],
+  HEAP,
   ["Rate", "What the site counts, for each second of its total"],
 ];
 
@@ -79,17 +69,40 @@ function lane(site: Site, colour: string, [from, to]: Span): HTMLElement {
   return make("div", "lane", make("span", "", titleOf(site)), bars);
 }
 
-function row(site: Site, colour: string | undefined) {
+function nameCell(site: Site, colour: string | undefined): HTMLElement {
+  const kind = site.kind === "task" && make("span", "quiet", " task");
+  return make("span", "", swatch(colour ?? "var(--rest)"), titleOf(site), kind);
+}
+
+function growthCell(site: Site, samples: Sample[]): string {
+  const growth = growthMeanwhile(site, samples);
+  return growth === null ? "–" : signed(size, growth);
+}
+
+function wholeCells(site: Site, samples: Sample[]): string[] {
   const about = site.estimated ? "≈ " : "";
   const rate = UNITS.count.tick((site.amount / site.total_ms) * 1000);
-  const kind = site.kind === "task" && make("span", "quiet", " task");
   return [
-    make("span", "", swatch(colour ?? "var(--rest)"), titleOf(site), kind),
     about + count(site.count),
     ...[site.self_ms, site.total_ms, site.wall_ms].map((ms) => about + time(ms)),
     ...[site.min_ms, site.max_ms].map((ms) => (site.count ? time(ms) : "–")),
+    growthCell(site, samples),
     site.amount && site.total_ms ? `${about}${rate} ${printable(site.unit, 24)}/s` : "–",
   ];
+}
+
+function stretchCells(site: Site, samples: Sample[], stretch: Span): string[] {
+  if (site.bursts.length === 0) return ["–", "–", "–"];
+  const { calls, ms, exact } = totalsWithin(site, stretch);
+  // Calls that were too short or came too fast are in no burst.
+  const lacks = site.bursts.reduce((sum, burst) => sum + burst[3], 0) < site.count;
+  const about = !exact ? "≈ " : lacks ? "≥ " : "";
+  return [about + count(calls), about + time(ms), growthCell(site, samples)];
+}
+
+/** The stretch that the table is of: the comparison, or else the zoom; null for the whole run. */
+function stretchOf({ state, since, at }: Scene): Span | null {
+  return state.since !== null && since && at ? [since.seconds, at.seconds] : state.zoom;
 }
 
 function caveats({ sites, site_count, dropped, untimed, errors }: SpansDocument): string {
@@ -106,12 +119,12 @@ function caveats({ sites, site_count, dropped, untimed, errors }: SpansDocument)
 export class SpanPanel implements Panel {
   private readonly hint = make("span", "figures");
   private readonly lanes = make("div");
-  private readonly table = make("div");
+  private readonly meaning = make("span");
+  private readonly table = new FigureTable("Totals of each site");
   private readonly footnote = make("p", "footnote");
   readonly element: HTMLElement;
   private readonly timeline: Timeline;
   private readonly tableChanged = watcher();
-  private spans: SpansDocument | null = null;
   private drawn: Site[] = [];
 
   constructor(actions: Actions) {
@@ -119,13 +132,8 @@ export class SpanPanel implements Panel {
     this.timeline.element.style.inset = "0";
     const plot = make("div", "lanes", this.lanes, this.timeline.element);
     plot.style.margin = `4px ${MARGIN.right}px 8px ${MARGIN.left}px`;
-    const meaning = make("span", "", "what the program was doing, with totals for the whole run");
-    const caption = make("p", "caption", make("b", "", "Spans"), meaning, this.hint);
-    this.element = make("div", "spans", caption, plot, this.table, this.footnote);
-  }
-
-  async load(scene: Scene): Promise<void> {
-    this.spans = await scene.run.document<SpansDocument>("spans");
+    const caption = make("p", "caption", make("b", "", "Spans"), this.meaning, this.hint);
+    this.element = make("div", "spans", caption, plot, this.table.element, this.footnote);
   }
 
   private hover(spot: Spot | null): void {
@@ -142,18 +150,29 @@ export class SpanPanel implements Panel {
   }
 
   render(scene: Scene): void {
-    const { spans } = this;
+    const { spans } = scene.run;
     this.element.hidden = !spans?.sites.length;
     if (!spans) return;
     this.drawn = spans.sites.filter(({ bursts }) => bursts.length > 0).slice(0, MAX_LANES);
     const colour = (site: Site) => LANE_COLOURS[this.drawn.indexOf(site)];
     fill(this.lanes, ...this.drawn.map((site) => lane(site, colour(site) ?? "", scene.span)));
     this.timeline.render(scene, false);
-    if (!this.tableChanged(spans)) return;
-    const rows = spans.sites.map((site) => row(site, colour(site)));
-    const scrolled = this.table.firstElementChild?.scrollTop ?? 0;
-    fill(this.table, figureTable("Totals of each site", HEADINGS, rows));
-    this.table.firstElementChild?.scrollTo(0, scrolled);
+    const stretch = stretchOf(scene);
+    if (!this.tableChanged(spans, stretch?.[0], stretch?.[1])) return;
+    const [from, to] = stretch ?? [0, Infinity];
+    const samples = scene.moments.filter(({ seconds }) => seconds >= from && seconds <= to);
+    const growth = (samples.at(-1)?.allocated ?? 0) - (samples[0]?.allocated ?? 0);
+    fill(
+      this.meaning,
+      "what the program was doing ",
+      stretch ? `from ${elapsed(from)} to ${elapsed(to)}` : "in the whole run",
+      samples.length > 1 && `; heap ${signed(size, growth)}`,
+    );
+    const rows = spans.sites.map((site) => [
+      nameCell(site, colour(site)),
+      ...(stretch ? stretchCells(site, samples, stretch) : wholeCells(site, samples)),
+    ]);
+    this.table.render(stretch ? STRETCH_HEADINGS : HEADINGS, rows);
     this.footnote.textContent = caveats(spans);
     this.footnote.hidden = !this.footnote.textContent;
   }

@@ -5,6 +5,7 @@ import { HeapTab } from "./heap_tab";
 import { MemoryTab } from "./memory_tab";
 import { MomentBar } from "./moment_bar";
 import { PhasePanel } from "./phase_panel";
+import { ProcessTab } from "./process_tab";
 import { RetainedTab } from "./retained_tab";
 import type { Actions, Panel, Scene } from "./scene";
 import { SpanPanel } from "./span_panel";
@@ -15,10 +16,12 @@ interface Tab {
   /** From top to bottom. Those that draw against time use Timeline and MARGIN, to line up. */
   panels: Panel[];
   controls?: HTMLElement;
+  offered?(scene: Scene): boolean;
 }
 
 function createTabs(actions: Actions): [Tab, ...Tab[]] {
   const heap = new HeapTab(actions);
+  const memory = new MemoryTab(actions);
   const moments = new MomentBar(actions);
   return [
     {
@@ -27,9 +30,20 @@ function createTabs(actions: Actions): [Tab, ...Tab[]] {
       panels: [heap, new SpanPanel(actions), moments],
       controls: heap.controls,
     },
-    { id: "memory", label: "RSS", panels: [new MemoryTab(actions), moments] },
+    { id: "memory", label: "RSS", panels: [memory, moments], controls: memory.controls },
+    {
+      id: "processes",
+      label: "Processes",
+      panels: [new ProcessTab(actions), moments],
+      offered: ({ service }) => service.about.run.target?.service === true,
+    },
     { id: "retained", label: "Retained", panels: [new RetainedTab(actions)] },
-    { id: "cost", label: "Cost", panels: [new CostTab(actions), moments, new PhasePanel()] },
+    {
+      id: "cost",
+      label: "Cost",
+      panels: [new CostTab(actions), moments, new PhasePanel()],
+      offered: ({ run, service }) => run === service,
+    },
   ];
 }
 
@@ -49,20 +63,11 @@ export class Stage implements Panel {
     this.bar.append(this.choice.element);
   }
 
-  private tab({ state }: Scene): Tab {
-    return this.tabs.find(({ id }) => id === state.tab) ?? this.tabs[0];
-  }
-
-  /** All tabs, so that each still works once the daemon has gone. */
-  async load(scene: Scene): Promise<void> {
-    const tabs = scene.run.source.served ? this.tabs : [this.tab(scene)];
-    for (const panel of tabs.flatMap(({ panels }) => panels)) await panel.load?.(scene);
-  }
-
   render(scene: Scene): void {
-    const tab = this.tab(scene);
+    const tabs = this.tabs.filter((candidate) => candidate.offered?.(scene) ?? true);
+    const tab = tabs.find(({ id }) => id === scene.state.tab) ?? this.tabs[0];
     this.choice.render(
-      this.tabs.map(({ id, label }) => [id, label]),
+      tabs.map(({ id, label }) => [id, label]),
       tab.id,
     );
     if (tab !== this.shown) {

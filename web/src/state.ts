@@ -1,11 +1,15 @@
 // All that the user has chosen. It lives in the address, so that a link shows the same view.
+import { printable } from "./format";
 import type { Measure } from "./history";
 
 export type Mode = "stacked" | "lines" | "share";
 export type Span = readonly [from: number, to: number];
 
 export interface State {
+  /** "" for the one that shows the first suspect. */
   tab: string;
+  /** The pid that a service's page is narrowed to. */
+  process: number | null;
   by: string;
   measure: Measure;
   mode: Mode;
@@ -15,6 +19,9 @@ export interface State {
   at: number | null;
   since: number | null;
   key: string | null;
+  /** How the memory is split, and its selected row. */
+  split: "name" | "use";
+  row: string | null;
   search: string;
   /** A column, with "-" before it for descending; "" for what suits the table. */
   sort: string;
@@ -37,7 +44,8 @@ export function parseState(hash: string): State {
   const from = toNumber(fields.get("from"));
   const to = toNumber(fields.get("to"));
   return {
-    tab: fields.get("tab") ?? "heap",
+    tab: fields.get("tab") ?? "",
+    process: toNumber(fields.get("process")),
     by: fields.get("by") ?? "type",
     measure: oneOf(fields.get("measure"), "total", "count"),
     mode: oneOf(fields.get("mode"), "stacked", "lines", "share"),
@@ -45,6 +53,8 @@ export function parseState(hash: string): State {
     at: toNumber(fields.get("at")),
     since: toNumber(fields.get("since")),
     key: fields.get("key"),
+    split: oneOf(fields.get("split"), "name", "use"),
+    row: fields.get("row"),
     search: fields.get("search") ?? "",
     sort: fields.get("sort") ?? "",
     hidden: fields.getAll("hidden"),
@@ -73,12 +83,12 @@ export function toggled(list: readonly string[], item: string): string[] {
   return list.includes(item) ? list.filter((other) => other !== item) : [...list, item];
 }
 
-/** Every word must occur, in any case; a word that starts with "-" must not. */
+/** Every word must occur, in the key as it is shown, in any case; a word that starts with "-" must not. */
 export function matcher(search: string): (key: string) => boolean {
   const words = search.toLowerCase().split(/\s+/).filter(Boolean);
   if (words.length === 0) return () => true;
   return (key) => {
-    const text = key.toLowerCase();
+    const text = printable(key).toLowerCase();
     return words.every((word) =>
       /^-[^>]/.test(word) ? !text.includes(word.slice(1)) : text.includes(word),
     );

@@ -1,5 +1,5 @@
 // The selected sample's keys, to sort, search and download.
-import { sorted } from "./columns";
+import { BY_MAGNITUDE, sorted } from "./columns";
 import { compare, toCsv, type Compared, type Comparison } from "./comparison";
 import { button, fill, make, set, watcher } from "./dom";
 import { count, elapsed, plural, signed, size } from "./format";
@@ -68,8 +68,12 @@ export class Table implements Panel {
     const then = since && history.best(since.sample);
     const comparing = state.since !== null;
     const hours = at && since ? (at.seconds - since.seconds) / 3600 : 0;
-    const context = { measure: state.measure, hours };
-    const sort = state.sort || (comparing ? "-change" : `-${state.measure}`);
+    const context = {
+      measure: state.measure,
+      hours,
+      retains: scene.run.about.run.options?.retained === true,
+    };
+    const sort = state.sort || (comparing ? BY_MAGNITUDE : `-${state.measure}`);
     if (this.censusChanged(now, then, comparing)) {
       this.all = now && then ? compare(now, then, comparing) : [];
     }
@@ -80,17 +84,17 @@ export class Table implements Panel {
       const matches = matcher(state.search);
       this.shown = { rows: this.ordered.filter(({ row }) => matches(row.key)), hours };
     }
-    if (this.choiceChanged(sort, state.search, state.by)) this.grid.rewind();
+    if (this.choiceChanged(sort, state.search, state.by, state.process)) this.grid.rewind();
     if (this.search.value !== state.search) this.search.value = state.search;
 
-    this.fileName = `census-${state.by.replaceAll(",", "-")}-${at?.sample ?? 0}.csv`;
+    const whose = state.process === null ? "" : `pid${state.process}-`;
+    this.fileName = `census-${whose}${state.by.replaceAll(",", "-")}-${at?.sample ?? 0}.csv`;
     this.nothing.hidden = this.shown.rows.length > 0;
+    const noMatch = now?.complete
+      ? "No key matches."
+      : "None of this sample's largest keys matches. The first, the latest and labelled samples have all keys.";
     this.nothing.textContent =
-      this.all.length > 0
-        ? "No key matches."
-        : at
-          ? "This sample has no objects."
-          : "No census yet.";
+      this.all.length > 0 ? noMatch : at ? "This sample has no objects." : "No census yet.";
     this.renderCaption(scene);
     this.grid.render({ scene, rows: this.shown.rows, sort, context });
   }

@@ -10,6 +10,7 @@ import type { Span, State } from "./state";
 const DRAG_PIXELS = 6;
 const SHORTEST_SPAN = 0.01;
 const LABEL_PIXELS = 6.5;
+const LABEL_LENGTH = 32;
 
 /** A place on the timeline: `height` runs from 0 at the bottom to 1 at the top. */
 export interface Spot {
@@ -40,8 +41,8 @@ function zoomBy(scene: Scene, factor: number): Partial<State> {
 
 /** Selects another moment, and moves a zoomed axis along to keep it in sight. */
 export function stepMoment(scene: Scene, steps: number): Partial<State> {
-  const { moments, at, span } = scene;
-  const index = (at ? moments.indexOf(at) : 0) + steps;
+  const { moments, picked, span } = scene;
+  const index = (picked ? moments.indexOf(picked) : 0) + steps;
   const next = moments[Math.min(Math.max(index, 0), moments.length - 1)];
   if (!next) return {};
   const shift = Math.min(next.seconds - span[0], 0) + Math.max(next.seconds - span[1], 0);
@@ -61,6 +62,13 @@ const KEYS: Record<string, (scene: Scene) => Partial<State>> = {
   "-": (scene) => zoomBy(scene, 2),
   "0": () => ({ zoom: null }),
 };
+
+function shortLabel(label: string): string {
+  const characters = Array.from(printable(label.slice(0, 4 * LABEL_LENGTH)));
+  return characters.length > LABEL_LENGTH
+    ? `${characters.slice(0, LABEL_LENGTH - 1).join("")}…`
+    : characters.join("");
+}
 
 export class Timeline {
   readonly element = make("div", "timeline");
@@ -138,29 +146,28 @@ export class Timeline {
   }
 
   private click(event: MouseEvent): void {
-    const { scene } = this;
+    const scene = this.actions.scene();
     const wasDrag = this.dragged(event) !== null;
     this.endDrag();
-    if (!scene || wasDrag) return;
+    if (wasDrag) return;
     const spot = this.spot(event);
     const moment = nearest(scene.moments, (sample) => sample.seconds - spot.seconds);
-    if (event.detail === 2) {
+    if (event.shiftKey && moment && scene.picked) {
+      const ends = [moment.sample, scene.picked.sample];
+      this.actions.change({ since: Math.min(...ends), at: Math.max(...ends) });
+    } else if (event.detail === 2) {
       this.actions.change({ ...this.beforeClick, zoom: null });
-    } else if (event.shiftKey && moment && scene.at) {
-      const [early, late] =
-        moment.seconds < scene.at.seconds ? [moment, scene.at] : [scene.at, moment];
-      this.actions.change({ since: early.sample, at: late.sample });
     } else {
-      this.beforeClick = { at: scene.state.at, key: scene.state.key };
+      this.beforeClick = { at: scene.state.at, key: scene.state.key, row: scene.state.row };
       this.actions.change({ ...selecting(scene, moment), ...this.hooks.pick?.(spot) });
     }
   }
 
   private type(event: KeyboardEvent): void {
     const action = KEYS[event.key];
-    if (!action || !this.scene || event.ctrlKey || event.metaKey || event.altKey) return;
+    if (!action || event.ctrlKey || event.metaKey || event.altKey) return;
     event.preventDefault();
-    this.actions.change(action(this.scene));
+    this.actions.change(action(this.actions.scene()));
   }
 
   private stretch(element: HTMLElement, [from, to]: Span): HTMLElement {
@@ -187,7 +194,7 @@ export class Timeline {
       const rule = x - lastRule < 12 ? null : this.rule("mark", seconds);
       if (!rule) return null;
       lastRule = x;
-      const text = printable(label, 24);
+      const text = shortLabel(label);
       const length = text.length * LABEL_PIXELS + 10;
       const start = x + length > width ? x - length : x;
       if (start >= lastLabelEnd) {
@@ -208,11 +215,10 @@ export class Timeline {
     this.scene = scene;
     const { at, since, state } = scene;
     const comparing = state.since !== null && at && since;
-    const ends = comparing ? [since.seconds, at.seconds].sort((a, b) => a - b) : null;
     fill(
       this.decor,
       ...(withMarks ? [...this.marks(scene), ...this.troubles(scene.run.samples)] : []),
-      ends && this.stretch(make("div", "between"), [ends[0] ?? 0, ends[1] ?? 0]),
+      comparing && this.stretch(make("div", "between"), [since.seconds, at.seconds]),
       comparing && this.rule("since", since.seconds),
       at && (comparing || at !== scene.moments.at(-1)) && this.rule("at", at.seconds),
     );
