@@ -146,13 +146,13 @@ static void flush(struct typing_worker *local)
 	const struct go *go = local->typing->go;
 	const struct object_index index = go->reading->heap->index;
 	object_id ids[QUEUE];
-	size_t trusted = 0;
-	for (size_t i = 0; i < local->queued; i++) {
+	size_t count = local->queued, trusted = 0;
+	for (size_t i = 0; i < count; i++) {
 		ids[i] = object_index_find(&index, local->claims[i].pointer);
 		if (ids[i] < NO_OBJECT)
 			__builtin_prefetch(go_state(go, ids[i]), 1);
 	}
-	for (size_t i = 0; i < local->queued; i++) {
+	for (size_t i = 0; i < count; i++) {
 		const struct claim *claim = &local->claims[i];
 		object_id id = ids[i];
 		uint32_t old = 0;
