@@ -3,14 +3,16 @@
 #include "base/key_cache.h"
 
 enum {
-	MAX_DEPTH = 24
+	MAX_DEPTH = 24,
+	/* A holder such as `App.state["users"][]` needs the elements after its field. */
+	ALLOWANCES_FOR_ELEMENTS = 4
 };
 
 struct patterns {
 	GArray *steps, *patterns; /* the first of each is unused */
 	struct keys *texts;
 	struct key_cache known_steps, known_patterns, known_elisions;
-	bool is_full;
+	bool is_full, is_full_for_elements;
 };
 
 static void clear_pattern(void *pattern)
@@ -66,6 +68,7 @@ static const struct step *step_into(const struct patterns *patterns, pattern_id 
 
 bool patterns_limit(struct patterns *patterns, pattern_id most)
 {
+	patterns->is_full_for_elements = patterns->patterns->len / ALLOWANCES_FOR_ELEMENTS > most;
 	return patterns->is_full = patterns->patterns->len > most;
 }
 
@@ -219,7 +222,8 @@ static pattern_id follow(struct patterns *patterns, step_id id, struct members m
 	if (!*known)
 		*known = fold_cycle(patterns, step, members.key);
 	struct pattern from = *pattern_at(patterns, step->from);
-	bool has_room = from.depth < MAX_DEPTH && (!patterns->is_full || from.depth <= 1);
+	bool is_full = step->text[0] == '[' ? patterns->is_full_for_elements : patterns->is_full;
+	bool has_room = from.depth < MAX_DEPTH && (!is_full || from.depth <= 1);
 	if (!*known && has_room)
 		*known = add_pattern(patterns, (struct pattern){id, from.root ?: id, members.key,
 								is_untyped, .depth = from.depth + 1,

@@ -1,5 +1,6 @@
 /* How paths are chosen and folded, on heaps made by hand, whose objects differ by their sizes. */
 #include "holders/paths.h"
+#include "holders/patterns.h"
 
 #include <inttypes.h>
 #include <string.h>
@@ -293,4 +294,24 @@ TEST(stale_pointers_in_dead_words_change_no_holder_that_is_given_without_doubt)
 	}
 	/* Doubting everything would be no answer. */
 	assert_in_range(doubted, 0, objects / 4);
+}
+
+static pattern_id follow_field(struct patterns *patterns, pattern_id from, const char *field,
+			       key_id key)
+{
+	step_id step = patterns_add_step(patterns, (struct step){.from = from, .text = field});
+	return patterns_follow(patterns, step, (struct members){key, MEMBERS_RUNTIME});
+}
+
+TEST(a_field_keeps_its_elements_when_patterns_run_short)
+{
+	struct patterns *patterns = patterns_create();
+	pattern_id field =
+		follow_field(patterns, follow_field(patterns, NO_PATTERN, "app", 1), ".state", 2);
+	assert_true(patterns_limit(patterns, 2));
+	assert_false(patterns_at(patterns, follow_field(patterns, field, "[]", 3))->is_cut);
+	assert_true(patterns_at(patterns, follow_field(patterns, field, ".other", 3))->is_cut);
+	assert_true(patterns_limit(patterns, 0));
+	assert_true(patterns_at(patterns, follow_field(patterns, field, "[]", 4))->is_cut);
+	patterns_destroy(patterns);
 }
