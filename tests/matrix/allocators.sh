@@ -95,7 +95,7 @@ test_suite() {
 	sed -E -e "s,/usr/(lib|include)/x86_64-linux-musl,$root&,g" \
 		-e "s,/lib/ld-musl-x86_64.so.1,$root&," \
 		/usr/lib/x86_64-linux-musl/musl-gcc.specs >"$folder/musl.specs"
-	build_on_musl "$folder/linked" cc -specs "$folder/musl.specs"
+	build_on_musl "$folder/linked" cc -specs "$folder/musl.specs" -L"$root/lib/x86_64-linux-musl"
 	run_tests allocators 'musl_*'
 	run_tests known_heap 'musl_*'
 }
