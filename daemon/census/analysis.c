@@ -6,6 +6,7 @@
 #include "heap/readers.h"
 #include "holders/owners.h"
 #include "holders/rivals.h"
+#include "names/pools/gslice.h"
 
 enum {
 	MAX_CAPTURES = 4,
@@ -101,6 +102,21 @@ static struct owners *find_owners(struct analysis *analysis, GError **error)
 	return owners;
 }
 
+/* Items take the place of their pools, which changes the ids, and so the graph and the owners. */
+static struct owners *cut_pools(struct analysis *analysis, GError **error)
+{
+	pool_enter_phase(analysis->pool, "pools");
+	names_cut_pools(analysis->names, analysis->heap, analysis->keys);
+	if (!make_room(analysis, BYTES_PER_OBJECT, SCATTERED_FOR_CENSUS, big_array_total(), error))
+		return NULL;
+	graph_build(analysis->graph, analysis->heap, analysis->notes);
+	pool_enter_phase(analysis->pool, "sum");
+	memory_split_add_mapped(&analysis->memory, analysis->graph, analysis->pool,
+				analysis->by_reader);
+	names_assign_pieces(analysis->names, analysis->keys);
+	return find_owners(analysis, error);
+}
+
 /* Starts again if the owners show that one of the system's libraries is worth reading. */
 static bool name_objects(struct analysis *analysis, GError **error)
 {
@@ -114,10 +130,16 @@ static bool name_objects(struct analysis *analysis, GError **error)
 		    !(owners = find_owners(analysis, error)))
 			return false;
 	} while (names_admit_libraries(analysis->names, owners->holding_much));
+	gslice_advise(analysis->heap, analysis->notes);
+	if (names_have_pools(analysis->names)) {
+		owners_destroy(owners);
+		if (!(owners = cut_pools(analysis, error)))
+			return false;
+	}
 	names_advise(analysis->names, owners->holding_much, analysis->notes);
 	owners_advise(owners, analysis->notes);
-	analysis->memory.typed = analysis->names->typed_bytes;
-	analysis->memory.owned = owners->bytes;
+	analysis->memory.typed = analysis->names->typed_bytes - analysis->names->rest_bytes;
+	analysis->memory.owned = owners->bytes + analysis->names->rest_bytes;
 	return true;
 }
 
@@ -130,10 +152,10 @@ static bool analyse_heap(struct analysis *analysis, GError **error)
 	graph_build(analysis->graph, analysis->heap, analysis->notes);
 	pool_enter_phase(analysis->pool, "sum");
 	analysis->memory = memory_split_count(analysis->graph, analysis->pool, analysis->by_reader);
-	unexplained_note(analysis->heap, &analysis->memory, analysis->notes);
 	omitted_note(analysis->graph, analysis->notes);
 
 	bool named = name_objects(analysis, error);
+	unexplained_note(analysis->heap, &analysis->memory, analysis->notes);
 	pool_enter_phase(analysis->pool, NULL);
 	return named;
 }

@@ -41,6 +41,8 @@ void census_row_merge(struct census_row *into, const struct census_row *row)
 {
 	into->total += row->total;
 	into->count += row->count;
+	into->items += row->items;
+	into->guessed += row->guessed;
 	into->max = MAX(into->max, row->max);
 	into->unreachable_total += row->unreachable_total;
 	into->unreachable_count += row->unreachable_count;

@@ -7,6 +7,8 @@ struct census_row {
 	const char *key; /* any bytes but NUL: it comes from the target */
 	uint64_t total, count, max;
 	uint64_t unreachable_total, unreachable_count;
+	uint64_t items,
+		guessed;   /* parts of the count: those in pools, and those named by a guess */
 	uint64_t retained; /* 0 if it is not known, as for several keys together */
 };
 
@@ -28,6 +30,12 @@ void census_sort(struct census *census);
 static inline const struct census_row *census_row(const struct census *census, size_t index)
 {
 	return &g_array_index(census->rows, struct census_row, index);
+}
+
+/* How many allocations it has. */
+static inline uint64_t census_row_objects(const struct census_row *row)
+{
+	return row->count - MIN(row->items, row->count);
 }
 
 /* Adds a row's objects to another's. */

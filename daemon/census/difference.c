@@ -6,6 +6,7 @@ void difference_row_merge(struct difference_row *into, const struct difference_r
 {
 	into->total_change += row->total_change;
 	into->count_change += row->count_change;
+	into->objects_change += row->objects_change;
 	into->total += row->total;
 	into->count += row->count;
 }
@@ -20,12 +21,14 @@ static void add_census(GHashTable *by_key, const struct census *census, bool is_
 			g_hash_table_insert(by_key, (void *)row->key, sum);
 		}
 		int64_t sign = is_new ? 1 : -1;
-		difference_row_merge(sum, &(struct difference_row){
-						  .total_change = sign * (int64_t)row->total,
-						  .count_change = sign * (int64_t)row->count,
-						  .total = is_new ? row->total : 0,
-						  .count = is_new ? row->count : 0,
-					  });
+		difference_row_merge(
+			sum, &(struct difference_row){
+				     .total_change = sign * (int64_t)row->total,
+				     .count_change = sign * (int64_t)row->count,
+				     .objects_change = sign * (int64_t)census_row_objects(row),
+				     .total = is_new ? row->total : 0,
+				     .count = is_new ? row->count : 0,
+			     });
 	}
 }
 

@@ -6,7 +6,8 @@
 struct difference_row {
 	const char *key;
 	int64_t total_change, count_change;
-	uint64_t total, count; /* in the new census */
+	int64_t objects_change; /* of the count without the items in pools */
+	uint64_t total, count;  /* in the new census */
 };
 
 struct difference {

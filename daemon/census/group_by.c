@@ -92,9 +92,15 @@ static void tally(const struct grouping *grouping, GArray *rows, object_id first
 		if (size > row->max)
 			row->max = size;
 		row->count++;
+		if (G_UNLIKELY(heap.flags[id] & (OBJECT_ITEM | OBJECT_REMNANT))) {
+			row->count -= !heap_weight(&heap, id);
+			row->items += heap_weight(&heap, id);
+		}
 		if (!graph.reached[id]) {
 			row->unreachable_total += size;
 			row->unreachable_count++;
+			row->guessed +=
+				names_of(grouping->analysis->names, id)->evidence == EVIDENCE_GUESS;
 		}
 	}
 }
@@ -143,7 +149,9 @@ static struct census *merge_objects(const struct grouping *grouping, unsigned wo
 			if (key < local->rows->len)
 				census_row_merge(
 					&row, &g_array_index(local->rows, struct census_row, key));
-		if (row.count)
+		/* The rest of a pool is in several pieces. */
+		row.max = MAX(row.max, row.total / MAX(row.count, 1));
+		if (row.count || row.total)
 			census_add(census, &row);
 	}
 	census_sort(census);

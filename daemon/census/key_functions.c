@@ -27,7 +27,7 @@ static void evidence_keys(void *state, const struct analysis *analysis,
 {
 	const key_id *of_evidence = state;
 	for (unsigned i = 0; i < count; i++)
-		keys[i] = of_evidence[names_of(analysis->names, first + i)->evidence];
+		keys[i] = of_evidence[name_evidence_shown(names_of(analysis->names, first + i))];
 }
 
 static const struct key_function by_evidence = {"evidence", intern_evidence, evidence_keys,

@@ -4,6 +4,7 @@
 
 #include "census/foreign_heaps.h"
 #include "census/mapping_holders.h"
+#include "heap/cut.h"
 #include "image/threads.h"
 
 enum {
@@ -199,7 +200,8 @@ static void count_mapping(struct finding *finding, const struct mapping *mapping
 			ranges_common_size(image->pages, range) - image_resident_size(image, range);
 		struct memory_row *row = places[i].row;
 		row->pss += take_share(&left.pss, resident, left.resident);
-		row->swapped += take_share(&left.swapped, is_all ? 1 : own_absent, is_all ? 1 : absent);
+		row->swapped +=
+			take_share(&left.swapped, is_all ? 1 : own_absent, is_all ? 1 : absent);
 		row->resident += resident;
 		row->count += row->part == PART_UNEXPLAINED;
 		left.resident -= resident;
@@ -235,7 +237,7 @@ static void count_large_objects(struct finding *finding, struct object_split *by
 	FOR_EACH_IN (const struct range, range, analysis->heap->objects.large) {
 		object_id id = heap_find_start(analysis->heap, range->start);
 		if (range_size(*range) < LARGE_OBJECT || id == NO_OBJECT ||
-		    !graph_counts(analysis->graph, id))
+		    !graph_counts(analysis->graph, id) || heap_is_piece(analysis->heap, id))
 			continue;
 		const struct reading *reading = heap_reading_of(analysis->heap, id);
 		uint64_t resident = image_resident_size(finding->image, *range);

@@ -2,6 +2,8 @@
 
 #include <string.h>
 
+#include "heap/cut.h"
+
 enum {
 	OBJECTS_PER_TASK = 1 << 16
 };
@@ -130,6 +132,18 @@ struct memory_split memory_split_count(const struct graph *graph, struct pool *p
 		split.pss += mapping->pss;
 	}
 	return split;
+}
+
+void memory_split_add_mapped(struct memory_split *split, const struct graph *graph,
+			     struct pool *pool, struct object_split by_reader[MAX_READERS])
+{
+	struct object_split unused[MAX_READERS];
+	struct memory_split cut = memory_split_count(graph, pool, unused);
+	uint64_t absent = cut.not_resident - split->not_resident;
+	by_reader[POOL_ROW] = (struct object_split){
+		.resident = cut.allocated - split->allocated - absent, .not_resident = absent};
+	cut.objects = split->objects;
+	*split = cut;
 }
 
 void memory_split_add(struct memory_split *sum, const struct memory_split *more)

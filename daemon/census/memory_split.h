@@ -34,3 +34,10 @@ struct memory_split memory_split_count(const struct graph *graph, struct pool *p
 				       struct object_split by_reader[MAX_READERS]);
 
 void memory_split_add(struct memory_split *sum, const struct memory_split *more);
+
+/*
+ * Once pools are cut up (heap/cut.h). A block from an allocator stays one object of its reader, and
+ * only what was found in the program's own mappings is new.
+ */
+void memory_split_add_mapped(struct memory_split *split, const struct graph *graph,
+			     struct pool *pool, struct object_split by_reader[MAX_READERS]);

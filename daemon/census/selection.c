@@ -187,8 +187,9 @@ static void filter_rows(const struct patterns *patterns, bool unreachable, struc
 		if (unreachable) {
 			row.total = row.unreachable_total;
 			row.count = row.unreachable_count;
+			row.items = 0; /* a lost pool stays whole */
 		}
-		if (row.count && passes(judge(patterns, row.key)))
+		if ((row.count || row.total) && passes(judge(patterns, row.key)))
 			g_array_index(census->rows, struct census_row, kept++) = row;
 	}
 	g_array_set_size(census->rows, kept);

@@ -2,7 +2,7 @@
 
 extern const struct command attach_command, run_command, census_command, why_command,
 	snapshot_command, diff_command, view_command, export_command, relay_command;
-extern const struct command memory_command, show_command;
+extern const struct command hints_command, memory_command, show_command;
 
 // clang-format off
 const struct command *const command_table[] = {
@@ -13,6 +13,7 @@ const struct command *const command_table[] = {
 	&why_command,
 	&show_command,
 	&diff_command,
+	&hints_command,
 	&snapshot_command,
 	&view_command,
 	&export_command,

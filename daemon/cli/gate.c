@@ -16,7 +16,7 @@ enum {
 
 static int64_t growth_of(const struct difference_row *row, bool in_objects)
 {
-	return in_objects ? row->count_change : row->total_change;
+	return in_objects ? row->objects_change : row->total_change;
 }
 
 static int compare_growth(const void *left, const void *right, void *in_objects)
@@ -39,7 +39,7 @@ static char *blame(const struct difference *difference, bool in_objects, int64_t
 		g_string_append(keys, i ? ", " : "");
 		text_append_fitted(keys, row->key, 100);
 		g_string_append_printf(keys, " (%s)",
-				       in_objects ? text_count_change(row->count_change).text
+				       in_objects ? text_count_change(row->objects_change).text
 						  : text_size_change(row->total_change).text);
 		if (blamed->len < EXPLAINED_KEYS && !g_ptr_array_find(blamed, row->key, NULL))
 			g_ptr_array_add(blamed, (void *)row->key);

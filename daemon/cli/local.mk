@@ -16,6 +16,7 @@ daemon_libdaemon_a_SOURCES += daemon/cli/diff_side.c daemon/cli/diff_side.h
 daemon_libdaemon_a_SOURCES += daemon/cli/duplicates_report.c daemon/cli/duplicates_report.h
 daemon_libdaemon_a_SOURCES += daemon/cli/gate.c daemon/cli/gate.h
 daemon_libdaemon_a_SOURCES += daemon/cli/help.c daemon/cli/help.h
+daemon_libdaemon_a_SOURCES += daemon/cli/hints.c
 daemon_libdaemon_a_SOURCES += daemon/cli/key_choice.c daemon/cli/key_choice.h
 daemon_libdaemon_a_SOURCES += daemon/cli/options.c daemon/cli/options.h
 daemon_libdaemon_a_SOURCES += daemon/cli/options_table.c daemon/cli/options_table.h

@@ -14,6 +14,11 @@ enum object_flags {
 	OBJECT_READER_MASK = 0x0f, /* the owning reader's row */
 	MAX_READERS = OBJECT_READER_MASK + 1,
 	OBJECT_UNCOUNTED = 0x10, /* a node of the graph only */
+	/* Pieces of a pool (cut.h). One piece of each has neither, and stands for the allocation.
+	 */
+	OBJECT_ITEM = 0x20,
+	OBJECT_REMNANT = 0x40, /* a gap between items: its bytes count, and it does not */
+	OBJECT_FIRST_ITEM = 0x80,
 };
 
 struct heap {
@@ -46,6 +51,12 @@ static inline target_addr heap_address(const struct heap *heap, object_id id)
 static inline uint64_t heap_size(const struct heap *heap, object_id id)
 {
 	return objects_size(&heap->objects, id);
+}
+
+/* What it adds to a count of objects. */
+static inline unsigned heap_weight(const struct heap *heap, object_id id)
+{
+	return !(heap->flags[id] & OBJECT_REMNANT);
 }
 
 /* All heap_size() bytes are there, unless it is OBJECT_UNCOUNTED: those need image_view(). */

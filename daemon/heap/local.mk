@@ -8,6 +8,7 @@ daemon_libdaemon_a_SOURCES += daemon/heap/reading.c
 daemon_libdaemon_a_SOURCES += daemon/heap/slab.c daemon/heap/slab.h
 daemon_libdaemon_a_SOURCES += daemon/heap/store.h
 daemon_libdaemon_a_SOURCES += daemon/heap/constants.c daemon/heap/constants.h
+daemon_libdaemon_a_SOURCES += daemon/heap/cut.c daemon/heap/cut.h
 daemon_libdaemon_a_SOURCES += daemon/heap/damage.c daemon/heap/damage.h
 daemon_libdaemon_a_SOURCES += daemon/heap/unsafe_code.c daemon/heap/unsafe_code.h
 daemon_libdaemon_a_SOURCES += daemon/heap/ghc/blocks.c

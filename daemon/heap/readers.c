@@ -22,7 +22,7 @@ static const struct heap_reader *const readers[] = {
 	&python_reader,
 };
 
-G_STATIC_ASSERT(G_N_ELEMENTS(readers) <= MAX_READERS);
+G_STATIC_ASSERT(G_N_ELEMENTS(readers) < MAX_READERS); /* cut.c has the last row */
 
 struct heap *heap_create(struct pool *pool)
 {

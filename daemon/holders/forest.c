@@ -11,6 +11,7 @@
 #include <string.h>
 
 #include "base/frontier.h"
+#include "heap/cut.h"
 #include "holders/lost.h"
 
 enum {
@@ -110,6 +111,9 @@ static inline unsigned round_of(enum trust trust, enum root_class class, enum st
 	return rounds[trust][class][standing];
 }
 
+/* For a pointer that leads to a pool's first item only because it leads to the pool. */
+static const struct judgement for_the_pool = {.standing = STANDING_OUTVOTED};
+
 static uint64_t turn_of(unsigned round, union forest_link link, struct judgement judgement,
 			uint32_t kind)
 {
@@ -162,6 +166,10 @@ static bool is_one_of_many(const struct forest *forest, object_id id)
 struct judgement forest_judge(const struct forest *forest, const struct pointer *pointer)
 {
 	struct judgement judgement = {.standing = STANDING_PLAIN};
+	/* An item was found by its typed pointers, and its pool's hold on it skews the votes. */
+	if (pointer->trust == TRUST_TYPED && heap_has_pools(forest->graph->heap) &&
+	    heap_is_piece(forest->graph->heap, edge_target(pointer->to)))
+		return judgement;
 	if (votes_are_split(forest->votes, edge_target(pointer->to)))
 		judgement = votes_judge(forest->votes, pointer);
 	if (G_LIKELY(!judgement.is_stray && !votes_find_dead(forest->votes, pointer)))
@@ -190,6 +198,9 @@ static void bid_for_children(void *context, const struct pointer *pointers, size
 		if (load_link(forest, child).is_settled || !votes_cover(forest->votes, child))
 			continue;
 		struct judgement judgement = forest_judge(forest, pointer);
+		if (heap_is_first_item(forest->graph->heap, child) &&
+		    !names_field_means_item(forest->names, pointer->from, pointer->offset, child))
+			judgement = for_the_pool;
 		enum root_class class = forest_root(forest, pointer->from)->class;
 		/* The blocks of the system's libraries are buffers, which they do not clear. */
 		enum trust trust = class == CLASS_SYSTEM && pointer->is_in_block ? TRUST_UNLIKELY
@@ -376,11 +387,14 @@ void forest_build(struct forest *forest, const struct graph *graph, const struct
 			continue;
 		uint32_t index = forest->roots->of_root[i];
 		const struct root_name *root = root_names_at(forest->roots, index);
-		bid_from_root(forest, index, to,
-			      root->class == CLASS_DECLARED
-				      ? (struct judgement){.standing = STANDING_PLAIN}
-				      : votes_judge_root(forest->votes, to, root->trust,
-							 root_is_suspect(root, to)));
+		struct judgement judgement = {.standing = STANDING_PLAIN};
+		if (root->class != CLASS_DECLARED)
+			judgement = votes_judge_root(forest->votes, to, root->trust,
+						     root_is_suspect(root, to));
+		if (heap_is_first_item(graph->heap, edge_target(to)) &&
+		    !names_root_means_item(names, &graph->roots.at[i]))
+			judgement = for_the_pool;
+		bid_from_root(forest, index, to, judgement);
 	}
 	walk(forest);
 }

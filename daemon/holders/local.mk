@@ -16,3 +16,4 @@ daemon_libdaemon_a_SOURCES += daemon/holders/tally.c daemon/holders/tally.h
 daemon_libdaemon_a_SOURCES += daemon/holders/trust.c daemon/holders/trust.h
 daemon_libdaemon_a_SOURCES += daemon/holders/votes.c daemon/holders/votes.h
 daemon_libdaemon_a_SOURCES += daemon/holders/spanning.c daemon/holders/spanning.h
+daemon_libdaemon_a_SOURCES += daemon/holders/hint_draft.c daemon/holders/hint_draft.h

@@ -3,6 +3,7 @@
 #include <string.h>
 
 #include "holders/trust.h"
+#include "types/shape.h"
 
 enum {
 	CYCLE_SEARCH = 64, /* objects */
@@ -231,11 +232,26 @@ void lost_append_head(const struct graph *graph, const struct names *names, cons
 	object_id cycle[CYCLE_FIELDS];
 	unsigned length = head.is_in_cycle ? find_cycle(graph, head.id, cycle) : 0;
 	g_string_append(text, head.is_in_cycle ? "lost cycle of " : "lost ");
-	if (!length)
-		g_string_append(text, keys_text(keys, names_of(names, head.id)->plain_key));
+	/* A container's buffer is no field to look for, and a field that recurs is named once. */
+	g_autoptr(GPtrArray) fields = g_ptr_array_new_with_free_func(g_free);
+	bool is_guess = names_of(names, head.id)->evidence == EVIDENCE_GUESS;
 	for (unsigned i = length; i--;) {
-		g_string_append(text, keys_text(keys, names_of(names, cycle[i])->plain_key));
-		append_field(graph, names, cycle[i], i ? cycle[i - 1] : head.id, text);
-		g_string_append(text, i > 1 ? ", " : i ? " and " : "");
+		const struct name *name = names_of(names, cycle[i]);
+		if (name->shape && shape_is_array(name->shape))
+			continue;
+		g_autoptr(GString) field = g_string_new(keys_text(keys, name->plain_key));
+		append_field(graph, names, cycle[i], i ? cycle[i - 1] : head.id, field);
+		if (!g_ptr_array_find_with_equal_func(fields, field->str, g_str_equal, NULL))
+			g_ptr_array_add(fields, g_strdup(field->str));
+		is_guess |= name->evidence == EVIDENCE_GUESS;
 	}
+	if (!fields->len)
+		g_string_append(text, keys_text(keys, names_of(names, head.id)->plain_key));
+	for (guint i = 0; i < fields->len; i++)
+		g_string_append_printf(text, "%s%s",
+				       !i                    ? ""
+				       : i + 1 < fields->len ? ", "
+							     : " and ",
+				       (char *)fields->pdata[i]);
+	g_string_append(text, is_guess && head.is_in_cycle ? NAMES_GUESS : "");
 }

@@ -319,6 +319,10 @@ static void add_new_rows(const struct assignment *assignment, struct keys *keys)
 					       holding->is_direct ? "via" : "under", owner, doubt);
 		if (holding->kind && holding->kind != OWNER_LIBRARY)
 			name.evidence = EVIDENCE_OWNER;
+		if (holding->kind == OWNER_FIELD && !holding->is_doubtful) {
+			name.field = keys_intern(keys, owner);
+			name.is_direct = holding->is_direct;
+		}
 		name_table_add(names, name);
 	}
 }
@@ -440,6 +444,6 @@ void owners_advise(const struct owners *owners, struct notes *notes)
 	if (list->len)
 		notes_add(
 			notes, NOTE_ADVICE,
-			"much of the heap hangs off %s, with no known type; a hint would name it (see --hints)",
+			"much of the heap hangs off %s, with no known type; a hint would name it, and `heapcensus hints` drafts one",
 			list->str);
 }

@@ -45,7 +45,8 @@ static void merge_rows(const struct pattern_map *map, GArray *rows, struct paths
 	struct tally_row *first = (struct tally_row *)rows->data, *last = NULL;
 	FOR_EACH_IN (const struct tally_row, row, rows) {
 		amount_add(&paths->sum, row->amount);
-		amount_add(&paths->by_evidence[map->forest->names->table[row->name].evidence],
+		amount_add(&paths->by_evidence[name_evidence_shown(
+				   &map->forest->names->table[row->name])],
 			   row->amount);
 		if (pattern_map_root(map, row->pattern)->kind == ROOT_LOST)
 			amount_add(&paths->lost, row->amount);

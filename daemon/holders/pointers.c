@@ -1,5 +1,7 @@
 #include "holders/pointers.h"
 
+#include "heap/cut.h"
+
 static void deliver_queue(struct pointers *pointers)
 {
 	pointers->deliver(pointers->context, pointers->queue, pointers->count);
@@ -23,7 +25,11 @@ static void add_scanned(struct scan *scan, const struct found_pointer *found, si
 		struct pointer pointer = {found->owner, found->to,
 					  found->slot ? MIN(offset, OFFSET_FAR) : OFFSET_IMPLIED,
 					  .is_exact = found->kind == POINTER_EXACT};
-		if (!pointer.is_exact && names_of(names, pointer.from)->has_layout) {
+		if (!found->slot && heap_is_piece(heap, pointer.from)) {
+			/* A pool holds its pieces only where nothing better does. */
+			pointer.trust = TRUST_CONSERVATIVE;
+			pointer.is_exact = false;
+		} else if (!pointer.is_exact && names_of(names, pointer.from)->has_layout) {
 			struct field_facts field = names_field_at(names, pointer.from, offset);
 			pointer.field = field.offset;
 			pointer.trust = field.is_pointer ? TRUST_TYPED : TRUST_UNLIKELY;

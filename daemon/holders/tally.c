@@ -38,7 +38,8 @@ static inline void count_object(struct counter *counter, const struct forest *fo
 					 ->len;
 		counter->last = row = &g_array_index(counter->rows, struct tally_row, *place - 1);
 	}
-	amount_add(&row->amount, (struct amount){heap_size(forest->graph->heap, id), 1});
+	amount_add(&row->amount, (struct amount){heap_size(forest->graph->heap, id),
+						 heap_weight(forest->graph->heap, id)});
 	row->shared += (forest->descents[id].doubt & DOUBT_SHARED) != 0;
 }
 

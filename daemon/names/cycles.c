@@ -42,7 +42,7 @@ static bool suppose(struct typing_worker *local, struct proposal object, GArray 
 
 unsigned cycles_explain(struct typing_worker *local, object_id id, const struct shape *shape)
 {
-	struct proposal supposed[MAX_SUPPOSED] = {{id, shape, {0}}};
+	struct proposal supposed[MAX_SUPPOSED] = {{id, {0}, shape}};
 	g_autoptr(GArray) proposed = ARRAY_OF(struct proposal);
 	unsigned count = 1, pointers = 0;
 	bool is_closed = false, recurs = false;

@@ -1,5 +1,7 @@
 #include "names/fit.h"
 
+#include <string.h>
+
 enum {
 	ELEMENTS_CHECKED = 8,
 	MIN_TEXT = 4,
@@ -12,6 +14,11 @@ bool fit_is_text(const uint8_t *bytes, uint64_t size)
 	while (length < limit && (g_ascii_isprint(bytes[length]) || g_ascii_isspace(bytes[length])))
 		length++;
 	return length >= MIN_TEXT && (length == limit || !bytes[length]);
+}
+
+bool fit_is_zero(const uint8_t *bytes, uint64_t size)
+{
+	return !size || (!bytes[0] && memcmp(bytes, bytes + 1, size - 1) == 0);
 }
 
 struct check {

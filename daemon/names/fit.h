@@ -33,3 +33,4 @@ static inline int fit_score(struct fit fit)
 
 /* Whether these bytes begin with some printable text, which ends with them or with a NUL. */
 bool fit_is_text(const uint8_t *bytes, uint64_t size);
+bool fit_is_zero(const uint8_t *bytes, uint64_t size);

@@ -2,20 +2,35 @@
 
 #include "names/claims.h"
 #include "names/fit.h"
+#include "names/pools/sightings.h"
 #include "types/container.h"
+
+static enum claim_evidence evidence_of(const struct node *node, const struct slot *slot)
+{
+	if (slot->lead && slot->lead->is_hint)
+		return BY_HINT;
+	return slot->is_loose ? BY_LOOSE_POINTER : node->ceiling;
+}
+
+/* For the pointer at `at`, which leads to that address and perhaps into a pool. */
+static void sight(const struct node *node, const struct slot *slot, uint64_t at,
+		  target_addr address)
+{
+	sightings_add(node,
+		      (struct sighting){address, 0, slot->shape,
+					node->instance.address ? node->instance.address + at : 0,
+					.evidence = evidence_of(node, slot)});
+}
 
 static void claim(struct node *node, const struct slot *slot, object_id id,
 		  const struct shape *shape, struct elements used)
 {
-	enum claim_evidence evidence = slot->is_loose ? BY_LOOSE_POINTER : node->ceiling;
-	if (slot->lead && slot->lead->is_hint)
-		evidence = BY_HINT;
 	if (id == NO_OBJECT || !shape)
 		return;
 	if (G_UNLIKELY(node->proposed))
-		g_array_append_val(node->proposed, ((struct proposal){id, shape, used}));
+		g_array_append_val(node->proposed, ((struct proposal){id, used, shape}));
 	else if (id != node->id)
-		claims_make(node->local, id, shape, evidence, used);
+		claims_make(node->local, id, shape, evidence_of(node, slot), used);
 }
 
 /* What a container's rule calls back with. */
@@ -31,10 +46,20 @@ static bool own(const struct container *container, struct owned owned)
 	};
 	struct node *node = ((const struct followed *)container)->node;
 	object_id id = heap_find_start(node->heap, owned.start);
-	if (id == NO_OBJECT || (owned.size && owned.size > heap_size(node->heap, id)))
+	if (id != NO_OBJECT && owned.size > heap_size(node->heap, id))
 		return false;
-	if (owned.is_whole &&
-	    owned.size + ALIGNING_SLACK < heap_requests(node->heap, id).possible.start)
+	if (owned.start && (id == NO_OBJECT || sightings_may_be_pool(node->local->typing, id))) {
+		guint before = node->local->sightings->len;
+		sightings_add(node,
+			      (struct sighting){owned.start, owned.size, owned.shape,
+						.used = owned.used,
+						.evidence = evidence_of(node, container->slot)});
+		if (id == NO_OBJECT || sightings_is_pool(node->local->typing, id))
+			return node->local->sightings->len > before;
+	}
+	if (id == NO_OBJECT ||
+	    (owned.is_whole &&
+	     owned.size + ALIGNING_SLACK < heap_requests(node->heap, id).possible.start))
 		return false;
 	claim(node, container->slot, id, owned.shape, owned.used);
 	return true;
@@ -78,15 +103,49 @@ static void follow_interior(struct node *node, const struct slot *slot, uint64_t
 			    BY_MEMBER, (struct elements){0});
 }
 
-/* A pointer that a hint says is tagged, or points past a header. */
+/* Whether the struct at that address meets the conditions that a hint has for it. */
+static bool is_as_hinted(const struct node *node, const struct slot *slot, target_addr address)
+{
+	if (!slot->lead->condition_count)
+		return true;
+	uint64_t size = slot->shape->type->size;
+	struct instance target = {.bytes = image_view(node->heap->image, address, size), size};
+	return target.bytes &&
+	       instance_meets(&target, slot->lead->conditions, slot->lead->condition_count, 0);
+}
+
+/* A pointer to a block that a hint says is full of items. One that is all zeros was never used. */
+static void follow_pool(struct node *node, const struct slot *slot, uint64_t at)
+{
+	target_addr start = instance_word(&node->instance, at);
+	object_id block = heap_find(node->heap, start);
+	if (block == NO_OBJECT)
+		return;
+	target_addr end = heap_address(node->heap, block) + heap_size(node->heap, block);
+	uint64_t size = slot->shape->type->size;
+	for (target_addr item = start + slot->lead->past; item + size <= end;
+	     item += slot->lead->stride) {
+		const uint8_t *bytes = image_view(node->heap->image, item, size);
+		if (bytes && !fit_is_zero(bytes, size) && is_as_hinted(node, slot, item))
+			sight(node, slot, at, item);
+	}
+}
+
+/* A pointer that is tagged, points past a header, or has its type only if the target agrees. */
 static void follow_disguised(struct node *node, const struct slot *slot, uint64_t at)
 {
 	const struct lead *lead = slot->lead;
 	target_addr address = instance_word(&node->instance, at) & ~lead->tag_bits;
-	object_id id = lead->past == LEAD_PAST_ANY
-			       ? heap_find(node->heap, address)
-			       : heap_find_start(node->heap, address - lead->past);
-	claim(node, slot, id, slot->shape, (struct elements){0});
+	object_id id = heap_find(node->heap, address - MAX(lead->past, 0));
+	if (lead->past == LEAD_PAST_ANY && id == NO_OBJECT)
+		return;
+	address = lead->past == LEAD_PAST_ANY ? heap_address(node->heap, id) : address - lead->past;
+	if (!is_as_hinted(node, slot, address))
+		return;
+	if (id != NO_OBJECT && address == heap_address(node->heap, id))
+		claim(node, slot, id, slot->shape, (struct elements){0});
+	else
+		sight(node, slot, at, address);
 }
 
 static void follow_pointer(struct node *node, const struct slot *slot, uint64_t at)
@@ -94,15 +153,21 @@ static void follow_pointer(struct node *node, const struct slot *slot, uint64_t 
 	const struct lead *lead = slot->lead;
 	if (lead && lead->follow)
 		return follow_container(node, slot, at);
-	if (lead && (lead->tag_bits || lead->past > 0))
+	if (lead && lead->stride)
+		return follow_pool(node, slot, at);
+	if (lead && (lead->tag_bits || lead->past > 0 || lead->condition_count))
 		return follow_disguised(node, slot, at);
 	edge to = node_edge(node, at);
+	bool is_anywhere = lead && lead->past == LEAD_PAST_ANY;
+	if (!is_anywhere && (to == NO_OBJECT ? node->local->typing->mappings->len
+					     : to & OBJECT_INTERIOR || node->is_item))
+		sight(node, slot, at, instance_word(&node->instance, at));
 	if (to == NO_OBJECT) {
 		struct borrowed borrowed = {node->borrowed ? instance_word(&node->instance, at) : 0,
 					    slot->shape};
 		if (borrowed.address && !shape_is_array(slot->shape))
 			g_array_append_val(node->borrowed, borrowed);
-	} else if (!(to & OBJECT_INTERIOR) || (lead && lead->past == LEAD_PAST_ANY)) {
+	} else if (!(to & OBJECT_INTERIOR) || is_anywhere) {
 		claim(node, slot, edge_target(to), slot->shape, (struct elements){0});
 	} else {
 		follow_interior(node, slot, at, edge_target(to));

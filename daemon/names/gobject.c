@@ -2,6 +2,7 @@
 
 #include "image/symbols.h"
 #include "names/claims.h"
+#include "names/pools/sightings.h"
 #include "types/dwarf_types.h"
 #include "types/rules/stand_in.h"
 
@@ -177,6 +178,10 @@ static bool claim_at(void *context, target_addr slot, edge to)
 	if (start == heap_address(heap, search->id) &&
 	    range_has(heap_requests(heap, search->id).possible, class->size))
 		claims_recognise(search->local, search->id, class->shape);
+	else if (start >= heap_address(heap, search->id) &&
+		 sightings_is_slab(search->local->typing, search->id))
+		sightings_add_recognised(search->local, search->id, range_at(start, class->size),
+					 class->shape);
 	return true;
 }
 

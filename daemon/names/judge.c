@@ -1,8 +1,7 @@
 #include "names/judge.h"
 
-#include <string.h>
-
 #include "names/fit.h"
+#include "names/pools/sightings.h"
 #include "types/dwarf_types.h"
 #include "types/members.h"
 #include "types/vtables.h"
@@ -134,11 +133,6 @@ enum likeness {
 	IS_AN_ARRAY,
 };
 
-static bool is_zero(const uint8_t *bytes, uint64_t size)
-{
-	return !size || (!bytes[0] && memcmp(bytes, bytes + 1, size - 1) == 0);
-}
-
 /* Twice the size does not make an array: the later elements must look the part too. */
 static enum likeness array_likeness(const struct trial *trial)
 {
@@ -158,7 +152,8 @@ static enum likeness array_likeness(const struct trial *trial)
 	}
 	bool has_pointers = layout->slots.count > 0;
 	if (has_pointers && layout->links_itself)
-		return count > ELEMENTS_CHECKED && !is_zero(node->instance.bytes + stride, stride)
+		return count > ELEMENTS_CHECKED &&
+				       !fit_is_zero(node->instance.bytes + stride, stride)
 			       ? MAY_BE_AN_ARRAY
 			       : NOT_AN_ARRAY;
 	return MAY_BE_AN_ARRAY;
@@ -286,8 +281,18 @@ static struct verdict judge_declared(const struct trial *trial)
 	return class ? judge_class(trial, class) : best;
 }
 
+/* The type may be only that of a pool's first item, or of its header. */
+static void sight_start(const struct trial *trial)
+{
+	sightings_add(trial->node,
+		      (struct sighting){trial->node->instance.address, .shape = trial->shape,
+					.evidence = trial->evidence});
+}
+
 static struct verdict judge_start(const struct trial *trial)
 {
+	if (G_UNLIKELY(sightings_may_be_pool(trial->node->local->typing, trial->node->id)))
+		sight_start(trial);
 	const struct shape *class = trial->layout->is_polymorphic ? class_of(trial) : NULL;
 	if (class &&
 	    !catalog_ask(trial->catalog, trial->worker, ask_starts_with, trial->shape, class->id))
@@ -335,6 +340,12 @@ struct verdict judge_claim(const struct node *node, struct verdict claim)
 			      claim.shape,
 			      layout_of(local->catalog, local->worker, claim.shape),
 			      claim.evidence};
+	if (sightings_is_pool(local->typing, node->id) && claim.shape->type->kind != TYPE_SCALAR &&
+	    claim.shape->type->size <= node->instance.size / 2) {
+		if (claim.shape->form <= SHAPE_SINGLE)
+			sight_start(&trial);
+		return refuted;
+	}
 	if (G_UNLIKELY(!trial.layout->is_defined))
 		return judge_declared(&trial);
 	switch (claim.shape->form) {

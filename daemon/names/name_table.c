@@ -161,6 +161,7 @@ static struct name name_for_shape(const struct shape *shape, unsigned variant, s
 			     words,
 			     shape->layout->is_defined,
 			     is_all_pointers,
+			     shape->is_rest,
 			     .shape = shape};
 }
 
@@ -221,6 +222,7 @@ void name_table_build(struct names *names, struct keys *keys)
 			name.hash = g_str_hash(keys_text(keys, name.key));
 		}
 		names->typed_bytes += name_is_untyped(&name) ? 0 : tally->bytes;
+		names->rest_bytes += name.is_rest ? tally->bytes : 0;
 		name_table_add(names, name);
 	}
 }

@@ -8,11 +8,14 @@
 #include "names/propagate.h"
 #include "names/talloc.h"
 #include "types/hints/apply.h"
+#include "types/hints/shipped.h"
 
 struct names *names_create(struct pool *pool, const struct names_options *options, GError **error)
 {
-	struct hint *hints = options->hints_path ? hints_read(options->hints_path, error) : NULL;
-	if (options->hints_path && !hints)
+	bool is_none = g_strcmp0(options->hints_path, "none") == 0;
+	bool has_file = options->hints_path && !is_none;
+	struct hint *hints = has_file ? hints_read(options->hints_path, error) : NULL;
+	if (has_file && !hints)
 		return NULL;
 	struct names *names = g_new0(struct names, 1);
 	names->store = g_new(struct names_store, 1);
@@ -21,6 +24,7 @@ struct names *names_create(struct pool *pool, const struct names_options *option
 					     .hints = hints,
 					     .libraries = libraries_create(pool, hints),
 					     .typing = typing_create(pool),
+					     .uses_shipped_hints = !is_none,
 					     .table = ARRAY_OF(struct name)};
 	return names;
 }
@@ -29,6 +33,7 @@ void names_destroy(struct names *names)
 {
 	struct names_store *store = names->store;
 	g_clear_pointer(&store->variables, variables_destroy);
+	g_clear_pointer(&store->cutting, cutting_destroy);
 	typing_destroy(store->typing);
 	libraries_destroy(store->libraries);
 	g_clear_pointer(&store->hints, hints_destroy);
@@ -84,12 +89,19 @@ static bool start_with_runtimes(struct typing *typing, struct keys *keys)
 	return start.has_runtime;
 }
 
-/* From the surest evidence to the weakest, so that each step has only the rest to name. */
-static void name_natives(struct names_store *store)
+/*
+ * From the surest evidence to the weakest, so that each step has only the rest to name. Returns the
+ * pools that it has found, or NULL.
+ */
+static struct pools *name_reachable(struct names_store *store, struct catalog *catalog,
+				    const struct graph *graph, struct keys *keys)
 {
 	struct typing *typing = store->typing;
+	typing_reset(typing, catalog, graph);
+	store->has_runtime = start_with_runtimes(typing, keys);
 	g_clear_pointer(&store->variables, variables_destroy);
 	store->variables = variables_create(typing);
+	sightings_start(typing);
 	gobject_claim_instances(typing);
 	talloc_claim_chunks(typing);
 	propagate_claims(typing);
@@ -99,23 +111,59 @@ static void name_natives(struct names_store *store)
 	propagate_claims(typing);
 	guess_claim_by_vtable(typing, true);
 	propagate_claims(typing);
+	g_autoptr(GArray) items = items_discover(typing);
+	return pools_plan(typing, items);
+}
+
+static void name_objects(struct names_store *store, struct catalog *catalog,
+			 const struct graph *graph, struct keys *keys)
+{
+	struct typing *typing = store->typing;
+	struct pools *pools = name_reachable(store, catalog, graph, keys);
+	/* A pool may have passed for an array of its first item, and then much was read amiss. */
+	g_autoptr(GHashTable) blocks = pools ? pools_list_blocks(pools) : NULL;
+	if (blocks && g_hash_table_size(blocks)) {
+		pools_destroy(pools);
+		typing->known_pools = blocks;
+		pools = name_reachable(store, catalog, graph, keys);
+		typing->known_pools = NULL;
+	}
 	guess_claim_by_vtable(typing, false);
 	propagate_claims(typing);
 	guess_claim_unreachable(typing);
 	propagate_claims(typing);
+	g_clear_pointer(&store->cutting, cutting_destroy);
+	store->cutting = pools ? cutting_create(typing, pools) : NULL;
 }
 
 bool names_assign(struct names *names, const struct graph *graph, struct keys *keys, GError **error)
 {
 	struct names_store *store = names->store;
 	struct catalog *catalog = libraries_catalog(store->libraries, graph->heap->image);
+	if (store->uses_shipped_hints)
+		shipped_choose(catalog);
 	if (store->hints && !hints_check(catalog, store->hints_path, error))
 		return false;
-	typing_reset(store->typing, catalog, graph);
-	store->has_runtime = start_with_runtimes(store->typing, keys);
-	name_natives(store);
+	name_objects(store, catalog, graph, keys);
 	name_table_build(names, keys);
 	return true;
+}
+
+bool names_have_pools(const struct names *names)
+{
+	return names->store->cutting != NULL;
+}
+
+void names_cut_pools(struct names *names, struct heap *heap, const struct keys *keys)
+{
+	struct names_store *store = names->store;
+	cutting_apply(store->cutting, store->typing, heap, names, keys);
+	g_clear_pointer(&store->cutting, cutting_destroy);
+}
+
+void names_assign_pieces(struct names *names, struct keys *keys)
+{
+	name_table_build(names, keys);
 }
 
 bool names_admit_libraries(struct names *names, const GPtrArray *holding_much)
@@ -128,6 +176,11 @@ void names_advise(const struct names *names, GPtrArray *holding_much, struct not
 	const struct names_store *store = names->store;
 	libraries_advise(store->libraries, store->typing->graph->heap->image, holding_much,
 			 !store->has_runtime, notes);
+	if (store->typing->catalog->shipped_for)
+		notes_add(
+			notes, NOTE_ADVICE,
+			"using the hints for %s that come with heapcensus; --hints none turns them off",
+			store->typing->catalog->shipped_for);
 }
 
 void names_trim(struct names *names)

@@ -9,7 +9,7 @@
 #include "names/places.h"
 
 struct names_options {
-	const char *hints_path; /* may be NULL */
+	const char *hints_path; /* may be NULL; "none" turns off those that are shipped */
 };
 
 /* Keeps what it learns of the modules from sample to sample. Fails on a bad hints file. */
@@ -20,6 +20,14 @@ void names_destroy(struct names *names);
 /* Names every object. `keys` is new for each sample. */
 MUST_CHECK bool names_assign(struct names *names, const struct graph *graph, struct keys *keys,
 			     GError **error);
+
+/*
+ * If it has found pools, their items can take their place. Once the owners have their keys, cut the
+ * heap, build the graph again, and name the pieces.
+ */
+bool names_have_pools(const struct names *names);
+void names_cut_pools(struct names *names, struct heap *heap, const struct keys *keys);
+void names_assign_pieces(struct names *names, struct keys *keys);
 
 /*
  * These take the modules whose globals hold much that has no type. The first starts to use the

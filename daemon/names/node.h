@@ -26,10 +26,11 @@ struct node {
 	struct instance instance;
 	struct typing_worker *local;
 	const struct heap *heap;
-	object_id id;   /* NO_OBJECT for a variable */
+	object_id id;   /* NO_OBJECT for a variable or an item */
 	uint16_t words; /* as in struct edges; EDGE_WORDS_OTHER for a variable */
 	const edge *edges;
 	enum claim_evidence ceiling; /* the strongest that its pointers' claims may have */
+	bool is_item;                /* it lies in what may be a pool */
 	GArray *borrowed; /* if set, gets a struct borrowed for each pointer to outside the heap */
 	GArray *proposed; /* if set, gets a struct proposal in place of each claim */
 };
@@ -41,8 +42,8 @@ struct borrowed {
 
 struct proposal {
 	object_id id;
-	const struct shape *shape;
 	struct elements used;
+	const struct shape *shape;
 };
 
 static inline struct node node_of(const struct graph *graph, object_id id)

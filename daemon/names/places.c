@@ -116,6 +116,27 @@ enum variable_kind names_append_variable(const struct names *names, const struct
 	return place.slot->kind == SLOT_DATA ? VARIABLE_DATA : VARIABLE_POINTER;
 }
 
+static bool means_item(const struct names *names, const struct slot *slot, object_id item)
+{
+	const struct shape *shape = names_of(names, item)->shape;
+	return slot && slot->kind == SLOT_POINTER && shape &&
+	       (slot->shape->type->kind != TYPE_SCALAR || shape->type->kind == TYPE_SCALAR);
+}
+
+bool names_field_means_item(const struct names *names, object_id id, uint64_t offset,
+			    object_id item)
+{
+	const struct shape *shape = laid_out_shape(names, id);
+	return shape && means_item(names, slot_at(names, id, shape, offset), item);
+}
+
+bool names_root_means_item(const struct names *names, const struct root *root)
+{
+	struct variable_place place = {0};
+	return variables_locate(names->store->variables, root, &place) &&
+	       means_item(names, place.slot, edge_target(root->to));
+}
+
 target_addr names_frame_code(const struct names *names, const struct root *root)
 {
 	return variables_frame_code(names->store->variables, root);

@@ -48,6 +48,14 @@ bool names_append_field(const struct names *names, object_id id, target_addr slo
 bool names_append_owning_field(const struct names *names, object_id id, target_addr slot,
 			       GString *text);
 
+/*
+ * A pointer to a pool's start also leads to its first item. These say whether the pointer at that
+ * offset, or the root, has a type that makes it one to the item. For any worker.
+ */
+bool names_field_means_item(const struct names *names, object_id id, uint64_t offset,
+			    object_id item);
+bool names_root_means_item(const struct names *names, const struct root *root);
+
 /* Demangled. */
 void names_append_symbol(const struct symbol *symbol, GString *text);
 

@@ -32,7 +32,8 @@ static void visit_object(struct typing_worker *local, object_id id)
 		state_make(shape->id, STATUS_SETTLED, verdict.evidence, state_revision(state)),
 		__ATOMIC_RELAXED);
 	const struct layout *layout = layout_of(local->catalog, local->worker, shape);
-	if (!node.words || !layout->slots.count || shape->offset == SHAPE_FAR_INSIDE)
+	bool may_point = node.words || typing->mappings->len;
+	if (!may_point || !layout->slots.count || shape->offset == SHAPE_FAR_INSIDE)
 		return;
 	node.ceiling = BY_POINTER;
 	if (typing_has_elements(shape))
@@ -124,6 +125,7 @@ static void take_shortcuts(struct typing_worker *local, const uint32_t *ids, siz
 			   size_t known, struct leftovers *left)
 {
 	const struct tables tables = tables_of(local->typing);
+	const bool has_mappings = local->typing->mappings->len > 0;
 	struct shortcut shortcut = {0};
 	size_t unread_count = 0, other_count = 0;
 	for (size_t i = 0; i < count; i++) {
@@ -139,7 +141,9 @@ static void take_shortcuts(struct typing_worker *local, const uint32_t *ids, siz
 		unsigned words = tables.edges.words[id];
 		bool fits = layout && !(words & EDGE_WORDS_OTHER) &&
 			    objects_size(&tables.objects, id) - layout->size < JUDGE_SURE_SLACK;
-		bool is_evident = fits && layout_is_evident(layout, words);
+		/* A pointer that is no edge may lead to an item in a mapping. */
+		bool is_evident = fits && (has_mappings ? !(layout->typed_words & ~words)
+							: layout_is_evident(layout, words));
 		if (is_evident &&
 		    follow_simple(local, layout, id, words, edges_of(&tables.edges, id).at)) {
 			__atomic_store_n(&tables.states[id], shortcut.settled, __ATOMIC_RELAXED);

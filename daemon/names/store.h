@@ -3,6 +3,7 @@
 
 #include "names/libraries.h"
 #include "names/name.h"
+#include "names/pools/cutting.h"
 #include "names/variables.h"
 
 struct names_store {
@@ -12,6 +13,8 @@ struct names_store {
 	struct libraries *libraries;
 	struct typing *typing;
 	struct variables *variables;
+	struct cutting *cutting; /* while the heap has pools that are not cut up yet */
+	bool uses_shipped_hints;
 
 	GArray *table;    /* struct name */
 	bool has_runtime; /* a reader has named objects itself */

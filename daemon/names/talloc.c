@@ -4,6 +4,7 @@
 
 #include "image/symbols.h"
 #include "names/claims.h"
+#include "names/pools/sightings.h"
 #include "types/dwarf_types.h"
 #include "types/rules/stand_in.h"
 
@@ -17,6 +18,10 @@ struct chunk {
 
 enum {
 	CHUNK_IS_FREE = 1,
+	CHUNK_IS_POOL = 4,
+	CHUNK_ALIGNMENT = 16,
+	POOL_HEADER =
+		32, /* before the pool's own chunk; it begins with the end of what is in use */
 	MAX_NAME = 256,
 };
 
@@ -101,10 +106,28 @@ static const struct shape *shape_of_chunk(struct typing_worker *local, target_ad
 	const struct type *type =
 		catalog_ask(local->catalog, local->worker, ask_struct, NULL, chunk->name);
 	enum payload payload = !type || chunk->size % type->size ? PAYLOAD_UNKNOWN
-				 : chunk->size == type->size       ? PAYLOAD_ONE
-								   : PAYLOAD_SEVERAL;
+			       : chunk->size == type->size       ? PAYLOAD_ONE
+								 : PAYLOAD_SEVERAL;
 	return catalog_ask(local->catalog, local->worker, ask_shape, type,
 			   chunk->name * 4 + payload);
+}
+
+/* What talloc_pool() allocates has chunks inside, each of which points to its start. */
+static void sight_members(struct typing_worker *local, object_id id)
+{
+	const struct heap *heap = local->typing->graph->heap;
+	target_addr pool = heap_address(heap, id), end = image_word(heap->image, pool);
+	struct chunk chunk;
+	if (end - pool > heap_size(heap, id) ||
+	    !(image_word(heap->image, pool + POOL_HEADER) & CHUNK_IS_POOL))
+		return;
+	for (target_addr at = pool + POOL_HEADER + sizeof(chunk);
+	     at + sizeof(chunk) <= end && image_read(heap->image, at, &chunk, sizeof(chunk));
+	     at += CHUNK_ALIGNMENT)
+		if (chunk.pool == pool && chunk.size <= end - at - sizeof(chunk))
+			sightings_add_recognised(local, id,
+						 range_at(at, sizeof(chunk) + chunk.size),
+						 shape_of_chunk(local, at, &chunk));
 }
 
 static void claim_chunk(void *context G_GNUC_UNUSED, struct typing_worker *local, object_id id)
@@ -117,6 +140,8 @@ static void claim_chunk(void *context G_GNUC_UNUSED, struct typing_worker *local
 	    chunk.size <= heap_size(heap, id) &&
 	    range_has(heap_requests(heap, id).possible, sizeof(chunk) + chunk.size))
 		claims_recognise(local, id, shape_of_chunk(local, address, &chunk));
+	else if (heap_size(heap, id) >= POOL_MIN_SIZE)
+		sight_members(local, id);
 }
 
 void talloc_claim_chunks(struct typing *typing)

@@ -22,8 +22,10 @@ struct typing *typing_create(struct pool *pool)
 			.worker = i,
 			.set_aside = ARRAY_OF(struct claim),
 			.large = ARRAY_OF(object_id),
+			.sightings = ARRAY_OF(struct sighting),
 		};
 	typing->rings = ARRAY_OF(struct elements);
+	typing->mappings = ranges_create();
 	pthread_mutex_init(&typing->rings_lock, NULL);
 	return typing;
 }
@@ -33,12 +35,14 @@ void typing_destroy(struct typing *typing)
 	for (unsigned i = 0; i < pool_workers(typing->pool); i++) {
 		g_array_unref(typing->per_worker[i].set_aside);
 		g_array_unref(typing->per_worker[i].large);
+		g_array_unref(typing->per_worker[i].sightings);
 	}
 	g_aligned_free(typing->per_worker);
 	frontier_destroy(typing->frontier);
 	for (unsigned i = 0; i < TYPING_CHANNELS; i++)
 		frontier_destroy(typing->channels[i]);
 	g_array_unref(typing->rings);
+	g_array_unref(typing->mappings);
 	pthread_mutex_destroy(&typing->rings_lock);
 	big_array_release(&typing->state_memory);
 	big_array_release(&typing->used_memory);
@@ -47,19 +51,25 @@ void typing_destroy(struct typing *typing)
 	g_free(typing);
 }
 
-void typing_reset(struct typing *typing, struct catalog *catalog, const struct graph *graph)
+void typing_resize(struct typing *typing)
 {
-	size_t count = align_up(graph->heap->count, 64);
-	typing->catalog = catalog;
-	typing->graph = graph;
-	typing->is_guessing = typing->is_listed = false;
+	size_t count = align_up(typing->graph->heap->count, 64);
+	typing->is_listed = false;
 	typing->states = big_array_scattered(&typing->state_memory, count * sizeof(uint32_t));
 	typing->used = big_array_reserve(&typing->used_memory, count * sizeof(uint32_t));
 	typing->unnamed = big_array_reserve(&typing->unnamed_memory, count / 8);
 	typing->has_unnamed = g_renew(bool, typing->has_unnamed, count / IDS_PER_TASK + 1);
+}
+
+void typing_reset(struct typing *typing, struct catalog *catalog, const struct graph *graph)
+{
+	typing->catalog = catalog;
+	typing->graph = graph;
+	typing->is_guessing = false;
+	typing_resize(typing);
 	g_array_set_size(typing->rings, 0);
 	frontier_reset(typing->frontier, graph->heap->count);
-	typing->has_channels = count >= MANY_OBJECTS;
+	typing->has_channels = graph->heap->count >= MANY_OBJECTS;
 	for (unsigned i = 0; i < TYPING_CHANNELS && typing->has_channels; i++)
 		frontier_reset(typing->channels[i], graph->heap->count);
 	for (unsigned i = 0; i < pool_workers(typing->pool); i++)

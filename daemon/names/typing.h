@@ -60,6 +60,18 @@ static inline uint32_t state_shape(uint32_t state)
 	return state >> STATE_SHAPE_SHIFT;
 }
 
+/* A typed pointer that may lead to an item in a pool; see pools/sightings.h. */
+struct sighting {
+	target_addr address;
+	uint64_t size; /* 0 if the type or the text there tells */
+	const struct shape *shape;
+	target_addr slot; /* where the pointer lies, if that is known */
+	struct elements used;
+	object_id block; /* NO_OBJECT in a mapping */
+	uint8_t evidence;
+	bool is_open; /* data of unknown length may follow it */
+};
+
 struct claim {
 	object_id id;
 	uint32_t state;
@@ -87,6 +99,7 @@ struct typing_worker {
 	struct claim queue[TYPING_QUEUE]; /* their states are on the way into the cache */
 	GArray *set_aside;                /* struct claim */
 	GArray *large;                    /* object_id: arrays that all workers will share */
+	GArray *sightings;                /* see pools/sightings.h */
 };
 
 struct typing {
@@ -102,6 +115,9 @@ struct typing {
 	bool *has_unnamed; /* the same per 1 << NAMES_REGION_SHIFT, which stays in the cache */
 	bool is_listed;    /* that is up to date */
 	bool is_guessing;  /* claims are then guesses, and only for what no root reaches */
+	bool finds_pools, has_slices;
+	GArray *mappings;        /* ranges: the program's own, which may have items */
+	GHashTable *known_pools; /* their ids, once a first round has found some; else NULL */
 
 	GArray *rings; /* struct elements: those that one number cannot hold */
 	pthread_mutex_t rings_lock;
@@ -113,6 +129,9 @@ void typing_destroy(struct typing *typing);
 
 /* The caller then gives each object its first state. */
 void typing_reset(struct typing *typing, struct catalog *catalog, const struct graph *graph);
+
+/* Makes room for the heap's objects, whose number has changed. The states are then undefined. */
+void typing_resize(struct typing *typing);
 
 /* Gives back the memory that only propagation needs. The states stay. */
 void typing_trim(struct typing *typing);

@@ -189,25 +189,56 @@ static void add_copied(struct variables *variables, const struct module *program
 	}
 }
 
+struct globals {
+	GHashTable *added;
+	struct range done;
+};
+
+/* The one that has that place. */
+static void add_global(struct variables *variables, struct globals *globals,
+		       const struct module *module, target_addr slot)
+{
+	struct range *done = &globals->done;
+	if (!module || range_has(*done, slot))
+		return;
+	const struct declaration *declaration =
+		global_at(variables->typing->catalog, slot, &done->start);
+	bool is_whole = declaration && declaration->operation_count == 1;
+	done->end = done->start + (is_whole ? declaration->layout->size : 0);
+	if (declaration && g_hash_table_add(globals->added, (void *)declaration))
+		add_variable(variables, declaration, NULL,
+			     &(struct call_frame){variables->image, .bias = module->bias});
+	else if (!declaration && module->is_program)
+		add_copied(variables, module, slot, globals->added);
+}
+
+/* A global that points only into the program's own mappings is no root, and may lead to items. */
+static void add_globals_of_mappings(struct variables *variables, struct globals *globals,
+				    const struct root_area *area)
+{
+	g_autoptr(GArray) touched = ranges_create();
+	ranges_intersect(area->range, variables->image->pages, touched);
+	FOR_EACH_IN (const struct range, range, touched)
+		for (target_addr slot = align_up(range->start, TARGET_WORD);
+		     slot + TARGET_WORD <= range->end; slot += TARGET_WORD)
+			if (ranges_have(variables->typing->mappings,
+					load_u64(image_bytes(variables->image, slot))))
+				add_global(variables, globals, area->module, slot);
+}
+
+/* Only those that point to something are looked at, since a large program has very many. */
 static void add_globals(struct variables *variables)
 {
-	const struct roots *roots = &variables->typing->graph->roots;
+	const struct typing *typing = variables->typing;
+	const struct roots *roots = &typing->graph->roots;
 	g_autoptr(GHashTable) added = g_hash_table_new(NULL, NULL);
-	struct range done = {0};
-	for (const struct root *root = roots->at; root < roots->at + roots->count; root++) {
-		const struct module *module = roots_area(roots, root)->module;
-		if (!module || range_has(done, root->slot))
-			continue;
-		const struct declaration *declaration =
-			global_at(variables->typing->catalog, root->slot, &done.start);
-		bool is_whole = declaration && declaration->operation_count == 1;
-		done.end = done.start + (is_whole ? declaration->layout->size : 0);
-		if (declaration && g_hash_table_add(added, (void *)declaration))
-			add_variable(variables, declaration, NULL,
-				     &(struct call_frame){variables->image, .bias = module->bias});
-		else if (!declaration && module->is_program)
-			add_copied(variables, module, root->slot, added);
-	}
+	struct globals globals = {added, {0}};
+	for (const struct root *root = roots->at; root < roots->at + roots->count; root++)
+		add_global(variables, &globals, roots_area(roots, root)->module, root->slot);
+	FOR_EACH_IN (const struct root_area, area, roots->areas)
+		if (typing->mappings->len && area->module &&
+		    catalog_module_at(typing->catalog, area->range.start))
+			add_globals_of_mappings(variables, &globals, area);
 }
 
 static void add_thread_locals(struct variables *variables, struct catalog_module *known)

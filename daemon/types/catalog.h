@@ -30,12 +30,14 @@ struct catalog_memory {
 };
 
 struct catalog {
-	const struct image *image; /* the latest sample's */
-	GPtrArray *modules;        /* struct catalog_module, the program first */
-	GHashTable *indexes;       /* by debug_info; these outlive the catalog */
-	const struct hint *hints;  /* the root of their tree; NULL if there are none */
-	GHashTable *hinted_types;  /* see hints/apply.c */
-	bool hints_are_sound;
+	const struct image *image;        /* the latest sample's */
+	GPtrArray *modules;               /* struct catalog_module, the program first */
+	GHashTable *indexes;              /* by debug_info; these outlive the catalog */
+	const struct hint *hints;         /* the root of their tree; NULL if there are none */
+	const struct hint *shipped_hints; /* the same, of those that come with heapcensus */
+	const char *shipped_for;          /* the program that those are for */
+	GHashTable *hinted_types;         /* see hints/apply.c */
+	bool hints_are_sound, has_chosen_shipped;
 
 	GHashTable *types_by_entry, *types_by_identity;
 	GHashTable *layouts_of_locals; /* by entry */

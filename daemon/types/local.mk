@@ -30,3 +30,17 @@ daemon_libdaemon_a_SOURCES += daemon/types/rules/libstdcxx.c
 daemon_libdaemon_a_SOURCES += daemon/types/rules/rules.c daemon/types/rules/rules.h
 daemon_libdaemon_a_SOURCES += daemon/types/rules/rust.c
 daemon_libdaemon_a_SOURCES += daemon/types/rules/stand_in.c daemon/types/rules/stand_in.h
+daemon_libdaemon_a_SOURCES += daemon/types/hints/shipped.c daemon/types/hints/shipped.h
+
+hintsdir = $(pkgdatadir)/hints
+dist_hints_DATA = hints/memcached.hints hints/nginx.hints hints/redis.hints
+
+# Each file as a row of the table in shipped.c: its name, and its lines as a string.
+BUILT_SOURCES += hints/shipped.inc
+CLEANFILES += hints/shipped.inc
+hints/shipped.inc: $(dist_hints_DATA)
+	$(AM_V_GEN)$(MKDIR_P) hints && for file in $(dist_hints_DATA); do \
+		echo "{\"$$(basename $$file .hints)\"," && \
+		$(SED) 's/[\\"]/\\&/g; s/.*/"&\\n"/' $(srcdir)/$$file && echo '},' || exit; \
+	done >$@.new && mv $@.new $@
+daemon/types/hints/shipped.$(OBJEXT): hints/shipped.inc

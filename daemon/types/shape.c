@@ -15,7 +15,8 @@ static gboolean same_shape(const void *left, const void *right)
 	const struct shape *a = left, *b = right;
 	return a->form == b->form && a->offset == b->offset && a->type == b->type &&
 	       a->key == b->key && a->owner == b->owner && a->path == b->path &&
-	       a->dead_words == b->dead_words && a->may_be_sentinel == b->may_be_sentinel;
+	       a->dead_words == b->dead_words && a->may_be_sentinel == b->may_be_sentinel &&
+	       a->is_rest == b->is_rest;
 }
 
 const struct shape *shape_intern(struct catalog *catalog, struct shape value)

@@ -12,6 +12,7 @@ struct shape {
 	const struct hint *path; /* the steps of hints that led to it */
 	uint16_t dead_words; /* of the first LAYOUT_WORDS, those that this object does not use */
 	bool may_be_sentinel;
+	bool is_rest; /* of a pool, whose header is the type */
 
 	uint32_t id;
 	const struct layout *_Atomic layout;

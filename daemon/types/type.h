@@ -75,6 +75,11 @@ struct lead {
 	int64_t past;    /* how far into the object it points */
 	uint32_t header; /* it points to the object's start, and the elements begin here */
 	uint32_t words;  /* if `follow` reads several pointers, how many */
+	uint32_t
+		stride; /* it leads to a pool, whose items begin at `header` and lie so far apart */
+	const struct condition
+		*conditions; /* on the target, or on each item, all of which must hold */
+	unsigned condition_count;
 	bool is_hint;
 	bool is_loose;        /* it may be left over, or only borrow */
 	bool may_be_sentinel; /* it may lead back to the container */

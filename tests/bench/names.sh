@@ -46,6 +46,16 @@ score 'talloc, stripped' libraries/talloc-stripped
 score 'coroutines, any and pmr' typed/tasks
 score tokio libraries/tokio
 
+score 'an arena' typed/pools arena
+score 'an obstack' typed/pools obstack
+score slabs typed/pools slab
+score 'a mapping' typed/pools mapping
+score "APR's pools" libraries/apr library
+score "nginx's pools" libraries/nginx-pools library
+score "protobuf's arenas" libraries/protobuf arena
+score "pmr's resources" libraries/pmr
+HINTS=tests/targets/typed/glib.hints score "GLib's slices" typed/glib
+
 start_target build/tests/targets/shuffled_tree "$NODES"
 build/tests/bench/analysis build/heapcensus-stub "$target_pid" 0 "$ROUNDS" >"$scratch/phases"
 graph=$(of_phases 'ms["edges"] + ms["reach"]')

@@ -1,16 +1,18 @@
 #!/usr/bin/env bash
-# How much of three real programs' heaps gets a name, and their largest keys against their own
-# figures. The first run downloads 300 MB and builds ripgrep.
+# How much of five real programs' heaps gets a name, and their largest keys against their own
+# figures. The first run downloads 300 MB and builds three of them.
 set -euo pipefail
 # shellcheck source=tests/bench/common.bash
 . tests/bench/common.bash
 # shellcheck source=tests/bench/real_programs.bash
 . tests/bench/real_programs.bash
 
-need_packages jq:jq
+need_packages jq:jq socat:socat
 tests/prepare/redis.sh
 prepare_ceph
 prepare_ripgrep
+prepare_memcached
+prepare_nginx
 
 server_pid=0
 stop_server() {
@@ -65,12 +67,60 @@ measure_redis() {
 		-t set,incr,lpush,sadd,hset,zadd >/dev/null
 	local keys members fields ranks
 	keys=$(redis dbsize) members=$(redis scard myset) fields=$(redis hlen myhash) ranks=$(redis zcard myzset)
-	take_census Redis any
-	take_census 'Redis with hints' 95 --hints hints/redis.hints
+	take_census 'Redis without hints' any --hints none
+	take_census Redis 99
 	compare dictEntry count $((keys + members + fields + ranks)) 2000 'keys and members'
 	compare zskiplistNode count "$ranks" 1 'by ZCARD'
 	compare redisObject count "$(redis --scan --pattern 'key:*' | wc -l)" 11000 'strings, and shared ones'
 	stop_server
+}
+
+# memcached_says LINE...: its answers to those commands.
+memcached_says() {
+	{ printf '%s\r\n' "$@" && printf 'quit\r\n'; } | socat -t 60 - "UNIX-CONNECT:$scratch/memcached"
+}
+
+# Items of many sizes, some of them replaced and some deleted, so that the slabs have free ones.
+measure_memcached() {
+	local items
+	build/real/memcached/source/memcached -s "$scratch/memcached" -u "$(id -un)" -m 256 &
+	server_pid=$!
+	await memcached_says version
+	awk 'BEGIN {
+		for (i = 0; i < 120000; i++) {
+			size = 10 + i * 7 % 900
+			printf "set key%d 0 0 %d noreply\r\n%0*d\r\n", i % 90000, size, size, 0
+			if (i % 9 == 0) printf "delete key%d noreply\r\n", i / 2
+		}
+		printf "quit\r\n"
+	}' | socat -t 60 - "UNIX-CONNECT:$scratch/memcached"
+	items=$(memcached_says stats | tr -d '\r' | awk '$2 == "curr_items" { print $3 }')
+	take_census memcached any
+	compare item count "$items" 0 'by curr_items'
+	stop_server
+}
+
+# Of every three clients one has sent half a request, one has had its answer, and one has left.
+measure_nginx() {
+	local port=$((20000 + $$ % 10000)) requests=200 client clients=() i
+	cat >"$scratch/nginx.conf" <<-END
+		daemon off; master_process off; pid $scratch/pid; error_log $scratch/log;
+		events { worker_connections 1024; }
+		http { access_log off; server { listen 127.0.0.1:$port; location / { stub_status; } } }
+	END
+	build/real/nginx/source/objs/nginx -p "$scratch" -e "$scratch/log" -c "$scratch/nginx.conf" &
+	server_pid=$!
+	await socat /dev/null "TCP:127.0.0.1:$port"
+	for ((i = 0; i < 3 * requests; i++)); do
+		exec {client}<>"/dev/tcp/127.0.0.1/$port"
+		printf 'GET /%d HTTP/1.1\r\nHost: here\r\n' "$i" >&"$client"
+		((i % 3 == 0)) || { printf '\r\n' >&"$client" && read -r -u "$client"; }
+		if ((i % 3 == 2)); then exec {client}>&-; else clients+=("$client"); fi
+	done
+	take_census nginx any
+	compare ngx_http_request_t count "$requests" 0 'open requests'
+	stop_server
+	for client in "${clients[@]}"; do exec {client}>&-; done
 }
 
 measure_ceph() {
@@ -118,6 +168,8 @@ measure_ripgrep() {
 }
 
 measure_redis
+measure_memcached
+measure_nginx
 measure_ceph
 measure_ripgrep
 finish

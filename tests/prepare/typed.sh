@@ -108,6 +108,7 @@ read -ra glib < <(pkg-config --cflags --libs gobject-2.0)
 gcc -O1 -g "$from/glib.c" -o glib "${glib[@]}"
 strip glib -o glib-stripped
 gcc -O1 -g "$from/pools.c" -o pools
+strip pools -o pools-stripped
 g++ -std=c++20 -O1 -g "$from/tasks.cc" -o tasks
 shop shop-gcc g++
 shop shop-libc++ clang++ -stdlib=libc++

@@ -41,13 +41,16 @@ bool truth_score(const struct analysis *analysis, const char *record_path,
 	for (object_id id = 0; id < analysis->heap->count; id++) {
 		const struct name *name = names_of(analysis->names, id);
 		const char *key = keys_text(analysis->keys, name->key);
-		bool is_exact = g_strcmp0(truths[id], key) == 0;
+		/* What is left of a pool is rightly so called where no item was recorded. */
+		bool is_exact = g_strcmp0(truths[id], key) == 0 || (name->is_rest && !truths[id]);
 		uint64_t bytes = analysis->graph->reached[id] ? heap_size(analysis->heap, id) : 0;
 		score->reachable_bytes += bytes;
 		score->exact_bytes += is_exact ? bytes : 0;
-		score->wrong_objects += truths[id] && !is_exact && name->evidence < EVIDENCE_OWNER;
-		if (truths[id] && !is_exact)
-			count_miss(score, truths[id], key);
+		bool is_known = truths[id] || analysis->heap->flags[id] & OBJECT_ITEM;
+		score->wrong_objects +=
+			is_known && !is_exact && name_evidence_shown(name) < EVIDENCE_OWNER;
+		if (is_known && !is_exact)
+			count_miss(score, truths[id] ?: "no item", key);
 	}
 	g_free(truths);
 	return true;

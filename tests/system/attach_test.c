@@ -4,7 +4,7 @@
 
 #include "tests/support/run_folder.h"
 
-#define CENSUS_COLUMNS "key,total,count,max,avg,unreachable_total,unreachable_count\n"
+#define CENSUS_COLUMNS "key,total,count,max,avg,unreachable_total,unreachable_count,items,guessed\n"
 
 #define attach(target, ...)                                                                        \
 	process_start_heapcensus(                                                                  \
@@ -35,8 +35,8 @@ TEST(the_folder_has_every_file_with_its_columns)
 	struct process *daemon = process_expect(
 		process_finish(attach(target, "-i", "20ms", "-n", "3", "--by", "type,evidence")),
 		0);
-	assert_starts("census.csv", CENSUS_COLUMNS "parcel,56000,1000,56,56,0,0\n");
-	assert_starts("census2.csv", CENSUS_COLUMNS "parcel[parcel],55944,999,56,56,0,0\n");
+	assert_starts("census.csv", CENSUS_COLUMNS "parcel,56000,1000,56,56,0,0,0,0\n");
+	assert_starts("census2.csv", CENSUS_COLUMNS "parcel[parcel],55944,999,56,56,0,0,0,0\n");
 	assert_starts("census-type-evidence.csv", CENSUS_COLUMNS "parcel | ");
 	assert_starts("kept/1/census.csv", CENSUS_COLUMNS "parcel,");
 	assert_starts("history.csv", "sample,seconds," CENSUS_COLUMNS "1,0.");

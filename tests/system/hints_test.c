@@ -83,6 +83,38 @@ TEST(the_name_of_an_owner_is_a_place_for_a_hint)
 	assert_int_equal(table_value(census, "touched", "count"), 1);
 }
 
+TEST(a_hint_can_depend_on_what_is_pointed_to)
+{
+	struct process *target = typed_start(typed_path("gcc/server"));
+	const char *hints =
+		write_hints("server.sessions -> cell.payload = session[user == 0] *", -1);
+	assert_int_equal(
+		table_value(typed_census(target, "--hints", hints), "via cell.payload", "count"),
+		200);
+	hints = write_hints("server.sessions -> cell.payload = session[user != 0] *", -1);
+	assert_int_equal(table_value(typed_census(target, "--hints", hints), "session", "count"),
+			 100);
+	assert_hints_refused(target, "cell.payload = session[usr == 0] *",
+			     "session has no field \"usr\"");
+}
+
+TEST(a_draft_is_all_comments_and_has_the_types_that_fit)
+{
+	struct process *target = typed_start(typed_path("glib"));
+	const char *draft =
+		process_expect(heapcensus("hints", target->pid_text, "--max-pause", "10"), 0)
+			->out->str;
+	assert_false(g_regex_match_simple("^[^#\\n]", draft, G_REGEX_MULTILINE, 0));
+	assert_contains(draft, "\n# GHashTable.keys[] = char *    # fits 64 of 64\n");
+	const char *line = strstr(draft, "\n# GList.data = ");
+	assert_true(line && g_str_has_prefix(line, "\n# GList.data = user * "));
+
+	line += strlen("\n# ");
+	const struct table *census =
+		typed_census(target, "--hints", write_hints(line, (gssize)strcspn(line, "\n")));
+	assert_int_equal(table_value(census, "user", "count"), 2 * 5000);
+}
+
 TEST(redis_has_an_entry_for_each_key_and_its_hints_name_the_rest)
 {
 	enum {
@@ -98,17 +130,24 @@ TEST(redis_has_an_entry_for_each_key_and_its_hints_name_the_rest)
 			       "redis.call('hset', 'hash' .. i, 'field', 'value') end",
 			       KEYS),
 		"0");
-	struct process *run = typed_csv(redis);
+	struct process *run = typed_csv(redis, "--hints", "none");
 	const struct table *plain = table_parse(run->out->str);
 	assert_in_range(table_value(plain, "dictEntry", "count"), KEYS, KEYS + OWN_ENTRIES);
 	assert_in_range(table_value(plain, "via dictEntry.key", "count"), KEYS, KEYS + OWN_ENTRIES);
 	assert_contains(run->err->str, "hangs off dictEntry.key and dictEntry.v.val");
 
-	const char *hints = testing_source("hints/redis.hints");
-	const struct table *hinted = typed_census(redis, "--hints", hints);
+	run = typed_csv(redis);
+	assert_contains(run->err->str, "using the hints for redis");
+	const struct table *hinted = table_parse(run->out->str);
 	assert_in_range(table_value(hinted, "redisObject", "count"), KEYS,
 			KEYS + SHARED_OBJECTS + 301);
 	assert_in_range(table_value(hinted, "sds", "count"), KEYS, KEYS + OWN_ENTRIES);
 	assert_int_equal(table_value(hinted, "listpack", "count"), 300);
 	assert_int_equal(table_value(hinted, "zskiplistNode", "count"), 300 + 1);
+
+	/* The user's come first, and the shipped ones still apply. */
+	const struct table *both = typed_census(
+		redis, "--hints", write_hints("robj[encoding == 11].ptr as small hash", -1));
+	assert_int_equal(table_value(both, "small hash", "count"), 300);
+	assert_in_range(table_value(both, "sds", "count"), KEYS, KEYS + OWN_ENTRIES);
 }

@@ -29,6 +29,7 @@ SYSTEM_TESTS += tests/system/allocators_test
 SYSTEM_TESTS += tests/system/room_test
 SYSTEM_TESTS += tests/system/old_run_test
 SYSTEM_TESTS += tests/system/names_test
+SYSTEM_TESTS += tests/system/pools_test
 SYSTEM_TESTS += tests/system/debug_files_test
 SYSTEM_TESTS += tests/system/hints_test
 SYSTEM_TESTS += tests/system/why_test

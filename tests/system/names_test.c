@@ -7,9 +7,6 @@
 #include "tests/support/truth.h"
 #include "tests/support/typed.h"
 
-/* The one block of server.c that is cut into items has no type. */
-#define SLAB_MISS "cached[n] -> via "
-
 static const char *misses_of(const char *program, const char *hints)
 {
 	g_autoptr(GError) error = NULL;
@@ -39,7 +36,7 @@ static void assert_c_is_exact(const char *build)
 {
 	const char *misses = misses_of(testing_format("%s/server", build),
 				       testing_source("tests/targets/typed/server.hints"));
-	if (!g_str_has_prefix(misses, SLAB_MISS) || strchr(misses, '\n')[1])
+	if (*misses)
 		testing_fail("built as %s, these were misnamed:\n%s", build, misses);
 }
 
@@ -60,7 +57,6 @@ TEST(every_kind_of_debug_information_gives_the_same_names)
 TEST(what_hangs_off_a_void_pointer_is_named_by_its_owner)
 {
 	assert_string_equal(misses_of("gcc/server", NULL),
-			    "cached[n] -> via server.cache: 1\n"
 			    "char[n] -> under cell.payload: 100\n"
 			    "char[n] -> under server.extras[]: 3\n"
 			    "char[n] -> under server.tagged: 1\n"
@@ -127,8 +123,8 @@ TEST(a_lost_rust_cycle_is_named_if_only_one_type_fits_it)
 	assert_in_range(table_value(lost, "untyped 200 B | size", "count"), 298, 300);
 	assert_contains(
 		typed_run(target, "--unreachable", "--by", "root", "--format", "csv")->out->str,
-		"alloc::rc::RcInner<cycles::Kid>.parent and "
-		"alloc::rc::RcInner<cycles::Parent>.kids");
+		"lost cycle of alloc::rc::RcInner<cycles::Kid>.parent and "
+		"alloc::rc::RcInner<cycles::Parent>.kids (guess)");
 }
 
 TEST(rtti_alone_names_the_classes_of_a_stripped_program)
@@ -163,6 +159,8 @@ TEST(a_leak_that_only_one_type_fits_is_marked_as_a_guess)
 	const struct table *lost = typed_census(target, "--unreachable", "--by", "type,evidence");
 	assert_in_range(table_value(lost, "orphan | guess", "count"), 90, 100);
 	assert_in_range(table_value(lost, "char[n] | guess", "count"), 90, 100);
+	assert_in_range(table_value(typed_census(target), "orphan", "guessed"), 90, 100);
+	assert_contains(typed_run(target, "--unreachable")->out->str, "  orphan (guess)\n");
 }
 
 TEST(evidence_tells_how_each_object_was_named)

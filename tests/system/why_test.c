@@ -113,7 +113,8 @@ TEST(lost_objects_are_grouped_under_their_heads)
 			2 * (REQUESTS - 1));
 	assert_int_equal(table_sum(heads, "total"),
 			 table_sum(csv_of("census", pid), "unreachable_total"));
-	assert_contains(heapcensus("census", pid, "--unreachable")->out->str, "  lost packet\n");
+	assert_contains(heapcensus("census", pid, "--unreachable")->out->str,
+			"  lost packet (guess)\n");
 }
 
 TEST(filters_apply_to_every_census_of_a_run_and_to_a_diff_of_files)

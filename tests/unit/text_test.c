@@ -39,7 +39,8 @@ TEST(a_table_fits_its_terminal)
 {
 	OWNED(census) census = census_create();
 	g_autofree char *key = g_strnfill(100000, 'k');
-	census_add(census, &(struct census_row){key, 1ULL << 40, 1ULL << 30, 4096, 1 << 30, 77, 0});
+	census_add(census, &(struct census_row){key, 1ULL << 40, 1ULL << 30, 4096, 1 << 30, 77,
+						.items = 5});
 	for (unsigned width = 30; width < 140; width++) {
 		g_autoptr(GString) out = g_string_new(NULL);
 		census_table_append(out, &(struct terminal){.width = width}, census, NULL, 0);

@@ -38,7 +38,7 @@ static void append_table(GString *out, const struct single_census *single,
 	struct census_row sum = census_sum(single->census);
 	g_autofree char *title = census_table_title(process, &sample->memory);
 	terminal_add_line(out, &terminal, STYLE_BOLD, "%s: %s in %s%s", title,
-			  text_size(sum.total).text, text_objects(sum.count).text,
+			  text_size(sum.total).text, text_objects(census_row_objects(&sum)).text,
 			  sample->status == SAMPLE_PARTIAL ? " (partial)" : "");
 	if (process->is_live)
 		terminal_add_line(out, &terminal, STYLE_FAINT, "paused for %s (%s), counted in %s",

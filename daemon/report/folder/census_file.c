@@ -15,16 +15,19 @@ enum column {
 	UNREACHABLE_TOTAL,
 	UNREACHABLE_COUNT,
 	RETAINED,
+	ITEMS,
+	GUESSED,
 	COLUMN_COUNT
 };
 
 static const char *const column_names[COLUMN_COUNT] = {
-	"total", "count", "max", "avg", "unreachable_total", "unreachable_count", "retained",
+	"total",    "count", "max",     "avg", "unreachable_total", "unreachable_count",
+	"retained", "items", "guessed",
 };
 
-static unsigned columns_of(const struct census *census)
+static bool has_column(const struct census *census, enum column column)
 {
-	return census->has_retained ? COLUMN_COUNT : RETAINED;
+	return column != RETAINED || census->has_retained;
 }
 
 static uint64_t value_of(const struct census_row *row, enum column column)
@@ -37,6 +40,8 @@ static uint64_t value_of(const struct census_row *row, enum column column)
 		[UNREACHABLE_TOTAL] = row->unreachable_total,
 		[UNREACHABLE_COUNT] = row->unreachable_count,
 		[RETAINED] = row->retained,
+		[ITEMS] = row->items,
+		[GUESSED] = row->guessed,
 	};
 	return values[column];
 }
@@ -44,14 +49,17 @@ static uint64_t value_of(const struct census_row *row, enum column column)
 void census_file_add_columns(GString *out, const struct census *census)
 {
 	csv_add_text(out, "key");
-	for (unsigned i = 0; i < columns_of(census); i++)
-		csv_add_text(out, column_names[i]);
+	for (unsigned i = 0; i < COLUMN_COUNT; i++)
+		if (has_column(census, i))
+			csv_add_text(out, column_names[i]);
 }
 
 void census_file_add_cells(GString *out, const struct census *census, const struct census_row *row)
 {
 	csv_add_text(out, row->key);
-	for (unsigned i = 0; i < columns_of(census); i++) {
+	for (unsigned i = 0; i < COLUMN_COUNT; i++) {
+		if (!has_column(census, i))
+			continue;
 		if (i == RETAINED && row->retained < row->total)
 			csv_add_text(out, "");
 		else
@@ -75,9 +83,11 @@ json_t *census_file_to_json(const struct census *census, unsigned top)
 	for (size_t i = 0; i < census->rows->len && (!top || i < top); i++) {
 		const struct census_row *row = census_row(census, i);
 		json_t *object = json_pack("{so}", "key", text_to_json(row->key));
-		for (unsigned column = 0; column < columns_of(census); column++)
-			json_object_set_new(object, column_names[column],
-					    json_integer((json_int_t)value_of(row, column)));
+		for (unsigned column = 0; column < COLUMN_COUNT; column++)
+			if (has_column(census, column))
+				json_object_set_new(
+					object, column_names[column],
+					json_integer((json_int_t)value_of(row, column)));
 		json_array_append_new(rows, object);
 	}
 	return rows;
@@ -119,6 +129,8 @@ static bool parse_csv(const char *name, GBytes *text, struct census *census, GEr
 			.max = csv_reader_number(reader, at[MAX_SIZE]),
 			.unreachable_total = csv_reader_number(reader, at[UNREACHABLE_TOTAL]),
 			.unreachable_count = csv_reader_number(reader, at[UNREACHABLE_COUNT]),
+			.items = csv_reader_number(reader, at[ITEMS]),
+			.guessed = csv_reader_number(reader, at[GUESSED]),
 		};
 		if (census->rows->len && is_sum_row(census, &row, &sum))
 			continue;

@@ -155,6 +155,7 @@ static struct history_sums sum_history(const char *folder, const char *census_pa
 		return sums;
 	int sample = csv_reader_column(reader, "sample");
 	int total = csv_reader_column(reader, "total"), count = csv_reader_column(reader, "count");
+	int items = csv_reader_column(reader, "items");
 	int unreachable = csv_reader_column(reader, "unreachable_total");
 	uint64_t next = UINT64_MAX;
 	while (csv_reader_next(reader)) {
@@ -172,6 +173,7 @@ static struct history_sums sum_history(const char *folder, const char *census_pa
 					 &(struct census_row){
 						 .total = csv_reader_number(reader, total),
 						 .count = csv_reader_number(reader, count),
+						 .items = csv_reader_number(reader, items),
 						 .unreachable_total =
 							 csv_reader_number(reader, unreachable)});
 	}
@@ -182,7 +184,7 @@ static struct history_sums sum_history(const char *folder, const char *census_pa
 static char *describe_sum(struct census_row sum, bool with_unreachable)
 {
 	g_autofree char *all = g_strdup_printf("%s bytes in %s", text_count(sum.total).text,
-					       text_objects(sum.count).text);
+					       text_objects(census_row_objects(&sum)).text);
 	return with_unreachable ? g_strdup_printf("%s (%s bytes unreachable)", all,
 						  text_count(sum.unreachable_total).text)
 				: g_steal_pointer(&all);
@@ -205,7 +207,8 @@ static char *find_contradiction(const struct census *census, const char *path, c
 	struct census_row sum = census_sum(census), told = is_whole ? search->sum : history.same;
 	if (!is_whole && !history.is_readable)
 		return NULL;
-	bool is_same = sum.total == told.total && sum.count == told.count;
+	bool is_same =
+		sum.total == told.total && census_row_objects(&sum) == census_row_objects(&told);
 	if (is_same && (census->lacks_unreachable || !search->has_unreachable ||
 			sum.unreachable_total == told.unreachable_total))
 		return NULL;

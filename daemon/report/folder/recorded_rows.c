@@ -102,6 +102,8 @@ static bool read_history(struct run_reader *run, unsigned index, uint64_t after,
 		return true;
 	int number = csv_reader_column(reader, "sample"), key = csv_reader_column(reader, "key");
 	int total = csv_reader_column(reader, "total"), count = csv_reader_column(reader, "count");
+	int items = csv_reader_column(reader, "items"),
+	    guessed = csv_reader_column(reader, "guessed");
 	int max = csv_reader_column(reader, "max");
 	int unreachable_total = csv_reader_column(reader, "unreachable_total");
 	int unreachable_count = csv_reader_column(reader, "unreachable_count");
@@ -117,6 +119,8 @@ static bool read_history(struct run_reader *run, unsigned index, uint64_t after,
 			.unreachable_total = csv_reader_number(reader, unreachable_total),
 			.unreachable_count = csv_reader_number(reader, unreachable_count),
 			.retained = csv_reader_number(reader, retained),
+			.items = csv_reader_number(reader, items),
+			.guessed = csv_reader_number(reader, guessed),
 		};
 		g_array_append_val(filter.sample->histories->pdata[index], row);
 	}

@@ -41,13 +41,21 @@ static void add_row(const struct layout *layout, const struct census_row *row,
 		grid_add(grid, "since start", 0, style, blank);
 	}
 	grid_add(grid, "count", 1, style, text_count(row->count));
+	if (layout->sum.items)
+		grid_add(grid, "items", 3, STYLE_FAINT,
+			 row->items ? text_count(row->items) : blank);
 	if (!layout->history)
 		grid_add(grid, "max", 5, style, text_size(row->max));
 	grid_add(grid, "avg", 4, style, text_size(row->total / MAX(row->count, 1)));
 	if (layout->sum.unreachable_count)
 		grid_add(grid, "unreachable", 1, STYLE_WARNING,
 			 row->unreachable_count ? text_size(row->unreachable_total) : blank);
-	grid_end_row(grid, style, row->key);
+	g_autoptr(GString) key = g_string_new(row->key);
+	if (changes && row->guessed == row->count && row->guessed)
+		g_string_append(key, g_str_has_suffix(row->key, NAMES_GUESS) ? "" : NAMES_GUESS);
+	else if (changes && row->guessed)
+		g_string_append_printf(key, " (%s by a guess)", text_count(row->guessed).text);
+	grid_end_row(grid, style, key->str);
 }
 
 void census_table_append(GString *out, const struct terminal *terminal, const struct census *census,

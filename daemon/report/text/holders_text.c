@@ -134,6 +134,14 @@ static void append_title(GString *out, const struct terminal *terminal, const js
 	g_autoptr(GString) title = g_string_new(NULL);
 	g_string_printf(title, "%s: %s in %s", holders_file_text(entry, "key"),
 			text_size(all.total).text, text_objects(all.count).text);
+	const json_t *evidence = json_object_get(entry, "evidence");
+	for (size_t i = 0; i < json_array_size(evidence); i++) {
+		const json_t *part = json_array_get(evidence, i);
+		if (g_str_equal(holders_file_text(part, "evidence"),
+				names_evidence_text(EVIDENCE_GUESS)))
+			g_string_append_printf(title, " (%s by a guess)",
+					       text_count(amount_of(part).count).text);
+	}
 	if (retained)
 		g_string_append_printf(title, ", retaining %s", text_size(retained).text);
 	terminal_add_line(out, terminal, STYLE_BOLD, "%s", title->str);

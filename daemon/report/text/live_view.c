@@ -79,7 +79,7 @@ static void say_sample(const struct sample *sample, const struct history *histor
 	struct census_row sum = census_sum(history_rows(history));
 	bool uses_pss = sample->is_of_service && sample->memory.pss;
 	g_string_append_printf(line, "%s in %s%s, %s %s, paused %s", text_size(sum.total).text,
-			       text_objects(sum.count).text,
+			       text_objects(census_row_objects(&sum)).text,
 			       sample->status == SAMPLE_PARTIAL ? " (partial)" : "",
 			       uses_pss ? "PSS" : "RSS",
 			       text_size(uses_pss ? sample->memory.pss : sample->memory.rss).text,
@@ -149,7 +149,7 @@ static void append_headline(const struct live_view *view, const struct history *
 	const struct sample *sample = &view->latest;
 	struct census_row sum = census_sum(history_rows(history));
 	terminal_add_line(out, terminal, STYLE_BOLD, "%s: %s in %s%s", view->title,
-			  text_size(sum.total).text, text_objects(sum.count).text,
+			  text_size(sum.total).text, text_objects(census_row_objects(&sum)).text,
 			  sample->status == SAMPLE_PARTIAL ? " (partial)" : "");
 	if (view->counted > 1) {
 		g_autoptr(GString) line = g_string_new(NULL);

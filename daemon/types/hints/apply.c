@@ -66,7 +66,8 @@ static bool find_field(const struct binding *binding, const char *path, struct m
 	g_autoptr(GPtrArray) known = g_ptr_array_new();
 	if (binding->complaint)
 		list_fields(binding->catalog, binding->owner, "", DEPTH_SUGGESTED, known);
-	g_autofree char *problem = g_strdup_printf("%s has no field", binding->hint->owner);
+	g_autofree char *problem =
+		g_strdup_printf("%s has no field", binding->owner->name ?: binding->hint->owner);
 	complain_of(binding, problem, path, known);
 	return false;
 }
@@ -117,6 +118,70 @@ static struct type *array_with_length(const struct binding *binding, const struc
 		       : NULL;
 }
 
+static bool read_value(const struct binding *binding, const char *text, const struct type *type,
+		       uint64_t *value)
+{
+	char *end;
+	*value = g_ascii_strtoull(text, &end, 0);
+	if (!*end)
+		return true;
+	g_autoptr(GPtrArray) known = g_ptr_array_new();
+	Dwarf_Die enumeration = entry_die(type->entry), enumerator;
+	if (!enumeration.addr || dwarf_tag(&enumeration) != DW_TAG_enumeration_type)
+		return complain(binding, "\"%s\" is not a number, and its field is not an enum",
+				text);
+	FOR_EACH_CHILD (enumerator, &enumeration) {
+		const char *name = dwarf_diename(&enumerator) ?: "";
+		*value = entry_number(&enumerator, DW_AT_const_value, 0);
+		if (strcmp(name, text) == 0)
+			return true;
+		g_ptr_array_add(known, (void *)name);
+	}
+	return complain_of(binding, "the field's enum has no", text, known);
+}
+
+/* Their fields are the binding's owner's, counted from that offset. NULL if one does not apply. */
+static const struct condition *bind_conditions(const struct binding *binding, const GArray *texts,
+					       uint64_t from)
+{
+	struct condition *conditions =
+		catalog_allocate(binding->catalog, texts->len * sizeof(*conditions));
+	struct condition *condition = conditions;
+	FOR_EACH_IN (const struct hint_condition, text, texts) {
+		struct member field;
+		if (!find_number(binding, text->field, from, &condition->field, &field) ||
+		    !read_value(binding, text->value, field.type, &condition->value))
+			return NULL;
+		condition->value &= condition->field.mask;
+		condition->is_negated = text->is_negated;
+		if (text->is_mask) {
+			condition->field.mask = condition->value;
+			*condition = (struct condition){condition->field, 0, true};
+		}
+		condition++;
+	}
+	return conditions;
+}
+
+/* What a hint says of the target's own fields, and of a pool. */
+static bool bind_target(const struct binding *binding, struct type *target, struct lead *lead)
+{
+	const struct hint_meaning *meaning = binding->hint->meaning;
+	struct binding of_target = *binding;
+	of_target.owner = target;
+	lead->condition_count = meaning->conditions->len;
+	lead->conditions = bind_conditions(&of_target, meaning->conditions, 0);
+	if (!meaning->is_pool || !lead->conditions)
+		return lead->conditions != NULL;
+	uint64_t stride = meaning->stride ?: target->size;
+	if (!type_is_record(target) || !target->size || stride < target->size ||
+	    stride > UINT32_MAX || (stride | meaning->past) % TARGET_WORD)
+		return complain(binding, "a pool's items must be structs that do not overlap, "
+					 "at multiples of 8 bytes");
+	lead->stride = stride;
+	return true;
+}
+
 /* The meaning's options go on top of what the pointer's own typedef was hinted to be. */
 static struct type *hinted_pointer(const struct binding *binding, struct type *pointer,
 				   uint64_t offset, bool has_length)
@@ -139,7 +204,9 @@ static struct type *hinted_pointer(const struct binding *binding, struct type *p
 	struct type *target = pointer->target;
 	if (target->kind == TYPE_VOID && lead.key)
 		target = type_scalar(binding->catalog, "char", 1);
-	return type_lead(binding->catalog, type_complete(binding->catalog, target), &lead);
+	target = type_complete(binding->catalog, target);
+	return bind_target(binding, target, &lead) ? type_lead(binding->catalog, target, &lead)
+						   : NULL;
 }
 
 /* What a member of that type becomes. The hint is about what lies `elements` steps inside it. */
@@ -183,28 +250,6 @@ static struct type *apply_meaning(const struct binding *binding, struct type *de
 	return has_length ? array_with_length(binding, type, offset) : type;
 }
 
-static bool read_value(const struct binding *binding, const char *text, const struct type *type,
-		       uint64_t *value)
-{
-	char *end;
-	*value = g_ascii_strtoull(text, &end, 0);
-	if (!*end)
-		return true;
-	g_autoptr(GPtrArray) known = g_ptr_array_new();
-	Dwarf_Die enumeration = entry_die(type->entry), enumerator;
-	if (!enumeration.addr || dwarf_tag(&enumeration) != DW_TAG_enumeration_type)
-		return complain(binding, "\"%s\" is not a number, and its field is not an enum",
-				text);
-	FOR_EACH_CHILD (enumerator, &enumeration) {
-		const char *name = dwarf_diename(&enumerator) ?: "";
-		*value = entry_number(&enumerator, DW_AT_const_value, 0);
-		if (strcmp(name, text) == 0)
-			return true;
-		g_ptr_array_add(known, (void *)name);
-	}
-	return complain_of(binding, "the field's enum has no", text, known);
-}
-
 static bool find_place(const struct binding *binding, struct member *member)
 {
 	const struct hint *hint = binding->hint;
@@ -229,19 +274,10 @@ static bool bind_member(const struct binding *binding, struct hint_override *ove
 		return complain(
 			binding,
 			"a condition or a length cannot reach into an array; start from the element's type");
-	struct condition *conditions =
-		catalog_allocate(binding->catalog, hint->conditions->len * sizeof(*conditions));
-	for (guint i = 0; i < hint->conditions->len; i++) {
-		const struct hint_condition *text =
-			&g_array_index(hint->conditions, struct hint_condition, i);
-		struct member field;
-		if (!find_number(binding, text->field, member.offset, &conditions[i].field,
-				 &field) ||
-		    !read_value(binding, text->value, field.type, &conditions[i].value))
-			return false;
-		conditions[i].value &= conditions[i].field.mask;
-		conditions[i].is_negated = text->is_negated;
-	}
+	const struct condition *conditions =
+		bind_conditions(binding, hint->conditions, member.offset);
+	if (!conditions)
+		return false;
 	*override = (struct hint_override){
 		.offset = member.offset,
 		.name = member.name,
@@ -323,13 +359,16 @@ static void add_overrides(struct binding binding, const struct hint *parent,
 void hints_for_struct(struct catalog *catalog, struct type *type, const struct hint *path,
 		      uint64_t offset, unsigned depth, GArray *overrides)
 {
-	if (!catalog->hints || !type->name)
+	if (!type->name)
 		return;
 	struct binding binding = {catalog, .owner = type};
 	struct hint_override place = {.offset = offset, .depth = depth};
 	if (path)
 		add_overrides(binding, path, place, overrides);
-	add_overrides(binding, catalog->hints, place, overrides);
+	if (catalog->hints)
+		add_overrides(binding, catalog->hints, place, overrides);
+	if (catalog->shipped_hints)
+		add_overrides(binding, catalog->shipped_hints, place, overrides);
 }
 
 static bool is_typedef_hint(const struct hint *hint, const struct type *pointer)
@@ -338,19 +377,30 @@ static bool is_typedef_hint(const struct hint *hint, const struct type *pointer)
 	       !hint->meaning->length && !hint->conditions->len;
 }
 
+static struct type *apply_typedef_hint(struct catalog *catalog, const struct hint *root,
+				       struct type *pointer)
+{
+	for (guint i = 0; root && i < root->next->len; i++) {
+		const struct hint *hint = root->next->pdata[i];
+		if (strcmp(hint->owner, pointer->alias) == 0 && is_typedef_hint(hint, pointer))
+			return apply_meaning(&(struct binding){catalog, hint, pointer, NULL},
+					     pointer, 0, 0);
+	}
+	return NULL;
+}
+
 struct type *hints_for_typedef(struct catalog *catalog, struct type *pointer)
 {
+	void *hinted = NULL;
+	if ((!catalog->hints && !catalog->shipped_hints) || !pointer->alias ||
+	    g_hash_table_lookup_extended(catalog->hinted_types, pointer, NULL, &hinted))
+		return hinted;
 	/* While one is worked out it is taken as declared, since hints may refer to each other. */
-	if (!catalog->hints || !pointer->alias || pointer->has_stand_in)
-		return pointer->stand_in;
-	pointer->has_stand_in = true;
-	for (guint i = 0; i < catalog->hints->next->len && !pointer->stand_in; i++) {
-		const struct hint *hint = catalog->hints->next->pdata[i];
-		if (strcmp(hint->owner, pointer->alias) == 0 && is_typedef_hint(hint, pointer))
-			pointer->stand_in = apply_meaning(
-				&(struct binding){catalog, hint, pointer, NULL}, pointer, 0, 0);
-	}
-	return pointer->stand_in;
+	g_hash_table_insert(catalog->hinted_types, pointer, NULL);
+	hinted = apply_typedef_hint(catalog, catalog->hints, pointer)
+			 ?: apply_typedef_hint(catalog, catalog->shipped_hints, pointer);
+	g_hash_table_insert(catalog->hinted_types, pointer, hinted);
+	return hinted;
 }
 
 /* One of the types of that name must agree with it. */
@@ -375,10 +425,10 @@ static bool check_steps(struct catalog *catalog, const struct hint *parent, cons
 			GError **error)
 {
 	FOR_EACH_POINTER (const struct hint, hint, parent->next) {
-		g_autoptr(GString) complaint = g_string_new(NULL);
+		g_autoptr(GString) complaint = error ? g_string_new(NULL) : NULL;
 		if (!check_step(catalog, hint, complaint))
-			return error_set(error, ERROR_USAGE, "%s:%u: %s", path, hint->line,
-					 complaint->str);
+			return complaint && error_set(error, ERROR_USAGE, "%s:%u: %s", path,
+						      hint->line, complaint->str);
 		if (!check_steps(catalog, hint, path, error))
 			return false;
 	}
@@ -395,4 +445,22 @@ bool hints_check(struct catalog *catalog, const char *path, GError **error)
 	catalog->hints_are_sound =
 		catalog->hints_are_sound || check_steps(catalog, catalog->hints, path, error);
 	return catalog->hints_are_sound;
+}
+
+bool hints_adopt_shipped(struct catalog *catalog, const struct hint *hints)
+{
+	catalog->shipped_hints = hints;
+	if (check_steps(catalog, hints, NULL, NULL))
+		return true;
+	catalog->shipped_hints = NULL;
+	g_hash_table_remove_all(catalog->hinted_types);
+	return false;
+}
+
+bool hints_would_apply(struct catalog *catalog, const struct hint *hints)
+{
+	bool applies = check_steps(catalog, hints, NULL, NULL);
+	/* It is keyed by the hints' addresses, which are about to be freed. */
+	g_hash_table_remove_all(catalog->hinted_types);
+	return applies;
 }

@@ -11,6 +11,12 @@
 /* Fails if one of the catalog's hints names what the target does not have. */
 MUST_CHECK bool hints_check(struct catalog *catalog, const char *path, GError **error);
 
+/* Adds hints below the user's, if the target has all that they name. Before any layout is made. */
+bool hints_adopt_shipped(struct catalog *catalog, const struct hint *hints);
+
+/* Whether hints_check() would pass them. They are not used. */
+bool hints_would_apply(struct catalog *catalog, const struct hint *hints);
+
 /* A hint as it applies to one member of a struct that is being laid out. */
 struct hint_override {
 	uint64_t offset;

@@ -42,6 +42,7 @@ void hints_destroy(struct hint *hints)
 {
 	if (hints->meaning) {
 		g_free(hints->meaning->type);
+		g_array_unref(hints->meaning->conditions);
 		g_free(hints->meaning->length);
 		g_free(hints->meaning->key);
 	}
@@ -156,17 +157,18 @@ static bool take_number(struct parser *parser, uint64_t *number)
 	return true;
 }
 
-static bool parse_conditions(struct parser *parser, struct hint *step)
+static bool parse_conditions(struct parser *parser, GArray *conditions)
 {
 	do {
-		g_array_set_size(step->conditions, step->conditions->len + 1);
-		struct hint_condition *condition = &g_array_index(
-			step->conditions, struct hint_condition, step->conditions->len - 1);
+		g_array_set_size(conditions, conditions->len + 1);
+		struct hint_condition *condition =
+			&g_array_index(conditions, struct hint_condition, conditions->len - 1);
 		if (!(condition->field = take_field(parser)))
 			return expected(parser, "the name of a field");
 		condition->is_negated = take(parser, "!=");
-		if (!condition->is_negated && !take(parser, "=="))
-			return expected(parser, "== or !=");
+		condition->is_mask = !condition->is_negated && take(parser, "&");
+		if (!condition->is_negated && !condition->is_mask && !take(parser, "=="))
+			return expected(parser, "== or != or &");
 		g_autoptr(GString) value = g_string_new(take(parser, "-") ? "-" : "");
 		if (!take_word(parser, value))
 			return expected(parser, "a number or an enumerator");
@@ -183,7 +185,7 @@ static bool parse_step(struct parser *parser, struct hint *step)
 		step->elements++;
 	if (step->elements)
 		return true;
-	if (take(parser, "[") && !parse_conditions(parser, step))
+	if (take(parser, "[") && !parse_conditions(parser, step->conditions))
 		return false;
 	if (!take(parser, "."))
 		return true;
@@ -210,6 +212,10 @@ static bool parse_option(struct parser *parser, struct hint_meaning *meaning)
 	} else if (!meaning->tag_bits && take(parser, "tag")) {
 		return take_number(parser, &meaning->tag_bits) ||
 		       expected(parser, "a mask of the tag's bits, such as 0x7,");
+	} else if (meaning->is_pool && !meaning->stride && take(parser, "stride")) {
+		return (take_number(parser, &meaning->stride) && meaning->stride &&
+			meaning->stride <= MAX_HEADER) ||
+		       expected(parser, "the distance between items in bytes");
 	} else if (!meaning->length && take(parser, "length")) {
 		return (meaning->length = take_field(parser)) ||
 		       expected(parser, "the name of a field");
@@ -231,10 +237,14 @@ static bool is_at_option(struct parser parser)
 
 static bool parse_meaning(struct parser *parser, struct hint_meaning *meaning)
 {
-	if (take(parser, "=")) {
+	meaning->is_pool = take(parser, "holds");
+	if (meaning->is_pool || take(parser, "=")) {
 		if (!(meaning->type = take_type_name(parser)))
 			return expected(parser, "the name of a type");
-		while (meaning->stars < MAX_STARS && take(parser, "*"))
+		if (take(parser, "[") && !parse_conditions(parser, meaning->conditions))
+			return false;
+		meaning->stars = meaning->is_pool;
+		while (!meaning->is_pool && meaning->stars < MAX_STARS && take(parser, "*"))
 			meaning->stars++;
 	} else if (*parser->at && !is_at_option(*parser)) {
 		return expected(parser, "= or ->");
@@ -246,6 +256,15 @@ static bool parse_meaning(struct parser *parser, struct hint_meaning *meaning)
 		return error_set(parser->error, ERROR_USAGE,
 				 "%s:%u: a length cannot go with an offset or a tag; leave one out",
 				 parser->path, parser->line);
+	if (meaning->is_pool && (meaning->length || meaning->tag_bits || meaning->past < 0))
+		return error_set(parser->error, ERROR_USAGE,
+				 "%s:%u: a pool takes only an offset in bytes, a stride and a key",
+				 parser->path, parser->line);
+	if (meaning->length && meaning->conditions->len)
+		return error_set(
+			parser->error, ERROR_USAGE,
+			"%s:%u: a length cannot go with a condition on the type; leave one out",
+			parser->path, parser->line);
 	return true;
 }
 
@@ -260,7 +279,7 @@ static bool is_same_step(const struct hint *a, const struct hint *b)
 		const struct hint_condition *y =
 			&g_array_index(b->conditions, struct hint_condition, i);
 		if (strcmp(x->field, y->field) != 0 || strcmp(x->value, y->value) != 0 ||
-		    x->is_negated != y->is_negated)
+		    x->is_negated != y->is_negated || x->is_mask != y->is_mask)
 			return false;
 	}
 	return true;
@@ -296,6 +315,7 @@ static bool parse_line(struct parser *parser, struct hint *hint)
 				 parser->path, parser->line, hint->line);
 	hint->line = parser->line;
 	hint->meaning = g_new0(struct hint_meaning, 1);
+	hint->meaning->conditions = ARRAY_WITH_CLEAR(struct hint_condition, clear_condition);
 	skip_spaces(parser);
 	if (!*parser->at && !hint->conditions->len)
 		return expected(parser, "= and a type");

@@ -11,11 +11,15 @@
 struct hint_condition {
 	char *field, *value;
 	bool is_negated;
+	bool is_mask; /* the field has one of the value's bits */
 };
 
 /* What stands after the "=". */
 struct hint_meaning {
-	char *type; /* NULL if the declared one stays */
+	char *type;         /* NULL if the declared one stays */
+	GArray *conditions; /* struct hint_condition, on what is pointed to */
+	bool is_pool;       /* that is a block, with items of the type */
+	uint64_t stride;
 	unsigned stars;
 	char *length, *key;
 	uint64_t tag_bits;

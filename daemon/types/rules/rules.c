@@ -24,6 +24,7 @@ static const char *const internal_types[] = {
 	"absl::container_internal::ctrl_t",
 	"absl::container_internal::map_slot_type",
 	"absl::container_internal::btree_node",
+	"google::protobuf::internal::SerialArena::CleanupNode",
 	"boost::unordered::detail::ptr_bucket",
 	"boost::intrusive::list_node",
 	"boost::intrusive::slist_node",

@@ -32,7 +32,7 @@ static Order *new_order(int number)
 		fill(order->add_lines(), i);
 		fill(order->add_notes(), i);
 		order->add_times(i);
-		AS("char[n]", (*order->mutable_totals())[text(i)] = i);
+		(*order->mutable_totals())[text(i)] = i;
 	}
 	truth_record(order->lines().data(), "orders::Line*[n]");
 	truth_record(order->notes().data(), "std::string*[n]");

@@ -27,6 +27,9 @@ int main(int argc, char **argv)
 {
 	truth_open(argc, argv);
 	server = noted(talloc_named_const(NULL, 0, "server"), "server");
+	void *pool = talloc_pool(server, 1 << 16);
+	for (int i = 0; i < 300; i++)
+		noted(talloc_zero(pool, struct share), "struct share");
 	for (int i = 0; i < 3000; i++) {
 		struct client *client = noted(talloc_zero(server, struct client), "struct client");
 		client->name = noted(talloc_asprintf(client, "secret %d", i), "char[n]");

@@ -1,6 +1,6 @@
 /*
  * The same records, cut from the kind of pool that the second argument names. Built with WITH_APR
- * or WITH_NGINX, it has that library's pools too.
+ * or WITH_NGINX, it has that library's pools too. A third argument adds tickets.
  */
 #include <obstack.h>
 #include <stdint.h>
@@ -96,6 +96,28 @@ static void *from_mapping(size_t size)
 	return memory + used - size;
 }
 
+/* No pointer leads to a ticket, so only a hint can find them. Every third one is free. */
+struct ticket {
+	unsigned flags;
+	struct profile *holder;
+} sample_ticket;
+
+void *tickets;
+
+static void add_tickets(void)
+{
+	enum {
+		HEADER = 8,
+		STRIDE = 32,
+		IN_USE = 2
+	};
+	tickets = calloc(1, HEADER + 400 * STRIDE);
+	for (size_t i = 0; i < 300; i++)
+		*(struct ticket *)((char *)tickets + HEADER + i * STRIDE) =
+			i % 3 ? (struct ticket){IN_USE | 1, calloc(1, sizeof(struct profile))}
+			      : (struct ticket){1, NULL};
+}
+
 #ifdef WITH_APR
 #include <apr_pools.h>
 
@@ -171,6 +193,8 @@ int main(int argc, char **argv)
 		return 2;
 	for (unsigned i = 0; i < USERS; i++)
 		add_user(i);
+	if (argc > 3)
+		add_tickets();
 	truth_wait();
 	return 0;
 }

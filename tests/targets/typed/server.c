@@ -259,10 +259,11 @@ static void add_cache(void)
 	enum {
 		ITEM_BYTES = 128
 	};
-	char *slab = allocate((size_t)FEW * ITEM_BYTES, "cached[n]");
+	char *slab = allocate((size_t)FEW * ITEM_BYTES, "?");
 	memset(slab, 0, (size_t)FEW * ITEM_BYTES);
 	for (size_t i = FEW; i-- > 0;) {
 		struct cached *item = (struct cached *)(slab + i * ITEM_BYTES);
+		truth_record(item, "cached");
 		item->next = server.cache;
 		server.cache = item;
 	}
