@@ -47,6 +47,22 @@ static bool are_neighbours(const struct root_name *a, const struct root_name *b)
 	       a->slot - b->slot + 2 * TARGET_WORD <= 4 * TARGET_WORD;
 }
 
+/* Whether the link lies behind a string, in what is likely the unused end of a buffer. */
+static bool lies_behind_text(const struct forest *forest, union forest_link link)
+{
+	enum {
+		SHORTEST_TEXT = 7 /* the six bytes of an address may all look like characters */
+	};
+	if (!link.parent || link.trust == TRUST_TYPED)
+		return false;
+	const struct heap *heap = forest->graph->heap;
+	const uint8_t *bytes = heap_bytes(heap, link.parent - 1);
+	uint64_t end = MIN((uint64_t)link.place - 1, heap_size(heap, link.parent - 1)), length = 0;
+	while (length < end && (g_ascii_isprint(bytes[length]) || g_ascii_isspace(bytes[length])))
+		length++;
+	return length >= SHORTEST_TEXT && length < end && !bytes[length];
+}
+
 /* Of two conservative pointers. */
 static bool is_as_good(union forest_link rival, union forest_link link)
 {
@@ -74,8 +90,10 @@ static void consider(const struct search *search, unsigned worker, object_id id,
 	if (other.root == own.root || other_root->kind == ROOT_LOST || other.trust > own.trust ||
 	    rival.trust > link.trust || (!rival.parent && are_neighbours(root, other_root)))
 		return;
-	/* Threads look at much that others own. */
-	if (other_root->class > MAX(root->class, link.is_suspect ? CLASS_PASSING : CLASS_GLOBAL))
+	/* Threads look at much that others own, so they only rival a word that looks left over. */
+	if (other_root->class > MAX(root->class, CLASS_GLOBAL) &&
+	    (other_root->class > CLASS_PASSING ||
+	     !(link.is_suspect || lies_behind_text(forest, link))))
 		return;
 	if (link.trust == TRUST_TYPED) {
 		if (rival.standing <= link.standing)

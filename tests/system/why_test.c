@@ -68,6 +68,15 @@ TEST(roots_are_named_and_a_typed_path_beats_a_shorter_one)
 	assert_int_equal(table_sum(csv_of("census", pid, "--from", "attic"), "total"), 1000);
 }
 
+TEST(a_word_behind_a_string_is_in_doubt_if_a_stack_holds_the_object_too)
+{
+	const char *pid = process_start_target("left_over", NULL, NULL)->pid_text;
+	assert_contains(table_cell(csv_of("why", pid, "untyped 200 B"), 0, "path"), "(doubtful)");
+	const char *borrowed = table_cell(csv_of("why", pid, "untyped 296 B"), 0, "path");
+	assert_true(g_str_has_prefix(borrowed, "left_over+0x"));
+	assert_null(strstr(borrowed, "(doubtful)"));
+}
+
 TEST(retained_sizes_count_nested_objects_once)
 {
 	const struct table *census = csv_of("census", start_leaks("cache"), "--retained");
