@@ -4,6 +4,7 @@
 #include <string.h>
 
 #include "base/spill.h"
+#include "image/program.h"
 
 static void clear_thread(void *data)
 {
@@ -223,6 +224,7 @@ static void complete_from_file(struct image *image, const struct mapping *mappin
 
 void image_seal(struct image *image)
 {
+	program_find_behind_loader(image->modules);
 	mirror_keep_only(&image->mirror, image->pages);
 	FOR_EACH_IN (const struct mapping, mapping, image->mappings) {
 		if (mapping->contents == MAPPING_SENT) {

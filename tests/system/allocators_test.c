@@ -4,6 +4,7 @@
 #include <string.h>
 
 #include "tests/support/ledger.h"
+#include "tests/support/table.h"
 
 enum {
 	/* What the C and C++ libraries allocate. Each cache holds hundreds of freed blocks. */
@@ -284,6 +285,18 @@ TEST(musl_is_right_while_threads_trade_blocks)
 TEST(musl_is_right_while_threads_trade_blocks_in_a_static_program)
 {
 	assert_right_while_trading((struct ledger_options){.program = "musl"});
+}
+
+/* The pen is held by a thread-local variable, which is found only if its module is the program. */
+TEST(a_program_that_was_started_through_the_loader_keeps_its_names)
+{
+	struct process *target = process_start(
+		ARGS("/lib64/ld-linux-x86-64.so.2", testing_built("tests/targets/held")),
+		process_preload(testing_scratch("stub")));
+	process_await_line(target, "ready");
+	struct process *census = process_expect(
+		heapcensus("census", target->pid_text, "--outside", "--format=csv"), 0);
+	assert_int_equal(table_value(table_parse(census->out->str), "pen", "count"), 1);
 }
 
 TEST(tcmalloc_agrees_with_its_own_count)
