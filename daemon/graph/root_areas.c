@@ -1,5 +1,7 @@
 #include "graph/root_areas.h"
 
+#include <string.h>
+
 #include "image/threads.h"
 
 struct dividing {
@@ -53,6 +55,53 @@ static struct range find_stack(const struct image *image, const struct thread *t
 			    mapping->range);
 }
 
+/* Whether this is the return address that makecontext() puts at the top of a coroutine's stack. */
+static bool ends_coroutine(const struct image *image, target_addr address)
+{
+	/* glibc's __start_context: mov %rbx,%rsp; mov (%rsp),%rdi; test %rdi,%rdi */
+	static const uint8_t start[] = {0x48, 0x89, 0xdc, 0x48, 0x8b, 0x3c, 0x24, 0x48, 0x85, 0xff};
+	const struct mapping *mapping = image_find_mapping(image, address);
+	const uint8_t *code =
+		mapping && mapping->executable ? image_view(image, address, sizeof(start)) : NULL;
+	return code && memcmp(code, start, sizeof(start)) == 0;
+}
+
+/* Whether a signal's context lies at `slot`, whose alternate stack holds both it and `pointer`. */
+static bool is_on_signal_stack(const struct image *image, target_addr slot, target_addr pointer)
+{
+	/* The kernel's uc_flags, less UC_FP_XSTATE, which depends on the processor. */
+	enum {
+		HAS_XSTATE = 1,
+		CONTEXT_FLAGS = 6
+	};
+	struct {
+		uint64_t flags, link, stack_start, stack_flags, stack_size;
+	} context;
+	return (load_u64(image_bytes(image, slot)) & ~(uint64_t)HAS_XSTATE) == CONTEXT_FLAGS &&
+	       image_read(image, slot, &context, sizeof(context)) && !context.link &&
+	       context.stack_start <= pointer && slot - context.stack_start < context.stack_size;
+}
+
+/*
+ * A coroutine's or a signal handler's stack may be a local array. While the thread runs on that,
+ * the frames that it has left for now lie below its stack pointer.
+ */
+static bool may_run_on_inner_stack(const struct image *image, struct range stack,
+				   target_addr pointer)
+{
+	g_autoptr(GArray) touched = ranges_create();
+	if (range_has(stack, pointer))
+		ranges_intersect((struct range){align_down(pointer, TARGET_WORD), stack.end},
+				 image->pages, touched);
+	FOR_EACH_IN (const struct range, range, touched)
+		for (target_addr at = range->start; at + TARGET_WORD <= range->end;
+		     at += TARGET_WORD)
+			if (is_on_signal_stack(image, at, pointer) ||
+			    ends_coroutine(image, load_u64(image_bytes(image, at))))
+				return true;
+	return false;
+}
+
 static void add_tls(struct dividing *dividing, const struct thread *thread, uint64_t tls_size)
 {
 	struct range tls = threads_static_tls(dividing->image,
@@ -73,9 +122,10 @@ static void add_stacks(struct dividing *dividing)
 	const struct image *image = dividing->image;
 	FOR_EACH_IN (const struct thread, thread, image->threads) {
 		struct range stack = find_stack(image, thread), live = stack;
-		live.start = MAX(stack.start,
-				 align_down(thread->registers[CPU_STACK_POINTER] - CPU_RED_ZONE,
-					    TARGET_WORD));
+		target_addr pointer = thread->registers[CPU_STACK_POINTER];
+		if (!may_run_on_inner_stack(image, stack, pointer))
+			live.start =
+				MAX(stack.start, align_down(pointer - CPU_RED_ZONE, TARGET_WORD));
 		/* In a mapping that threads share, each stack ends at its thread's record. */
 		if (!thread->is_stub)
 			add_area(dividing, (struct root_area){.kind = ROOT_STACK,

@@ -115,6 +115,17 @@ TEST(a_pointer_to_the_next_mapping_does_not_hold_a_block)
 	assert_in_range(table_sum(census, "unreachable_total"), 65 * MIB, 66 * MIB);
 }
 
+TEST(frames_below_a_stack_that_is_a_local_array_still_hold_objects)
+{
+	static const char *const ways[] = {"signal", "context"};
+	for (size_t i = 0; i < G_N_ELEMENTS(ways); i++) {
+		const struct table *census =
+			count_by(start(NULL, ARGS("inner", ways[i]))->pid_text, "type");
+		assert_int_equal(table_sum(census, "count"), NOTES);
+		assert_int_equal(table_sum(census, "unreachable_count"), 0);
+	}
+}
+
 static void assert_epoll_holds(const char *target, const struct process *process, unsigned clients)
 {
 	const char *root = testing_format("epoll data (fd %d)",

@@ -10,12 +10,14 @@
  *	cached                 has freed blocks of one size, which wait in its thread's cache
  *	neighbour              loses a large block, and points to the mapping right after it
  *	epoll COUNT            clients that only an epoll set points to
- *	forked main|thread     the child of that thread, in a process whose threads have freed
- *blocks second LIBRARY         as many notes again, from the jemalloc in that library arena 8 MiB
- *that it maps for itself
+ *	forked main|thread     the child of that thread, after other threads have freed blocks
+ *	second LIBRARY         as many notes again, from the jemalloc in that library
+ *	arena                  8 MiB that it maps for itself
+ *	inner signal|context   runs on a stack that is a local array; a frame below holds the notes
  */
 #include <dlfcn.h>
 #include <pthread.h>
+#include <signal.h>
 #include <stdbool.h>
 #include <stdint.h>
 #include <stdio.h>
@@ -27,6 +29,7 @@
 #include <sys/prctl.h>
 #include <sys/resource.h>
 #include <sys/wait.h>
+#include <ucontext.h>
 #include <unistd.h>
 
 enum {
@@ -155,6 +158,36 @@ static void serve(void)
 	_exit(0);
 }
 
+static void serve_in_handler(int number)
+{
+	(void)number;
+	serve();
+}
+
+__attribute__((noinline)) static void hold_notes_and_switch(stack_t stack, bool by_signal)
+{
+	static ucontext_t outer, inner;
+	struct note *volatile held = notes;
+	notes = NULL;
+	if (by_signal) {
+		struct sigaction action = {.sa_handler = serve_in_handler, .sa_flags = SA_ONSTACK};
+		need(sigaltstack(&stack, NULL) == 0 && sigaction(SIGUSR1, &action, NULL) == 0);
+		raise(SIGUSR1);
+	} else {
+		getcontext(&inner);
+		inner.uc_stack = stack;
+		makecontext(&inner, serve, 0);
+		swapcontext(&outer, &inner);
+	}
+	notes = held;
+}
+
+__attribute__((noinline)) static void serve_on_inner_stack(bool by_signal)
+{
+	char stack[32 * PAGE] = {0};
+	hold_notes_and_switch((stack_t){.ss_sp = stack, .ss_size = sizeof(stack)}, by_signal);
+}
+
 static void *free_and_fork(void *forks)
 {
 	fill_cache(calloc, free);
@@ -217,5 +250,7 @@ int main(int argc, char **argv)
 		return 2;
 	setvbuf(stdout, NULL, _IONBF, 0);
 	build(argv[1], argv + 2);
+	if (strcmp(argv[1], "inner") == 0)
+		serve_on_inner_stack(strcmp(argv[2], "signal") == 0);
 	serve();
 }
