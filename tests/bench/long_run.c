@@ -1,6 +1,7 @@
 /*
- * long_run DIR SAMPLES: writes a run with 250 keys in each of its two censuses. Every 50th sample
- * also rewrites the page, and prints its number and the processor's milliseconds for it all.
+ * long_run DIR SAMPLES: writes a run with 250 keys in each of its two censuses, and 30 rows of
+ * memory. Every 50th sample also rewrites the page, and prints its number and the processor's
+ * milliseconds for it all.
  */
 #include <inttypes.h>
 #include <stdio.h>
@@ -12,6 +13,7 @@
 
 enum {
 	KEYS = 250,
+	MEMORY_ROWS = 30,
 	TIMED_EVERY = 50
 };
 
@@ -21,6 +23,18 @@ static uint64_t total(uint64_t sample, unsigned key)
 	uint64_t base = (UINT64_C(200) << 20) / (key + 1);
 	uint64_t trend = key % 3 == 0 ? sample : sample % (500 + 37 * key);
 	return base + base * trend / 5000 + g_random_int_range(0, (int)(base / 50));
+}
+
+static GArray *make_rows(uint64_t sample)
+{
+	GArray *rows = memory_rows_create();
+	for (unsigned i = 0; i < MEMORY_ROWS; i++) {
+		uint64_t size = total(sample, i);
+		struct memory_row row = {
+			i % PART_COUNT, g_strdup_printf("row %u", i), size, size, 0, 1};
+		g_array_append_val(rows, row);
+	}
+	return rows;
 }
 
 int main(int count, char **arguments)
@@ -37,8 +51,12 @@ int main(int count, char **arguments)
 					.pause_ns = g_random_int_range(2000, 4000) * NS_PER_US,
 					.census_ns = g_random_int_range(300, 400) * NS_PER_MS,
 					.memory.other = g_random_int_range(400, 440) << 20};
+		sample_add_process(&sample, (struct process_sample){.pid = 1,
+								    .name = g_strdup("shop"),
+								    .rows = make_rows(number)});
 		uint64_t start = clock_ns(CLOCK_PROCESS_CPUTIME_ID);
 		made_up_run_add(writer, sample, KEYS, total);
+		g_array_unref(sample.processes);
 		GError *error = NULL;
 		if (!page_update(page, timed, &error))
 			g_assert_no_error(error);

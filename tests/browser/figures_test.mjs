@@ -192,8 +192,12 @@ test("a folder of release 0.1 shows all that it has", async () => {
 
 test("a Python class with a very long name is shortened, and found", async () => {
   const folder = scratch("long-name");
-  const script =
-    'import os; C = type("Long" + "x" * 600, (), {}); kept = [C() for _ in range(777)]; os._exit(0)';
+  const script = [
+    "import ctypes",
+    'kind = type("Long" + "x" * 600, (), {})',
+    "kept = [kind() for _ in range(777)]",
+    "ctypes.CDLL(None).heapcensus_census(None)",
+  ].join("\n");
   const options = ["--max-pause=1m", "-i", "off", "-o", folder];
   output(built("heapcensus"), ["run", ...options, "--", "/usr/bin/python3", "-c", script], "");
   const page = await open(`${pageOf(folder)}#search=Longxxx`);
@@ -201,5 +205,20 @@ test("a Python class with a very long name is shortened, and found", async () =>
   assert.match(key, /Longx+/);
   assert.ok(key.length < 600);
   assert.equal(count, 777);
+  await page.done();
+});
+
+test("the memory's chart has the limit and what is swapped out", async () => {
+  const folder = new Folder("limited", { memory_limit: 2 << 20 });
+  folder.write("memory.csv", "sample,seconds,pid,part,key,resident,pss,swapped,count\n");
+  for (const number of [1, 2]) {
+    folder.append("memory.csv", `${number},0,1,objects,glibc,${1 << 20},0,${number << 17},1\n`);
+    folder.add({ rows: [["node", (1 << 20) - 4096, 1]] });
+  }
+  const page = await open(`${pageOf(folder.finish())}#tab=memory`);
+  await shows(page, ".memory-facts", /Limit 2\.00 MiB, of which RSS is 50%/);
+  await shows(page, ".figure-table tbody", /^objects: glibc1\.00 MiB01256 KiB$/);
+  await page.mouse.move(...(await point(page, 0.9, 0.8)));
+  await shows(page, ".stage .tip", /Limit2\.00 MiBRSS1\.00 MiBSwapped out256 KiB/);
   await page.done();
 });

@@ -90,7 +90,7 @@ const total = await evaluate(() => document.querySelector(".rows .column-total")
 assert.equal(total.replaceAll(",", ""), rowsOf(folder, "census.csv")[0].total);
 assert.ok((await evaluate(paintedShare)) > 0.1);
 await click(".finding");
-await shows(".details.chosen .path", /server\.sessions/);
+await shows(".details.chosen .sections", /server\.sessions/);
 await click(".stage .timeline");
 await shows(".moments", /Latest/);
 for (const [tab, pattern] of [

@@ -36,5 +36,5 @@ export const USES: Use[] = [
   use("Free, returnable", COLOURS[4], "in whole pages", (s) => s.free_returnable ?? 0),
   use("Overhead", COLOURS[5], "the allocator's own", (s) => s.allocator_overhead ?? 0),
   use("Unexplained", COLOURS[1], "allocator unknown", (s) => s.unexplained ?? 0),
-  use("Other", null, "stacks, data, files", (s) => s.other ?? 0),
+  use("Other", null, "stacks, files, shared", (s) => s.other ?? 0),
 ];
