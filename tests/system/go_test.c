@@ -54,6 +54,8 @@ static void assert_zoo(const struct table *census)
 		{"main.InAddressed", 50, 80},
 		{"main.InDefer", 40, 96},
 		{"main.InSender", 25, 160},
+		{"main.Sender", 30, 176},
+		{"main.Receiver", 30, 176},
 		{"main.Finalized", 300, 144},
 	};
 	for (size_t i = 0; i < G_N_ELEMENTS(held); i++) {

@@ -97,6 +97,7 @@ struct go_holder {
 	const struct go_slot *slot; /* or NULL */
 	/* Else these tell a guess where to look: a global's address, or code that has the local. */
 	target_addr variable, code;
+	bool is_unsure; /* the types that it gives yield to others, as a guess's do */
 	GArray *values; /* struct go_value */
 };
 

@@ -254,6 +254,9 @@ static void name_source(struct go *go, struct call *call, struct source *source)
 	source->holder = go_roots_add_holder(go, source->standing, "%s", name->str);
 	source->holder->slot = slot;
 	source->holder->code = call->code;
+	/* The word before an argument may be left over, if it belongs to one that was not saved. */
+	source->holder->is_unsure = source->offset >= 0 && !source->type_offset &&
+				    (!slot || slot->type->kind == GO_INTERFACE);
 }
 
 /* Returns whether it leads into a span of objects. */
@@ -292,12 +295,26 @@ static bool has_bit(struct bits bits, uint32_t index)
 	return bits.at[index / 8] >> index % 8 & 1;
 }
 
+/* What may be an interface's first word, which the collector does not count as a pointer. */
+static uint64_t word_before(const struct scanning *scanning, target_addr address, struct bits bits,
+			    uint32_t index)
+{
+	target_addr before = address - TARGET_WORD;
+	return index && !has_bit(bits, index - 1) && range_has(scanning->goroutine->stack, before)
+		       ? go_word(scanning->go, before)
+		       : 0;
+}
+
+/* The words of an argument stay together, unlike those of a local. */
 static void scan_mapped(struct scanning *scanning, const struct frame *frame, target_addr start,
 			struct bits bits)
 {
-	for (uint32_t i = 0; i < bits.count; i++)
+	for (uint32_t i = 0; i < bits.count; i++) {
+		target_addr at = start + (uint64_t)i * TARGET_WORD;
 		if (has_bit(bits, i))
-			add_word(scanning, frame, start + (uint64_t)i * TARGET_WORD, GO_LOCAL, 0);
+			add_word(scanning, frame, at, GO_LOCAL,
+				 at > frame->base ? word_before(scanning, at, bits, i) : 0);
+	}
 }
 
 static void list_objects(struct scanning *scanning, const struct frame *frame)
@@ -354,9 +371,7 @@ static void scan_object(struct scanning *scanning, struct stack_object *object,
 			add_word(scanning, &object->frame, at, GO_UNMAPPED, 0);
 		else if (has_bit(bits, i))
 			add_word(scanning, &object->frame, at, standing,
-				 i && !has_bit(bits, i - 1)
-					 ? go_word(scanning->go, at - TARGET_WORD)
-					 : 0);
+				 word_before(scanning, at, bits, i));
 	}
 }
 

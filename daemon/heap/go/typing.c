@@ -325,7 +325,7 @@ static void claim_held(struct go_typing *typing, struct go_holder *holder)
 			queue(typing->per_worker, values[i].pointer,
 			      go_fit_target(go, holder->slot, values[i].pointer,
 					    values[i].type_word),
-			      holder->standing != GO_UNMAPPED, 0);
+			      holder->standing != GO_UNMAPPED && !holder->is_unsure, 0);
 	}
 	g_array_set_size(holder->values, kept);
 }

@@ -143,6 +143,18 @@ type (
 	}
 )
 
+// These two have one layout, so only an interface tells them apart.
+type (
+	Sender struct {
+		a [21]int
+		p *int
+	}
+	Receiver Sender
+)
+
+func (s *Sender) Area() int   { return s.a[0] }
+func (r *Receiver) Area() int { return r.a[1] }
+
 type BigValue struct {
 	Pad  [20]int
 	Leaf *InBigValue
@@ -229,6 +241,13 @@ func holdDeferred(times int) {
 	select {}
 }
 
+//go:noinline
+func holdArgument(shape Shape) {
+	started.Done()
+	<-never
+	shape.Area()
+}
+
 func send() {
 	item := &InSender{}
 	started.Done()
@@ -287,7 +306,7 @@ func fillStructures() {
 }
 
 func startGoroutines() {
-	started.Add(100 + 50 + 1 + 25)
+	started.Add(100 + 50 + 1 + 25 + 2*30)
 	for i := 0; i < 100; i++ {
 		go holdLocally() // starts the holders
 	}
@@ -297,6 +316,10 @@ func startGoroutines() {
 	go holdDeferred(40)
 	for i := 0; i < 25; i++ {
 		go send()
+	}
+	for i := 0; i < 30; i++ {
+		go holdArgument(&Sender{})
+		go holdArgument(&Receiver{})
 	}
 	started.Wait()
 }
