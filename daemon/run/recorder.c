@@ -201,6 +201,8 @@ void recorder_add_sample(struct recorder *recorder, struct sample *sample,
 	run_set_target(recorder->run, process);
 	if (results)
 		take_results(recorder, sample, results);
+	else
+		verdict_skip_sample(recorder->verdict, sample);
 	describe_run(recorder);
 	span_files_end_sample(recorder->spans, sample->number);
 	g_autoptr(GError) failure = NULL;

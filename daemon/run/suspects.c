@@ -110,6 +110,9 @@ static void merge(GArray *list, const GArray *more, const struct watch *watch)
 			suspect->trend.bytes_per_hour * same->process_count / sum->bytes_per_hour;
 		same->is_alike &= ratio > 0.5 && ratio < 2;
 		same->is_doubtful |= g_strcmp0(same->fields, suspect->fields) != 0;
+		/* One name stands for all the pids, so it must be that of each. */
+		if (g_strcmp0(same->process_name, watch->name) != 0)
+			g_clear_pointer(&same->process_name, g_free);
 		if (same->process_count < SUSPECT_PIDS)
 			same->pids[same->process_count] = watch->pid;
 		same->process_count++;

@@ -11,6 +11,7 @@ enum {
 	/* Memory counts as level if it changes by less than both of these. */
 	LEVEL_BYTES = 256 << 10,
 	LEVEL_SHARE = 200,
+	LEAST_MORE_PROCESSES = 3,
 };
 
 #define TOTAL "total"
@@ -22,9 +23,12 @@ struct totals {
 };
 
 struct verdict {
-	struct totals first, last; /* their rows are NULL before the first sample */
-	struct growth *growth;     /* of all memory but files, which the kernel can drop */
+	struct totals first, last;     /* their rows are NULL before the first sample */
+	struct growth *growth;         /* of all memory but files, which the kernel can drop */
+	struct growth *process_growth; /* of their number */
 	uint64_t samples;
+	uint64_t skipped; /* samples since the last census */
+	char *skip_reason;
 	bool is_of_service, uses_pss;
 	char *flaw;
 	struct source_status status;
@@ -32,7 +36,8 @@ struct verdict {
 
 struct verdict *verdict_create(void)
 {
-	return g_memdup2(&(struct verdict){.growth = growth_create(LEVEL_BYTES)},
+	return g_memdup2(&(struct verdict){.growth = growth_create(LEVEL_BYTES),
+					   .process_growth = growth_create(LEAST_MORE_PROCESSES)},
 			 sizeof(struct verdict));
 }
 
@@ -41,8 +46,17 @@ void verdict_destroy(struct verdict *verdict)
 	g_clear_pointer(&verdict->first.rows, g_array_unref);
 	g_clear_pointer(&verdict->last.rows, g_array_unref);
 	growth_destroy(verdict->growth);
+	growth_destroy(verdict->process_growth);
+	g_free(verdict->skip_reason);
 	g_free(verdict->flaw);
 	g_free(verdict);
+}
+
+static void add_total(struct growth *growth, uint64_t total, uint64_t elapsed_ns)
+{
+	OWNED(census) census = census_create();
+	census_add(census, &(struct census_row){.key = TOTAL, .total = total});
+	growth_add(growth, census, elapsed_ns);
 }
 
 void verdict_add_sample(struct verdict *verdict, const struct sample *sample,
@@ -53,25 +67,40 @@ void verdict_add_sample(struct verdict *verdict, const struct sample *sample,
 	verdict->is_of_service = sample->is_of_service;
 	verdict->uses_pss = sample->is_of_service && sample->memory.pss;
 	verdict->status = *status;
+	verdict->skipped = 0;
 	g_free(verdict->flaw);
 	verdict->flaw = g_strdup(sample->reason);
 	g_clear_pointer(&verdict->last.rows, g_array_unref);
 	verdict->last = (struct totals){sample_sum_rows(sample), sample->elapsed_ns,
 					verdict->uses_pss ? sample->memory.pss : sample->memory.rss,
 					0, sample->memory.processes};
-	struct census_row total = {.key = TOTAL};
+	uint64_t total = 0;
 	FOR_EACH_IN (const struct memory_row, row, verdict->last.rows) {
-		total.total +=
-			row->part == PART_FILES ? 0 : memory_row_cost(row, verdict->uses_pss);
+		total += row->part == PART_FILES ? 0 : memory_row_cost(row, verdict->uses_pss);
 		verdict->last.swapped += row->swapped;
 	}
 	if (!verdict->samples++) {
 		verdict->first = verdict->last;
 		g_array_ref(verdict->first.rows);
 	}
-	OWNED(census) census = census_create();
-	census_add(census, &total);
-	growth_add(verdict->growth, census, sample->elapsed_ns);
+	add_total(verdict->growth, total, sample->elapsed_ns);
+	add_total(verdict->process_growth, sample->memory.processes, sample->elapsed_ns);
+}
+
+void verdict_skip_sample(struct verdict *verdict, const struct sample *sample)
+{
+	if (sample_is_at_exit(sample))
+		return;
+	verdict->skipped++;
+	g_free(verdict->skip_reason);
+	verdict->skip_reason = g_strdup(sample->reason);
+}
+
+/* For what the target has named. A line break in that would pass for the end of a sentence. */
+static void append_named(GString *text, const char *before, const char *name, const char *after)
+{
+	text_append_printable(g_string_append(text, before), name);
+	g_string_append(text, after);
 }
 
 static int64_t tolerance(const struct verdict *verdict)
@@ -132,7 +161,7 @@ static void append_row(GString *text, enum memory_part part, const char *key)
 		[PART_FILES] = {"mapped files (", ")"},
 		[PART_UNEXPLAINED] = {"memory outside the heap (", ")"},
 	};
-	g_string_append_printf(text, "%s%s%s", forms[part][0], key, forms[part][1]);
+	append_named(text, forms[part][0], key, forms[part][1]);
 }
 
 struct change {
@@ -191,12 +220,13 @@ static void append_processes(const struct verdict *verdict, const struct suspect
 		g_string_append_printf(text, " in %s%u processes%s:",
 				       count + 1 >= verdict->last.processes ? "all " : "", count,
 				       suspect->is_alike ? " alike" : " together");
-	for (unsigned i = 0; i < MIN(count, SUSPECT_PIDS); i++)
-		g_string_append_printf(text, "%s %s[%u]",
-				       i           ? ","
-				       : count > 1 ? ""
-						   : " in",
-				       suspect->process_name, suspect->pids[i]);
+	else
+		g_string_append(text, " in");
+	for (unsigned i = 0; i < MIN(count, SUSPECT_PIDS); i++) {
+		append_named(text, i ? ", " : " ", suspect->process_name ?: "pid ", "");
+		g_string_append_printf(text, suspect->process_name ? "[%u]" : "%u",
+				       suspect->pids[i]);
+	}
 	g_string_append(text, count > SUSPECT_PIDS ? " and others"
 			      : suspect->has_ended ? ", which has ended"
 						   : "");
@@ -218,7 +248,7 @@ static void tell_leak(const struct verdict *verdict, const GArray *suspects, uns
 	}
 	if (!lead)
 		return;
-	g_string_append_printf(text, "Suspect: %s", lead->trend.key);
+	append_named(text, "Suspect: ", lead->trend.key, "");
 	if (keys > 1)
 		g_string_append_printf(text, ", with %u more key%s,", keys - 1,
 				       keys == 2 ? "" : "s");
@@ -227,11 +257,11 @@ static void tell_leak(const struct verdict *verdict, const GArray *suspects, uns
 	if (!lead->holder)
 		g_string_append(text, "; `heapcensus why` tells what holds it.\n");
 	else if (g_str_has_prefix(lead->holder, "lost "))
-		g_string_append_printf(text,
-				       "; no root reaches it, so look for the missing free: %s.\n",
-				       lead->holder);
+		append_named(text,
+			     "; no root reaches it, so look for the missing free: ", lead->holder,
+			     ".\n");
 	else
-		g_string_append_printf(text, "; look at what holds it: %s.\n", lead->holder);
+		append_named(text, "; look at what holds it: ", lead->holder, ".\n");
 }
 
 static const char *advise_on(const struct suspect *suspect)
@@ -305,6 +335,18 @@ static void tell_suspects(const struct verdict *verdict, const struct run *run, 
 		tell_leak(verdict, run->suspects, leak++, text);
 }
 
+/* Each process is judged by itself, so none of them shows this. */
+static void tell_of_more_processes(const struct verdict *verdict, GString *text)
+{
+	g_autoptr(GArray) trends = growth_find_trends(verdict->process_growth);
+	if (trends && trends->len)
+		g_string_append_printf(
+			text,
+			"Suspect: the number of processes grows by %s an hour; look at what starts them, and why they do not end.\n",
+			text_count((uint64_t)g_array_index(trends, struct trend, 0).bytes_per_hour)
+				.text);
+}
+
 static void tell_limit(const struct verdict *verdict, GString *text)
 {
 	g_autoptr(GArray) trends = growth_find_trends(verdict->growth);
@@ -335,7 +377,7 @@ static void tell_of_no_suspects(const struct verdict *verdict, struct judged jud
 		g_string_append(
 			text,
 			"This process does not grow, but that says nothing of the service.\n");
-	} else if (verdict->flaw || judged.too_brief > judged.enough) {
+	} else if (verdict->flaw || verdict->skipped || judged.too_brief > judged.enough) {
 		g_string_append_printf(text, "%s is level, but not all of it could be judged.\n",
 				       measure(verdict));
 	} else {
@@ -359,7 +401,14 @@ static void tell_of_gaps(const struct verdict *verdict, struct judged judged, GS
 			"%u process%s ended within %d samples, too soon to be judged; a shorter --interval would see more.\n",
 			judged.too_brief, judged.too_brief == 1 ? "" : "es", GROWTH_MIN_SAMPLES);
 	if (verdict->flaw)
-		g_string_append_printf(text, "The census is partial: %s.\n", verdict->flaw);
+		append_named(text, "The census is partial: ", verdict->flaw, ".\n");
+	if (verdict->skipped) {
+		g_string_append_printf(
+			text, "Nothing is known after %s into the run, as %s skipped",
+			text_duration(verdict->last.elapsed_ns).text,
+			verdict->skipped == 1 ? "the last sample was" : "all later samples were");
+		append_named(text, ": ", verdict->skip_reason, ".\n");
+	}
 }
 
 char *verdict_write(const struct verdict *verdict, const struct run *run, struct judged judged)
@@ -372,6 +421,7 @@ char *verdict_write(const struct verdict *verdict, const struct run *run, struct
 		tell_parts(verdict, text);
 	size_t before = text->len;
 	tell_suspects(verdict, run, text);
+	tell_of_more_processes(verdict, text);
 	if (text->len == before)
 		tell_of_no_suspects(verdict, judged, text);
 	tell_limit(verdict, text);

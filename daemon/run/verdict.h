@@ -16,5 +16,8 @@ void verdict_destroy(struct verdict *verdict);
 void verdict_add_sample(struct verdict *verdict, const struct sample *sample,
 			const struct source_status *status);
 
+/* Nothing is known of the time since the last census, unless another follows. */
+void verdict_skip_sample(struct verdict *verdict, const struct sample *sample);
+
 /* Each sentence on a line; NULL before the first sample. Free it with g_free(). */
 char *verdict_write(const struct verdict *verdict, const struct run *run, struct judged judged);

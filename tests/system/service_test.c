@@ -1,4 +1,5 @@
 /* A service of many processes: a tree or a cgroup, here or through --via. */
+#include <signal.h>
 #include <stdlib.h>
 #include <string.h>
 
@@ -127,6 +128,61 @@ TEST(workers_that_all_leak_are_said_to_do_so_alike)
 	}
 	process_expect(process_finish(daemon), 0);
 	assert_contains(run_folder_fact("verdict"), "in all 2 processes alike");
+}
+
+TEST(a_name_with_a_line_break_stays_in_its_sentence)
+{
+	struct process *daemon = run_workers("1");
+	const char *leaker = ask(daemon, "odd 1");
+	for (int round = 0; round < 6; round++) {
+		ask(daemon, "leak 1");
+		take_sample(daemon);
+	}
+	process_expect(process_finish(daemon), 0);
+	assert_contains(heapcensus("why", run_folder())->out->str,
+			testing_format("x\\x0aNo suspects[%s]", leaker));
+}
+
+TEST(workers_that_leak_alike_do_not_get_each_others_names)
+{
+	struct process *daemon = run_workers("1");
+	const char *odd = ask(daemon, "odd 1");
+	for (int round = 0; round < 6; round++) {
+		ask(daemon, "leak 0");
+		ask(daemon, "leak 1");
+		take_sample(daemon);
+	}
+	process_expect(process_finish(daemon), 0);
+	assert_contains(run_folder_fact("verdict"), testing_format("pid %s", odd));
+}
+
+TEST(workers_that_pile_up_are_a_suspect_though_none_grows)
+{
+	struct process *daemon = run_workers("1");
+	for (int round = 1; round < 7; round++) {
+		ask(daemon, testing_format("start %d", round));
+		take_sample(daemon);
+	}
+	process_expect(process_finish(daemon), 0);
+	assert_contains(run_folder_fact("verdict"), "Suspect: the number of processes grows");
+}
+
+TEST(a_run_whose_last_samples_were_skipped_gets_no_all_clear)
+{
+	const char *service = cgroup_create(NULL, 0);
+	struct process *master = process_start(
+		cgroup_command(service, ARGS(testing_built("tests/targets/workers"), "0")), NULL);
+	process_await_line(master, "ready");
+	struct process *daemon = process_start_heapcensus(
+		ARGS("attach", service, "-i50ms", PATIENTLY, "-o", run_folder()));
+	process_await_error(daemon, "sample 8 ");
+	process_finish(master);
+	process_await_error(daemon, "the cgroup has no process");
+	assert_true(daemon->pid > 0);
+	kill(daemon->pid, SIGINT);
+	process_finish(daemon);
+	assert_contains(run_folder_fact("verdict"), "Nothing is known after");
+	assert_null(strstr(run_folder_fact("verdict"), "No suspects"));
 }
 
 TEST(workers_that_are_recycled_fake_no_leak)

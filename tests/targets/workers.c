@@ -7,6 +7,8 @@
  *
  *	leak N     has worker N keep 500 more objects; its pid
  *	recycle N  replaces it; the new one's pid
+ *	start N    starts it; its pid
+ *	odd N      the same, with a line break in its name
  *	flurry N   starts a process that starts so many short-lived ones, one after another
  *	census     asks for a sample, and waits for that
  *	leave      forks and exits, as a daemon does; the child answers
@@ -106,6 +108,14 @@ static long obey(const char *word, int number)
 		close(workers[number].socket);
 		waitpid(workers[number].pid, NULL, 0);
 		return start_worker(number);
+	}
+	if (strcmp(word, "start") == 0)
+		return start_worker(number);
+	if (strcmp(word, "odd") == 0) {
+		prctl(PR_SET_NAME, "x\nNo suspects");
+		pid_t pid = start_worker(number);
+		prctl(PR_SET_NAME, "workers");
+		return pid;
 	}
 	if (strcmp(word, "flurry") == 0)
 		return start_flurry(number);
