@@ -7,6 +7,7 @@
 #include "cli/asked_paths.h"
 #include "report/folder/holders_file.h"
 #include "report/folder/memory_file.h"
+#include "report/text/message.h"
 #include "report/text/text.h"
 #include "source/file/core_reader.h"
 #include "source/file/snapshot_reader.h"
@@ -89,6 +90,45 @@ static bool read_kept(struct kept *kept, const char *word, const char *by, GErro
 			 (int)strcspn(word, "@"), word);
 }
 
+static GArray *read_rows(const struct kept *kept, GError **error)
+{
+	return memory_file_read(kept->folder, kept->sample, kept->has_ended, error);
+}
+
+static char *find_loss(const struct diff_side *side)
+{
+	const struct kept *kept = &side->kept;
+	return memory_file_find_loss(kept->folder, side->rows, kept->sample, kept->rss);
+}
+
+static bool read_rows_for_gate(struct diff_side *side, GError **error)
+{
+	if (side->kept.folder && !(side->rows = read_rows(&side->kept, error)))
+		return false;
+	if (!side->rows || !side->rows->len)
+		return error_set(
+			error, ERROR_FAILED,
+			"--fail-above-rss needs the sample's rows of a run's memory.csv, and %s has none; give a run's folder, a snapshot or a process",
+			side->word);
+	side->kept.flaw = side->kept.flaw ?: find_loss(side);
+	return true;
+}
+
+/* The limits on the heap hold without them, and an earlier release recorded none. */
+static void read_rows_for_warning(struct diff_side *side)
+{
+	g_autofree char *path = g_build_filename(side->kept.folder, MEMORY_FILE, NULL);
+	if (!g_file_test(path, G_FILE_TEST_EXISTS))
+		return;
+	g_autoptr(GError) error = NULL;
+	side->rows = read_rows(&side->kept, &error);
+	g_autofree char *problem = side->rows ? find_loss(side) : g_strdup(error->message);
+	if (!problem)
+		return;
+	message_say_once("warning: memory outside the heap is not compared: %s", problem);
+	g_clear_pointer(&side->rows, g_array_unref);
+}
+
 bool diff_side_read(struct diff_side *side, const char *word, const struct options *options,
 		    GError **error)
 {
@@ -103,19 +143,11 @@ bool diff_side_read(struct diff_side *side, const char *word, const struct optio
 	}
 	if (!read_kept(&side->kept, word, by, error) || !filter(&side->kept, word, options, error))
 		return false;
-	bool needs_rows = options->fail_above_rss != OPTION_UNSET;
-	if (side->kept.folder && (needs_rows || options->fail_above != OPTION_UNSET ||
-				  options->fail_above_key != OPTION_UNSET))
-		side->rows = memory_file_read(side->kept.folder, side->kept.sample,
-					      needs_rows ? error : NULL);
-	if (side->rows && !side->rows->len)
-		g_clear_pointer(&side->rows, g_array_unref);
-	if (!side->rows && needs_rows && !*error)
-		error_set(
-			error, ERROR_FAILED,
-			"--fail-above-rss needs the sample's rows of a run's memory.csv, and %s has none; give a run's folder, a snapshot or a process",
-			word);
-	return side->rows || !needs_rows;
+	if (options->fail_above_rss != OPTION_UNSET)
+		return read_rows_for_gate(side, error);
+	if (side->kept.folder && MIN(options->fail_above, options->fail_above_key) != OPTION_UNSET)
+		read_rows_for_warning(side);
+	return true;
 }
 
 void diff_side_release(struct diff_side *side)

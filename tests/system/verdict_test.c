@@ -135,6 +135,38 @@ TEST(a_gate_on_the_heap_warns_of_what_only_one_on_rss_catches)
 		       "memory.csv");
 }
 
+static struct process *gate_with_rows(const char *rows, const char *option)
+{
+	assert_true(g_file_set_contents(run_folder_file("memory.csv"), rows, -1, NULL));
+	return heapcensus("diff", testing_format("%s@warm", run_folder()), run_folder(), option,
+			  "7M");
+}
+
+static const char *replaced(const char *text, const char *pattern, const char *with)
+{
+	g_autoptr(GRegex) regex = g_regex_new(pattern, 0, 0, NULL);
+	g_autofree char *result = g_regex_replace_literal(regex, text, -1, 0, with, 0, NULL);
+	return testing_format("%s", result);
+}
+
+TEST(a_memory_file_that_was_changed_passes_no_gate)
+{
+	record("memfd");
+	const char *clean = testing_read_file(run_folder_file("memory.csv")),
+		   *lossy = replaced(clean, ".*memfd:tile.*\n", "");
+	assert_string_equal(
+		gate_with_rows(replaced(clean, "\n$", ""), "--fail-above-rss")->err->str,
+		process_expect(gate_with_rows(clean, "--fail-above-rss"), 3)->err->str);
+	assert_refused(gate_with_rows(replaced(clean, ",files,", ",file,"), "--fail-above-rss"), 1,
+		       "\"file\" is not a part");
+	assert_contains(process_expect(gate_with_rows(lossy, "--fail-above-rss"), 4)->err->str,
+			"rows were lost");
+	assert_contains(process_expect(gate_with_rows(lossy, "--fail-above"), 0)->err->str,
+			"memory outside the heap is not compared");
+	assert_contains(heapcensus("export", run_folder(), "--format=html")->err->str,
+			"rows were lost");
+}
+
 TEST(memory_has_the_kernels_sums_for_a_process_and_its_snapshot)
 {
 	struct process *target = process_start_target("swelling", ARGS("waiting"), NULL);

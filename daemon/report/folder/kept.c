@@ -19,7 +19,7 @@ struct search {
 	uint64_t wanted_number; /* if `which` is NULL */
 	bool wants_peak;
 
-	uint64_t number, matches;
+	uint64_t number, matches, rss;
 	bool is_skipped, is_labelled;
 	bool has_sum, has_unreachable; /* the file has those columns */
 	struct census_row sum;         /* of the whole heap, whatever the run filtered */
@@ -102,6 +102,7 @@ static bool search_samples(struct search *search, const char *folder, GError **e
 		    !beats_choice(search, number, csv_reader_number(reader, allocated)))
 			continue;
 		search->number = number;
+		search->rss = csv_reader_number(reader, csv_reader_column(reader, "rss"));
 		search->is_skipped = skipped;
 		search->is_labelled = *text;
 		search->sum = (struct census_row){.total = csv_reader_number(reader, allocated),
@@ -239,12 +240,14 @@ static char *find_place(const struct search *search, const char *folder, GError 
 }
 
 static void note_origin(struct kept *kept, const char *folder, const char *place,
-			const struct search *search)
+			const json_t *description, const struct search *search)
 {
 	kept->modules = run_file_read_modules(place);
 	kept->folder = g_strdup(folder);
 	kept->place = g_strdup(place);
 	kept->sample = search->number;
+	kept->rss = search->rss;
+	kept->has_ended = json_is_object(json_object_get(description, "ended"));
 }
 
 bool kept_split(const char *word, char **folder, const char **which)
@@ -286,7 +289,7 @@ bool kept_read(struct kept *kept, const char *folder, const char *which, const c
 		return false;
 	kept->flaw = find_contradiction(kept->census, path, folder, description, &search)
 			     ?: g_steal_pointer(&search.flaw);
-	note_origin(kept, folder, place, &search);
+	note_origin(kept, folder, place, description, &search);
 	return true;
 }
 
@@ -317,6 +320,6 @@ bool kept_read_file(struct kept *kept, const char *path, GError **error)
 	}
 	kept->flaw = find_contradiction(kept->census, full, folder, description, &search)
 			     ?: g_steal_pointer(&search.flaw);
-	note_origin(kept, folder, place, &search);
+	note_origin(kept, folder, place, description, &search);
 	return true;
 }

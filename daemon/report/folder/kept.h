@@ -11,6 +11,8 @@ struct kept {
 	/* If it is of a run: the run's folder, that with the sample's files, and the sample. */
 	char *folder, *place;
 	uint64_t sample;
+	uint64_t rss;   /* as samples.csv has it; 0 if it does not */
+	bool has_ended; /* the run has, so its files are whole */
 };
 
 void kept_release(struct kept *kept);

@@ -64,11 +64,13 @@ struct memory_row memory_file_read_row(struct csv_reader *reader)
 	return row;
 }
 
-GArray *memory_file_read(const char *folder, uint64_t sample, GError **error)
+GArray *memory_file_read(const char *folder, uint64_t sample, bool has_ended, GError **error)
 {
-	static const char *const required[] = {"sample", "part", "key", "resident", NULL};
+	static const char *const required[] = {"sample",   "part",    "key",
+					       "resident", "swapped", NULL};
 	g_autofree char *path = g_build_filename(folder, MEMORY_FILE, NULL);
-	OWNED(csv_reader) reader = csv_reader_open(path, required, CSV_APPENDED, error);
+	OWNED(csv_reader)
+	reader = csv_reader_open(path, required, has_ended ? 0 : CSV_APPENDED, error);
 	if (!reader)
 		return NULL;
 	g_autoptr(GArray) rows = memory_rows_create();
@@ -77,10 +79,30 @@ GArray *memory_file_read(const char *folder, uint64_t sample, GError **error)
 			continue;
 		struct memory_row row = memory_file_read_row(reader);
 		g_array_append_val(rows, row);
+		/* A gate must know whether the row is one of files. */
+		const char *part = csv_reader_text(reader, csv_reader_column(reader, "part"));
+		if (g_ascii_strcasecmp(part, memory_part_names[row.part]) != 0)
+			csv_reader_fail(
+				reader,
+				"\"%.40s\" is not a part of the memory; use the file as heapcensus wrote it",
+				part);
 	}
 	if (!csv_reader_finish(reader, error))
 		return NULL;
 	GArray *sum = memory_rows_create();
 	memory_rows_add(sum, rows);
 	return sum;
+}
+
+char *memory_file_find_loss(const char *folder, const GArray *rows, uint64_t sample, uint64_t rss)
+{
+	uint64_t sum = 0;
+	for (guint i = 0; rows && i < rows->len; i++)
+		sum += g_array_index(rows, struct memory_row, i).resident;
+	if (!rss || sum == rss)
+		return NULL;
+	return g_strdup_printf("%s/" MEMORY_FILE
+			       " has %s resident bytes in sample %" G_GUINT64_FORMAT
+			       ", but samples.csv says %s; rows were lost or changed",
+			       folder, text_count(sum).text, sample, text_count(rss).text);
 }

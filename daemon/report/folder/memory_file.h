@@ -20,5 +20,9 @@ json_t *memory_file_to_json(const GArray *rows, bool has_pss);
 /* The reader's current row, whose key is the caller's to free. */
 struct memory_row memory_file_read_row(struct csv_reader *reader);
 
-/* One sample's rows, summed over its processes. */
-MUST_CHECK GArray *memory_file_read(const char *folder, uint64_t sample, GError **error);
+/* One sample's rows, summed over its processes. Until a run has ended, its last row may be cut. */
+MUST_CHECK GArray *memory_file_read(const char *folder, uint64_t sample, bool has_ended,
+				    GError **error);
+
+/* Why a sample's rows cannot be all of them, or NULL. An `rss` of 0 is one that is not known. */
+char *memory_file_find_loss(const char *folder, const GArray *rows, uint64_t sample, uint64_t rss);

@@ -3,6 +3,7 @@
 #include "census/history.h"
 #include "report/folder/memory_file.h"
 #include "report/folder/sample_file.h"
+#include "report/text/message.h"
 
 enum {
 	MAX_SAMPLE_ROWS = 40,
@@ -48,7 +49,8 @@ static void take_process(struct recorded_sample *sample, struct csv_reader *read
 	struct recorded_process process = {
 		.pid = number_in(reader, "pid"),
 		.name = text_in(reader, "name"),
-		.status = text_in(reader, "status"),
+		.status = g_ascii_strdown(
+			csv_reader_text(reader, csv_reader_column(reader, "status")), -1),
 		.reason = text_in(reader, "reason"),
 		.objects = number_in(reader, "objects"),
 		.allocated = number_in(reader, "allocated"),
@@ -122,6 +124,37 @@ static void keep_largest(GArray **rows, unsigned limit)
 	join(rows);
 }
 
+static char *find_loss(const struct run_reader *run, const struct recorded_sample *sample)
+{
+	/* An earlier release recorded neither this column nor the two files. */
+	if (!sample->histories || sample->is_blank[RECORDED_PROCESSES])
+		return NULL;
+	char *loss = memory_file_find_loss(run->folder, sample->memory, sample->number,
+					   (uint64_t)sample->figures[RECORDED_RSS]);
+	if (loss || !recorded_run_is_of_service(run))
+		return loss;
+	uint64_t allocated = 0;
+	for (guint i = 0; sample->processes && i < sample->processes->len; i++)
+		allocated += g_array_index(sample->processes, struct recorded_process, i).allocated;
+	if (allocated == (uint64_t)sample->figures[RECORDED_ALLOCATED])
+		return NULL;
+	return g_strdup_printf("%s/" PROCESSES_FILE
+			       " does not add up to samples.csv in sample %" G_GUINT64_FORMAT
+			       "; rows were lost or changed",
+			       run->folder, sample->number);
+}
+
+static void warn_of_loss(const struct run_reader *run, uint64_t after)
+{
+	FOR_EACH_POINTER (const struct recorded_sample, sample, run->samples) {
+		g_autofree char *loss = sample->number > after ? find_loss(run, sample) : NULL;
+		if (loss) {
+			message_say_once("%s", loss);
+			return;
+		}
+	}
+}
+
 bool recorded_memory_read(struct run_reader *run, uint64_t after, GError **error)
 {
 	/* The one process of any other run would only repeat its samples. */
@@ -130,6 +163,7 @@ bool recorded_memory_read(struct run_reader *run, uint64_t after, GError **error
 		return false;
 	if (!read_rows(run, &run->memory_tail, after, take_memory_row, error))
 		return false;
+	warn_of_loss(run, after);
 	FOR_EACH_POINTER (struct recorded_sample, sample, run->samples) {
 		if (sample->number <= after || !sample->memory)
 			continue;
