@@ -52,7 +52,7 @@ static void check_replies(const char *address, struct secret secret)
 {
 	for (const char *const *path =
 		     ARGS("/", "/metrics", "/api/run", "/api/samples", "/api/holders", "/api/spans",
-			  "/api/phases", "/api/events");
+			  "/api/phases", "/api/memory", "/api/update", "/api/events");
 	     *path; path++)
 		assert_lacks(request(address, *path, NULL), secret, *path);
 	for (const char *const *view = views; *view; view++)
