@@ -21,6 +21,16 @@ static bool is_array_of_char(const struct analysis *analysis, object_id id)
 	return shape && scalar_is_char(shape->type);
 }
 
+/* How many bytes its type says are in use. A NUL among those ends one field, not the object. */
+static uint64_t typed_size(const struct analysis *analysis, object_id id)
+{
+	const struct name *name = names_of(analysis->names, id);
+	if (!name->has_layout || name->shape->type->size <= 1)
+		return 0;
+	return shape_is_array(name->shape) ? heap_size(analysis->heap, id)
+					   : name->shape->offset + name->shape->type->size;
+}
+
 /* Whether the word's bytes are all from ' ' to '~' or DEL, which is most text, and quick to tell.
  */
 static bool is_plain_text(uint64_t word)
@@ -49,6 +59,7 @@ uint64_t native_text_used_size(const struct analysis *analysis, object_id id)
 	const uint8_t *bytes = heap_bytes(analysis->heap, id);
 	uint64_t size = heap_size(analysis->heap, id);
 	uint64_t end = CLAMP(heap_requests(analysis->heap, id).possible.start, 1, size) - 1;
+	end = MAX(end, typed_size(analysis, id));
 	/* A header before the text may have a zero byte too, so each one is tried. */
 	for (bool is_first = true; end < size; end++) {
 		if (bytes[end])

@@ -8,7 +8,8 @@
 
 /*
  * How many of the object's first bytes are in use, as far as can be told: up to a NUL that ends
- * some text where the requested size may have ended, or else all. For any worker.
+ * some text where the requested size may have ended, past the fields of its type, or else all. For
+ * any worker.
  */
 uint64_t native_text_used_size(const struct analysis *analysis, object_id id);
 

@@ -12,6 +12,12 @@ struct request {
 	char *text;
 };
 
+struct counter {
+	char name[16];
+	int value;
+};
+
+struct counter *counters[100];
 struct request *requests, *replies, *notes;
 void *buffers[200], *near_buffers[200], *records[100], *untouched[2];
 
@@ -53,6 +59,11 @@ static void plant(void)
 	/* Each starts like the string "A". */
 	for (long i = 0; i < 100; i++)
 		records[i] = memcpy(calloc(1, 16), (long[]){'A', i}, 16);
+	/* These differ only after a text, where a string's leftover bytes would be. */
+	for (int i = 0; i < 100; i++) {
+		counters[i] = calloc(1, sizeof(struct counter));
+		*counters[i] = (struct counter){"requests served", i};
+	}
 	untouched[0] = calloc(1, 64 << 20);
 	untouched[1] = calloc(1, 64 << 20);
 }
