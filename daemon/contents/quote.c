@@ -4,6 +4,7 @@
 
 enum {
 	MAX_CHARACTER_SIZE = 4,
+	LEAST_SURE_TEXT = 8,
 };
 
 /* The size of the character that starts there, or 0 if none does. */
@@ -99,10 +100,20 @@ static void append_hex(GString *out, const uint8_t *bytes, size_t size, size_t l
 	g_string_append(out, shown < size ? " ..." : "");
 }
 
-void quote_append_buffer(GString *out, const uint8_t *bytes, size_t size, size_t limit)
+static bool is_all_zero(const uint8_t *bytes, size_t size)
+{
+	return !bytes[0] && memcmp(bytes, bytes + 1, size - 1) == 0;
+}
+
+void quote_append_buffer(GString *out, const uint8_t *bytes, size_t size, bool is_of_char,
+			 size_t limit)
 {
 	size_t length = quote_text_length(bytes, MIN(size, (limit + 1) * MAX_CHARACTER_SIZE));
-	if (length == size || length > limit || (length && !bytes[length]))
+	/* The address 65.0.2.3 starts like the string "A". */
+	if (length == size || length > limit ||
+	    (length && !bytes[length] &&
+	     (is_of_char || length >= LEAST_SURE_TEXT ||
+	      is_all_zero(bytes + length, MIN(size - length, limit)))))
 		quote_append(out, bytes, length, limit);
 	else
 		append_hex(out, bytes, size, limit / 2);

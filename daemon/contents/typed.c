@@ -98,7 +98,8 @@ static void add_bytes(struct walk *walk, const struct type *element, uint64_t at
 	if (scalar_is_char(element) && (!count || !*bytes))
 		g_string_append(value, "\"\"");
 	else
-		quote_append_buffer(value, bytes, count, LISTING_MAX_VALUE);
+		quote_append_buffer(value, bytes, count, scalar_is_char(element),
+				    LISTING_MAX_VALUE);
 	add_field(walk, value->str, 0);
 }
 

@@ -156,6 +156,13 @@ TEST(the_fields_of_a_rust_struct_are_as_gdb_prints_them)
 	assert_string_equal(shown_value(stops, "[2]"), "3");
 }
 
+TEST(bytes_that_only_start_like_a_string_are_all_shown)
+{
+	const json_t *peer = shown_object(start_specimens()->pid_text, "peer");
+	assert_string_equal(shown_value(peer, "address"), "41 00 02 03");
+	assert_string_equal(shown_value(peer, "host"), "\"db1\"");
+}
+
 TEST(an_untyped_block_has_its_pointers_symbols_and_text_picked_out)
 {
 	struct process *target = start_specimens();

@@ -53,7 +53,12 @@ struct ticket {
 	long number;
 };
 
+struct peer {
+	uint8_t address[4], host[8];
+};
+
 struct specimen *specimen;
+struct peer *peer;
 struct ticket *many, *few;
 char *hostile, *long_text;
 void *block, *vast, *links;
@@ -71,6 +76,8 @@ static struct ticket *make_tickets(long first, long count)
 
 static void make_specimen(void)
 {
+	peer = malloc(sizeof(*peer));
+	*peer = (struct peer){{65, 0, 2, 3}, "db1"};
 	specimen = malloc(sizeof(*specimen) + sizeof("the flexible end"));
 	*specimen = (struct specimen){.anonymous_enum = LARGE,
 				      .one = 1,
