@@ -35,6 +35,7 @@ TEST(values_are_shown_as_repr_writes_them)
 	assert_string_equal(value_of(sample, "pair"),
 			    "__main__.Pair(left=1, right=__main__.Pair(left='a', right=None))");
 	assert_string_equal(value_of(sample, "queue"), "collections.deque([198, 199])");
+	assert_string_equal(value_of(sample, "opaque"), "<complex object>");
 	assert_contains(value_of(sample, "loop"), "[[...]]");
 	assert_true(strlen(value_of(sample, "long")) < 2000);
 	assert_contains(value_of(sample, "long"), "...");

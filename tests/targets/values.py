@@ -34,6 +34,7 @@ sample.pair = Pair(1, Pair("a", None))
 sample.queue = collections.deque(range(200), 200)
 for _ in range(198):
     sample.queue.popleft()
+sample.opaque = 1.5j
 sample.loop = []
 sample.loop.append(sample.loop)
 sample.long = "x" * 100000

@@ -268,9 +268,14 @@ static void write_instance(const struct writer *writer, const struct instance *i
 			   unsigned depth)
 {
 	struct listing listing = {writer, depth + 1, true, 0};
+	size_t start = writer->text->len;
 	g_string_append_printf(writer->text, "%s(", instance->type->name);
 	visit_attributes(writer->python, instance, write_part, &listing);
 	g_string_append_c(writer->text, ')');
+	/* Its value may be in fields of C's, and Decimal() would say that it is zero. */
+	if (!listing.count)
+		g_string_append_printf(g_string_truncate(writer->text, start), "<%s object>",
+				       instance->type->name);
 }
 
 static void write_object(const struct writer *writer, target_addr object, unsigned depth)
