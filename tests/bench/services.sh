@@ -32,7 +32,7 @@ start_server() {
 	"$@" >"$scratch/log" 2>&1 &
 	server=$!
 	until [ -S "$socket" ]; do
-		kill -0 $server || die "$1 did not start: $(tail -n 3 "$scratch/log")"
+		kill -0 "$server" || die "$1 did not start: $(tail -n 3 "$scratch/log")"
 		sleep 0.1
 	done
 }
@@ -50,7 +50,7 @@ $(cat)" &
 
 watch() {
 	rm -rf "$run"
-	build/heapcensus attach $server --max-pause 10 -o "$run" "$@" >/dev/null 2>"$scratch/stderr" ||
+	build/heapcensus attach "$server" --max-pause 10 -o "$run" "$@" >/dev/null 2>"$scratch/stderr" ||
 		[ $? = 4 ] || die "attach failed: $(tail -n 3 "$scratch/stderr")"
 	jq -r .verdict "$run/run.json" | sed 's/^/    /'
 	judge "samples whose rows do not add up to their RSS" "$(python3 -c "
@@ -67,7 +67,7 @@ expect() {
 }
 
 memory_csv() {
-	build/heapcensus memory --tree $server --max-pause 10 --format csv 2>/dev/null >"$scratch/memory.csv" || [ $? = 4 ]
+	build/heapcensus memory --tree "$server" --max-pause 10 --format csv 2>/dev/null >"$scratch/memory.csv" || [ $? = 4 ]
 }
 
 # The kernel's figure is read while the daemon runs, as that shares the libraries' pages too.
@@ -79,7 +79,7 @@ compare_pss() {
 		for pid in $server $(<"/proc/$server/task/$server/children"); do
 			kernel=$((kernel + $(awk '$1 == "Pss:" { print $2 * 1024 }' "/proc/$pid/smaps_rollup")))
 		done
-	done < <(build/heapcensus attach --tree $server -n 3 -i 2s --max-pause 10 -o "$run" 2>&1 >/dev/null)
+	done < <(build/heapcensus attach --tree "$server" -n 3 -i 2s --max-pause 10 -o "$run" 2>&1 >/dev/null)
 	judge "PSS against the kernel's" "$(calculate "100 * $(csv_column "$run/processes.csv" pss |
 		paste -d, <(csv_column "$run/processes.csv" sample) - | awk -F, '$1 == 2 { sum += $2 } END { print sum }') / $kernel")" \
 		% "x >= 98 && x <= 102" "within 2%"
@@ -126,9 +126,9 @@ time.sleep(600)
 PYTHON
 	watch --tree -i 1s -n 10
 	expect "the verdict names the workers and the holder" '.verdict | test("nginx\\[[0-9]+\\].*what holds it: ")'
-	kill -STOP $client
+	kill -STOP "$client"
 	compare_pss
-	kill -CONT $client
+	kill -CONT "$client"
 }
 
 try_gunicorn() {
@@ -157,9 +157,9 @@ PYTHON
 	expect "the verdict names the one worker and the holder" \
 		'(.suspects[0].pids | length == 1) and (.verdict | test("\\[[0-9]+\\].*what holds it: shop.visits"))'
 	judge "processes that it has had" "$(csv_column "$run/processes.csv" pid | sort -u | wc -l)" "" "x > 4" "some recycled"
-	kill -STOP $client
+	kill -STOP "$client"
 	compare_pss
-	kill -CONT $client
+	kill -CONT "$client"
 }
 
 try_php() {
@@ -197,7 +197,7 @@ open("$scratch/loaded", "w")
 time.sleep(600)
 PYTHON
 	until [ -e "$scratch/loaded" ]; do
-		kill -0 $client
+		kill -0 "$client"
 		sleep 0.2
 	done
 	memory_csv
