@@ -188,7 +188,8 @@ static void bid_for_children(void *context, const struct pointer *pointers, size
 	const struct forest *forest = local->forest;
 	for (size_t i = 0; i < count; i++) {
 		__builtin_prefetch(&forest->links[edge_target(pointers[i].to)], 1);
-		__builtin_prefetch(&forest->votes->best[edge_target(pointers[i].to)]);
+		if (votes_may_be_split(forest->votes, edge_target(pointers[i].to)))
+			__builtin_prefetch(&forest->votes->best[edge_target(pointers[i].to)]);
 	}
 	/* A locked instruction waits for all stores before it, so the pushes come afterwards. */
 	object_id children[POINTERS_QUEUE];
@@ -197,7 +198,9 @@ static void bid_for_children(void *context, const struct pointer *pointers, size
 		object_id child = edge_target(pointer->to);
 		if (load_link(forest, child).is_settled || !votes_cover(forest->votes, child))
 			continue;
-		struct judgement judgement = forest_judge(forest, pointer);
+		struct judgement judgement = {.standing = STANDING_PLAIN};
+		if (forest->votes->has_losses || votes_are_split(forest->votes, child))
+			judgement = forest_judge(forest, pointer);
 		if (heap_is_first_item(forest->graph->heap, child) &&
 		    !names_field_means_item(forest->names, pointer->from, pointer->offset, child))
 			judgement = for_the_pool;

@@ -148,6 +148,9 @@ static void search_batch(void *context, unsigned worker, size_t batch)
 	object_id end = MIN((batch + 1) * EDGES_BATCH, forest->graph->heap->count);
 	for (object_id id = batch * EDGES_BATCH;
 	     votes_cover_batch(forest->votes, batch) && id < end; id++) {
+		if (!search->wants_shared &&
+		    (id = votes_next_contender(forest->votes, id, end)) == end)
+			break;
 		struct edge_list list = edges_of(&forest->graph->edges, id);
 		for (uint32_t i = 0; i < list.count && forest_has(forest, id); i++)
 			if (may_have_rival(search, id, edge_target(list.at[i]))) {

@@ -64,10 +64,9 @@ struct votes_worker {
 struct votes_store {
 	struct pool *pool;
 	struct votes_worker *per_worker;
-	struct big_array sharers, best, counters;
+	struct big_array sharers, best, has_contested, counters;
 	struct big_array best_link; /* as `best`, of the fields of its like that have many votes */
 	size_t counter_mask;
-	bool has_losses;
 };
 
 struct votes *votes_create(struct pool *pool)
@@ -84,6 +83,7 @@ void votes_destroy(struct votes *votes)
 	struct votes_store *store = votes->store;
 	big_array_release(&store->sharers);
 	big_array_release(&store->best);
+	big_array_release(&store->has_contested);
 	big_array_release(&store->best_link);
 	big_array_release(&store->counters);
 	g_aligned_free(store->per_worker);
@@ -167,13 +167,16 @@ static void cast_votes(void *context, const struct pointer *pointers, size_t cou
 	struct votes_worker *local = context;
 	const struct votes *votes = local->votes;
 	for (size_t i = 0; i < count; i++) {
-		__builtin_prefetch(&votes->sharers[edge_target(pointers[i].to)]);
+		if (votes_may_be_split(votes, edge_target(pointers[i].to)))
+			__builtin_prefetch(&votes->sharers[edge_target(pointers[i].to)]);
 		__builtin_prefetch(&votes->names->of_object[edge_target(pointers[i].to)]);
 	}
 	for (const struct pointer *pointer = pointers; pointer < pointers + count; pointer++) {
 		if (pointer->is_exact || !votes_cover(votes, edge_target(pointer->to)))
 			continue;
-		unsigned share = ONE_VOTE / MAX(votes->sharers[edge_target(pointer->to)], 1);
+		unsigned share = ONE_VOTE;
+		if (votes_may_be_split(votes, edge_target(pointer->to)))
+			share /= MAX(votes->sharers[edge_target(pointer->to)], 1);
 		uint64_t target = target_of(votes, pointer->from, pointer->offset, pointer->to);
 		if (pointer->is_in_block)
 			vote_for_both(local, field_kind(votes, pointer->from, ANY_FIELD), target,
@@ -216,9 +219,8 @@ static unsigned strength_of(const struct votes *votes, const struct pointer *poi
 	/* A true field mostly leads to one kind of place, and a word that is left over to any. */
 	uint64_t weight = (unsigned __int128)kind.votes * kind.pointers / MAX(field.pointers, 1);
 	unsigned strength = STRENGTH_LONE;
-	if (votes->store->has_losses &&
-	    ((kind.pointers >= SHARED && kind.losses > kind.pointers / 2) ||
-	     (!which.is_in_table && is_dead_word(field, kind)))) {
+	if (votes->has_losses && ((kind.pointers >= SHARED && kind.losses > kind.pointers / 2) ||
+				  (!which.is_in_table && is_dead_word(field, kind)))) {
 		strength = STRENGTH_STRAY;
 	} else if (weight >= MANY_VOTES) {
 		uint64_t halves = 2 * weight / MANY_VOTES;
@@ -404,6 +406,13 @@ static inline bool may_vote(const struct votes *votes, object_id id)
 	       graph_counts(graph, id);
 }
 
+static inline void mark_contested(const struct votes *votes, object_id id)
+{
+	uint8_t *mark = (uint8_t *)&votes->has_contested[id / VOTES_REGION];
+	if (!__atomic_load_n(mark, __ATOMIC_RELAXED))
+		__atomic_store_n(mark, true, __ATOMIC_RELAXED);
+}
+
 static void count_sharers(void *context, unsigned worker G_GNUC_UNUSED, size_t batch)
 {
 	const struct votes *votes = context;
@@ -424,8 +433,26 @@ static void count_sharers(void *context, unsigned worker G_GNUC_UNUSED, size_t b
 							    __ATOMIC_RELAXED, __ATOMIC_RELAXED) &&
 			       old < UINT8_MAX)
 				;
+			if (old)
+				mark_contested(votes, edge_target(list.at[i]));
 		}
 	}
+}
+
+object_id votes_next_contender(const struct votes *votes, object_id id, object_id end)
+{
+	if (id == end)
+		return end;
+	const uint32_t *starts = &votes->graph->edges.starts[id / EDGES_BATCH];
+	const edge *to = votes->graph->edges.batches[id / EDGES_BATCH];
+	uint32_t at = starts[id];
+	while (at < starts[end] && !votes_may_be_split(votes, edge_target(to[at])))
+		at++;
+	if (at == starts[end])
+		return end;
+	while (starts[id + 1] <= at)
+		id++;
+	return id;
 }
 
 static bool points_to_contested(const struct votes *votes, object_id id)
@@ -452,8 +479,9 @@ static void weigh_in_batch(void *context, unsigned worker, size_t batch)
 {
 	const struct votes *votes = context;
 	struct votes_worker *local = &votes->store->per_worker[worker];
-	for (object_id id = batch * EDGES_BATCH;
-	     votes_cover_batch(votes, batch) && id < batch_end(votes, batch); id++)
+	object_id id = batch * EDGES_BATCH, end = batch_end(votes, batch);
+	for (; votes_cover_batch(votes, batch) && (id = votes_next_contender(votes, id, end)) < end;
+	     id++)
 		if (may_vote(votes, id) && points_to_contested(votes, id))
 			pointers_add_of(&local->pointers, id);
 	pointers_flush(&local->pointers);
@@ -485,6 +513,8 @@ static void find_best(struct votes *votes)
 	for (size_t i = 0; i < graph->roots.count; i++) {
 		object_id id = edge_target(graph->roots.at[i].to);
 		best[id] = votes->sharers[id] > 0;
+		if (best[id])
+			mark_contested(votes, id);
 	}
 	sweep(votes, weigh_in_batch, note_best);
 }
@@ -501,17 +531,21 @@ void votes_count(struct votes *votes, const struct graph *graph, const struct na
 	size_t counters = CLAMP(1u << g_bit_storage(count / 2), FEWEST_COUNTERS, MOST_COUNTERS);
 	store->counter_mask = counters - 1;
 	big_array_zeroed(&store->counters, counters * sizeof(struct counter));
-	*votes = (struct votes){graph, names, skips_typed, big_array_zeroed(&store->sharers, count),
-				.store = store};
+	*votes = (struct votes){
+		graph,
+		names,
+		skips_typed,
+		big_array_zeroed(&store->sharers, count),
+		.has_contested = big_array_zeroed(&store->has_contested, count / VOTES_REGION + 1),
+		.store = store};
 
 	sweep(votes, count_sharers, cast_votes);
 	sweep(votes, vote_in_batch, cast_votes);
-	store->has_losses = false;
 	find_best(votes);
 	sweep(votes, weigh_in_batch, note_losses);
 	for (unsigned i = 0; i < pool_workers(store->pool); i++)
-		store->has_losses |= store->per_worker[i].has_losses;
-	if (store->has_losses)
+		votes->has_losses |= store->per_worker[i].has_losses;
+	if (votes->has_losses)
 		find_best(votes);
 }
 
@@ -531,7 +565,7 @@ static struct judgement judge(const struct votes *votes, object_id id, unsigned 
 
 bool votes_find_dead(const struct votes *votes, const struct pointer *pointer)
 {
-	if (!votes->store->has_losses || pointer->trust == TRUST_TYPED ||
+	if (!votes->has_losses || pointer->trust == TRUST_TYPED ||
 	    look_up(votes, field_kind(votes, pointer->from,
 				      pointer->is_in_block ? (uint32_t)ANY_FIELD : pointer->field))
 			    .losses < SHARED)

@@ -28,12 +28,20 @@ struct judgement {
 	bool is_common; /* its kind has several pointers, and they are not mostly strays */
 };
 
+enum {
+	VOTES_REGION = 64
+};
+
 struct votes {
 	const struct graph *graph;
 	const struct names *names;
 	bool skips_typed;
 	const uint8_t *sharers; /* per object: how many pointers from objects lead to it */
 	const uint8_t *best; /* per object: the greatest strength of one of them, if that matters */
+	/* Per VOTES_REGION objects: whether several pointers lead to one. Small enough to be
+	 * cached. */
+	const uint8_t *has_contested;
+	bool has_losses; /* some pointer is outvoted */
 	struct votes_store *store;
 };
 
@@ -56,10 +64,18 @@ bool votes_find_dead(const struct votes *votes, const struct pointer *pointer);
 /* Whether one of the best pointers to the object is a link from another of its like. */
 bool votes_is_linked(const struct votes *votes, object_id id);
 
+/* The first object from `id` to before `end`, in one batch, that may point to a contested one. */
+object_id votes_next_contender(const struct votes *votes, object_id id, object_id end);
+
+static inline bool votes_may_be_split(const struct votes *votes, object_id id)
+{
+	return votes->has_contested[id / VOTES_REGION];
+}
+
 /* If not, every pointer to that object has a plain standing. */
 static inline bool votes_are_split(const struct votes *votes, object_id id)
 {
-	return votes->best[id];
+	return votes_may_be_split(votes, id) && votes->best[id];
 }
 
 /* Whether a batch of EDGES_BATCH objects may have one that is not left out. */
