@@ -66,10 +66,6 @@ static bool lies_behind_text(const struct forest *forest, union forest_link link
 /* Of two conservative pointers. */
 static bool is_as_good(union forest_link rival, union forest_link link)
 {
-	/* A word in the heap is more easily left over than a global that points to an object's
-	 * start. */
-	if (!link.parent && !link.is_suspect && rival.parent)
-		return false;
 	if (rival.is_suspect && !link.is_suspect)
 		return link.standing == STANDING_OUTVOTED || rival.standing < link.standing;
 	/* An object at a structure's end may be its true start, though a link led the forest there.

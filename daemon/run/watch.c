@@ -29,7 +29,8 @@ enum {
 #define WHOLE_PART "(all)"
 
 struct watch_store {
-	struct growth *by_key, *by_row;
+	struct growth *by_key, *by_size, *by_row;
+	struct census *first_by_root; /* the first sample's keys that are a size and a root */
 	struct by_path *by_path;
 	uint64_t by_path_due_ns, holders_due_ns;
 	uint64_t highest_allocated; /* of the samples whose holders were found */
@@ -39,8 +40,9 @@ struct watch_store {
 
 struct watch *watch_create(uint32_t pid)
 {
-	struct watch_store store = {growth_create(LEAST_GROWTH), growth_create(LEAST_ROW_GROWTH),
-				    by_path_create(LEAST_GROWTH), .at_holders = census_create()};
+	struct watch_store store = {growth_create(LEAST_GROWTH),     growth_create(LEAST_GROWTH),
+				    growth_create(LEAST_ROW_GROWTH), census_create(),
+				    by_path_create(LEAST_GROWTH),    .at_holders = census_create()};
 	struct watch watch = {pid, .suspects = suspect_list_create(), suspect_list_create(),
 			      .store = g_memdup2(&store, sizeof(store))};
 	return g_memdup2(&watch, sizeof(watch));
@@ -50,7 +52,9 @@ void watch_destroy(struct watch *watch)
 {
 	struct watch_store *store = watch->store;
 	growth_destroy(store->by_key);
+	growth_destroy(store->by_size);
 	growth_destroy(store->by_row);
+	census_destroy(store->first_by_root);
 	by_path_destroy(store->by_path);
 	census_destroy(store->at_holders);
 	g_queue_clear_full(&store->growers, g_free);
@@ -115,6 +119,29 @@ static void add_keys(struct watch *watch, const struct census *census, uint64_t 
 	growth_add(watch->store->by_key, plain, elapsed_ns);
 }
 
+/* Of "untyped 56 B under cache", the part before the root; NULL for any other kind of key. */
+static char *size_in(const char *key)
+{
+	const char *root = g_str_has_prefix(key, NAMES_UNTYPED) ? strstr(key, " under ") : NULL;
+	return root ? g_strndup(key, root + strlen(" under ") - key) : NULL;
+}
+
+/* A cursor takes a structure from its owner now and then, so that neither's key grows steadily. */
+static void add_sizes(struct watch *watch, const struct census *census, uint64_t elapsed_ns)
+{
+	OWNED(census) sizes = census_create();
+	FOR_EACH_IN (const struct census_row, row, census->rows) {
+		g_autofree char *size = size_in(row->key);
+		if (size)
+			census_add(sizes,
+				   &(struct census_row){size, row->total, .count = row->count});
+		if (size && watch->sample_count == 1 && row->total >= LEAST_GROWTH)
+			census_add(watch->store->first_by_root, row);
+	}
+	census_join_rows(sizes);
+	growth_add(watch->store->by_size, sizes, elapsed_ns);
+}
+
 /* The larger of the key's rows with and without doubt; or NULL. */
 static const struct census_row *find_either(const struct census *census, const char *key)
 {
@@ -124,18 +151,39 @@ static const struct census_row *find_either(const struct census *census, const c
 	return NULL;
 }
 
-/* The keys that grow, and then those that grow only on one of their paths. */
+/* The key that has most of a size's growth; NULL if none has, or one is a suspect already. */
+static const struct census_row *find_carrier(const struct watch *watch, const struct census *census,
+					     const struct trend *of_size)
+{
+	const struct census_row *carrier = NULL;
+	FOR_EACH_IN (const struct census_row, row, census->rows) {
+		if (row->total < LEAST_GROWTH / 2 || !g_str_has_prefix(row->key, of_size->key))
+			continue;
+		if (is_suspect(watch, row->key))
+			return NULL;
+		g_autofree char *key = g_strndup(row->key, forest_plain_length(row->key));
+		const struct census_row *first = find_either(watch->store->first_by_root, key);
+		if (!carrier && row->total > (first ? first->total : 0) + of_size->growth / 2)
+			carrier = row;
+	}
+	return carrier;
+}
+
+/* The keys that grow; those that grow only on one of their paths; those that take turns. */
 static void judge_keys(struct watch *watch, const struct census *census)
 {
 	g_autoptr(GArray) of_keys = growth_find_trends(watch->store->by_key);
 	g_autoptr(GArray) of_paths = by_path_trends(watch->store->by_path);
+	g_autoptr(GArray) of_sizes = growth_find_trends(watch->store->by_size);
 	g_array_set_size(watch->suspects, 0);
-	const GArray *lists[] = {of_keys, of_paths};
+	const GArray *lists[] = {of_keys, of_paths, of_sizes};
 	for (size_t i = 0; i < G_N_ELEMENTS(lists); i++)
 		for (guint k = 0; lists[i] && k < MIN(lists[i]->len, MAX_SUSPECTS); k++) {
 			struct suspect suspect = {.trend =
 							  g_array_index(lists[i], struct trend, k)};
-			const struct census_row *row = find_either(census, suspect.trend.key);
+			const struct census_row *row =
+				lists[i] == of_sizes ? find_carrier(watch, census, &suspect.trend)
+						     : find_either(census, suspect.trend.key);
 			if (!row || is_suspect(watch, row->key))
 				continue;
 			suspect.trend.key = row->key;
@@ -280,6 +328,7 @@ void watch_add(struct watch *watch, const struct counted *counted, const struct 
 	if (census) {
 		watch->sample_count++;
 		add_keys(watch, census, sample->elapsed_ns);
+		add_sizes(watch, census, sample->elapsed_ns);
 		add_rows(watch, counted->process->rows, sample->elapsed_ns);
 		judge_keys(watch, census);
 		judge_rows(watch);

@@ -6,7 +6,7 @@ set -euo pipefail
 # shellcheck source=tests/bench/common.bash
 . tests/bench/common.bash
 
-need_packages jq time python3-setuptools libargon2-1 libsodium23 libapparmor1 libfcgi-bin
+need_packages jq procps time python3-setuptools libargon2-1 libsodium23 libapparmor1 libfcgi-bin
 unpack_packages nginx gunicorn python3-gunicorn php8.2-fpm
 tests/prepare/redis.sh
 tests/prepare/postgres.sh
@@ -193,6 +193,8 @@ for peer in peers:
     await_ready(peer)
 ask(peers[0], b"CREATE TABLE numbers AS SELECT generate_series(1, 300000)")
 for peer in peers: ask(peer, b"SELECT count(*) FROM numbers")
+ask(peers[0], b"DO 'BEGIN PERFORM count(*) FROM pg_class; END'")
+for count in range(3000): ask(peers[0], b"PREPARE p%d AS SELECT relname FROM pg_class WHERE relpages = %d" % (count, count))
 open("$scratch/loaded", "w")
 time.sleep(600)
 PYTHON
@@ -208,6 +210,13 @@ PYTHON
 	done
 	show "PostgreSQL's shared buffers in all its processes' RSS" "$(calculate "$resident / 1e6")" MB
 	judge "their PSS against the kernel's" "$(calculate "100 * $pss / $kernel")" % "x >= 98 && x <= 102" "within 2%"
+	# The backend with the prepared statements is the largest.
+	pid=$(ps --ppid "$server" -o pid= --sort=-size | awk 'NR == 1 { print $1 }')
+	build/heapcensus census "$pid" --by root --max-pause 10 --format csv 2>/dev/null >"$scratch/roots.csv"
+	sed -n '2s/^/    /p' "$scratch/roots.csv"
+	judge "the backend's heap that is not the program's own" \
+		"$(awk -F, 'NR > 1 { all += $2; if ($1 !~ /^postgres\+|^[A-Z]/) other += $2 } END { print 100 * other / all }' "$scratch/roots.csv")" \
+		% "x < 5" "under 5%"
 }
 
 peak_kb() {

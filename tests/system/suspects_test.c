@@ -66,6 +66,16 @@ TEST(a_shared_ptr_cycle_is_blamed_with_the_fields_that_close_it)
 			"std::shared_ptr<shop::Order> block.invoice");
 }
 
+TEST(a_leak_that_a_cursor_takes_now_and_then_is_a_suspect_in_doubt)
+{
+	struct process *daemon = start_run(ARGS(testing_built("tests/targets/cursor"), ROUNDS));
+	process_expect(process_finish(daemon), 0);
+	const json_t *top = json_array_get(json_object_get(load("run.json"), "suspects"), 0);
+	assert_contains(text_of(top, "key"), "untyped 200 B under cursor+0x");
+	assert_int_equal(json_integer_value(json_object_get(top, "count")), 100 * atoi(ROUNDS));
+	assert_true(json_is_true(json_object_get(top, "doubtful")));
+}
+
 TEST(churn_a_full_cache_and_a_sawtooth_are_no_suspects)
 {
 	struct process *daemon = process_expect(process_finish(start_leaks("none")), 0);

@@ -20,6 +20,12 @@ tests_targets_hidden_table_CPPFLAGS = $(TARGET_CPPFLAGS)
 tests_targets_hidden_table_CFLAGS = $(TARGET_CFLAGS)
 tests_targets_hidden_table_LDADD =
 
+check_PROGRAMS += tests/targets/cursor
+tests_targets_cursor_CPPFLAGS = $(TARGET_CPPFLAGS)
+tests_targets_cursor_CFLAGS = $(TARGET_CFLAGS)
+tests_targets_cursor_LDFLAGS = -s
+tests_targets_cursor_LDADD =
+
 check_PROGRAMS += tests/targets/left_over
 tests_targets_left_over_CPPFLAGS = $(TARGET_CPPFLAGS)
 tests_targets_left_over_CFLAGS = $(TARGET_CFLAGS)

@@ -41,6 +41,10 @@ bool sightings_has_room(const struct typing *typing, const struct sighting *sigh
 	/* A container has said what its buffer holds. */
 	if (whole->form == SHAPE_SPAN || whole->form == SHAPE_TABLE)
 		return false;
+	/* Only pointers that are left over lead into a table of pointers to structs. */
+	if (shape_is_array(whole) && whole->type->kind == TYPE_POINTER && whole->type->target &&
+	    whole->type->target->kind == TYPE_STRUCT && sighting->evidence < BY_HINT)
+		return false;
 	/* A struct that fills the block has members, unless it is large enough to be a slab. */
 	uint64_t size = heap_size(typing->graph->heap, sighting->block);
 	return size >= 2 * whole->type->size ||
