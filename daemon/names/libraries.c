@@ -92,6 +92,9 @@ static bool describes_little(const struct dwarf_index *index, const struct modul
 	enum {
 		LEAST_SHARE = 10 /* a tenth */
 	};
+	/* Most of a small Rust program is the standard library, which comes without types. */
+	if (index->has_rust_types)
+		return false;
 	struct symbol main;
 	Dwarf_Die function;
 	/* A static program is mostly the C library's code. */

@@ -234,6 +234,7 @@ static void walk_unit(struct walk *walk, Dwarf_Die *top)
 	walk->unit_is_split = type == DW_UT_split_compile;
 	walk_children(walk, top, 0, &unused, 0);
 	walk->index->typed_code += walk->unit_has_types ? walk->unit_code : 0;
+	walk->index->has_rust_types |= walk->unit_has_types && dwarf_srclang(top) == DW_LANG_Rust;
 	walk->index->damaged_units += walk->unit_is_damaged || dwarf_tag(top) == DW_TAG_invalid;
 }
 

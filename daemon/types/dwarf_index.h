@@ -36,6 +36,7 @@ struct dwarf_index {
 	unsigned damaged_units;
 	bool lacks_type_units; /* which libdw does not find in split DWARF */
 	uint64_t typed_code;   /* the bytes of code in the units that have types */
+	bool has_rust_types;
 };
 
 struct dwarf_index *dwarf_index_create(struct debug_info *info);

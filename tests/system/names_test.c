@@ -127,6 +127,11 @@ TEST(a_lost_rust_cycle_is_named_if_only_one_type_fits_it)
 		"alloc::rc::RcInner<cycles::Parent>.kids (guess)");
 }
 
+TEST(a_small_rust_program_is_not_told_to_build_with_debug_information)
+{
+	assert_null(strstr(typed_csv(typed_start(typed_path("cycles")))->err->str, "with -g"));
+}
+
 TEST(rtti_alone_names_the_classes_of_a_stripped_program)
 {
 	for (const char *const *program = ARGS("shop-gcc-stripped", "shop-libc++-stripped");
