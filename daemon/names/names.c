@@ -121,7 +121,7 @@ static void name_objects(struct names_store *store, struct catalog *catalog,
 	struct typing *typing = store->typing;
 	struct pools *pools = name_reachable(store, catalog, graph, keys);
 	/* A pool may have passed for an array of its first item, and then much was read amiss. */
-	g_autoptr(GHashTable) blocks = pools ? pools_list_blocks(pools) : NULL;
+	g_autoptr(GHashTable) blocks = pools ? g_hash_table_ref(pools->blocks) : NULL;
 	if (blocks && g_hash_table_size(blocks)) {
 		pools_destroy(pools);
 		typing->known_pools = blocks;

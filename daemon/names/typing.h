@@ -117,7 +117,7 @@ struct typing {
 	bool is_guessing;  /* claims are then guesses, and only for what no root reaches */
 	bool finds_pools, has_slices;
 	GArray *mappings;        /* ranges: the program's own, which may have items */
-	GHashTable *known_pools; /* their ids, once a first round has found some; else NULL */
+	GHashTable *known_pools; /* the `blocks` of a first round's pools, or NULL */
 
 	GArray *rings; /* struct elements: those that one number cannot hold */
 	pthread_mutex_t rings_lock;

@@ -41,6 +41,16 @@ TEST(items_are_counted_under_their_types_in_every_kind_of_pool)
 	}
 }
 
+TEST(items_where_a_later_block_lacks_the_header_are_not_read_as_its_fields)
+{
+	const struct table *census = typed_census(start("regions"));
+	assert_int_equal(table_value(census, "user", "items"), USERS);
+	assert_int_equal(table_value(census, "order", "items"), ORDERS);
+	assert_int_equal(table_value(census, "char[n]", "items"), USERS);
+	assert_int_equal(table_value(census, "profile", "count"), PROFILES);
+	assert_int_equal(table_sum(census, "items"), 2 * USERS + ORDERS);
+}
+
 /* With no debug information, no pointer has a type and no pool is cut. */
 TEST(cutting_pools_changes_neither_totals_nor_reachability_nor_the_number_of_objects)
 {

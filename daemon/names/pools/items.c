@@ -108,6 +108,23 @@ static bool was_judged(const struct typing *typing, const struct sighting *item)
 	       !whole->offset;
 }
 
+/*
+ * Often only a pool's first block has the whole header, though all are linked by its type. The
+ * others have items in place of its last fields, and those must not be followed as such.
+ */
+static void shorten_header(struct typing *typing, struct sighting *header)
+{
+	if (!typing->known_pools || header->block == NO_OBJECT || header->size > POOL_MIN_SIZE ||
+	    header->address != heap_address(typing->graph->heap, header->block))
+		return;
+	const struct sighting *first =
+		g_hash_table_lookup(typing->known_pools, GUINT_TO_POINTER(header->block));
+	uint64_t offset = first ? first->address - header->address : 0;
+	if (offset && offset < header->size &&
+	    !type_contains(typing->catalog, header->shape->type, first->shape->type, offset))
+		header->size = offset;
+}
+
 static void examine(struct discovery *discovery, struct sighting item)
 {
 	struct typing *typing = discovery->typing;
@@ -125,6 +142,7 @@ static void examine(struct discovery *discovery, struct sighting item)
 		return;
 	if (!item.size || item.size > room)
 		return;
+	shorten_header(typing, &item);
 	struct node node = items_node(typing, &item);
 	const struct layout *layout = layout_of(typing->catalog, 0, item.shape);
 	if (!shape_is_array(item.shape) && !fit_is_plausible(fit_glance(&node, layout, 0)))

@@ -294,6 +294,14 @@ static void correct_state(struct typing *typing, const struct block *block)
 	typing->is_listed = false;
 }
 
+static struct sighting *copy_first_struct(const struct block *block)
+{
+	for (size_t i = 0; i < block->count; i++)
+		if (!sighting_is_data(&block->items[i]))
+			return g_memdup2(&block->items[i], sizeof(*block->items));
+	return NULL;
+}
+
 static struct block block_of(const struct typing *typing, struct sighting *item)
 {
 	const struct heap *heap = typing->graph->heap;
@@ -327,7 +335,8 @@ struct pools *pools_plan(struct typing *typing, GArray *items)
 {
 	g_autoptr(GHashTable) populations = g_hash_table_new_full(NULL, NULL, NULL, g_free);
 	struct pools *pools = g_new(struct pools, 1);
-	*pools = (struct pools){ARRAY_OF(struct heap_piece), ARRAY_OF(struct claim)};
+	*pools = (struct pools){ARRAY_OF(struct heap_piece), ARRAY_OF(struct claim),
+				g_hash_table_new_full(NULL, NULL, NULL, g_free)};
 	struct planning planning = {typing, populations, pools};
 	g_autoptr(GArray) blocks = list_blocks(&planning, items);
 	FOR_EACH_IN (struct block, block, blocks) {
@@ -340,8 +349,11 @@ struct pools *pools_plan(struct typing *typing, GArray *items)
 		if (!block->is_pool && !resembles_pool(&planning, block))
 			continue;
 		add_pieces(&planning, block);
-		if (block->id != NO_OBJECT)
-			correct_state(typing, block);
+		if (block->id == NO_OBJECT)
+			continue;
+		correct_state(typing, block);
+		g_hash_table_insert(pools->blocks, GUINT_TO_POINTER(block->id),
+				    copy_first_struct(block));
 	}
 	if (!pools->pieces->len || pools->pieces->len > MAX_OBJECTS - typing->graph->heap->count)
 		g_clear_pointer(&pools, pools_destroy);
@@ -352,14 +364,6 @@ void pools_destroy(struct pools *pools)
 {
 	g_array_unref(pools->pieces);
 	g_array_unref(pools->claims);
+	g_hash_table_unref(pools->blocks);
 	g_free(pools);
-}
-
-GHashTable *pools_list_blocks(const struct pools *pools)
-{
-	GHashTable *blocks = g_hash_table_new(NULL, NULL);
-	FOR_EACH_IN (const struct claim, claim, pools->claims)
-		if (claim->id != NO_OBJECT)
-			g_hash_table_add(blocks, GUINT_TO_POINTER(claim->id));
-	return blocks;
 }

@@ -11,11 +11,11 @@ struct pools {
 	GArray *pieces; /* struct heap_piece, in address order */
 	/* struct claim, for each piece: the id is its block's, and the state is 0 for a rest. */
 	GArray *claims;
+	/* By the id of each object that is a pool: its first item that is no plain data, or NULL.
+	 */
+	GHashTable *blocks;
 };
 
 /* NULL if there is no pool. It corrects the states of the blocks that are pools. */
 struct pools *pools_plan(struct typing *typing, GArray *items);
 void pools_destroy(struct pools *pools);
-
-/* The set of the ids of the objects that are pools. */
-GHashTable *pools_list_blocks(const struct pools *pools);

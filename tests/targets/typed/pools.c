@@ -57,6 +57,37 @@ static void *from_arena(size_t size)
 	return chunks->data + chunks->used - size;
 }
 
+/* As in nginx, only the first region has the whole header. In the others, items lie there. */
+struct region {
+	char *free;
+	struct region *next;
+	size_t count;
+	unsigned char *scratch;
+	struct region *last;
+	struct spill {
+		long sizes[5];
+	} * spill;
+} * regions;
+
+static void *from_region(size_t size)
+{
+	static size_t room = 2048; /* it grows, so that each kind of item comes first in some */
+	size = (size + 7) / 8 * 8;
+	if (!regions) {
+		regions = calloc(1, room);
+		*regions = (struct region){(char *)(regions + 1), .last = regions};
+	}
+	if (regions->last->free + size > (char *)regions->last + room) {
+		room += 8;
+		struct region *region = calloc(1, room);
+		region->free = (char *)&region->count;
+		regions->last->next = region;
+		regions->last = region;
+	}
+	regions->last->free += size;
+	return regions->last->free - size;
+}
+
 struct obstack stack;
 
 static void *from_obstack(size_t size)
@@ -180,11 +211,8 @@ int main(int argc, char **argv)
 	static const struct {
 		const char *name;
 		void *(*allocate)(size_t size);
-	} kinds[] = {{"arena", from_arena},
-		     {"obstack", from_obstack},
-		     {"slab", from_slab},
-		     {"mapping", from_mapping},
-		     {"library", from_library}};
+	} kinds[] = {{"arena", from_arena}, {"regions", from_region},  {"obstack", from_obstack},
+		     {"slab", from_slab},   {"mapping", from_mapping}, {"library", from_library}};
 	truth_open(argc, argv);
 	for (size_t i = 0; argc > 2 && i < sizeof(kinds) / sizeof(*kinds); i++)
 		if (strcmp(argv[2], kinds[i].name) == 0)
