@@ -4,7 +4,7 @@
 #include "image/image.h"
 
 #define FOREIGN_MALLOC_ADVICE                                                                      \
-	"to count them, run the program on glibc's malloc, jemalloc or tcmalloc"
+	"to count them, run the program on glibc's malloc, jemalloc, tcmalloc or mimalloc"
 
 struct foreign_heap {
 	const char *name;

@@ -32,4 +32,4 @@ char *path_text_holder(const struct pattern_map *map, pattern_id pattern);
  * sizes. `container` gets the length of the part that ends with the last array, list or tree, or
  * with the root.
  */
-char *path_text_fields(const struct pattern_map *map, pattern_id pattern, size_t *container);
+char *path_text_fields(const struct pattern_map *map, pattern_id last, size_t *container);

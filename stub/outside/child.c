@@ -94,7 +94,7 @@ const char *side_prepare_fork(const struct fork_order *order)
 		return "it runs with a shadow stack; preload libheapcensus.so";
 	AUTO_CLOSE int memory = proc_open(tid, "mem", O_RDONLY);
 	if (!gadgets_find(&gadgets, memory, order->survey))
-		return "its code lacks the instructions that a fork from outside borrows; preload libheapcensus.so";
+		return "its code lacks the instructions that a fork from outside borrows; preload libheapcensus.so or, in a static program, install any signal handler";
 	return NULL;
 }
 
