@@ -17,7 +17,7 @@ import {
   tableKeys,
   texts,
 } from "./reading.mjs";
-import { built, finish, open, output, pageOf, PHONE, scratch } from "./support.mjs";
+import { built, finish, open, output, pageOf, PHONE, scratch, serve } from "./support.mjs";
 
 after(finish);
 
@@ -221,4 +221,31 @@ test("the memory's chart has the limit and what is swapped out", async () => {
   await page.mouse.move(...(await point(page, 0.9, 0.8)));
   await shows(page, ".stage .tip", /Limit2\.00 MiBRSS1\.00 MiBSwapped out256 KiB/);
   await page.done();
+});
+
+test("a guessed name is marked though the run has no paths for it", async () => {
+  const folder = new Folder("guessing");
+  const rows = [
+    ["sure", 9000, 10],
+    ["hunch", 800, 10],
+  ];
+  for (let count = 0; count < 3; count++) folder.add({ rows });
+  folder.finish();
+  const columns = "key,total,count,max,avg,unreachable_total,unreachable_count,guessed\n";
+  const lines = (start, sure, hunch) =>
+    `${start}sure,9000,10,900,900,0,0,${sure}\n${start}hunch,800,10,80,80,0,0,${hunch}\n`;
+  const history = [lines("1,0,", 0, 0), lines("2,10,", 6, 0), lines("3,20,", 1, 9)];
+  folder.write("history.csv", `sample,seconds,${columns}${history.join("")}`);
+  folder.write("census.csv", columns + lines("", 1, 9));
+  const page = await open(`${pageOf(folder.path)}#key=hunch`);
+  const names = () => texts(page, ".rows .column-key, .details h2");
+  assert.deepEqual(await names(), ["hunchguessed", "sure", "hunchguessed"]);
+  await press(page, "Previous sample");
+  await becomes(names, ["hunch", "sureguessed", "hunch"]);
+  await page.done();
+  const census = await (await serve(["view", folder.path])).get("api/census");
+  assert.deepEqual(census.guessed, [
+    [0, 1],
+    [1, 9],
+  ]);
 });

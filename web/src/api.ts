@@ -79,14 +79,18 @@ export interface Sample {
 
 export type Cells<Key> = [Key, number, number, number, number, number, (number | null)?];
 
-export interface HistoryDocument {
-  keys: string[];
-  samples: { sample: number; rows: Cells<number>[] }[];
+export interface Rows<Key> {
+  rows: Cells<Key>[];
+  guessed?: [row: number, count: number][];
 }
 
-export interface CensusDocument {
+export interface HistoryDocument {
+  keys: string[];
+  samples: (Rows<number> & { sample: number })[];
+}
+
+export interface CensusDocument extends Rows<string> {
   sample: number | null;
-  rows: Cells<string>[];
 }
 
 export interface HolderPath {

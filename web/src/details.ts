@@ -236,8 +236,9 @@ export class Details implements Panel {
       () => this.actions.change({ key: null }),
       icon("m4 4 8 8m0-8-8 8"),
     );
-    const name = make("h2", "", fullName(key), isGuessed(held) && guessTag());
-    if (this.chosen(key, state.key, colour, isGuessed(held))) {
+    const guessed = isGuessed(at && scene.history.best(at.sample)?.listed(key), held);
+    const name = make("h2", "", fullName(key), guessed && guessTag());
+    if (this.chosen(key, state.key, colour, guessed)) {
       fill(this.heading, swatch(colour), name, state.key !== null && labelled(close, "Close"));
     }
     this.renderFacts(scene, key);

@@ -114,7 +114,7 @@ export class Grid {
     const colour = scene.palette.find(key) ?? "var(--rest)";
     const toggle = make("span", "toggle", swatch(colour, hidden ? "hollow" : ""));
     toggle.title = hidden ? "Show in the chart" : "Hide in the chart";
-    const guessed = isGuessed(heldKey(scene, typeOf(scene, key)));
+    const guessed = isGuessed(compared.row, heldKey(scene, typeOf(scene, key)));
     const name = cell("column-key", toggle, keyName(key), guessed && guessTag());
     const trend = cell("column-trend", sparkline(scene, key));
     const row = make("div", "row", name, ...this.numbers(listing, compared), trend);

@@ -1,5 +1,5 @@
 // One view of a run: its censuses, by sample and by key.
-import type { Cells, CensusDocument, HistoryDocument } from "./api";
+import type { Cells, CensusDocument, HistoryDocument, Rows } from "./api";
 
 /** The keys that a census does not list. */
 export const OTHER = "(other)";
@@ -14,6 +14,8 @@ export interface Row {
   max: number;
   unreachableTotal: number;
   unreachableCount: number;
+  /** How many of the objects have their type by a guess. */
+  guessed: number;
   /** Null unless the run was taken with --retained. */
   retained: number | null;
 }
@@ -22,7 +24,16 @@ export type Measure = "total" | "count";
 
 function toRow(key: string, cells: Cells<unknown>): Row {
   const [, total, count, max, unreachableTotal, unreachableCount, retained = null] = cells;
-  return { key, total, count, max, unreachableTotal, unreachableCount, retained };
+  return { key, total, count, max, unreachableTotal, unreachableCount, guessed: 0, retained };
+}
+
+function toRows<Key>({ rows, guessed = [] }: Rows<Key>, nameOf: (key: Key) => string): Row[] {
+  const named = rows.map((cells) => toRow(nameOf(cells[0]), cells));
+  for (const [index, count] of guessed) {
+    const row = named[index];
+    if (row) row.guessed = count;
+  }
+  return named;
 }
 
 export function emptyRow(key: string): Row {
@@ -50,7 +61,7 @@ export class Census {
   }
 
   static from(document: CensusDocument): Census {
-    return new Census(document.rows.map((cells) => toRow(cells[0], cells)));
+    return new Census(toRows(document, (key) => key));
   }
 
   listed(key: string): Row | undefined {
@@ -84,8 +95,8 @@ export class History {
   last = 0;
 
   add(document: HistoryDocument): void {
-    for (const { sample, rows } of document.samples) {
-      const named = rows.map((cells) => toRow(document.keys[cells[0]] ?? "", cells));
+    for (const { sample, ...rows } of document.samples) {
+      const named = toRows(rows, (index) => document.keys[index] ?? "");
       this.censuses.set(sample, new Census(named));
       this.last = sample;
     }

@@ -1,11 +1,11 @@
 // What a key of one view says about the keys of the others.
 import type { HeldKey } from "./api";
-import type { Census } from "./history";
+import { OTHER, type Census, type Row } from "./history";
 import type { Scene } from "./scene";
 
 const JOINT = " | ";
 
-function typesOf({ run, at }: Scene): Census | undefined {
+export function typesOf({ run, at }: Scene): Census | undefined {
   return at && run.history("type").best(at.sample);
 }
 
@@ -72,8 +72,10 @@ export function heldKey({ run }: Scene, type: string | undefined): HeldKey | und
   return run.holders?.keys?.find(({ key }) => key === type);
 }
 
-/** Whether most of a type's bytes have their name only because nothing else fits them. */
-export function isGuessed(held: HeldKey | undefined): boolean {
+/** Whether most of a key's objects have their name only because nothing else fits them. */
+export function isGuessed(row: Row | undefined, held: HeldKey | undefined): boolean {
+  if (row?.guessed) return row.key !== OTHER && row.guessed > row.count / 2;
+  // Older folders have no such column, and tell it only of the keys that have paths.
   const guessed = held?.evidence?.find(({ evidence }) => evidence === "guess")?.total ?? 0;
   return guessed > (held?.total ?? 0) / 2;
 }

@@ -2,7 +2,7 @@
 import type { Description, MemorySuspect, Suspect } from "./api";
 import { button, fill, fullName, keyName, make, set, swatch, type Child } from "./dom";
 import { plural, printable, roughly, size } from "./format";
-import { heldKey, isGuessed } from "./keys";
+import { heldKey, isGuessed, typesOf } from "./keys";
 import { rowId } from "./memory";
 import { doubtTag, guessTag } from "./paths";
 import type { Actions, Panel, Scene } from "./scene";
@@ -101,7 +101,8 @@ export class Verdict implements Panel {
 
   private sentence(scene: Scene, { text, key, row }: Sentence): HTMLElement {
     if (key) {
-      const tags = [key.doubtful && doubtTag(), isGuessed(heldKey(scene, key.key)) && guessTag()];
+      const guessed = isGuessed(typesOf(scene)?.listed(key.key), heldKey(scene, key.key));
+      const tags = [key.doubtful && doubtTag(), guessed && guessTag()];
       const words = make("span", "", ...stressed(text, key.key, key.holder), ...tags);
       return this.toKey(scene, key, "finding", this.mark(scene, key.key), words);
     }

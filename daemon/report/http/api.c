@@ -43,6 +43,22 @@ static void append_cells(GString *out, const struct census_row *row, bool with_r
 	g_string_append_len(out, "],", 2);
 }
 
+/* Few rows have any, so a column would mostly add zeros to a long run's page. */
+static void append_guesses(GString *out, const GArray *rows, unsigned listed)
+{
+	bool has_any = false;
+	for (unsigned i = 0; i < listed; i++) {
+		uint64_t guessed = g_array_index(rows, struct census_row, i).guessed;
+		if (!guessed)
+			continue;
+		g_string_append_printf(out, "%s[%u,%" PRIu64 "],", has_any ? "" : ",\"guessed\":[",
+				       i, guessed);
+		has_any = true;
+	}
+	if (has_any)
+		json_out_close(out, ']');
+}
+
 static bool write_run(GString *out, const struct run_reader *run, const struct api_query *query,
 		      GError **error G_GNUC_UNUSED)
 {
@@ -146,9 +162,10 @@ static bool write_history(GString *out, const struct run_reader *run, const stru
 		if (sample->number <= query->after || !sample->histories)
 			continue;
 		g_string_append_printf(out, "{\"sample\":%" PRIu64 ",\"rows\":[", sample->number);
-		append_history_rows(out, sample->histories->pdata[view], numbers, keys,
-				    has_retained(run));
+		const GArray *rows = sample->histories->pdata[view];
+		append_history_rows(out, rows, numbers, keys, has_retained(run));
 		json_out_close(out, ']');
+		append_guesses(out, rows, rows->len);
 		g_string_append(out, "},");
 	}
 	json_out_close(out, ']');
@@ -168,16 +185,22 @@ static void append_census_row(GString *out, const struct census_row *row, bool w
 static void append_census_rows(GString *out, const struct census *census, size_t max_size,
 			       bool with_retained)
 {
+	g_string_append(out, ",\"rows\":[");
 	size_t start = out->len;
+	unsigned listed = 0;
 	struct census_row rest = {.key = HISTORY_OTHER_KEY};
 	FOR_EACH_IN (const struct census_row, row, census->rows) {
-		if (max_size && out->len - start > max_size)
+		if (max_size && out->len - start > max_size) {
 			census_row_merge(&rest, row);
-		else
+		} else {
 			append_census_row(out, row, with_retained);
+			listed++;
+		}
 	}
 	if (rest.count > 0)
 		append_census_row(out, &rest, with_retained);
+	json_out_close(out, ']');
+	append_guesses(out, census->rows, listed);
 }
 
 static bool write_census(GString *out, const struct run_reader *run, const struct api_query *query,
@@ -196,9 +219,7 @@ static bool write_census(GString *out, const struct run_reader *run, const struc
 		sample = latest->number;
 	g_string_append(out, ",\"sample\":");
 	json_out_value(out, sample ? json_integer(sample) : json_null());
-	g_string_append(out, ",\"rows\":[");
 	append_census_rows(out, census, query->max_size, has_retained(run));
-	json_out_close(out, ']');
 	g_string_append_c(out, '}');
 	return true;
 }
