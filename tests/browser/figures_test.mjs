@@ -249,3 +249,23 @@ test("a guessed name is marked though the run has no paths for it", async () => 
     [1, 9],
   ]);
 });
+
+test("neither the last time on the axis nor a key with its holder is cut", async () => {
+  const folder = new Folder("cut");
+  const rows = [["untyped 4096 to 4127 B under ngx_event_timer_rbtree (doubtful)", 9000, 1]];
+  for (let count = 0; count < 3; count++) folder.add({ rows });
+  const page = await open(pageOf(folder.finish()));
+  const isCut = (name) => name.scrollWidth > name.clientWidth;
+  assert.equal(await page.$eval(".legend .head", isCut), false);
+  await page.evaluate(() => {
+    window.labels = [];
+    CanvasRenderingContext2D.prototype.fillText = function (text, x) {
+      const cut = x + this.measureText(text).width / 2 > this.canvas.width;
+      window.labels.push({ text, cut });
+    };
+  });
+  await press(page, "Lines");
+  await page.waitForFunction(() => window.labels.some(({ text }) => text === "20 s"));
+  assert.deepEqual(await page.evaluate(() => window.labels.filter(({ cut }) => cut)), []);
+  await page.done();
+});

@@ -6,6 +6,8 @@ import { themeColour } from "./palette";
 import type { Span, State } from "./state";
 
 export const MARGIN = { left: 62, right: 20, top: 28, bottom: 40 };
+/** In the widest of the usual fonts. */
+const DIGIT_PIXELS = 7;
 
 export interface Band {
   label: string;
@@ -63,10 +65,17 @@ function timeLabel({ samples }: Figure, seconds: number, step: number): string {
   return seconds < 0 ? "" : `${elapsed(seconds, 3)}\n${clockTick(epochMs, step)}`;
 }
 
-function axes(figure: Figure, width: number, height: number): uPlot.Axis[] {
+/** Leaves out the lines of a centred label that would be cut at the edge, `room` pixels away. */
+function fitted(label: string, room: number): string {
+  return label.replace(/.+/g, (line) => ((line.length * DIGIT_PIXELS) / 2 > room ? "" : line));
+}
+
+function axes(figure: Figure, [from, to]: Span, width: number, height: number): uPlot.Axis[] {
   const shared = { stroke: themeColour("muted"), font: `11px ${themeColour("sans")}`, gap: 4 };
   const rule = { stroke: themeColour("line"), width: 1 };
   const only = figure.samples.length === 1 ? figure.samples.map(({ seconds }) => seconds) : null;
+  const roomAt = (seconds: number) =>
+    MARGIN.right + ((to - seconds) / (to - from)) * (width - MARGIN.left - MARGIN.right);
   return [
     {
       ...shared,
@@ -78,7 +87,7 @@ function axes(figure: Figure, width: number, height: number): uPlot.Axis[] {
       grid: { show: false },
       ticks: { ...rule, size: 4 },
       values: (_, ticks, _axis, _space, step) =>
-        ticks.map((seconds) => timeLabel(figure, seconds, step)),
+        ticks.map((seconds) => fitted(timeLabel(figure, seconds, step), roomAt(seconds))),
     },
     {
       ...shared,
@@ -138,7 +147,7 @@ export class Plot {
       legend: { show: false },
       cursor: { show: false },
       scales: { x: { time: false, range: () => [...span] }, y: { range: () => [0, this.top] } },
-      axes: axes(figure, width, height),
+      axes: axes(figure, span, width, height),
       series: [{}, ...layers.map(({ band }) => this.series(figure, band))],
     };
     const seconds = figure.samples.map((sample) => sample.seconds);
