@@ -149,6 +149,8 @@ test("untouched lost memory is not taken off the reachable, and retained sizes a
   await shows(page, ".parts", /^Reachable20\.\d MiB[^M]*Unreachable[\d.]+ KiB/);
 
   await press(page, "Heap");
+  const absent = size(rowsOf(folder, "samples.csv").at(-1).not_resident);
+  await shows(page, ".stage .footnote", new RegExp(`larger than RSS, since ${absent} of it`));
   const recorded = rowsOf(folder, "census.csv").map(({ key, retained }) => [key, Number(retained)]);
   assert.deepEqual(
     [...(await table(page))].map(([key, row]) => [key, row.retained]),

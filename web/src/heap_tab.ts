@@ -1,7 +1,7 @@
 // The heap over time, a band for each of the largest keys.
 import { Chart } from "./chart";
 import { button, Choice, fill, keyName, make, set, swatch, watcher } from "./dom";
-import { UNITS, viewName } from "./format";
+import { size, UNITS, viewName } from "./format";
 import { OTHER, type Measure } from "./history";
 import { isSelected, keyIn } from "./keys";
 import { COLOURS, themeColour } from "./palette";
@@ -99,11 +99,22 @@ function offersRss({ state }: Scene): boolean {
   return state.measure === "total" && state.mode !== "share" && !state.search;
 }
 
+/** Bands above the line of RSS would look like a mistake. */
+function excessNote(scene: Scene): string | false {
+  const { allocated = 0, rss = 0, not_resident: absent = 0 } = scene.at ?? {};
+  const exceeds = offersRss(scene) && allocated > rss && absent > 0;
+  return (
+    exceeds &&
+    `The heap is larger than RSS, since ${size(absent)} of it is untouched or swapped out.`
+  );
+}
+
 export class HeapTab implements Panel {
   readonly element: HTMLElement;
   readonly controls: HTMLElement;
   private readonly chart: Chart;
   private readonly legend = set(make("div", "legend"), { role: "group", "aria-label": "Legend" });
+  private readonly excess = make("p", "footnote");
   private readonly by: Choice<string>;
   private readonly measure: Choice<Measure>;
   private readonly mode: Choice<Mode>;
@@ -124,7 +135,7 @@ export class HeapTab implements Panel {
       this.measure.element,
       this.mode.element,
     );
-    this.element = make("div", "", this.chart.element, this.legend);
+    this.element = make("div", "", this.chart.element, this.legend, this.excess);
   }
 
   private entry(scene: Scene, { key, colour, label }: Band): HTMLElement {
@@ -182,6 +193,9 @@ export class HeapTab implements Panel {
       this.renderLegend(scene, this.figure);
     }
     this.chart.render(this.figure, scene);
+    const note = excessNote(scene);
+    this.excess.hidden = !note;
+    fill(this.excess, note);
   }
 
   highlight(key: string | null): void {
