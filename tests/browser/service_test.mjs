@@ -3,6 +3,7 @@
 import assert from "node:assert/strict";
 import { readFileSync } from "node:fs";
 import { after, test } from "node:test";
+import { Folder } from "./folder.mjs";
 import {
   address,
   becomes,
@@ -127,5 +128,32 @@ test("a service is shown by process, and a click narrows the page to one", async
   );
   assert.ok(metrics.get('suspect_growth_bytes_per_second{key="job",leak="1"}') > 0);
   assert.equal(await daemon.stop(), 0);
+  await page.done();
+});
+
+test("a suspect leads out of a process that lacks it, and unnamed processes are not cleared", async () => {
+  const pids = [2, 3, 4, 5, 6, 7, 8, 9];
+  const folder = new Folder("many", {
+    target: { name: "many", pid: 1, service: true },
+    verdict: "Suspect: +1.00 MiB an hour in shared memory (memfd:tile).",
+    memory_suspects: [{ part: "shared", key: "memfd:tile", bytes_per_hour: 1 << 20, pids }],
+  });
+  folder.write("memory.csv", "sample,seconds,pid,part,key,resident,pss,swapped,count\n");
+  folder.write(
+    "processes.csv",
+    "sample,seconds,pid,name,status,reason,objects,allocated,rss,pss\n",
+  );
+  for (const pid of [1, ...pids, 10]) {
+    const row = pid === 1 ? "objects,glibc" : "shared,memfd:tile";
+    folder.append("memory.csv", `1,0,${pid},${row},4096,4096,0,1\n`);
+    folder.append("processes.csv", `1,0,${pid},many,ok,,1,100,4096,4096\n`);
+  }
+  folder.add({ rows: [["node", 1000, 10]] });
+  const page = await open(`${pageOf(folder.finish())}#tab=processes`);
+  await page.getByText("those without a mark may grow too").waitFor();
+  await press(page, "many[1]");
+  await shows(page, "h1", /^many\[1\]$/);
+  await clickOn(page, page.locator(".finding"));
+  await becomes(() => texts(page, ".figure-table [aria-pressed=true]"), ["shared: memfd:tile"]);
   await page.done();
 });

@@ -6,7 +6,7 @@ import { Run } from "./run";
 
 const VIEW = "process,type";
 /** A suspect that lists this many processes may be of others too. */
-const MAX_PIDS = 8;
+export const MAX_PIDS = 8;
 
 function censusOf(process: Process, whole: Census, filtered: boolean): Census {
   const prefix = `${processName(process)} | `;

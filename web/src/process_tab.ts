@@ -4,6 +4,7 @@ import { button, keyName, make, set, swatch, tag } from "./dom";
 import { FigureTable, type Heading } from "./figure_table";
 import { count, printable, signed, size, UNITS } from "./format";
 import { processName, type Process } from "./memory";
+import { MAX_PIDS } from "./narrowing";
 import { rankedBands, residentBand } from "./ranking";
 import { measureOf, type Actions, type Panel, type Scene } from "./scene";
 import type { State } from "./state";
@@ -28,10 +29,15 @@ export class ProcessTab implements Panel {
   readonly element: HTMLElement;
   private readonly chart: Chart;
   private readonly table = new FigureTable("Processes");
+  private readonly footnote = make(
+    "p",
+    "footnote",
+    `A suspect names at most ${MAX_PIDS} processes, so those without a mark may grow too.`,
+  );
 
   constructor(private readonly actions: Actions) {
     this.chart = new Chart("The memory of each process over time", actions);
-    this.element = make("div", "", this.chart.element, this.table.element);
+    this.element = make("div", "", this.chart.element, this.table.element, this.footnote);
   }
 
   private renderChart(scene: Scene, growing: Set<number>): void {
@@ -76,6 +82,7 @@ export class ProcessTab implements Panel {
     const { suspects = [], memory_suspects: rows = [] } = service.about.run;
     const growing = new Set([...suspects, ...rows].flatMap(({ pids }) => pids ?? []));
     this.renderChart(scene, growing);
+    this.footnote.hidden = [...suspects, ...rows].every(({ pids = [] }) => pids.length < MAX_PIDS);
 
     const measure = measureOf(service);
     const now = (at && service.memory.get(at.sample)?.processes) ?? [];

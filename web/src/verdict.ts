@@ -75,6 +75,11 @@ function pathTo(key: string, holder: string): string {
     : path;
 }
 
+/** The page stays narrowed to a process only if the suspect's evidence is there. */
+function processFor({ state: { process } }: Scene, { pids }: Suspect): number | null {
+  return process !== null && pids?.includes(process) ? process : null;
+}
+
 export class Verdict implements Panel {
   readonly element = set(make("section", "card verdict"), { "aria-label": "Verdict" });
   private expanded = false;
@@ -82,12 +87,9 @@ export class Verdict implements Panel {
   constructor(private readonly actions: Actions) {}
 
   private toKey(scene: Scene, suspect: Suspect, className: string, ...children: Child[]) {
-    const { key, doubtful, pids } = suspect;
-    const { process } = scene.state;
-    const open = () => {
-      const stays = process !== null && pids?.includes(process);
-      this.actions.change({ tab: "heap", by: "type", key, process: stays ? process : null });
-    };
+    const { key, doubtful } = suspect;
+    const process = processFor(scene, suspect);
+    const open = () => this.actions.change({ tab: "heap", by: "type", key, process });
     const item = button(className, open, ...children);
     item.classList.toggle("doubtful", doubtful === true);
     item.addEventListener("pointerenter", () => this.actions.highlight(key));
@@ -108,7 +110,8 @@ export class Verdict implements Panel {
     }
     if (!row) return make("p", "", ...prose(text));
     const id = rowId(row.part, row.key);
-    const open = () => this.actions.change({ tab: "memory", split: "name", row: id });
+    const process = processFor(scene, row);
+    const open = () => this.actions.change({ tab: "memory", split: "name", row: id, process });
     const mark = swatch(scene.paletteOf("memory").find(id) ?? "var(--rest)");
     const item = button("finding", open, mark, make("span", "", ...stressed(text, row.key)));
     return set(item, { "data-focus": id });
