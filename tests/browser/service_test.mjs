@@ -157,3 +157,17 @@ test("a suspect leads out of a process that lacks it, and unnamed processes are 
   await becomes(() => texts(page, ".figure-table [aria-pressed=true]"), ["shared: memfd:tile"]);
   await page.done();
 });
+
+test("a service's paths do not pass for those of the sample if they hold less", async () => {
+  const folder = new Folder("lagging", { target: { name: "lagging", pid: 1, service: true } });
+  for (const total of [950, 1000]) folder.add({ rows: [["node", total, 1]] });
+  const amount = { total: 950, count: 1 };
+  const keys = [{ key: "node", paths: [{ steps: [{ text: "nodes" }], ...amount }], ...amount }];
+  folder.write("holders.json", JSON.stringify({ sample: 2, seconds: 10, keys }));
+  const page = await open(pageOf(folder.finish()));
+  const note = page.getByText("as last found, which may be earlier");
+  await note.waitFor();
+  await press(page, "Previous sample");
+  await note.waitFor({ state: "hidden" });
+  await page.done();
+});

@@ -112,6 +112,7 @@ export class Details implements Panel {
     const more = paths.length < all.length && button("link", expand, "Show more");
     const rest = held.total - paths.reduce((sum, path) => sum + path.total, 0);
     const stale = staleness(holders, "the key", held.total, now);
+    const lags = scene.service.about.run.target?.service && !stale && now !== held.total;
     const frees = stale ? "Freeing them all then would have freed" : "Freeing them all would free";
     return section(
       "What holds it",
@@ -121,6 +122,7 @@ export class Details implements Panel {
       stale,
       scene.run !== scene.service &&
         make("p", "quiet", "These paths are of all processes together."),
+      lags && make("p", "quiet", "Each process's paths are as last found, which may be earlier."),
       ...paths.map((path) => pathItem(path, held.total)),
       rest > 0 && make("p", "quiet", `${size(rest)} is on other paths. `, more),
       held.retained !== undefined && make("p", "quiet", `${frees} ${size(held.retained)}.`),
