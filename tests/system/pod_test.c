@@ -1,8 +1,11 @@
 /* Memory limits as a pod has them: one above two containers, each of which sees only itself. */
+#include <string.h>
 #include <unistd.h>
 
 #include "tests/support/cgroup.h"
 #include "tests/support/talker.h"
+
+#define SPILLING "memory is short"
 
 struct pod {
 	const char *app, *debug;
@@ -59,8 +62,8 @@ TEST(so_does_the_image_of_a_daemon_there)
 {
 	struct pod pod = start_pod(160, 160, 0);
 	const struct process *census = census_from_debug_container(pod, "fork");
-	assert_in_range(census->status, 1, 4);
-	assert_contains(census->err->str, "the image would take 96 MiB");
+	assert_int_equal(census->status, 0);
+	assert_contains(census->err->str, SPILLING);
 	subject_finish(pod.target);
 }
 
@@ -83,13 +86,17 @@ TEST(a_stub_in_a_container_finds_the_limit_of_a_target_on_the_host)
 	subject_finish(pod.target);
 }
 
-/* Version 1 shows the pod's limit, so the census is refused. In version 2 one of ours is killed. */
+/*
+ * Version 1 shows the pod's limit, so a copy is refused and an image is spilled. In version 2 one
+ * of ours is killed.
+ */
 TEST(a_limit_on_the_pod_alone_never_costs_the_target)
 {
 	const char *const pauses[] = {"copy", "fork"};
 	struct pod pod = start_pod(160, 0, 0);
 	for (size_t i = 0; i < G_N_ELEMENTS(pauses); i++) {
-		assert_int_not_equal(census_from_debug_container(pod, pauses[i])->status, 0);
+		const struct process *census = census_from_debug_container(pod, pauses[i]);
+		assert_true(census->status != 0 || strstr(census->err->str, SPILLING));
 		assert_int_equal(subject_ask(pod.target, "count_changed_words"), 0);
 	}
 }

@@ -64,12 +64,12 @@ TEST(damage_is_told_and_passed_over_as_by_one_worker)
 	assert_int_equal(three->memory.objects, 13 * SMALL_PER_MIB - 1);
 }
 
-TEST(an_arena_of_an_old_glibc_is_called_old_and_not_damaged)
+TEST(an_arena_of_an_old_glibc_is_read_alike)
 {
 	struct toy_heap *toy = toy_heap_create(2 << 20);
 	allocate_small(toy, 1);
 	toy_heap_set_arena_top(toy, 88);
 	const struct analysis *analysis = toy_heap_analyse(toy, 1);
-	assert_contains(notes_gravest(analysis->notes, NOTE_PARTIAL)->text,
-			"this glibc is older than heapcensus reads");
+	assert_null(notes_gravest(analysis->notes, NOTE_PARTIAL));
+	assert_adds_up(&analysis->memory, SMALL_PER_MIB, SMALL_PER_MIB * SMALL);
 }
