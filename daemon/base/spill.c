@@ -100,11 +100,11 @@ bool spill_check_folder(const char *folder, GError **error)
 	return is_fit;
 }
 
-/* The cache folder may be still to be made. */
+/* The cache folder may be still to be made. False if we may not write there. */
 static bool describe_disk(const char *path, struct statfs *disk)
 {
 	if (statfs(path, disk) == 0)
-		return true;
+		return faccessat(AT_FDCWD, path, W_OK | X_OK, AT_EACCESS) == 0;
 	g_autofree char *parent = g_path_get_dirname(path);
 	return errno == ENOENT && !g_str_equal(parent, path) && describe_disk(parent, disk);
 }
@@ -139,7 +139,8 @@ static bool begin(uint64_t bytes, GError **error)
 {
 	if (!spill.folder)
 		return error_set(error, ERROR_SKIPPED, "give it more memory");
-	g_mkdir_with_parents(spill.folder, 0700);
+	if (g_mkdir_with_parents(spill.folder, 0700) != 0)
+		return fail_with_errno(spill.folder, error);
 	if (!spill_check_folder(spill.folder, error) || !check_space(bytes, error))
 		return false;
 	static char *failure;

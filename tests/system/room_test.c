@@ -146,6 +146,23 @@ TEST(with_nowhere_to_spill_the_target_is_not_paused)
 	assert_int_equal(reach_wakeups(target), wakeups);
 }
 
+TEST(nor_is_it_paused_if_the_cache_folder_is_read_only)
+{
+	if (process_finish(process_start(ARGS("unshare", "-m", "true"), NULL))->status != 0)
+		testing_skip("it needs the right to make namespaces");
+	const char *folder = disk_folder();
+	struct process *target = start_tree("500000");
+	uint64_t wakeups = reach_wakeups(target);
+	const struct process *refused = process_finish(process_start(
+		ARGS("unshare", "-m", "sh", "-c", "mount -o bind,ro \"$0\" \"$0\" && exec \"$@\"",
+		     folder, testing_built("heapcensus"), "census", target->pid_text,
+		     "--memory=32M"),
+		ARGS(testing_format("XDG_CACHE_HOME=%s", folder))));
+	assert_int_equal(refused->status, 1);
+	assert_contains(refused->err->str, "Read-only file system");
+	assert_int_equal(reach_wakeups(target), wakeups);
+}
+
 TEST(what_a_disk_could_not_bear_is_refused)
 {
 	const char *folder = disk_folder();
