@@ -124,6 +124,44 @@ bool image_spill(struct image *image, GError **error)
 	spill_give_up(cause);
 }
 
+static GArray *common_ranges(const GArray *some, const GArray *others)
+{
+	GArray *common = ranges_create();
+	for (guint i = 0; i < some->len; i++)
+		ranges_intersect(ranges_at(some, i), others, common);
+	return common;
+}
+
+static void drop_unmapped_pages(struct image *image, const GArray *sent)
+{
+	g_autoptr(GArray) earlier = image->earlier_pages;
+	image->earlier_pages = common_ranges(sent, earlier);
+	ranges_normalise(image->mirror.written);
+	g_autoptr(GArray) mapped = common_ranges(sent, image->mirror.written);
+	mirror_keep_only(&image->mirror, mapped);
+}
+
+/* Old pages stay until the seal, and in a sparse mapping the new ones may all lie elsewhere. */
+static bool make_room_beside_old_pages(struct image *image, GError **error)
+{
+	if (image->mirror.is_spilled || !image->max_memory || !image->mirror.written->len)
+		return true;
+	uint64_t most = 0;
+	FOR_EACH_IN (const struct mapping, mapping, image->mappings) {
+		uint64_t bytes = ranges_common_size(image->mirror.written, mapping->range);
+		if (mapping->contents == MAPPING_SENT)
+			bytes += mapping->resident + mapping->swapped;
+		most += MIN(bytes, range_size(mapping->range));
+	}
+	/* Until the seal they may have the quarter of the room that is left for the objects. */
+	if (most <= image->max_memory / 3 * 4)
+		return true;
+	if (image->earlier_pages->len)
+		return image_make_room(image, most, error);
+	mirror_keep_only(&image->mirror, image->pages);
+	return true;
+}
+
 bool image_lay_out(struct image *image, GError **error)
 {
 	g_autoptr(GArray) sent = ranges_create();
@@ -150,7 +188,8 @@ bool image_lay_out(struct image *image, GError **error)
 		    mapping->resident >= range_size(range) / 8 * 7)
 			ranges_add(dense, range);
 	}
-	if (!image_make_room(image, resident, error))
+	drop_unmapped_pages(image, sent);
+	if (!image_make_room(image, resident, error) || !make_room_beside_old_pages(image, error))
 		return false;
 	ranges_normalise(image->stub_memory);
 	if (!mirror_cover(&image->mirror, sent, image->earlier_pages, error))

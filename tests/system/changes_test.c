@@ -127,6 +127,42 @@ TEST(the_same_holds_for_an_image_that_moves_to_spill_files)
 	assert_true(far->image->mirror.is_spilled);
 }
 
+static void assert_within_room(void *image, uint64_t done G_GNUC_UNUSED,
+			       uint64_t total G_GNUC_UNUSED)
+{
+	if (!((struct image *)image)->mirror.is_spilled)
+		assert_in_range(image_held_size(image), 0, 36 * MIB);
+}
+
+/* Returns whether the image had to be spilled for that. */
+static bool follow_move_within_room(const char *via, int first_half)
+{
+	struct subject subject = puppet_start(OUTSIDE, "fill 1");
+	struct watcher *watcher =
+		watch(subject.process->pid_text,
+		      (struct source_options){.via = via, .progress = assert_within_room});
+	watcher->options.progress_context = watcher->image;
+	watcher->image->max_memory = 27 * MIB;
+	for (int half = first_half; half < first_half + 2; half++) {
+		long address = subject_ask(subject, testing_format("fill_half %d", half));
+		capture(watcher);
+		assert_int_equal(image_word(watcher->image, address), address);
+	}
+	return watcher->image->mirror.is_spilled;
+}
+
+TEST(a_heap_that_moves_is_not_in_memory_twice)
+{
+	spill_allow(testing_built("tests"), ignore);
+	if (!spill_room_left())
+		testing_skip("the build folder is not on a disk");
+	assert_false(follow_move_within_room(NULL, 0));
+	assert_false(follow_move_within_room(NULL, 2));
+	assert_false(follow_move_within_room("env", 2));
+	/* Which of the old pages are still wanted shows only as the blocks come. */
+	assert_true(follow_move_within_room("env", 0));
+}
+
 TEST_BOTH_STUBS(a_hundredth_of_the_pages_takes_under_three_hundredths_of_the_bytes)
 {
 	struct subject subject = puppet_start(kind, "fill 32");

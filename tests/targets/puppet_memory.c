@@ -280,3 +280,15 @@ COMMAND(touch_every)
 		((char *)last)[at]++;
 	return (long)last;
 }
+
+/* Leaves only half 0 or 1 of 40 MiB with pages. After 2 or 3, the other half is no mapping. */
+COMMAND(fill_half)
+{
+	const long half = 20 * MIB;
+	static char *arena;
+	arena = close_off(arena, 2 * half);
+	char *pages = arena + number % 2 * half;
+	REQUIRE(mprotect(number < 2 ? arena : pages, number < 2 ? 2 * half : half,
+			 PROT_READ | PROT_WRITE) == 0);
+	return fill((uintptr_t *)pages, half, 0);
+}
