@@ -7,7 +7,9 @@
 
 enum {
 	/* With less, the pages that are read ahead push each other out. */
-	LEAST_CACHE = 24 << 20
+	LEAST_CACHE = 24 << 20,
+	/* Arrays grow by doubling, and a file has all of its space from the start. */
+	DISK_PER_BYTE = 2,
 };
 
 uint64_t budget_plan_image(struct image *image)
@@ -60,7 +62,9 @@ bool budget_make_room(struct image *image, struct budget_need need, GError **err
 			return true;
 	}
 	if (!image_spill(image, error) ||
-	    !spill_make_room(need.bytes + (big_array_is_spilling() ? 0 : big_array_total()), error))
+	    !spill_make_room(need.bytes * DISK_PER_BYTE +
+				     (big_array_is_spilling() ? 0 : big_array_total()),
+			     error))
 		return fail_to_spill(need, error);
 	bool stays_cached = spill_stays_cached(need.bytes);
 	if (!big_array_is_spilling() || !stays_cached)

@@ -4,6 +4,9 @@
 #include <sys/vfs.h>
 #include <unistd.h>
 
+#include "base/room.h"
+#include "base/spill.h"
+#include "census/budget.h"
 #include "tests/support/cgroup.h"
 #include "tests/support/reach.h"
 #include "tests/support/run_folder.h"
@@ -172,4 +175,23 @@ TEST(what_a_disk_could_not_bear_is_refused)
 			   COMMAND("census", target->pid_text, "--by=root", "--spill-dir", folder));
 	assert_in_range(refused->status, 1, 4);
 	assert_contains(refused->err->str, "even with spill files");
+}
+
+static void ignore(const char *line G_GNUC_UNUSED)
+{
+}
+
+/* A file that cannot grow in the middle of a stage would end the whole run. */
+TEST(a_stage_whose_arrays_could_outgrow_the_disk_is_skipped)
+{
+	spill_allow(disk_folder(), ignore);
+	room_set_limit(32 << 20);
+	OWNED(image) image = image_create();
+	g_autoptr(GError) error = NULL;
+	struct budget_need need = {.bytes = spill_room_left() / 4 * 3};
+	bool has_room = budget_make_room(image, need, &error);
+	room_set_limit(UINT64_MAX);
+	assert_false(has_room);
+	assert_true(error_is(error, ERROR_SKIPPED));
+	assert_contains(error->message, "to spare");
 }
