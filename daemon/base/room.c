@@ -64,6 +64,11 @@ uint64_t room_for_cache(void)
 	return MAX(bytes, LEAST_CACHE);
 }
 
+bool room_lacks_cache(uint64_t freed)
+{
+	return measure_headroom() + freed < CACHE_MARGIN + LEAST_CACHE;
+}
+
 struct room_traffic room_measure_traffic(void)
 {
 	char io[PROC_TEXT_SIZE] = "", status[PROC_TEXT_SIZE];

@@ -1,6 +1,7 @@
 /* The memory that the daemon may still take. More could endanger a target on the same host. */
 #pragma once
 
+#include <stdbool.h>
 #include <stdint.h>
 #include <sys/types.h>
 
@@ -21,6 +22,9 @@ uint64_t room_left_for_memory(void);
 
 /* How much of our files may be in the page cache. */
 uint64_t room_for_cache(void);
+
+/* Whether even the least cache would reach into the margin, once we have freed that much. */
+bool room_lacks_cache(uint64_t freed);
 
 /* Figures of the daemon's own, in bytes; 0 where the kernel does not tell. */
 struct room_traffic {

@@ -3,6 +3,7 @@
 #include <inttypes.h>
 
 #include "base/big_array.h"
+#include "base/room.h"
 #include "base/spill.h"
 
 enum {
@@ -12,6 +13,11 @@ enum {
 	DISK_PER_BYTE = 2,
 };
 
+static uint64_t arrays_in_memory(void)
+{
+	return big_array_is_spilling() ? 0 : big_array_total();
+}
+
 uint64_t budget_plan_image(struct image *image)
 {
 	budget_end_stage();
@@ -20,6 +26,9 @@ uint64_t budget_plan_image(struct image *image)
 	/* The rest is for finding the objects, whose number then tells what more is needed. */
 	image->max_memory = (big_array_measure_room() + (is_spilled ? 0 : held)) / 4 * 3 + 1;
 	uint64_t on_disk = spill_room_left() + (is_spilled ? held : 0);
+	/* A stream of pages through so small a cache would hold the target at its limit. */
+	if (room_lacks_cache((is_spilled ? 0 : held) + arrays_in_memory()))
+		on_disk = MIN(on_disk, room_for_cache() / 2);
 	return MAX(image->max_memory, on_disk);
 }
 
@@ -62,9 +71,7 @@ bool budget_make_room(struct image *image, struct budget_need need, GError **err
 			return true;
 	}
 	if (!image_spill(image, error) ||
-	    !spill_make_room(need.bytes * DISK_PER_BYTE +
-				     (big_array_is_spilling() ? 0 : big_array_total()),
-			     error))
+	    !spill_make_room(need.bytes * DISK_PER_BYTE + arrays_in_memory(), error))
 		return fail_to_spill(need, error);
 	bool stays_cached = spill_stays_cached(need.bytes);
 	if (!big_array_is_spilling() || !stays_cached)

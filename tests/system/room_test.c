@@ -125,6 +125,23 @@ TEST(in_the_cgroup_of_its_target_the_daemon_stays_clear_of_the_limit)
 	process_expect(process_finish(target), 0);
 }
 
+TEST(with_no_room_for_a_cache_the_target_is_left_alone)
+{
+	const char *folder = disk_folder(), *cgroup = cgroup_create(NULL, 200);
+	/* 61 MiB. */
+	struct process *target = process_start(cgroup_command(cgroup, ARGS(TREE, "1000000")), NULL);
+	process_await_line(target, "ready");
+	cgroup_set(cgroup, cgroup_is_version_1() ? "memory.limit_in_bytes" : "memory.max",
+		   82 << 20);
+	uint64_t wakeups = reach_wakeups(target);
+	const struct process *refused =
+		run_within(cgroup, COMMAND("census", target->pid_text, "--spill-dir", folder));
+	assert_int_equal(refused->status, 1);
+	assert_contains(refused->err->str, "the image would take");
+	assert_int_equal(reach_wakeups(target), wakeups);
+	process_expect(process_finish(target), 0);
+}
+
 TEST(a_folder_that_is_memory_or_is_missing_is_refused)
 {
 	struct process *target = start_tree("1000");
