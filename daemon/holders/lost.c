@@ -253,5 +253,5 @@ void lost_append_head(const struct graph *graph, const struct names *names, cons
 				       : i + 1 < fields->len ? ", "
 							     : " and ",
 				       (char *)fields->pdata[i]);
-	g_string_append(text, is_guess && head.is_in_cycle ? NAMES_GUESS : "");
+	g_string_append(text, is_guess ? NAMES_GUESS : "");
 }

@@ -14,10 +14,9 @@ static void destroy_path(void *data)
 	g_free(path);
 }
 
-/* It takes over the steps. */
+/* It takes over the steps and the text. */
 static void add_path(GHashTable *by_text, struct path path)
 {
-	path.text = path_text_join(path.steps, path.is_doubtful);
 	struct path *added = g_memdup2(&path, sizeof(path));
 	struct path *same = g_hash_table_lookup(by_text, path.text);
 	if (!same) {
@@ -29,15 +28,21 @@ static void add_path(GHashTable *by_text, struct path path)
 	destroy_path(added);
 }
 
+static bool is_guess(const struct name *name)
+{
+	return name->evidence == EVIDENCE_GUESS;
+}
+
 static int compare_rows(const void *left, const void *right, void *context)
 {
 	const struct tally_row *a = left, *b = right;
 	const struct name *table = context;
 	return ORDER(a->pattern, b->pattern) ?: ORDER(a->is_doubtful, b->is_doubtful)
-		?: ORDER(table[a->name].key, table[b->name].key);
+		?: ORDER(table[a->name].key, table[b->name].key)
+		?: ORDER(is_guess(&table[a->name]), is_guess(&table[b->name]));
 }
 
-/* Leaves one row for each pattern, key and doubt, and adds them all up. */
+/* Leaves one row for each pattern, key, guess and doubt, and adds them all up. */
 static void merge_rows(const struct pattern_map *map, GArray *rows, struct paths *paths)
 {
 	void *table = (void *)map->forest->names->table;
@@ -81,6 +86,14 @@ static GHashTable *count_slight(const struct pattern_map *map, const GArray *row
 	return counts;
 }
 
+/* One mark will do, and a lost head that is a guess has it already. */
+static char *join_steps(const GArray *steps, const struct name *name, bool is_doubtful)
+{
+	g_autofree char *text = path_text_join(steps, is_doubtful);
+	return g_strconcat(text, is_guess(name) && !strstr(text, NAMES_GUESS) ? NAMES_GUESS : "",
+			   NULL);
+}
+
 /* By text, the paths of the rows. Those with less than `slight` bytes may lose their middle. */
 static GHashTable *write_paths(const struct pattern_map *map, const GArray *rows, uint64_t slight)
 {
@@ -90,13 +103,13 @@ static GHashTable *write_paths(const struct pattern_map *map, const GArray *rows
 		const struct root_name *root = pattern_map_root(map, row->pattern);
 		bool is_brief = row->amount.total < slight &&
 				GPOINTER_TO_SIZE(g_hash_table_lookup(slight_counts, root)) > 1;
-		GArray *steps = path_text_steps(map, row->pattern,
-						&map->forest->names->table[row->name], is_brief);
-		add_path(by_text, (struct path){root->kind, steps,
-						.is_doubtful = row->is_doubtful ||
-							       paths_are_shared(row->amount.count,
-										row->shared),
-						row->amount});
+		const struct name *name = &map->forest->names->table[row->name];
+		GArray *steps = path_text_steps(map, row->pattern, name, is_brief);
+		bool is_doubtful =
+			row->is_doubtful || paths_are_shared(row->amount.count, row->shared);
+		add_path(by_text,
+			 (struct path){root->kind, steps, join_steps(steps, name, is_doubtful),
+				       is_doubtful, row->amount});
 	}
 	return by_text;
 }
@@ -139,8 +152,10 @@ struct paths *paths_add(struct paths *sum, const struct paths *more, unsigned li
 	const struct paths *parts[] = {more, sum};
 	for (size_t i = 0; i < G_N_ELEMENTS(parts) && parts[i]; i++) {
 		FOR_EACH_POINTER (const struct path, path, parts[i]->list) {
-			g_array_ref(path->steps);
-			add_path(by_text, *path);
+			struct path copy = *path;
+			copy.steps = g_array_ref(path->steps);
+			copy.text = g_strdup(path->text);
+			add_path(by_text, copy);
 		}
 		amount_add(&both->sum, parts[i]->sum);
 		amount_add(&both->lost, parts[i]->lost);

@@ -166,6 +166,31 @@ TEST(a_leak_that_only_one_type_fits_is_marked_as_a_guess)
 	assert_in_range(table_value(lost, "char[n] | guess", "count"), 90, 100);
 	assert_in_range(table_value(typed_census(target), "orphan", "guessed"), 90, 100);
 	assert_contains(typed_run(target, "--unreachable")->out->str, "  orphan (guess)\n");
+	assert_null(strstr(typed_run(target, "--by", "type,evidence")->out->str, "guess (guess)"));
+}
+
+TEST(each_path_to_a_guess_is_marked_once)
+{
+	struct process *target = typed_start(typed_path("gcc/server"));
+	const struct table *paths =
+		table_parse(process_expect(heapcensus("why", target->pid_text, "orphan",
+						      "--max-pause=10", "--format=csv"),
+					   0)
+				    ->out->str);
+	assert_string_equal(table_cell(paths, 0, "path"),
+			    "lost orphan (guess) → orphan.next (repeated) → orphan");
+}
+
+TEST(a_guess_below_a_head_with_no_type_is_marked_at_the_end_of_its_path)
+{
+	struct process *target =
+		process_start(ARGS(typed_path("pools"), typed_record(), "library", "lost"), NULL);
+	process_await_line(target, "ready");
+	assert_contains(process_expect(heapcensus("why", target->pid_text, "note", "--max-pause=10",
+						  "--format=csv"),
+				       0)
+				->out->str,
+			" note (guess),");
 }
 
 TEST(evidence_tells_how_each_object_was_named)

@@ -54,7 +54,7 @@ TEST(a_growing_cache_is_blamed_and_not_the_larger_list_of_its_type)
 TEST(lost_blocks_are_blamed_with_their_head)
 {
 	assert_string_equal(expect_top_suspect(start_leaks("lost"), 0, "packet"),
-			    "lost packet → packet.rest (repeated) → packet");
+			    "lost packet (guess) → packet.rest (repeated) → packet");
 }
 
 TEST(a_shared_ptr_cycle_is_blamed_with_the_fields_that_close_it)

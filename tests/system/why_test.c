@@ -118,7 +118,7 @@ TEST(lost_objects_are_grouped_under_their_heads)
 	const char *pid = start_leaks("lost");
 	const struct table *heads = csv_of("census", pid, "--unreachable", "--by", "root");
 	/* The last request's packets are in use, and a stale word may hold a few more. */
-	assert_in_range(table_value(heads, "lost packet", "count"), 2 * (REQUESTS - 4),
+	assert_in_range(table_value(heads, "lost packet (guess)", "count"), 2 * (REQUESTS - 4),
 			2 * (REQUESTS - 1));
 	assert_int_equal(table_sum(heads, "total"),
 			 table_sum(csv_of("census", pid), "unreachable_total"));

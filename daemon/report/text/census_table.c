@@ -51,9 +51,12 @@ static void add_row(const struct layout *layout, const struct census_row *row,
 		grid_add(grid, "unreachable", 1, STYLE_WARNING,
 			 row->unreachable_count ? text_size(row->unreachable_total) : blank);
 	g_autoptr(GString) key = g_string_new(row->key);
-	if (changes && row->guessed == row->count && row->guessed)
-		g_string_append(key, g_str_has_suffix(row->key, NAMES_GUESS) ? "" : NAMES_GUESS);
-	else if (changes && row->guessed)
+	/* A lost head and the key of `--by evidence` say so themselves. */
+	bool needs_mark = changes && row->guessed && !strstr(row->key, NAMES_GUESS) &&
+			  !g_str_has_suffix(row->key, " | guess");
+	if (needs_mark && row->guessed == row->count)
+		g_string_append(key, NAMES_GUESS);
+	else if (needs_mark)
 		g_string_append_printf(key, " (%s by a guess)", text_count(row->guessed).text);
 	grid_end_row(grid, style, key->str);
 }

@@ -1,6 +1,7 @@
 /*
  * The same records, cut from the kind of pool that the second argument names. Built with WITH_APR
- * or WITH_NGINX, it has that library's pools too. A third argument adds tickets.
+ * or WITH_NGINX, it has that library's pools too. A third argument adds tickets or lost
+ * notes.
  */
 #include <obstack.h>
 #include <stdint.h>
@@ -149,6 +150,21 @@ static void add_tickets(void)
 			      : (struct ticket){1, NULL};
 }
 
+/* No type fits the table, and only one fits what it points to. */
+static __attribute__((noinline)) void lose_notes(void)
+{
+	struct note {
+		char *text;
+		long stamps[30];
+	} * note;
+	for (size_t i = 0; i < 20; i++) {
+		void **table = calloc(50, sizeof(*table));
+		table[40] = note = calloc(1, sizeof(*note));
+		note->text = strdup("a note that is lost");
+		TRUTH_KEEP(table);
+	}
+}
+
 #ifdef WITH_APR
 #include <apr_pools.h>
 
@@ -221,7 +237,9 @@ int main(int argc, char **argv)
 		return 2;
 	for (unsigned i = 0; i < USERS; i++)
 		add_user(i);
-	if (argc > 3)
+	if (argc > 3 && strcmp(argv[3], "lost") == 0)
+		lose_notes();
+	else if (argc > 3)
 		add_tickets();
 	truth_wait();
 	return 0;
