@@ -116,6 +116,14 @@ TEST(objects_that_only_share_a_type_with_items_are_no_pool)
 	assert_int_equal(table_sum(census, "items"), 0);
 }
 
+TEST(records_that_begin_with_a_common_struct_are_no_array_of_it)
+{
+	const struct table *census = typed_census(start_with("pools", "library", "terms"));
+	assert_true(table_find(census, "key", "term[n]") < 0);
+	assert_int_equal(table_value(census, "term", "items"), 500);
+	assert_int_equal(table_value(census, "cell[n]", "count"), 1);
+}
+
 TEST(any_number_of_workers_finds_the_same_items)
 {
 	const struct process *target = start("slab");

@@ -104,6 +104,10 @@ static bool was_judged(const struct typing *typing, const struct sighting *item)
 		return false;
 	uint32_t state = typing->states[item->block];
 	const struct shape *whole = typing->catalog->shapes[state_shape(state)];
+	/* An object's pointers into itself are no edges, so as an array it may show no items. */
+	if (whole && whole->form == SHAPE_ARRAY && item->shape->layout->links_itself &&
+	    type_same(whole->type, item->shape->type))
+		return false;
 	return state_status(state) == STATUS_SETTLED && whole && whole->type->kind != TYPE_SCALAR &&
 	       !whole->offset;
 }

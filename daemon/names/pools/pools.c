@@ -8,6 +8,7 @@ enum {
 	FEW_ITEMS = 4,   /* prove a pool where nothing else explains them */
 	MANY_ITEMS = 16, /* are needed of an array's elements, and in a mapping */
 	PADDING = 16,    /* a smaller gap belongs to the item before it */
+	GAPS_EXAMINED = 64,
 };
 
 /* Where the items of one type were seen. */
@@ -146,6 +147,42 @@ static bool is_member(const struct planning *planning, const struct block *block
 	       2 * size > range_size(block->range);
 }
 
+/* Whether what follows the item could be one more of its type. */
+static bool may_repeat(const struct planning *planning, const struct block *block,
+		       struct sighting item)
+{
+	item.address = end_of(&item);
+	struct node node = items_node(planning->typing, &item);
+	const struct layout *layout = item.shape->layout;
+	/* A fit does not count pointers into an object as stray. */
+	for (uint64_t at = 0; at + TARGET_WORD <= item.size; at += TARGET_WORD) {
+		if (!range_has(block->range, instance_word(&node.instance, at)))
+			continue;
+		const struct slot *slot = instance_locate(&node.instance, layout->slots, 0, at);
+		if (!slot || slot->kind == SLOT_DATA)
+			return false;
+	}
+	struct fit fit = fit_examine(&node, layout, 0);
+	return !fit.bad && !fit.stray;
+}
+
+/*
+ * Records that begin with a small common struct, as a syntax tree's do, leave gaps as if few of an
+ * array's elements were pointed to. But what is in the gaps is no such element.
+ */
+static bool has_foreign_gaps(const struct planning *planning, const struct block *block)
+{
+	unsigned gaps = 0, foreign = 0;
+	for (size_t i = 0; i + 1 < block->count && gaps < GAPS_EXAMINED; i++) {
+		const struct sighting *item = &block->items[i];
+		if (shape_is_array(item->shape) || item[1].address - end_of(item) < item->size)
+			continue;
+		gaps++;
+		foreign += !may_repeat(planning, block, *item);
+	}
+	return foreign >= MANY_ITEMS / 2 && 4 * foreign >= gaps;
+}
+
 static bool proves_pool(const struct planning *planning, const struct block *block)
 {
 	if (block->id != NO_OBJECT && sightings_is_pool(planning->typing, block->id))
@@ -170,8 +207,12 @@ static bool proves_pool(const struct planning *planning, const struct block *blo
 	uint64_t span = end_of(&block->items[block->count - 1]) - block->items->address;
 	if (data_bytes)
 		return 4 * data_bytes >= span && block->count >= MANY_ITEMS / 2;
-	return block->count >= MANY_ITEMS && 2 * bytes >= span &&
-	       state_evidence(planning->typing->states[block->id]) != BY_VTABLE;
+	const struct shape *whole = shape_of(planning, block);
+	return block->count >= MANY_ITEMS &&
+	       state_evidence(planning->typing->states[block->id]) != BY_VTABLE &&
+	       (2 * bytes >= span || (whole && shape_is_array(whole) &&
+				      type_same(whole->type, block->items->shape->type) &&
+				      has_foreign_gaps(planning, block)));
 }
 
 /* A block with few items is a pool if its header or its items are like those of one. */

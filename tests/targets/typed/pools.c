@@ -1,6 +1,6 @@
 /*
  * The same records, cut from the kind of pool that the second argument names. Built with WITH_APR
- * or WITH_NGINX, it has that library's pools too. A third argument adds tickets or lost
+ * or WITH_NGINX, it has that library's pools too. A third argument adds tickets, terms or lost
  * notes.
  */
 #include <obstack.h>
@@ -150,6 +150,38 @@ static void add_tickets(void)
 			      : (struct ticket){1, NULL};
 }
 
+/* Sums lie in a block with no header, and all pointers are to the part that begins them. */
+struct term {
+	int kind;
+	struct term *next;
+} * terms;
+
+/* This is an array, though pointers lead into it at the same intervals. */
+struct cell {
+	int kind;
+	struct cell *below;
+} * grid;
+
+static void add_terms(void)
+{
+	enum {
+		COUNT = 500,
+		COLUMNS = 4
+	};
+	struct sum {
+		struct term term, *left, *right;
+		long range[4];
+	} *sums = calloc(COUNT, sizeof(*sums));
+	terms = &sums->term;
+	for (size_t i = 0; i < COUNT; i++)
+		sums[i] = (struct sum){
+			{1, i + 1 < COUNT ? &sums[i + 1].term : NULL}, &sums[1].term, NULL, {1}};
+	grid = calloc(COUNT, COLUMNS * sizeof(*grid));
+	for (size_t i = 0; i < (size_t)COUNT * COLUMNS; i++)
+		grid[i] = (struct cell){
+			1, i % COLUMNS ? grid : &grid[(i + COLUMNS) % ((size_t)COUNT * COLUMNS)]};
+}
+
 /* No type fits the table, and only one fits what it points to. */
 static __attribute__((noinline)) void lose_notes(void)
 {
@@ -237,7 +269,9 @@ int main(int argc, char **argv)
 		return 2;
 	for (unsigned i = 0; i < USERS; i++)
 		add_user(i);
-	if (argc > 3 && strcmp(argv[3], "lost") == 0)
+	if (argc > 3 && strcmp(argv[3], "terms") == 0)
+		add_terms();
+	else if (argc > 3 && strcmp(argv[3], "lost") == 0)
 		lose_notes();
 	else if (argc > 3)
 		add_tickets();
