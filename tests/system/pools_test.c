@@ -171,3 +171,17 @@ TEST(glib_slices_are_cut_up_and_said_to_hide_leaks)
 	assert_int_equal(strstr(run->err->str, "G_SLICE=always-malloc") != NULL,
 			 glib_check_version(2, 76, 0) != NULL);
 }
+
+TEST(the_rests_of_glib_slabs_share_one_key)
+{
+	const struct table *census = typed_census(typed_start(typed_path("glib")));
+	size_t rests = 0;
+	for (size_t row = 0; row < census->rows->len; row++) {
+		const char *key = table_cell(census, row, "key");
+		if (g_str_has_prefix(key, "rest of ")) {
+			assert_string_equal(key, "rest of a GLib slab");
+			rests++;
+		}
+	}
+	assert_int_equal(rests, glib_check_version(2, 76, 0) != NULL);
+}

@@ -1,6 +1,7 @@
 #include "names/pools/cutting.h"
 
 #include "heap/cut.h"
+#include "names/pools/sightings.h"
 
 struct cutting {
 	struct pools *pools;
@@ -37,6 +38,16 @@ static uint32_t state_of_rest(struct catalog *catalog, const char *block, const 
 	return state_make(shape->id, STATUS_SETTLED, BY_POINTER, 0);
 }
 
+/* A slab has no owner: whatever holds one of its items would pass for that. */
+static const char *name_block(const struct typing *typing, const struct names *names,
+			      const struct keys *keys, object_id id)
+{
+	if (id == NO_OBJECT)
+		return "a mapping";
+	return sightings_is_slab(typing, id) ? "a GLib slab"
+					     : keys_text(keys, names_of(names, id)->key);
+}
+
 static void name_rests(const struct cutting *cutting, struct typing *typing,
 		       const struct names *names, const struct keys *keys)
 {
@@ -47,9 +58,7 @@ static void name_rests(const struct cutting *cutting, struct typing *typing,
 		plain = piece->begins_pool ? 0 : plain;
 		if (claim->state)
 			continue;
-		const char *block = claim->id == NO_OBJECT
-					    ? "a mapping"
-					    : keys_text(keys, names_of(names, claim->id)->key);
+		const char *block = name_block(typing, names, keys, claim->id);
 		if (piece->begins_pool)
 			claim->state = state_of_rest(
 				typing->catalog, block,
