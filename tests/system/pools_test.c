@@ -124,6 +124,13 @@ TEST(records_that_begin_with_a_common_struct_are_no_array_of_it)
 	assert_int_equal(table_value(census, "cell[n]", "count"), 1);
 }
 
+TEST(a_buffer_that_fills_most_of_its_block_is_an_item_and_is_followed)
+{
+	const struct table *census = typed_census(start_with("tasks", "journal", NULL));
+	assert_int_equal(table_value(census, "std::pmr::string[n]", "items"), 1);
+	assert_int_equal(table_value(census, "char[n]", "items"), 400);
+}
+
 TEST(any_number_of_workers_finds_the_same_items)
 {
 	const struct process *target = start("slab");

@@ -69,7 +69,10 @@ void sightings_add(const struct node *from, struct sighting sighting)
 			return;
 	} else {
 		uint64_t room = heap_size(heap, sighting.block);
-		if (!sightings_may_be_pool(typing, sighting.block) || room / 2 < size ||
+		/* A container's buffer may fill most of a block that was added to a pool for it. */
+		bool is_too_large = room / 2 < size &&
+				    !(sighting.size && sightings_is_pool(typing, sighting.block));
+		if (!sightings_may_be_pool(typing, sighting.block) || is_too_large ||
 		    sighting.address + size > heap_address(heap, sighting.block) + room ||
 		    !typing->graph->reached[sighting.block] ||
 		    !sightings_has_room(typing, &sighting))

@@ -87,9 +87,22 @@ __attribute__((noinline)) void add_callbacks()
 		AS("std::function<long()>[n]", server->callbacks.push_back(std::move(callback)));
 }
 
+// A buffer that fills most of a block, after some nodes.
+struct Journal {
+	std::pmr::monotonic_buffer_resource resource{24000};
+	std::pmr::list<Reply> replies{20, &resource};
+	std::pmr::vector<std::pmr::string> lines{400, "a line with 40 bytes, which is aligned.",
+						 &resource};
+} * journal;
+
 int main(int argc, char **argv)
 {
 	truth_open(argc, argv);
+	if (argc > 2) {
+		journal = new Journal;
+		truth_wait();
+		return 0;
+	}
 	server = AS("app::Server", new Server);
 	for (int i = 0; i < 4000; i++) {
 		Task task = AS("coroutine frame of app::serve", serve());
