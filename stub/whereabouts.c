@@ -6,9 +6,10 @@
 
 #include "stub/proc.h"
 
-/* More than the frames of any function that an allocator calls. */
 enum {
-	SEARCHED_STACK_WORDS = 32
+	/* More than the frames of any function that an allocator calls. */
+	SEARCHED_STACK_WORDS = 32,
+	ARENA_ALIGNMENT = 8 << 20, /* on huge pages; it is 64 MiB otherwise */
 };
 
 static bool ranges_hold(Wire__Range *const *ranges, size_t count, target_addr address)
@@ -41,13 +42,22 @@ static bool is_futex_call(const struct cpu_state *cpu, int operation)
 }
 
 /*
- * Most threads stop in a system call, and this spares the search for them. munmap() is left out on
- * purpose: allocators update their records before it, and a thread that only maps and unmaps large
- * blocks hardly ever stops anywhere else.
+ * An allocator has updated its records before it unmaps a large block, and a thread that only maps
+ * and unmaps those hardly ever stops anywhere else. But glibc unmaps an arena's heap, or the
+ * margins of a new one, in the middle of its work. Those are told by their alignment.
  */
+static bool unmaps_part_of_arena(const struct cpu_state *cpu)
+{
+	target_addr start = cpu_call_argument(cpu, 0), end = start + cpu_call_argument(cpu, 1);
+	return start % ARENA_ALIGNMENT == 0 || end % ARENA_ALIGNMENT == 0;
+}
+
+/* Most threads stop in a system call, and this spares the search for them. */
 static bool may_work_for_allocator(const struct cpu_state *cpu)
 {
 	switch (cpu_system_call(cpu)) {
+	case SYS_munmap:
+		return unmaps_part_of_arena(cpu);
 	case SYS_brk:
 	case SYS_clock_gettime:
 	case SYS_clone:

@@ -46,7 +46,8 @@ static bool is_program_to_blame(const struct heap *heap, const struct heap_reade
 	FOR_EACH_IN (const struct thread, thread, image->threads) {
 		if (thread->in_unsafe_code)
 			return false;
-		is_at_rest &= thread->is_stub || cpu_is_in_system_call(thread->registers);
+		is_at_rest &= thread->is_stub || (cpu_is_in_system_call(thread->registers) &&
+						  !cpu_is_in_memory_call(thread->registers));
 	}
 	return is_at_rest || (heap->earlier_notes && notes_have_flaw(heap->earlier_notes, flaw) &&
 			      is_code_known(reader, image));

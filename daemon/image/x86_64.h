@@ -1,6 +1,8 @@
 /* What the daemon knows of x86-64: a stopped thread's registers, and the shape of a call. */
 #pragma once
 
+#include <sys/syscall.h>
+
 #include "base/address.h"
 
 /* The order of struct user_regs_struct in <sys/user.h>, which the wire and core files share. */
@@ -90,4 +92,20 @@ static inline bool cpu_is_in_system_call(const uint64_t registers[CPU_REGISTER_C
 {
 	/* The instruction leaves its return address in RCX. */
 	return (int64_t)registers[CPU_ORIG_RAX] >= 0 && registers[CPU_RCX] == registers[CPU_RIP];
+}
+
+/* Whether it is one by which an allocator gets memory or gives it back. */
+static inline bool cpu_is_in_memory_call(const uint64_t registers[CPU_REGISTER_COUNT])
+{
+	switch (registers[CPU_ORIG_RAX]) {
+	case SYS_brk:
+	case SYS_madvise:
+	case SYS_mmap:
+	case SYS_mprotect:
+	case SYS_mremap:
+	case SYS_munmap:
+		return cpu_is_in_system_call(registers);
+	default:
+		return false;
+	}
 }

@@ -8,15 +8,13 @@
 
 static const char *const allocators[] = {NULL, JEMALLOC, TCMALLOC};
 
-static void assert_loses_nothing(const char *allocator, const char *largest)
+static void assert_loses_nothing(struct process *target)
 {
 	enum {
 		SAMPLES = 8
 	};
 	static unsigned runs;
 	const char *folder = testing_scratch(testing_format("run-%u", runs++));
-	struct process *target =
-		process_start_target("swapper", ARGS("4", largest), ARGS(allocator));
 	process_expect(heapcensus("attach", target->pid_text, "-n", testing_format("%d", SAMPLES),
 				  "-i", "10ms", "--max-pause", "20", "-o", folder),
 		       0);
@@ -32,9 +30,18 @@ static void assert_loses_nothing(const char *allocator, const char *largest)
 TEST(objects_in_the_middle_of_malloc_or_free_are_not_lost)
 {
 	for (size_t i = 0; i < G_N_ELEMENTS(allocators); i++) {
-		assert_loses_nothing(allocators[i], "500");
-		assert_loses_nothing(allocators[i], "200000");
+		const char *const *preload = ARGS(allocators[i]);
+		assert_loses_nothing(process_start_target("swapper", ARGS("4", "500"), preload));
+		assert_loses_nothing(
+			process_start_target("swapper", ARGS("4", "200000", "256"), preload));
 	}
+}
+
+TEST(nor_is_any_while_an_arena_gains_and_drops_whole_heaps)
+{
+	assert_loses_nothing(
+		process_start_target("swapper", ARGS("4", "50000000", "8"),
+				     ARGS("MALLOC_MMAP_MAX_=0", "MALLOC_ARENA_MAX=2")));
 }
 
 TEST(a_process_that_job_control_stopped_inside_malloc_is_not_called_damaged)
