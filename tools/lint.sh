@@ -37,12 +37,22 @@ lint_page() {
 	make_in build lint-page
 }
 
+# The programs of tests/targets/libraries/ need Qt's headers and generated ones.
+tidy_cxx() {
+	[ -n "$(matching '\.cc$')" ] || return 0
+	unpack_packages qtbase5-dev
+	mkdir -p build/libraries
+	protoc -Itests/targets/libraries --cpp_out=build/libraries orders.proto
+	tidy '\.cc$' -std=gnu++20 -fPIC -isystem build/libraries \
+		-isystem build/unpacked/usr/include/x86_64-linux-gnu/qt5
+}
+
 failed=()
 matching '\.(c|h|cc)$' | xargs -r clang-format --dry-run -Werror || failed+=(clang-format)
 matching '\.(ba)?sh$|^dev$|^\.ci/run$' | xargs -r shellcheck -x || failed+=(shellcheck)
 tools/layers.sh || failed+=(layers)
 lint_page || failed+=("eslint or tsc")
 tidy '\.c$' -std=gnu11 || failed+=(clang-tidy)
-tidy '\.cc$' -std=gnu++17 || failed+=("clang-tidy on C++")
+tidy_cxx || failed+=("clang-tidy on C++")
 [ ${#failed[@]} = 0 ] || die "lint failed: ${failed[*]}"
 echo "lint passed"

@@ -139,9 +139,10 @@ static void list_held(const struct search *search, GArray *held)
 						       : name_holder(search->analysis, &starts[i])};
 		g_array_append_val(held, range);
 	}
-	g_autofree bool *is_seen = g_new0(bool, count + 1);
+	bool *is_seen = g_new0(bool, count + 1);
 	for (size_t i = 0; i < count; i++)
 		inherit_holder(held, starts, i, is_seen);
+	g_free(is_seen);
 	struct held_range *all = (struct held_range *)held->data;
 	size_t kept = 0;
 	for (size_t i = 0; i < count; i++) {

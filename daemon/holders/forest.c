@@ -405,7 +405,7 @@ void forest_build(struct forest *forest, const struct graph *graph, const struct
 void forest_add_lost(struct forest *forest)
 {
 	g_autoptr(GArray) heads = lost_find_heads(forest->graph, forest->names, forest->keys);
-	g_autofree uint32_t *of_key = g_new0(uint32_t, keys_end(forest->keys)); /* plus one */
+	uint32_t *of_key = g_new0(uint32_t, keys_end(forest->keys)); /* plus one */
 	g_autoptr(GString) text = g_string_new(NULL);
 	FOR_EACH_IN (const struct lost_head, head, heads) {
 		uint32_t of_cycle = 0;
@@ -422,6 +422,7 @@ void forest_add_lost(struct forest *forest)
 		bid_from_root(forest, *name - 1, head->id,
 			      (struct judgement){.standing = STANDING_PLAIN});
 	}
+	g_free(of_key);
 	walk(forest);
 	forest->has_lost = true;
 }

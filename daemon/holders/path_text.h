@@ -18,7 +18,7 @@ struct path_step {
 #define PATHS_REPEATED " (repeated)"
 
 /* struct path_step: the root first, and last the name's key. `is_brief` leaves out the middle. */
-GArray *path_text_steps(const struct pattern_map *map, pattern_id pattern, const struct name *name,
+GArray *path_text_steps(const struct pattern_map *map, pattern_id id, const struct name *name,
 			bool is_brief);
 
 /* These three are for g_free(). All steps in one line. */

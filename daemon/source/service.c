@@ -79,13 +79,13 @@ static bool visit_member(struct service *service, struct process_id process, boo
 	return is_visited;
 }
 
-/* A second try gets past an exec. The error is ERROR_TARGET_GONE for one that has ended meanwhile.
- */
+/* A second try gets past an exec. One that has ended meanwhile gives ERROR_TARGET_GONE. */
 static bool try_member(struct service *service, const struct process_stat *process,
 		       bool wants_status, const struct process_visitor *visitor, GError **error)
 {
 	for (int tries = 1; !visit_member(service, process->id, wants_status, visitor, error);
 	     tries++) {
+		g_assert(*error);
 		if (error_is(*error, ERROR_CANCELLED) || error_is(*error, ERROR_USAGE))
 			return false;
 		if (error_is(*error, ERROR_TARGET_GONE) || !is_still_there(service, process->id)) {

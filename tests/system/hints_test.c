@@ -106,8 +106,8 @@ TEST(a_draft_is_all_comments_and_has_the_types_that_fit)
 			->out->str;
 	assert_false(g_regex_match_simple("^[^#\\n]", draft, G_REGEX_MULTILINE, 0));
 	assert_contains(draft, "\n# GHashTable.keys[] = char *    # fits 64 of 64\n");
-	const char *line = strstr(draft, "\n# GList.data = ");
-	assert_true(line && g_str_has_prefix(line, "\n# GList.data = user * "));
+	const char *line = strstr(draft, "\n# GList.data = ") ?: "\n# ";
+	assert_true(g_str_has_prefix(line, "\n# GList.data = user * "));
 
 	line += strlen("\n# ");
 	const struct table *census =

@@ -73,7 +73,7 @@ static void add(int i)
 	}
 }
 
-int main(int argc, char **argv)
+int main(int argc, char **argv) // NOLINT(bugprone-exception-escape): it may just end
 {
 	truth_open(argc, argv);
 	store = new Store;
