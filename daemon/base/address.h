@@ -62,6 +62,12 @@ static inline uint64_t align_up(uint64_t value, uint64_t power_of_two)
 /* How many items ahead a loop prefetches, unless it has measured a better distance. */
 #define PREFETCH_AHEAD 16
 
+/*
+ * Starts to load a line into the second-level cache. The first level has room for few misses at a
+ * time, and some processors drop the prefetches that do not fit.
+ */
+#define PREFETCH(address) __builtin_prefetch(address, 0, 2)
+
 /* For a function that only prefetches: GCC takes it for one with no effect, and drops its calls. */
 #define PREFETCHER static inline __attribute__((always_inline)) void
 

@@ -136,8 +136,7 @@ static inline void add_targets(struct by_type2_worker *local, const struct name 
 		name->has_layout && !name->is_all_pointers ? words & ~name->pointer_words : 0;
 	for (uint32_t i = 0; i < list.count; i++, words &= words - 1) {
 		if (i + AHEAD < list.count)
-			__builtin_prefetch(
-				&analysis->names->of_object[edge_target(list.at[i + AHEAD])]);
+			PREFETCH(&analysis->names->of_object[edge_target(list.at[i + AHEAD])]);
 		if (!(left_out & words & -words))
 			add_target(local, list.at[i]);
 	}
@@ -196,7 +195,7 @@ static size_t look_up_targets(const struct names *names, const edge *edges, size
 {
 	key_id all = 0;
 	for (size_t i = 0; i < count; i++)
-		__builtin_prefetch(&names->of_object[edge_target(edges[i])]);
+		PREFETCH(&names->of_object[edge_target(edges[i])]);
 	for (size_t i = 0; i < count; i++) {
 		key_id key = names_of(names, edge_target(edges[i]))->key;
 		targets[i] = key;
@@ -225,7 +224,7 @@ static void type2_keys(void *state, const struct analysis *analysis, unsigned wo
 
 	for (object_id id = first; id < first + count; id++) {
 		if (later < end)
-			__builtin_prefetch(&names.of_object[edge_target(*later++)]);
+			PREFETCH(&names.of_object[edge_target(*later++)]);
 		const struct name *name = names_of(&names, id);
 		struct edge_list list = edges_of(&edges, id);
 		size_t place = list.at - start;

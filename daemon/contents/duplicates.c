@@ -247,14 +247,14 @@ static void group_candidates(const struct analysis *analysis, struct duplicates_
 	for (size_t i = 0; i < count; i++) {
 		if (i + PREFETCH_AHEAD < count) {
 			object_id later = candidates[i + PREFETCH_AHEAD].id;
-			__builtin_prefetch(&analysis->heap->objects.packed[later]);
-			__builtin_prefetch(&analysis->heap->flags[later]);
-			__builtin_prefetch(&analysis->names->of_object[later]);
-			__builtin_prefetch(&analysis->graph->edges.words[later]);
+			PREFETCH(&analysis->heap->objects.packed[later]);
+			PREFETCH(&analysis->heap->flags[later]);
+			PREFETCH(&analysis->names->of_object[later]);
+			PREFETCH(&analysis->graph->edges.words[later]);
 			later = candidates[i + PREFETCH_AHEAD / 2].id;
 			const uint8_t *bytes = heap_bytes(analysis->heap, later);
-			__builtin_prefetch(bytes);
-			__builtin_prefetch(bytes + heap_size(analysis->heap, later) - 1);
+			PREFETCH(bytes);
+			PREFETCH(bytes + heap_size(analysis->heap, later) - 1);
 		}
 		add_to_group(analysis, local, candidates[i]);
 	}

@@ -45,7 +45,7 @@ static inline const edge *edges_batch_end(const struct edges *edges, const struc
 /* Starts to load what a later edges_of() will need. */
 PREFETCHER edges_prefetch_start(const struct edges *edges, object_id id)
 {
-	__builtin_prefetch(&edges->starts[id + (id >> EDGES_BATCH_SHIFT)]);
+	PREFETCH(&edges->starts[id + (id >> EDGES_BATCH_SHIFT)]);
 }
 
 /*
@@ -57,7 +57,7 @@ PREFETCHER edges_prefetch_guess(const struct edges *edges, object_id id)
 	size_t batch = id >> EDGES_BATCH_SHIFT;
 	size_t last = MIN((batch + 1) * EDGES_BATCH, edges->object_count);
 	size_t guess = (size_t)edges->starts[last + batch] * (id % EDGES_BATCH) / EDGES_BATCH;
-	__builtin_prefetch(edges->batches[batch] + guess);
+	PREFETCH(edges->batches[batch] + guess);
 }
 
 /* Scans every object, on all workers. `edges` starts zeroed, and reuses its memory after that. */

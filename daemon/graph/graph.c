@@ -78,8 +78,8 @@ static void mark(void *context, unsigned worker, const uint32_t *ids, size_t cou
 	for (size_t i = 0; i < count; i++) {
 		if (i + 2 * PREFETCH_AHEAD < count) {
 			edges_prefetch_start(&edges, ids[i + 2 * PREFETCH_AHEAD]);
-			__builtin_prefetch(&reached[ids[i + 2 * PREFETCH_AHEAD]]);
-			__builtin_prefetch(edges_of(&edges, ids[i + PREFETCH_AHEAD]).at);
+			PREFETCH(&reached[ids[i + 2 * PREFETCH_AHEAD]]);
+			PREFETCH(edges_of(&edges, ids[i + PREFETCH_AHEAD]).at);
 		}
 		if (reached[ids[i]])
 			continue;

@@ -78,7 +78,7 @@ static inline bool step(struct scout *scout, const struct edges *edges)
 	scout->before = scout->at;
 	scout->at = next;
 	edges_prefetch_start(edges, next);
-	__builtin_prefetch(&edges->words[next]);
+	PREFETCH(&edges->words[next]);
 	return true;
 }
 
@@ -117,7 +117,7 @@ static void scout_cells(void *context, unsigned worker, size_t task)
 			busy += start_scout(scouting, scouts[busy], cell++);
 		for (size_t i = 0; i < busy; i++) {
 			scouts[i]->list = edges_of(&edges, scouts[i]->at);
-			__builtin_prefetch(scouts[i]->list.at);
+			PREFETCH(scouts[i]->list.at);
 		}
 		for (size_t i = busy; i-- > 0;) {
 			struct scout *scout = scouts[i];
@@ -163,7 +163,7 @@ void lookahead_load(const struct lookahead *lookahead, const struct edges *edges
 		edges_prefetch_start(edges, ids[i]);
 	for (; tables->entries; tables++)
 		for (size_t i = 0; i < route.count; i++)
-			__builtin_prefetch((const char *)tables->entries + ids[i] * tables->size);
+			PREFETCH((const char *)tables->entries + ids[i] * tables->size);
 	for (size_t i = 0; i < route.count; i++)
-		__builtin_prefetch(edges_of(edges, ids[i]).at);
+		PREFETCH(edges_of(edges, ids[i]).at);
 }

@@ -136,7 +136,7 @@ static inline void queue_lines(struct scan *scan, const uint8_t *bytes, struct r
 	for (; range.start + TARGET_WORD <= range.end;
 	     range.start += FILTER_LINE, bytes += FILTER_LINE) {
 		uint64_t last = MIN(range_size(range) - TARGET_WORD, FILTER_LINE - 1);
-		__builtin_prefetch(bytes + PREFETCH_DISTANCE);
+		PREFETCH(bytes + PREFETCH_DISTANCE);
 		scan->lines[scan->line_count++] = (struct line){
 			bytes, UINT64_MAX >> (FILTER_LINE - 1 - last), range.start, owner, word};
 		word = MIN(word + FILTER_LINE / TARGET_WORD, EDGE_WORDS);

@@ -98,6 +98,6 @@ PREFETCHER object_index_prefetch(const struct object_index *index, target_addr a
 		return;
 	const struct index_cell *cell =
 		&zone->cells[object_index_place(zone, address) / INDEX_CELL_PLACES];
-	__builtin_prefetch(cell);
-	__builtin_prefetch((const char *)(cell + 1) - 1);
+	PREFETCH(cell);
+	PREFETCH((const char *)(cell + 1) - 1);
 }

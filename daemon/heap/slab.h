@@ -38,7 +38,7 @@ PREFETCHER slab_prefetch(const struct image *image, const struct slab *slab, uin
 	const uint8_t *bytes = image_bytes(image, slab->start);
 	if (free_count * step * WORTHWHILE_SHARE >= size)
 		for (uint64_t at = 0; at < size; at += step)
-			__builtin_prefetch(bytes + at);
+			PREFETCH(bytes + at);
 }
 
 /* `cached` is an array of the target_addr that caches hold. Sort it before it is searched. */

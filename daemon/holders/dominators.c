@@ -90,7 +90,7 @@ static void find_cross_edges(void *context, unsigned worker, size_t batch)
 			/* In a dense graph most ends are soon known, and need no closer look. */
 			object_id later = edge_target(at[MIN(last - at - 1, 2 * PREFETCH_AHEAD)]);
 			if (!has_found || !bits_test(shared, later))
-				__builtin_prefetch(&dominators->immediate[later]);
+				PREFETCH(&dominators->immediate[later]);
 			object_id to = edge_target(*at);
 			if ((bits_test(shared, id) && bits_test(shared, to)) ||
 			    !is_cross_edge(dominators, id, to))
@@ -113,8 +113,7 @@ static void solve_shared(struct dominators *dominators)
 	uint64_t *shared = dominators->store->shared.data;
 	size_t count = 0;
 	for (size_t i = dominators->count; i--;) {
-		__builtin_prefetch(
-			&immediate[dominators->store->order[i - MIN(i, 2 * PREFETCH_AHEAD)]]);
+		PREFETCH(&immediate[dominators->store->order[i - MIN(i, 2 * PREFETCH_AHEAD)]]);
 		object_id id = dominators->store->order[i];
 		if (!bits_test(shared, id))
 			continue;
@@ -128,10 +127,10 @@ static void solve_shared(struct dominators *dominators)
 PREFETCHER prefetch_on_the_way(const object_id *immediate, const struct subtree *subtrees,
 			       object_id near, object_id far)
 {
-	__builtin_prefetch(&immediate[far]);
-	__builtin_prefetch(&subtrees[far], 1);
+	PREFETCH(&immediate[far]);
+	PREFETCH(&subtrees[far]);
 	if (immediate[near] != NO_OBJECT)
-		__builtin_prefetch(&subtrees[immediate[near]], 1);
+		PREFETCH(&subtrees[immediate[near]]);
 }
 
 /*
@@ -275,7 +274,7 @@ uint64_t *dominators_sum_groups(const struct dominators *dominators, const uint3
 	const object_id *preorder = dominators->preorder;
 	for (size_t i = 0, count = dominators->count; i < count; i++) {
 		if (i + 2 * PREFETCH_AHEAD < count)
-			__builtin_prefetch(&group_of[preorder[i + 2 * PREFETCH_AHEAD]]);
+			PREFETCH(&group_of[preorder[i + 2 * PREFETCH_AHEAD]]);
 		uint32_t group = group_of[preorder[i]];
 		if (i >= counted_until[group]) {
 			struct retained retained = dominators_retained(dominators, i);

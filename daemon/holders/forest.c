@@ -187,9 +187,9 @@ static void bid_for_children(void *context, const struct pointer *pointers, size
 	struct forest_worker *local = context;
 	const struct forest *forest = local->forest;
 	for (size_t i = 0; i < count; i++) {
-		__builtin_prefetch(&forest->links[edge_target(pointers[i].to)], 1);
+		PREFETCH(&forest->links[edge_target(pointers[i].to)]);
 		if (votes_may_be_split(forest->votes, edge_target(pointers[i].to)))
-			__builtin_prefetch(&forest->votes->best[edge_target(pointers[i].to)]);
+			PREFETCH(&forest->votes->best[edge_target(pointers[i].to)]);
 	}
 	/* A locked instruction waits for all stores before it, so the pushes come afterwards. */
 	object_id children[POINTERS_QUEUE];
@@ -278,13 +278,13 @@ static void visit(void *context, unsigned worker, const uint32_t *ids, size_t co
 			object_id later = ids[i + 2 * AHEAD],
 				  parent = load_link(forest, ids[i + AHEAD]).parent;
 			edges_prefetch_start(edges, later);
-			__builtin_prefetch(&edges->words[later]);
-			__builtin_prefetch(&forest->names->of_object[later]);
-			__builtin_prefetch(&forest->graph->heap->objects.packed[later]);
-			__builtin_prefetch(&forest->links[later], 1);
-			__builtin_prefetch(&forest->descents[later], 1);
-			__builtin_prefetch(&forest->descents[parent - (parent > 0)]);
-			__builtin_prefetch(edges_of(edges, ids[i + AHEAD]).at);
+			PREFETCH(&edges->words[later]);
+			PREFETCH(&forest->names->of_object[later]);
+			PREFETCH(&forest->graph->heap->objects.packed[later]);
+			PREFETCH(&forest->links[later]);
+			PREFETCH(&forest->descents[later]);
+			PREFETCH(&forest->descents[parent - (parent > 0)]);
+			PREFETCH(edges_of(edges, ids[i + AHEAD]).at);
 		}
 		settle(local, ids[i]);
 		pointers_add_of(&local->pointers, ids[i]);

@@ -83,14 +83,12 @@ static void number_from(struct solver *solver, object_id start)
 	for (size_t depth = 0; at.left || depth;) {
 		if (!at.left) {
 			at = stack[--depth].searching;
-			__builtin_prefetch(
-				stack[depth - MIN(depth, PREFETCH_AHEAD)].searching.next);
+			PREFETCH(stack[depth - MIN(depth, PREFETCH_AHEAD)].searching.next);
 		}
 		/* For a large array, whose elements are visited one after the other. */
 		if (at.left > 2 * PREFETCH_AHEAD) {
 			edges_prefetch_start(edges, edge_target(at.next[2 * PREFETCH_AHEAD]));
-			__builtin_prefetch(
-				edges_of(edges, edge_target(at.next[PREFETCH_AHEAD])).at);
+			PREFETCH(edges_of(edges, edge_target(at.next[PREFETCH_AHEAD])).at);
 		}
 		object_id to = edge_target(*at.next++);
 		at.left--;
@@ -144,10 +142,10 @@ static void take_edges(const struct solver *solver, struct queued_edge *queue, s
 		back_count += (found.from > found.to) & (found.to >= lowest);
 	}
 	for (size_t i = 0; i < back_count; i++)
-		__builtin_prefetch(&solver->incoming[queue[i].to], 1);
+		PREFETCH(&solver->incoming[queue[i].to]);
 	if (!solver->predecessors) {
 		for (size_t i = 0; i < forward_count; i++)
-			__builtin_prefetch(&solver->incoming[forward[i].to], 1);
+			PREFETCH(&solver->incoming[forward[i].to]);
 		for (size_t i = 0; i < back_count; i++)
 			__atomic_add_fetch(&solver->incoming[queue[i].to].later, 1,
 					   __ATOMIC_RELAXED);
@@ -158,7 +156,7 @@ static void take_edges(const struct solver *solver, struct queued_edge *queue, s
 	for (size_t i = 0; i < back_count; i++) {
 		queue[i].to = __atomic_sub_fetch(&solver->incoming[queue[i].to].later, 1,
 						 __ATOMIC_RELAXED);
-		__builtin_prefetch(&solver->predecessors[queue[i].to], 1);
+		PREFETCH(&solver->predecessors[queue[i].to]);
 	}
 	for (size_t i = 0; i < back_count; i++)
 		solver->predecessors[queue[i].to] = queue[i].from;
@@ -173,7 +171,7 @@ static void take_edges_of_batch(void *context, unsigned worker G_GNUC_UNUSED, si
 		struct edge_list list = edges_of(&solver->graph->edges, id);
 		for (uint32_t i = 0; i < list.count; i++) {
 			object_id to = edge_target(list.at[i]);
-			__builtin_prefetch(&solver->numbers[to]);
+			PREFETCH(&solver->numbers[to]);
 			queue[count++] = (struct queued_edge){solver->numbers[id], to};
 			if (count == EDGE_QUEUE) {
 				take_edges(solver, queue, count);
@@ -238,11 +236,9 @@ static void find_semidominators(struct solver *solver, struct shortcut *shortcut
 		uint32_t semi = incoming[number].semi, parent = solver->vertices[number].parent;
 		for (uint32_t i = incoming[number + 1].later; i-- > incoming[number].later;) {
 			if (i >= 4 * PREFETCH_AHEAD) {
-				__builtin_prefetch(
-					&shortcuts[predecessors[i - 4 * PREFETCH_AHEAD]]);
+				PREFETCH(&shortcuts[predecessors[i - 4 * PREFETCH_AHEAD]]);
 				uint32_t soon = predecessors[i - PREFETCH_AHEAD];
-				__builtin_prefetch(
-					&shortcuts[shortcuts[MAX(soon, number)].ancestor]);
+				PREFETCH(&shortcuts[shortcuts[MAX(soon, number)].ancestor]);
 			}
 			semi = climb(shortcuts, predecessors[i], number, semi,
 				     predecessors[i] < below.end ? below.least_semi : TOP);
@@ -268,7 +264,7 @@ static void find_dominators(const struct solver *solver, uint32_t *chain, object
 	for (uint32_t number = TOP + 1; number <= solver->last; number++) {
 		const struct vertex *vertex = &solver->vertices[number];
 		if (number + 2 * PREFETCH_AHEAD <= solver->last)
-			__builtin_prefetch(&parents[vertex[2 * PREFETCH_AHEAD].id], 1);
+			PREFETCH(&parents[vertex[2 * PREFETCH_AHEAD].id]);
 		for (; top->undo.vertex != vertex->parent; top--) {
 			chain[length - 1] = top->undo.overwritten;
 			length = top->undo.length;

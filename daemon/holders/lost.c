@@ -65,7 +65,7 @@ static void flood(struct search *search, object_id start, enum state from, enum 
 		object_id id = queue[next++];
 		if (next + 2 * PREFETCH_AHEAD < end) {
 			edges_prefetch_start(edges, queue[next + 2 * PREFETCH_AHEAD]);
-			__builtin_prefetch(edges_of(edges, queue[next + PREFETCH_AHEAD]).at);
+			PREFETCH(edges_of(edges, queue[next + PREFETCH_AHEAD]).at);
 		} else {
 			lookahead_prefetch(&search->graph->lookahead, edges, &id, 1,
 					   LOOKAHEAD_TABLES(LOOKAHEAD_TABLE(states)));

@@ -115,9 +115,9 @@ GArray *outline_create(const struct dominators *dominators, unsigned limit)
 	for (uint32_t place = 0; place < forest->count; place++) {
 		if (place + PREFETCH_AHEAD < forest->count) {
 			object_id later = dominators->preorder[place + PREFETCH_AHEAD];
-			__builtin_prefetch(&forest->names->of_object[later]);
-			__builtin_prefetch(&forest->graph->heap->flags[later]);
-			__builtin_prefetch(&forest->graph->reached[later]);
+			PREFETCH(&forest->names->of_object[later]);
+			PREFETCH(&forest->graph->heap->flags[later]);
+			PREFETCH(&forest->graph->reached[later]);
 		}
 		add_object(&drawing, place, dominators->preorder[place]);
 	}

@@ -224,11 +224,11 @@ static void assign_objects(void *context, unsigned worker, const object_id *ids,
 		if (i + 2 * PREFETCH_AHEAD < count) {
 			object_id later = ids[i + 2 * PREFETCH_AHEAD],
 				  parent = forest_parent(forest, ids[i + PREFETCH_AHEAD]);
-			__builtin_prefetch(&forest->links[later]);
-			__builtin_prefetch(&forest->descents[later]);
-			__builtin_prefetch(&of_object[later], 1);
-			__builtin_prefetch(&forest->graph->heap->objects.packed[later]);
-			__builtin_prefetch(&of_object[parent == NO_OBJECT ? 0 : parent]);
+			PREFETCH(&forest->links[later]);
+			PREFETCH(&forest->descents[later]);
+			PREFETCH(&of_object[later]);
+			PREFETCH(&forest->graph->heap->objects.packed[later]);
+			PREFETCH(&of_object[parent == NO_OBJECT ? 0 : parent]);
 		}
 		if (!names_is_untyped(forest->names, ids[i]))
 			continue;

@@ -107,11 +107,11 @@ static void map_objects(void *context, unsigned worker, const object_id *ids, si
 			object_id later = ids[i + 2 * PREFETCH_AHEAD],
 				  above = forest_parent(forest, ids[i + PREFETCH_AHEAD]);
 			above = above == NO_OBJECT ? 0 : above;
-			__builtin_prefetch(&forest->links[later]);
-			__builtin_prefetch(&forest->names->of_object[later]);
-			__builtin_prefetch(&of_object[later], 1);
-			__builtin_prefetch(&of_object[above]);
-			__builtin_prefetch(&forest->names->of_object[above]);
+			PREFETCH(&forest->links[later]);
+			PREFETCH(&forest->names->of_object[later]);
+			PREFETCH(&of_object[later]);
+			PREFETCH(&of_object[above]);
+			PREFETCH(&forest->names->of_object[above]);
 		}
 		object_id id = ids[i], parent = forest_parent(forest, id);
 		pattern_id from = parent == NO_OBJECT ? NO_PATTERN : of_object[parent];

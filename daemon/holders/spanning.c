@@ -49,14 +49,14 @@ static void visit(void *context, unsigned worker, const uint32_t *ids, size_t co
 	for (size_t i = 0; i < count; i++) {
 		if (i + 2 * PREFETCH_AHEAD < count) {
 			edges_prefetch_start(edges, ids[i + 2 * PREFETCH_AHEAD]);
-			__builtin_prefetch(edges_of(edges, ids[i + PREFETCH_AHEAD]).at);
+			PREFETCH(edges_of(edges, ids[i + PREFETCH_AHEAD]).at);
 		}
 		struct edge_list list = edges_of(edges, ids[i]);
 		for (uint32_t k = 0; k < list.count; k++) {
 			object_id child = edge_target(list.at[k]);
 			if (!join(spanning, child))
 				continue;
-			__builtin_prefetch(&spanning->parents[child], 1);
+			PREFETCH(&spanning->parents[child]);
 			adoptions.children[adoptions.count] = child;
 			adoptions.parents[adoptions.count++] = ids[i];
 			if (adoptions.count == ADOPTIONS)

@@ -168,8 +168,8 @@ static void cast_votes(void *context, const struct pointer *pointers, size_t cou
 	const struct votes *votes = local->votes;
 	for (size_t i = 0; i < count; i++) {
 		if (votes_may_be_split(votes, edge_target(pointers[i].to)))
-			__builtin_prefetch(&votes->sharers[edge_target(pointers[i].to)]);
-		__builtin_prefetch(&votes->names->of_object[edge_target(pointers[i].to)]);
+			PREFETCH(&votes->sharers[edge_target(pointers[i].to)]);
+		PREFETCH(&votes->names->of_object[edge_target(pointers[i].to)]);
 	}
 	for (const struct pointer *pointer = pointers; pointer < pointers + count; pointer++) {
 		if (pointer->is_exact || !votes_cover(votes, edge_target(pointer->to)))
@@ -255,8 +255,8 @@ static inline const struct rating *rate(struct votes_worker *local, const struct
 PREFETCHER prefetch_targets(const struct votes *votes, const struct pointer *pointers, size_t count)
 {
 	for (size_t i = 0; i < count; i++) {
-		__builtin_prefetch(&votes->names->of_object[edge_target(pointers[i].to)]);
-		__builtin_prefetch(&votes->best[edge_target(pointers[i].to)]);
+		PREFETCH(&votes->names->of_object[edge_target(pointers[i].to)]);
+		PREFETCH(&votes->best[edge_target(pointers[i].to)]);
 	}
 }
 
@@ -426,8 +426,7 @@ static void count_sharers(void *context, unsigned worker G_GNUC_UNUSED, size_t b
 			may_vote(votes, id) ? edges_of(edges, id) : (struct edge_list){0};
 		for (uint32_t i = 0; i < list.count; i++) {
 			if (last - (list.at + i) > 2 * PREFETCH_AHEAD)
-				__builtin_prefetch(
-					&sharers[edge_target(list.at[i + 2 * PREFETCH_AHEAD])], 1);
+				PREFETCH(&sharers[edge_target(list.at[i + 2 * PREFETCH_AHEAD])]);
 			uint8_t *count = &sharers[edge_target(list.at[i])], old = 0;
 			while (!__atomic_compare_exchange_n(count, &old, old + 1, true,
 							    __ATOMIC_RELAXED, __ATOMIC_RELAXED) &&

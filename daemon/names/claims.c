@@ -48,7 +48,7 @@ void claims_queue(struct typing_worker *local, struct claim claim)
 {
 	if (local->queued == TYPING_QUEUE)
 		apply_queue(local);
-	__builtin_prefetch(&local->typing->states[claim.id], 1);
+	PREFETCH(&local->typing->states[claim.id]);
 	local->queue[local->queued++] = claim;
 }
 
@@ -99,7 +99,7 @@ static void deliver(void *context, unsigned worker, const uint32_t *ids, size_t 
 	uint32_t *states = typing->states;
 	for (size_t i = 0; i < count; i++) {
 		if (i + AHEAD < count)
-			__builtin_prefetch(&states[ids[i + AHEAD]], 1);
+			PREFETCH(&states[ids[i + AHEAD]]);
 		if (G_LIKELY(!states[ids[i]])) {
 			states[ids[i]] = delivery->state;
 			continue;

@@ -114,7 +114,7 @@ static void guess_object(void *context, struct typing_worker *local, object_id i
 	struct edge_list list = edges_of(&graph->edges, id);
 	size_t left = edges_batch_end(&graph->edges, graph->heap, id) - list.at;
 	for (size_t i = PREFETCH_AHEAD; i < MIN(PREFETCH_AHEAD + list.count, left); i++)
-		__builtin_prefetch(&graph->heap->objects.packed[edge_target(list.at[i])]);
+		PREFETCH(&graph->heap->objects.packed[edge_target(list.at[i])]);
 	struct node node = node_of(graph, id);
 	struct range sizes = heap_requests(node.heap, id).usual;
 	struct poll poll = {.node = &node};

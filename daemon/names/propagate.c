@@ -111,9 +111,9 @@ struct leftovers {
 
 PREFETCHER prefetch_tables(const struct tables *tables, object_id id)
 {
-	__builtin_prefetch(&tables->states[id], 1);
-	__builtin_prefetch(&tables->objects.packed[id]);
-	__builtin_prefetch(&tables->edges.words[id]);
+	PREFETCH(&tables->states[id]);
+	PREFETCH(&tables->objects.packed[id]);
+	PREFETCH(&tables->edges.words[id]);
 	edges_prefetch_start(&tables->edges, id);
 }
 
@@ -131,7 +131,7 @@ static void take_shortcuts(struct typing_worker *local, const uint32_t *ids, siz
 	for (size_t i = 0; i < count; i++) {
 		if (i + 2 * (size_t)PREFETCH_AHEAD < known) {
 			prefetch_tables(&tables, ids[i + 2 * (size_t)PREFETCH_AHEAD]);
-			__builtin_prefetch(edges_of(&tables.edges, ids[i + PREFETCH_AHEAD]).at);
+			PREFETCH(edges_of(&tables.edges, ids[i + PREFETCH_AHEAD]).at);
 		}
 		object_id id = ids[i];
 		uint32_t state = __atomic_load_n(&tables.states[id], __ATOMIC_RELAXED);
@@ -151,7 +151,7 @@ static void take_shortcuts(struct typing_worker *local, const uint32_t *ids, siz
 		}
 		const uint8_t *bytes =
 			image_bytes(tables.image, objects_address(&tables.objects, id));
-		__builtin_prefetch(bytes);
+		PREFETCH(bytes);
 		if (fits && !is_evident)
 			left->unread[unread_count++] =
 				(struct unread){bytes, layout, id, shortcut.settled, words};

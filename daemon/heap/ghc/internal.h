@@ -259,7 +259,7 @@ static inline struct info *ghc_info_of(const struct reading *reading, object_id 
 	} else {
 		const uint8_t *bytes = image_bytes(ghc->image, address);
 		/* Most callers go through the objects in order. */
-		__builtin_prefetch(bytes + SWEEP_AHEAD);
+		PREFETCH(bytes + SWEEP_AHEAD);
 		header = load_u64(bytes);
 	}
 	return header == address ? NULL : info_find(ghc, header);

@@ -261,8 +261,8 @@ static void take_turn(struct trace_worker *local)
 			target_addr address = local->stack.at[--local->stack.count];
 			queue[entered++ % QUEUE_SIZE] = address;
 			if (ghc->whole && range_has(ghc->span, address)) {
-				__builtin_prefetch(ghc->whole + (address - ghc->span.start));
-				__builtin_prefetch(ghc_mark_of(ghc, address));
+				PREFETCH(ghc->whole + (address - ghc->span.start));
+				PREFETCH(ghc_mark_of(ghc, address));
 			}
 		}
 		if (left == entered)

@@ -162,7 +162,7 @@ static target_addr take_chunks(struct walk *walk, target_addr chunk, target_addr
 	const struct region region = *walk->region;
 	const uint8_t *bytes = image_bytes(walk->glibc->image, chunk);
 	for (uint64_t size; chunk < limit; chunk += size, bytes += size) {
-		__builtin_prefetch(bytes + PREFETCH_DISTANCE);
+		PREFETCH(bytes + PREFETCH_DISTANCE);
 		enum chunk_kind kind = classify(&region, chunk, bytes, &size);
 		if (G_LIKELY(kind == CHUNK_IN_USE)) {
 			take_in_use(walk, chunk, size);

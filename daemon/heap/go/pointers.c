@@ -243,7 +243,7 @@ static inline bool visit_by_type(const struct go *go, object_id id, struct go_sh
 	target_addr address = heap_address(go->reading->heap, id);
 	const uint8_t *bytes = image_bytes(go->image, address);
 	if (type->mask)
-		__builtin_prefetch(bytes + PREFETCH_BYTES);
+		PREFETCH(bytes + PREFETCH_BYTES);
 	for (uint64_t mask = type->mask; mask; mask &= mask - 1) {
 		unsigned offset = __builtin_ctzll(mask) * TARGET_WORD;
 		if (load_u64(bytes + offset))
@@ -260,7 +260,7 @@ static __attribute__((noinline)) void visit_by_bitmap(const struct go *go, objec
 	struct go_object object;
 	if (go_object_at(go, address, &object)) {
 		if (object.span->has_pointers)
-			__builtin_prefetch(image_bytes(go->image, address) + PREFETCH_BYTES);
+			PREFETCH(image_bytes(go->image, address) + PREFETCH_BYTES);
 		if (go->has_neighbours)
 			visit(go, &object, sink, true);
 		else

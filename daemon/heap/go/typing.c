@@ -150,7 +150,7 @@ static void flush(struct typing_worker *local)
 	for (size_t i = 0; i < count; i++) {
 		ids[i] = object_index_find(&index, local->claims[i].pointer);
 		if (ids[i] < NO_OBJECT)
-			__builtin_prefetch(go_state(go, ids[i]), 1);
+			PREFETCH(go_state(go, ids[i]));
 	}
 	for (size_t i = 0; i < count; i++) {
 		const struct claim *claim = &local->claims[i];
@@ -235,9 +235,9 @@ static void visit_typed(void *context, unsigned worker, const uint32_t *ids, siz
 	struct typing_worker *local = &typing->per_worker[worker];
 	for (size_t i = 0; i < count; i++) {
 		if (i + PREFETCH_AHEAD < count) {
-			__builtin_prefetch(&heap->objects.packed[ids[i + PREFETCH_AHEAD]]);
-			__builtin_prefetch(go_state(go, ids[i + PREFETCH_AHEAD]));
-			__builtin_prefetch(heap_bytes(heap, ids[i + PREFETCH_AHEAD / 2]));
+			PREFETCH(&heap->objects.packed[ids[i + PREFETCH_AHEAD]]);
+			PREFETCH(go_state(go, ids[i + PREFETCH_AHEAD]));
+			PREFETCH(heap_bytes(heap, ids[i + PREFETCH_AHEAD / 2]));
 		}
 		struct go_object object;
 		if (!go_object_at(go, heap_address(heap, ids[i]), &object)) {
