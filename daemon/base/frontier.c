@@ -121,6 +121,8 @@ void frontier_push_all(struct frontier *frontier, unsigned worker, const uint32_
 	for (; i < count && local.count < frontier->narrow_limit; i++)
 		local.ids[local.count++] = ids[i] & INT32_MAX;
 	frontier->per_worker[worker].count = local.count;
+	for (size_t k = i; k < count; k++)
+		PREFETCH(&local.bits[(ids[k] & INT32_MAX) / 64]);
 	for (; i < count; i++)
 		set_bit(&local, ids[i] & INT32_MAX);
 }

@@ -16,9 +16,9 @@
 
 enum {
 	SETTLED_BATCH = 1024,
-	AHEAD = 8,
+	AHEAD = 16,
 	WIDE_LEVEL = 4096,
-	MAX_ROOT_NAMES = OFFSET_FAR,
+	MAX_ROOT_NAMES = (1 << 25) - 1, /* as in struct descent */
 };
 
 struct bid {
@@ -253,6 +253,7 @@ static inline void settle(struct forest_worker *local, object_id id)
 	descent.is_sideways |= link.trust != TRUST_TYPED &&
 			       (link.standing + link.is_suspect >= STANDING_OUTVOTED ||
 				(link.is_suspect && votes_is_linked(forest->votes, id)));
+	descent.has_typed |= !names_is_untyped(forest->names, id);
 	forest->descents[id] = descent;
 	link.is_settled = true;
 	__atomic_store_n((uint64_t *)&forest->links[id].value, link.value, __ATOMIC_RELAXED);

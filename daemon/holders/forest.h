@@ -38,10 +38,11 @@ enum doubt {
 
 /* What an object takes over from its parent. */
 struct descent {
-	uint32_t root : 26; /* the root_name's index */
+	uint32_t root : 25; /* the root_name's index */
 	uint32_t trust : 2; /* the worst on the path */
 	uint32_t doubt : 3;
 	uint32_t is_sideways : 1; /* the path enters a structure by what is hardly its own way in */
+	uint32_t has_typed : 1;   /* the object has a type, or one before it on the path has */
 };
 
 struct forest {

@@ -1,7 +1,8 @@
 /*
- * Objects that get the same key share a holding, which becomes a row of the names' table. Going
- * down the forest, each object's entry in the names is set to its row before that exists, so that
- * its children can look their own up from it.
+ * Objects that get the same key share a holding, which becomes a row of the names' table. With no
+ * type on its path, an object's root tells its holding, so one sweep does those. The others are
+ * done going down the forest: each object's entry in the names is set to its row before that
+ * exists, so that its children can look their own up from it.
  */
 #include "holders/owners.h"
 
@@ -45,6 +46,7 @@ struct assignment {
 	GArray *holdings;
 	struct key_cache known;
 	struct keys *texts;
+	bool has_some_under_types;
 	struct range libraries; /* all that are not the system's lie in it */
 };
 
@@ -149,13 +151,17 @@ static uint32_t find_row(struct assignment *assignment, struct owners_worker *lo
 {
 	const struct forest *forest = assignment->forest;
 	object_id first = id, parent = forest_parent(forest, id);
-	if (parent != NO_OBJECT && is_buffer(assignment, parent))
+	bool is_under_type = forest->descents[id].has_typed;
+	if (is_under_type && is_buffer(assignment, parent))
 		parent = forest_parent(forest, first = parent);
-	uint32_t above = parent == NO_OBJECT ? 0 : assignment->names->of_object[parent];
+	uint32_t above =
+		is_under_type && parent != NO_OBJECT ? assignment->names->of_object[parent] : 0;
 	struct holding holding;
 	pthread_mutex_lock(&assignment->lock);
-	if (parent == NO_OBJECT) {
+	if (!is_under_type || parent == NO_OBJECT) {
 		holding = holding_of_root(assignment, first);
+		holding.is_direct &= parent == NO_OBJECT;
+		holding.is_doubtful = !is_under_type && forest_is_doubtful(forest, id);
 	} else if (above < assignment->first_row) {
 		holding = holding_of_field(assignment, first, local->text);
 	} else {
@@ -183,7 +189,8 @@ static inline bool describe(const struct assignment *assignment, object_id id, u
 	object_id parent = forest_parent(forest, id);
 	tuple[0] = assignment->names->of_object[id];
 	tuple[1] = forest->descents[id].root << 3 | forest->descents[id].doubt;
-	tuple[2] = parent == NO_OBJECT ? UINT32_MAX : assignment->names->of_object[parent];
+	tuple[2] = forest->descents[id].has_typed ? assignment->names->of_object[parent]
+						  : UINT32_MAX - (parent != NO_OBJECT);
 	tuple[3] = 0;
 	if (tuple[2] >= assignment->first_row)
 		return true;
@@ -214,35 +221,65 @@ static void count_in(const struct assignment *assignment, struct owners_worker *
 			   (struct amount){heap_size(graph->heap, id), 1});
 }
 
-static void assign_objects(void *context, unsigned worker, const object_id *ids, size_t count)
+static inline void assign_object(struct assignment *assignment, struct owners_worker *local,
+				 object_id id)
+{
+	uint32_t tuple[4], unshared = 0;
+	bool is_general = describe(assignment, id, tuple);
+	/* Not memcmp(), whose wide loads would wait for the narrow stores just made. */
+	const uint32_t *last = local->last;
+	if (!is_general || !local->last_row || tuple[0] != last[0] || tuple[1] != last[1] ||
+	    tuple[2] != last[2] || tuple[3] != last[3]) {
+		uint32_t *row = is_general
+					? key_cache_find(&local->known, tuple, G_N_ELEMENTS(tuple))
+					: &unshared;
+		local->last_row = *row = *row ?: find_row(assignment, local, id);
+		memcpy(local->last, tuple, sizeof(tuple));
+	}
+	count_in(assignment, local, id, local->last_row);
+}
+
+static void assign_by_roots(void *context, unsigned worker, size_t batch)
 {
 	struct assignment *assignment = context;
 	const struct forest *forest = assignment->forest;
-	struct owners_worker *local = &assignment->per_worker[worker];
+	object_id id = batch * EDGES_BATCH, end = MIN(id + EDGES_BATCH, forest->graph->heap->count);
+	if (!forest->names->has_untyped[id >> NAMES_REGION_SHIFT])
+		return;
+	bool has_left_some = false;
+	for (; id < end; id++) {
+		if (!forest_has(forest, id))
+			continue;
+		if (!forest->descents[id].has_typed)
+			assign_object(assignment, &assignment->per_worker[worker], id);
+		else
+			has_left_some |= names_is_untyped(forest->names, id);
+	}
+	if (has_left_some)
+		__atomic_store_n(&assignment->has_some_under_types, true, __ATOMIC_RELAXED);
+}
+
+static void assign_by_parents(void *context, unsigned worker, const object_id *ids, size_t count)
+{
+	struct assignment *assignment = context;
+	const struct forest *forest = assignment->forest;
 	const uint32_t *of_object = assignment->names->of_object;
 	for (size_t i = 0; i < count; i++) {
 		if (i + 2 * PREFETCH_AHEAD < count) {
 			object_id later = ids[i + 2 * PREFETCH_AHEAD],
-				  parent = forest_parent(forest, ids[i + PREFETCH_AHEAD]);
-			PREFETCH(&forest->links[later]);
+				  soon = ids[i + PREFETCH_AHEAD];
 			PREFETCH(&forest->descents[later]);
+			PREFETCH(&forest->links[later]);
 			PREFETCH(&of_object[later]);
-			PREFETCH(&forest->graph->heap->objects.packed[later]);
-			PREFETCH(&of_object[parent == NO_OBJECT ? 0 : parent]);
+			if (forest->descents[soon].has_typed && forest->links[soon].parent) {
+				PREFETCH(&of_object[forest_parent(forest, soon)]);
+				PREFETCH(&forest->graph->heap->objects.packed[soon]);
+				PREFETCH(&forest->graph->heap->flags[soon]);
+				PREFETCH(&forest->graph->reached[soon]);
+			}
 		}
-		if (!names_is_untyped(forest->names, ids[i]))
-			continue;
-		uint32_t tuple[4], unshared = 0;
-		bool is_general = describe(assignment, ids[i], tuple);
-		if (!is_general || !local->last_row ||
-		    memcmp(tuple, local->last, sizeof(tuple)) != 0) {
-			uint32_t *row = is_general ? key_cache_find(&local->known, tuple,
-								    G_N_ELEMENTS(tuple))
-						   : &unshared;
-			local->last_row = *row = *row ?: find_row(assignment, local, ids[i]);
-			memcpy(local->last, tuple, sizeof(tuple));
-		}
-		count_in(assignment, local, ids[i], local->last_row);
+		if (forest->descents[ids[i]].has_typed && names_is_untyped(forest->names, ids[i]))
+			assign_object(assignment, &assignment->per_worker[worker], ids[i]);
 	}
 }
 
@@ -398,7 +435,10 @@ struct owners *owners_assign(const struct forest *forest, struct names *names, s
 		assignment.per_worker[i].amounts = g_array_new(FALSE, TRUE, sizeof(struct amount));
 		assignment.per_worker[i].text = g_string_new(NULL);
 	}
-	forest_descend(forest, assign_objects, NULL, &assignment);
+	pool_run(forest->pool, pool_tasks_for(heap->count, EDGES_BATCH), assign_by_roots,
+		 &assignment);
+	if (assignment.has_some_under_types)
+		forest_descend(forest, assign_by_parents, NULL, &assignment);
 	add_new_rows(&assignment, keys);
 	struct owners *owners = sum_up(&assignment);
 

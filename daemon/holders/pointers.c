@@ -8,10 +8,9 @@ static void deliver_queue(struct pointers *pointers)
 	pointers->count = 0;
 }
 
-static inline void add(struct pointers *pointers, struct pointer pointer)
+static inline void keep_last(struct pointers *pointers)
 {
-	pointers->queue[pointers->count++] = pointer;
-	if (pointers->count == POINTERS_QUEUE)
+	if (++pointers->count == POINTERS_QUEUE)
 		deliver_queue(pointers);
 }
 
@@ -38,7 +37,8 @@ static void add_scanned(struct scan *scan, const struct found_pointer *found, si
 			pointer.trust = TRUST_CONSERVATIVE;
 			pointer.is_in_block = trust_is_block(names, heap, pointer.from);
 		}
-		add(pointers, pointer);
+		pointers->queue[pointers->count] = pointer;
+		keep_last(pointers);
 	}
 }
 
@@ -68,9 +68,16 @@ void pointers_add_of(struct pointers *pointers, object_id id)
 		enum trust trust = !name->has_layout                      ? TRUST_CONSERVATIVE
 				   : name->pointer_words & words & -words ? TRUST_TYPED
 									  : TRUST_UNLIKELY;
-		add(pointers,
-		    (struct pointer){id, *to++, offset, name->is_all_pointers ? 0 : offset, trust,
-				     .is_in_block = is_block});
+		/* Field by field: a struct that is built first is read back too slowly. */
+		struct pointer *pointer = &pointers->queue[pointers->count];
+		pointer->from = id;
+		pointer->to = *to++;
+		pointer->offset = offset;
+		pointer->field = name->is_all_pointers ? 0 : offset;
+		pointer->trust = trust;
+		pointer->is_exact = false;
+		pointer->is_in_block = is_block;
+		keep_last(pointers);
 	}
 }
 

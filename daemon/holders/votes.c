@@ -421,7 +421,7 @@ static void count_sharers(void *context, unsigned worker G_GNUC_UNUSED, size_t b
 	if (!votes_cover_batch(votes, batch))
 		return;
 	const edge *last = edges_batch_end(edges, votes->graph->heap, batch * EDGES_BATCH);
-	for (object_id id = batch * EDGES_BATCH; id < batch_end(votes, batch); id++) {
+	for (object_id id = batch * EDGES_BATCH, end = batch_end(votes, batch); id < end; id++) {
 		struct edge_list list =
 			may_vote(votes, id) ? edges_of(edges, id) : (struct edge_list){0};
 		for (uint32_t i = 0; i < list.count; i++) {
@@ -467,9 +467,10 @@ static void vote_in_batch(void *context, unsigned worker, size_t batch)
 {
 	const struct votes *votes = context;
 	struct votes_worker *local = &votes->store->per_worker[worker];
-	for (object_id id = batch * EDGES_BATCH;
-	     votes_cover_batch(votes, batch) && id < batch_end(votes, batch); id++)
-		if (may_vote(votes, id))
+	const uint16_t *words = votes->graph->edges.words;
+	object_id end = votes_cover_batch(votes, batch) ? batch_end(votes, batch) : 0;
+	for (object_id id = batch * EDGES_BATCH; id < end; id++)
+		if (words[id] && may_vote(votes, id))
 			pointers_add_of(&local->pointers, id);
 	pointers_flush(&local->pointers);
 }

@@ -212,5 +212,5 @@ void gobject_claim_instances(struct typing *typing)
 		privates,
 		MAX_TYPES};
 	add_type(&registry, root, 0, 0);
-	typing_each_unnamed(typing, claim_instances, &registry);
+	typing_each_unnamed(typing, UNNAMED_ALL, claim_instances, &registry);
 }

@@ -65,7 +65,7 @@ static void consider(struct poll *poll, const struct shape *shape, bool is_seen)
 static const struct shape *const *candidates_for(struct typing_worker *local, object_id id)
 {
 	const struct graph *graph = local->typing->graph;
-	if (graph->reached[id] || !graph->edges.words[id] || !graph_counts(graph, id) ||
+	if (!graph->edges.words[id] || !graph_counts(graph, id) ||
 	    heap_size(graph->heap, id) > LARGEST_STRUCT)
 		return NULL;
 	struct range sizes = heap_requests(graph->heap, id).usual;
@@ -131,8 +131,7 @@ static void guess_object(void *context, struct typing_worker *local, object_id i
 
 static void find_orphan(void *context, struct typing_worker *local, object_id id)
 {
-	const struct graph *graph = local->typing->graph;
-	if (!graph->reached[id] && graph->edges.words[id])
+	if (local->typing->graph->edges.words[id])
 		__atomic_store_n((bool *)context, true, __ATOMIC_RELAXED);
 }
 
@@ -167,16 +166,16 @@ void guess_claim_unreachable(struct typing *typing)
 {
 	bool has_orphans = false;
 	if (typing->catalog->modules->len)
-		typing_each_unnamed(typing, find_orphan, &has_orphans);
+		typing_each_unnamed(typing, UNNAMED_LOST, find_orphan, &has_orphans);
 	if (!has_orphans)
 		return;
 	g_autoptr(GPtrArray) seen = list_seen(typing);
 	typing->is_guessing = true;
 	if (has_counted_boxes(typing->catalog)) {
-		typing_each_unnamed(typing, guess_cycle, NULL);
+		typing_each_unnamed(typing, UNNAMED_LOST, guess_cycle, NULL);
 		propagate_claims(typing);
 	}
-	typing_each_unnamed(typing, guess_object, seen);
+	typing_each_unnamed(typing, UNNAMED_LOST, guess_object, seen);
 }
 
 /* Its first word is the function that resumes it, or null once it has ended. */
@@ -188,13 +187,13 @@ static const struct shape *frame_of(struct typing_worker *local, const struct in
 	return frame && (!resume || modules_find(object->image->modules, resume)) ? frame : NULL;
 }
 
-static void claim_class(void *context, struct typing_worker *local, object_id id)
+static void claim_class(void *context G_GNUC_UNUSED, struct typing_worker *local, object_id id)
 {
-	const bool *reachable = context;
 	const struct graph *graph = local->typing->graph;
-	if (!graph->reached[id] == *reachable || graph->edges.words[id] & 1)
+	if (graph->edges.words[id] & 1)
 		return;
 	struct instance object = node_of(graph, id).instance;
+	PREFETCH(object.bytes + TARGET_PAGE);
 	const struct shape *class =
 		vtables_class(local->catalog, local->worker, instance_word(&object, 0), NULL);
 	if (class)
@@ -205,5 +204,5 @@ static void claim_class(void *context, struct typing_worker *local, object_id id
 
 void guess_claim_by_vtable(struct typing *typing, bool reachable)
 {
-	typing_each_unnamed(typing, claim_class, &reachable);
+	typing_each_unnamed(typing, reachable ? UNNAMED_REACHED : UNNAMED_LOST, claim_class, NULL);
 }

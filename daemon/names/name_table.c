@@ -202,7 +202,7 @@ void name_table_build(struct names *names, struct keys *keys)
 {
 	struct names_store *store = names->store;
 	struct typing *typing = store->typing;
-	typing_each_unnamed(typing, forget_claims, NULL);
+	typing_each_unnamed(typing, UNNAMED_ALL, forget_claims, NULL);
 	unsigned workers = pool_workers(store->pool);
 	g_autofree GArray **of_worker = g_new(GArray *, workers);
 	for (unsigned i = 0; i < workers; i++)

@@ -147,5 +147,5 @@ static void claim_chunk(void *context G_GNUC_UNUSED, struct typing_worker *local
 void talloc_claim_chunks(struct typing *typing)
 {
 	if (symbols_find_module(typing->catalog->image->modules, "talloc_named_const"))
-		typing_each_unnamed(typing, claim_chunk, NULL);
+		typing_each_unnamed(typing, UNNAMED_ALL, claim_chunk, NULL);
 }

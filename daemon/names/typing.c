@@ -1,5 +1,7 @@
 #include "names/typing.h"
 
+#include <string.h>
+
 #define IS_RING (UINT32_C(1) << 31)
 
 enum {
@@ -147,24 +149,46 @@ static void update_unnamed(struct typing *typing)
 
 struct sweep {
 	struct typing *typing;
+	enum unnamed which;
 	typing_visitor *visit;
 	void *context;
 };
+
+/* A bit for each of the objects from `first` to before `end`, which are at most 64. */
+static uint64_t gather_reached(const uint8_t *reached, size_t first, size_t end)
+{
+	uint8_t bytes[64] = {0};
+	const uint8_t *from =
+		end - first == 64 ? reached + first : memcpy(bytes, reached + first, end - first);
+	uint64_t bits = 0;
+	/* The product has the low bits of eight bytes in its top one. */
+	for (unsigned at = 0; at < 64; at += 8)
+		bits |= load_u64(from + at) * UINT64_C(0x0102040810204080) >> 56 << at;
+	return bits;
+}
 
 static void sweep_unnamed(void *context, unsigned worker, size_t task)
 {
 	const struct sweep *sweep = context;
 	struct typing *typing = sweep->typing;
 	size_t end = MIN((task + 1) * IDS_PER_TASK, typing->graph->heap->count);
-	for (size_t first = task * IDS_PER_TASK; first < end; first += 64)
-		for (uint64_t bits = typing->unnamed[first / 64]; bits; bits &= bits - 1)
+	for (size_t first = task * IDS_PER_TASK; first < end; first += 64) {
+		uint64_t bits = typing->unnamed[first / 64];
+		if (bits && sweep->which != UNNAMED_ALL) {
+			uint64_t reached =
+				gather_reached(typing->graph->reached, first, MIN(first + 64, end));
+			bits &= sweep->which == UNNAMED_REACHED ? reached : ~reached;
+		}
+		for (; bits; bits &= bits - 1)
 			sweep->visit(sweep->context, &typing->per_worker[worker],
 				     first + __builtin_ctzll(bits));
+	}
 }
 
-void typing_each_unnamed(struct typing *typing, typing_visitor *visit, void *context)
+void typing_each_unnamed(struct typing *typing, enum unnamed which, typing_visitor *visit,
+			 void *context)
 {
-	struct sweep sweep = {typing, visit, context};
+	struct sweep sweep = {typing, which, visit, context};
 	update_unnamed(typing);
 	pool_run(typing->pool, pool_tasks_for(typing->graph->heap->count, IDS_PER_TASK),
 		 sweep_unnamed, &sweep);

@@ -166,5 +166,12 @@ static inline bool typing_is_unnamed(const struct typing *typing, object_id id)
 
 typedef void typing_visitor(void *context, struct typing_worker *local, object_id id);
 
-/* Calls `visit` on the workers for each object that has no type yet. */
-void typing_each_unnamed(struct typing *typing, typing_visitor *visit, void *context);
+enum unnamed {
+	UNNAMED_ALL,
+	UNNAMED_REACHED,
+	UNNAMED_LOST,
+};
+
+/* Calls `visit` on the workers for each such object that has no type yet. */
+void typing_each_unnamed(struct typing *typing, enum unnamed which, typing_visitor *visit,
+			 void *context);
