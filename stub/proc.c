@@ -69,8 +69,9 @@ const char *proc_field(const char *text, const char *name)
 	size_t length = strlen(name);
 	while (strncmp(text, name, length) != 0) {
 		text = strchr(text, '\n');
-		if (!text++)
+		if (!text)
 			return NULL;
+		text++;
 	}
 	return text + length + strspn(text + length, " \t");
 }
