@@ -23,7 +23,7 @@ struct graph_store {
 
 struct marking {
 	const struct graph *graph;
-	uint8_t *reached;
+	uint8_t *reached, mark;
 	size_t leaps; /* from one narrow level to the next; only worker 0 counts */
 	object_id last;
 };
@@ -66,7 +66,7 @@ static void mark(void *context, unsigned worker, const uint32_t *ids, size_t cou
 	struct marking *marking = context;
 	const struct edges edges = marking->graph->edges;
 	struct graph_store *store = marking->graph->store;
-	uint8_t *reached = marking->reached;
+	uint8_t *reached = marking->reached, new_mark = marking->mark;
 	edge gathered[GATHERED + FEW];
 	size_t used = 0;
 	if (count <= LOOKAHEAD_NARROW && worker == 0) {
@@ -83,7 +83,7 @@ static void mark(void *context, unsigned worker, const uint32_t *ids, size_t cou
 		}
 		if (reached[ids[i]])
 			continue;
-		reached[ids[i]] = 1;
+		reached[ids[i]] = new_mark;
 		struct edge_list list = edges_of(&edges, ids[i]);
 		if (list.count > FEW) {
 			frontier_push_all(store->frontier, worker, list.at, list.count);
@@ -102,9 +102,10 @@ static void mark(void *context, unsigned worker, const uint32_t *ids, size_t cou
 }
 
 /* Returns false if it has stopped early, after that many leaps. */
-static bool mark_from_pushed(const struct graph *graph, uint8_t *reached, size_t max_leaps)
+static bool mark_from_pushed(const struct graph *graph, uint8_t *reached, uint8_t new_mark,
+			     size_t max_leaps)
 {
-	struct marking marking = {.graph = graph, .reached = reached};
+	struct marking marking = {.graph = graph, .reached = reached, .mark = new_mark};
 	while (marking.leaps < max_leaps && frontier_advance(graph->store->frontier))
 		frontier_visit(graph->store->frontier, mark, &marking);
 	return marking.leaps < max_leaps;
@@ -115,7 +116,7 @@ void graph_reach(const struct graph *graph, const object_id *starts, size_t coun
 	frontier_reset(graph->store->frontier, graph->heap->count);
 	for (size_t i = 0; i < count; i++)
 		frontier_push(graph->store->frontier, 0, starts[i]);
-	mark_from_pushed(graph, reached, SIZE_MAX);
+	mark_from_pushed(graph, reached, true, SIZE_MAX);
 }
 
 /* Whether a short walk from there stays narrow and keeps leaping, as on a shuffled list. */
@@ -160,6 +161,27 @@ static bool has_lost_lists(const struct graph *graph, size_t least_leaps)
 	return found * count / SAMPLES >= least_leaps;
 }
 
+/* Scouts read in no order, which is worth it only where all is in memory. */
+static void build_lookahead(struct graph *graph)
+{
+	if (!graph->lookahead.routes && !big_array_is_spilling())
+		lookahead_build(&graph->lookahead, graph->store->pool, &graph->edges,
+				graph->reached, graph->heap->count,
+				big_array_measure_room() / ROOM_SHARE);
+}
+
+static void mark_from_roots(struct graph *graph, enum reach reach, size_t many_leaps)
+{
+	for (const struct root *root = graph->roots.at; root < graph->roots.at + graph->roots.count;
+	     root++)
+		if (graph_reach_of_root(graph, root) == reach)
+			frontier_push(graph->store->frontier, 0, edge_target(root->to));
+	if (mark_from_pushed(graph, graph->store->reached.data, reach, many_leaps))
+		return;
+	build_lookahead(graph);
+	mark_from_pushed(graph, graph->store->reached.data, reach, SIZE_MAX);
+}
+
 void graph_build(struct graph *graph, const struct heap *heap, struct notes *notes)
 {
 	struct graph_store *store = graph->store;
@@ -173,17 +195,11 @@ void graph_build(struct graph *graph, const struct heap *heap, struct notes *not
 	pool_enter_phase(store->pool, "reach");
 	graph->reached = big_array_zeroed(&store->reached, heap->count);
 	frontier_reset(store->frontier, heap->count);
-	for (size_t i = 0; i < graph->roots.count; i++)
-		frontier_push(store->frontier, 0, edge_target(graph->roots.at[i].to));
 	size_t many_leaps = MAX(MANY_LEAPS, heap->count / LEAPS_SHARE);
-	if (mark_from_pushed(graph, store->reached.data, many_leaps) &&
-	    !has_lost_lists(graph, many_leaps))
-		return;
-	/* Scouts read in no order, which is worth it only where all is in memory. */
-	if (!big_array_is_spilling())
-		lookahead_build(&graph->lookahead, store->pool, &graph->edges, graph->reached,
-				heap->count, big_array_measure_room() / ROOM_SHARE);
-	mark_from_pushed(graph, store->reached.data, SIZE_MAX);
+	mark_from_roots(graph, REACH_PROGRAM, many_leaps);
+	mark_from_roots(graph, REACH_SYSTEM, many_leaps);
+	if (!graph->lookahead.routes && has_lost_lists(graph, many_leaps))
+		build_lookahead(graph);
 }
 
 void graph_trim(struct graph *graph)

@@ -10,11 +10,18 @@
 #include "graph/roots.h"
 #include "heap/reader.h"
 
+/* A pointer to an object that is reached more firmly than its own retains nothing. */
+enum reach {
+	REACH_NONE,
+	REACH_SYSTEM,      /* only from the system's libraries, whose buffers keep old pointers */
+	REACH_PROGRAM = 3, /* so the lowest bit tells whether it is reached */
+};
+
 struct graph {
 	const struct heap *heap;
 	struct roots roots;
 	struct edges edges;
-	const uint8_t *reached;     /* per object: not 0 if a root reaches it */
+	const uint8_t *reached;     /* per object: an enum reach */
 	struct lookahead lookahead; /* only if there is a long list */
 	struct graph_store *store;
 };
@@ -26,6 +33,11 @@ void graph_build(struct graph *graph, const struct heap *heap, struct notes *not
 
 /* Gives back the memory that only building needs. */
 void graph_trim(struct graph *graph);
+
+static inline enum reach graph_reach_of_root(const struct graph *graph, const struct root *root)
+{
+	return roots_area(&graph->roots, root)->is_of_system ? REACH_SYSTEM : REACH_PROGRAM;
+}
 
 /* Sets a byte in `reached`, which starts zeroed, for these objects and all that they reach. */
 void graph_reach(const struct graph *graph, const object_id *starts, size_t count,

@@ -165,7 +165,8 @@ void root_areas_find(const struct heap *heap, GArray *areas, GArray *stacks)
 	FOR_EACH_POINTER (const struct module, module, image->modules)
 		add_area(&dividing, (struct root_area){.kind = ROOT_GLOBAL,
 						       .range = module->range,
-						       .module = module});
+						       .module = module,
+						       .is_of_system = module_is_system(module)});
 	settle(&dividing);
 	add_area(&dividing,
 		 (struct root_area){.kind = ROOT_UNCLAIMED, .range = {0, TARGET_ADDRESS_END}});

@@ -24,6 +24,7 @@ struct root_area {
 	const struct module *module; /* of globals */
 	char *name;                  /* of a named root, a runtime's and an epoll set */
 	bool is_local;               /* a runtime's root that lies in a stack */
+	bool is_of_system;           /* the globals of one of the system's libraries */
 };
 
 /* Appends to `areas`, and fills `stacks` with the ranges of whole stacks, TLS included. */

@@ -21,6 +21,7 @@ struct dominators_store {
 	/* Only while they are built. */
 	const object_id *order; /* of a spanning forest: each object after its parent */
 	struct big_array own_order, members, shared, subtrees;
+	const struct forest *best_paths; /* NULL if they are not known, or of no use */
 	bool has_shared;
 };
 
@@ -48,10 +49,24 @@ static object_id batch_end(const struct graph *graph, size_t batch)
 	return MIN((batch + 1) * EDGES_BATCH, graph->heap->count);
 }
 
-static void start_batch(void *context, unsigned worker G_GNUC_UNUSED, size_t batch)
+/* A best path may go by a pointer that retains nothing, if the others are worse still. */
+static void check_best_paths(void *context, unsigned worker G_GNUC_UNUSED, size_t batch)
 {
 	const struct dominators *dominators = context;
 	const struct forest *forest = dominators->forest;
+	const uint8_t *reached = dominators->graph->reached;
+	for (object_id id = batch * EDGES_BATCH, end = batch_end(dominators->graph, batch);
+	     id < end; id++)
+		if (forest_has(forest, id) && forest_root(forest, id)->class == CLASS_SYSTEM &&
+		    forest_parent(forest, id) != NO_OBJECT &&
+		    reached[forest_parent(forest, id)] < reached[id])
+			__atomic_store_n(&dominators->store->best_paths, NULL, __ATOMIC_RELAXED);
+}
+
+static void start_batch(void *context, unsigned worker G_GNUC_UNUSED, size_t batch)
+{
+	const struct dominators *dominators = context;
+	const struct forest *forest = dominators->store->best_paths;
 	object_id *immediate = dominators->store->immediate.data;
 	for (object_id id = batch * EDGES_BATCH; id < batch_end(dominators->graph, batch); id++) {
 		bool is_known = forest && forest_has(forest, id);
@@ -66,13 +81,12 @@ static inline bool is_member(const struct dominators *dominators, object_id id)
 	return bits_test(dominators->store->members.data, id);
 }
 
-/* What is lost keeps nothing alive that a root reaches. */
 static inline bool is_cross_edge(const struct dominators *dominators, object_id from, object_id to)
 {
 	const object_id *parents = dominators->immediate;
 	const uint8_t *reached = dominators->graph->reached;
 	return parents[to] != from && parents[from] != to && to != from &&
-	       parents[to] != NO_OBJECT && (reached[from] || !reached[to]) &&
+	       parents[to] != NO_OBJECT && reached[from] >= reached[to] &&
 	       is_member(dominators, from);
 }
 
@@ -202,13 +216,17 @@ static void take_spanning_forest(struct dominators *dominators, const struct nam
 	spanning.parents = big_array_scattered(&store->immediate, count * sizeof(object_id));
 	spanning.members = big_array_zeroed(&store->members, bits_size(count));
 	dominators->immediate = spanning.parents;
+	store->best_paths = dominators->forest;
+	if (store->best_paths)
+		pool_run(store->pool, pool_tasks_for(count, EDGES_BATCH), check_best_paths,
+			 dominators);
 	pool_run(store->pool, pool_tasks_for(count, EDGES_BATCH), start_batch, dominators);
-	if (!dominators->forest) {
+	if (!store->best_paths) {
 		spanning.order = big_array_reserve(&store->own_order, count * sizeof(object_id));
 		spanning_build(&spanning, store->pool, graph, names, keys);
 	}
-	store->order = dominators->forest ? dominators->forest->order : spanning.order;
-	dominators->count = dominators->forest ? dominators->forest->count : spanning.count;
+	store->order = store->best_paths ? store->best_paths->order : spanning.order;
+	dominators->count = store->best_paths ? store->best_paths->count : spanning.count;
 	/* The forest may have preferred a longer path with better names. */
 	for (size_t i = 0; i < graph->roots.count; i++)
 		spanning.parents[edge_target(graph->roots.at[i].to)] = NO_OBJECT;

@@ -56,7 +56,8 @@ struct solver {
 	const uint64_t *shared;
 	uint64_t *unvisited;
 	uint32_t *numbers; /* per object */
-	uint32_t last, first_lost;
+	uint32_t last;
+	uint32_t first_of_system, first_lost; /* numbers go from the firmest reach to none */
 	struct vertex *vertices;
 	struct incoming *incoming;
 	uint32_t *predecessors; /* NULL while they are counted */
@@ -101,20 +102,23 @@ static void number_from(struct solver *solver, object_id start)
 	}
 }
 
+static void number_all_with(struct solver *solver, const object_id *parents, enum reach reach)
+{
+	FOR_EACH_BIT (id, solver->shared, 0, solver->graph->heap->count)
+		if (parents[id] == NO_OBJECT && solver->graph->reached[id] == reach)
+			number_from(solver, id);
+}
+
 static void number_vertices(struct solver *solver, const object_id *parents)
 {
-	const struct graph *graph = solver->graph;
-	size_t count = graph->heap->count;
-	FOR_EACH_BIT (id, solver->shared, 0, count)
+	FOR_EACH_BIT (id, solver->shared, 0, solver->graph->heap->count)
 		if (parents[id] != NO_OBJECT)
 			bits_set(solver->unvisited, id);
-	FOR_EACH_BIT (id, solver->shared, 0, count)
-		if (parents[id] == NO_OBJECT && graph->reached[id])
-			number_from(solver, id);
+	number_all_with(solver, parents, REACH_PROGRAM);
+	solver->first_of_system = solver->last + 1;
+	number_all_with(solver, parents, REACH_SYSTEM);
 	solver->first_lost = solver->last + 1;
-	FOR_EACH_BIT (id, solver->shared, 0, count)
-		if (parents[id] == NO_OBJECT && !graph->reached[id])
-			number_from(solver, id);
+	number_all_with(solver, parents, REACH_NONE);
 }
 
 struct queued_edge {
@@ -136,7 +140,9 @@ static void take_edges(const struct solver *solver, struct queued_edge *queue, s
 	size_t forward_count = 0, back_count = 0;
 	for (size_t i = 0; i < count; i++) {
 		struct queued_edge found = {queue[i].from, solver->numbers[queue[i].to]};
-		uint32_t lowest = found.from >= solver->first_lost ? solver->first_lost : TOP;
+		uint32_t lowest = found.from >= solver->first_lost        ? solver->first_lost
+				  : found.from >= solver->first_of_system ? solver->first_of_system
+									  : TOP;
 		forward[forward_count] = queue[back_count] = found;
 		forward_count += found.from < found.to;
 		back_count += (found.from > found.to) & (found.to >= lowest);

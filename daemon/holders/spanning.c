@@ -80,6 +80,15 @@ static void walk_on(struct walk *walk)
 		frontier_visit(walk->frontier, visit, walk);
 }
 
+static void walk_from_roots(struct walk *walk, enum reach reach)
+{
+	const struct graph *graph = walk->graph;
+	for (size_t i = 0; i < graph->roots.count; i++)
+		if (graph->reached[edge_target(graph->roots.at[i].to)] == reach)
+			start_at(walk, edge_target(graph->roots.at[i].to));
+	walk_on(walk);
+}
+
 void spanning_build(struct spanning *spanning, struct pool *pool, const struct graph *graph,
 		    const struct names *names, const struct keys *keys)
 {
@@ -87,9 +96,8 @@ void spanning_build(struct spanning *spanning, struct pool *pool, const struct g
 	struct walk walk = {spanning, graph, frontier_create(pool)};
 	frontier_reset(walk.frontier, graph->heap->count);
 	spanning->count = 0;
-	for (size_t i = 0; i < graph->roots.count; i++)
-		start_at(&walk, edge_target(graph->roots.at[i].to));
-	walk_on(&walk);
+	walk_from_roots(&walk, REACH_PROGRAM);
+	walk_from_roots(&walk, REACH_SYSTEM);
 	FOR_EACH_IN (const struct lost_head, head, heads)
 		start_at(&walk, head->id);
 	walk_on(&walk);

@@ -163,7 +163,9 @@ static uint64_t gather_reached(const uint8_t *reached, size_t first, size_t end)
 	uint64_t bits = 0;
 	/* The product has the low bits of eight bytes in its top one. */
 	for (unsigned at = 0; at < 64; at += 8)
-		bits |= load_u64(from + at) * UINT64_C(0x0102040810204080) >> 56 << at;
+		bits |= (load_u64(from + at) & UINT64_C(0x0101010101010101)) *
+				UINT64_C(0x0102040810204080) >>
+			56 << at;
 	return bits;
 }
 

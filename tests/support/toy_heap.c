@@ -6,6 +6,7 @@
 
 #define DATA UINT64_C(0x555500000000)
 #define HEAP UINT64_C(0x555500100000)
+#define LIBRARY UINT64_C(0x555400000000)
 
 enum {
 	ARENA_TOP = 96,
@@ -14,7 +15,8 @@ enum {
 };
 
 struct toy_heap {
-	uint8_t data[DATA_SIZE];
+	uint8_t data[DATA_SIZE], library[TARGET_PAGE];
+	bool has_library;
 	size_t size, used, arena_top;
 	uint8_t heap[];
 };
@@ -50,6 +52,12 @@ target_addr toy_heap_global(size_t index)
 {
 	assert_true(index < TOY_GLOBALS);
 	return DATA + index * TARGET_WORD;
+}
+
+void toy_heap_store_in_system(struct toy_heap *toy, size_t index, uint64_t value)
+{
+	memcpy(toy->library + index * TARGET_WORD, &value, sizeof(value));
+	toy->has_library = true;
 }
 
 void toy_heap_set_arena_top(struct toy_heap *toy, size_t offset)
@@ -93,13 +101,20 @@ static void add_pages(struct image *image, struct range range, const uint8_t *by
 static void fill_image(struct toy_heap *toy, struct image *image)
 {
 	struct range data = range_at(DATA, DATA_SIZE), heap = range_at(HEAP, toy->size);
+	struct range library = range_at(LIBRARY, TARGET_PAGE);
 	write_arena(toy);
 	image_clear(image);
 	image->method = "copy";
+	if (toy->has_library) {
+		add_mapping(image, library, "/libm.so");
+		modules_add(image->modules, "/libm.so", library, NULL, 0);
+	}
 	add_mapping(image, data, "/toy");
 	add_mapping(image, heap, "[heap]");
 	modules_add(image->modules, "/toy", data, NULL, 0)->is_program = true;
 	assert_true(image_lay_out(image, NULL));
+	if (toy->has_library)
+		add_pages(image, library, toy->library);
 	add_pages(image, data, toy->data);
 	add_pages(image, heap, toy->heap);
 	image_seal(image);

@@ -25,6 +25,9 @@ target_addr toy_heap_global(size_t index);
 /* Writes a word, at any alignment, to the heap or the globals. */
 void toy_heap_store(struct toy_heap *toy, target_addr address, uint64_t value);
 
+/* Writes to a global of one of the system's libraries, which the image then has. */
+void toy_heap_store_in_system(struct toy_heap *toy, size_t index, uint64_t value);
+
 /* Where the arena has its field `top`, to stand for another version of glibc. */
 void toy_heap_set_arena_top(struct toy_heap *toy, size_t offset);
 

@@ -21,7 +21,7 @@ typedef uint64_t node_set;
 struct model {
 	unsigned count;
 	uint64_t sizes[MAX_NODES];
-	node_set targets[MAX_NODES], roots;
+	node_set targets[MAX_NODES], roots, system_roots;
 	struct analysis *analysis;
 };
 
@@ -45,6 +45,8 @@ static void link_model(struct model *model, GRand *random)
 	model->roots = g_rand_int_range(random, 0, 8) ? NODE(0) : 0;
 	for (int left = g_rand_int_range(random, 0, 3); left--;)
 		model->roots |= NODE(g_rand_int_range(random, 0, (int)model->count));
+	for (int left = g_rand_int_range(random, 0, 3); left--;)
+		model->system_roots |= NODE(g_rand_int_range(random, 0, (int)model->count));
 }
 
 static struct model make_model(unsigned seed)
@@ -65,6 +67,8 @@ static struct model make_model(unsigned seed)
 			toy_heap_store(toy, slot, addresses[__builtin_ctzll(left)]);
 		if (model.roots & NODE(node))
 			toy_heap_store(toy, toy_heap_global(node), addresses[node]);
+		if (model.system_roots & NODE(node))
+			toy_heap_store_in_system(toy, node, addresses[node]);
 	}
 	model.analysis = toy_heap_analyse(toy, 1 + seed % 2);
 	assert_int_equal(model.analysis->heap->count, model.count);
@@ -93,12 +97,15 @@ static node_set find_heads(const struct model *model)
 	return set;
 }
 
-/* What goes when the node is removed: of what the roots reach, or else of what is lost. */
+/* What goes when the node is removed: of what the program reaches, or the system, or nothing. */
 static node_set dominated_by(const struct model *model, node_set heads, unsigned node)
 {
-	node_set live = reach(model, model->roots, 0);
+	node_set own = reach(model, model->roots, 0),
+		 live = own | reach(model, model->system_roots, 0);
+	if (own & NODE(node))
+		return own & ~reach(model, model->roots | (model->system_roots & own), NODE(node));
 	if (live & NODE(node))
-		return live & ~reach(model, model->roots, NODE(node));
+		return live & ~own & ~reach(model, model->system_roots, own | NODE(node));
 	return reach(model, heads, live) & ~reach(model, heads, live | NODE(node));
 }
 
@@ -164,7 +171,7 @@ static void check_outline(const struct model *model)
 /* The heads reach all that is lost, and whatever reaches a head is in a cycle with it. */
 static void check_heads(const struct model *model, node_set heads)
 {
-	node_set live = reach(model, model->roots, 0);
+	node_set live = reach(model, model->roots | model->system_roots, 0);
 	assert_int_equal(reach(model, heads, live), (NODE(model->count) - 1) & ~live);
 	for (unsigned node = 0; node < model->count; node++) {
 		node_set above = reach(model, NODE(node), live) & heads & ~NODE(node);

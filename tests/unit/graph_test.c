@@ -84,7 +84,8 @@ static void assert_like_model(const struct analysis *analysis, const struct mode
 	for (object_id id = 0; id < model->count; id++) {
 		assert_int_equal(heap_address(analysis->heap, id), model->addresses[id]);
 		assert_int_equal(heap_size(analysis->heap, id), model->sizes[id]);
-		assert_int_equal(analysis->graph->reached[id], model->reached[id]);
+		assert_int_equal(analysis->graph->reached[id],
+				 model->reached[id] ? REACH_PROGRAM : REACH_NONE);
 		struct edge_list list = edges_of(&analysis->graph->edges, id);
 		assert_int_equal(list.count, model->targets[id]->len);
 		for (uint32_t i = 0; i < list.count; i++)
@@ -137,7 +138,8 @@ TEST(an_unaligned_pointer_counts_only_if_it_is_an_objects_address)
 	toy_heap_store(toy, toy_heap_global(0), holder);
 	toy_heap_store(toy, holder + 61, toy_heap_allocate(toy, 24));
 	toy_heap_store(toy, holder + 83, toy_heap_allocate(toy, 24) + 8);
-	assert_memory_equal(toy_heap_analyse(toy, 1)->graph->reached, "\1\1\0", 3);
+	const uint8_t expected[] = {REACH_PROGRAM, REACH_PROGRAM, REACH_NONE};
+	assert_memory_equal(toy_heap_analyse(toy, 1)->graph->reached, expected, sizeof(expected));
 }
 
 TEST(a_long_list_is_reached_to_its_end)
@@ -191,7 +193,8 @@ TEST(a_shuffled_list_gets_a_lookahead_that_marks_nothing_itself)
 	const struct graph *graph = toy_heap_analyse(toy, 3)->graph;
 	assert_non_null(graph->lookahead.routes);
 	for (object_id id = 0; id < graph->heap->count; id++)
-		assert_int_equal(graph->reached[id], heap_address(graph->heap, id) < boundary);
+		assert_int_equal(graph->reached[id] != REACH_NONE,
+				 heap_address(graph->heap, id) < boundary);
 }
 
 TEST(the_vector_filter_agrees_with_the_plain_one)
