@@ -208,7 +208,7 @@ char *method_advice(const struct method *method)
 	uint64_t margin = GUARD_LEAST_HEADROOM + limit / PAGE_BYTES * FORK_BYTES_PER_PAGE;
 	if (limit > margin && method->headroom.bytes < limit / 2 && method->copy_bytes > limit / 4)
 		return scratch_format(
-			"the target's memory limit is %lu MiB, so samples will stop above about %lu MiB",
+			"the target's memory limit is %lu MiB, so samples will stop above about %lu MiB, or sooner if heapcensus itself runs under that limit",
 			in_mib(limit), in_mib(limit - margin));
 	if (method->forked_pages * fork_ns_per_page() > method->ceiling / 2)
 		return scratch_copy_text(

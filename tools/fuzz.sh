@@ -26,7 +26,7 @@ build_fuzzer() {
 		dir=build/fuzz/heaps flags='-O2 -g1 -fno-sanitize-coverage=trace-cmp'
 	fi
 	CI='' configure_in "$dir" CC=clang --with-sanitizer=address,undefined,fuzzer-no-link \
-		CFLAGS="$flags"
+		CFLAGS="$flags -Wno-missing-field-initializers"
 	make_in "$dir" built-sources
 	# libFuzzer comes first in the link, so its main() is taken and the tests' is not.
 	make_in "$dir" LDFLAGS='-fsanitize=fuzzer -Wl,--allow-multiple-definition' "$program"

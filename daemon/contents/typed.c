@@ -286,7 +286,8 @@ bool typed_list(struct listing *listing, object_id id, uint64_t from)
 	struct type *type = shape ? type_complete(walk.catalog, shape->type) : NULL;
 	if (!type || !type->size || shape->offset > walk.instance.size || scalar_is_byte(type))
 		return false;
-	g_autoptr(GString) name = walk.name = g_string_new(NULL);
+	g_autoptr(GString) name = g_string_new(NULL);
+	walk.name = name;
 	if (shape_is_array(shape)) {
 		add_object_elements(&walk, shape, type, from);
 	} else {

@@ -136,7 +136,8 @@ GArray *fitting_types(const struct names *names, const target_addr *pointers, si
 			      ARRAY_WITH_CLEAR(struct fitting, clear_fitting)};
 	if (!count)
 		return trial.found;
-	g_autofree char *offset = trial.offset = spell_offset(&trial);
+	g_autofree char *offset = spell_offset(&trial);
+	trial.offset = offset;
 	try_text(&trial);
 	try_structs(&trial);
 	g_array_sort(trial.found, compare_fittings);

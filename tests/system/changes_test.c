@@ -70,7 +70,6 @@ static void assert_same_within(struct range arena, const struct image *got,
 {
 	assert_int_equal(ranges_common_size(got->pages, arena),
 			 ranges_common_size(whole->pages, arena));
-	assert_int_equal(image_resident_size(got, arena), image_resident_size(whole, arena));
 	g_autoptr(GArray) parts = ranges_create();
 	ranges_intersect(arena, whole->mirrored, parts);
 	FOR_EACH_IN (const struct range, part, parts) {
@@ -79,6 +78,19 @@ static void assert_same_within(struct range arena, const struct image *got,
 		assert_int_equal(memcmp(bytes, image_bytes(whole, part->start), range_size(*part)),
 				 0);
 	}
+}
+
+/* While the kernel moves a page, it reports it as swapped out. That is over by the next capture. */
+static void assert_as_resident(struct range arena, struct watcher *far, struct watcher *near)
+{
+	for (int tries = 0; tries < 3 && image_resident_size(far->image, arena) !=
+						 image_resident_size(near->image, arena);
+	     tries++) {
+		capture(far);
+		capture(near);
+	}
+	assert_int_equal(image_resident_size(far->image, arena),
+			 image_resident_size(near->image, arena));
 }
 
 static void follow_churn(struct subject subject, struct watcher *far)
@@ -92,6 +104,7 @@ static void follow_churn(struct subject subject, struct watcher *far)
 		assert_true(far->image->id && !near->image->id);
 		assert_same_within(range_at(arena, 1024 * MIB), far->image, near->image);
 		kept += ranges_common_size(far->image->earlier_pages, range_at(arena, 1024 * MIB));
+		assert_as_resident(range_at(arena, 1024 * MIB), far, near);
 	}
 	assert_true(kept > 40 * MIB);
 }
@@ -191,6 +204,7 @@ TEST_BOTH_STUBS(after_a_broken_link_the_image_comes_whole)
 	assert_true(capture(far) > first / 2);
 	capture(near);
 	assert_same_within(range_at(address, 8 * MIB), far->image, near->image);
+	assert_as_resident(range_at(address, 8 * MIB), far, near);
 	assert_true(capture(far) < first / 10);
 }
 

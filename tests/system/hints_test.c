@@ -37,6 +37,8 @@ TEST(a_hint_that_cannot_be_meant_says_what_to_write)
 	struct process *target = typed_start(typed_path("gcc/server"));
 	assert_hints_refused(target, "cell.payload = session",
 			     "my.hints:1: that is a pointer, so write \"session *\"");
+	assert_hints_refused(target, "cells[].payload = session *",
+			     "their type in place of the array");
 	assert_hints_refused(target, "cell = session *", "name a field of cell");
 	assert_hints_refused(target, "cell.payload: session *",
 			     "my.hints:1: expected = or -> before \": session *\"");

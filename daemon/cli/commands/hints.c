@@ -23,8 +23,9 @@ static void append_field(GString *out, const struct drafted_field *field, uint64
 		    text_size(field->bytes).text, 100.0 * (double)field->bytes / (double)all_bytes,
 		    text_objects(field->targets).text);
 	if (!field->can_be_hinted)
-		return add_comment(out, "It is no pointer in a struct or a global. For a union, "
-					"say which member is in use.");
+		return add_comment(
+			out,
+			"A hint cannot name it like that. For an array of structs, start from their type; for a union, say which member is in use.");
 	FOR_EACH_IN (const struct fitting, fitting, field->fittings)
 		add_comment(out, "%s %s    # fits %u of %zu%s", field->place, fitting->meaning,
 			    fitting->fits, field->tried,

@@ -184,7 +184,11 @@ static bool parse_step(struct parser *parser, struct hint *step)
 	while (take(parser, "[]"))
 		step->elements++;
 	if (step->elements)
-		return true;
+		return !take(parser, ".") ||
+		       error_set(
+			       parser->error, ERROR_USAGE,
+			       "%s:%u: for a field of %s's elements, write their type in place of the array, as in TYPE.FIELD",
+			       parser->path, parser->line, step->owner);
 	if (take(parser, "[") && !parse_conditions(parser, step->conditions))
 		return false;
 	if (!take(parser, "."))
