@@ -86,7 +86,8 @@ struct owners_need owners_survey(const struct graph *graph, const struct names *
 {
 	struct survey survey = {graph, names, false, false};
 	bool has_typed = false, has_untyped = false;
-	for (const struct name *name = names->table; name < names->table + names->count; name++) {
+	for (uint32_t row = 0; row < names->count; row++) {
+		const struct name *name = &names->table[row];
 		has_untyped |= name->key && name_is_untyped(name);
 		has_typed |= name->key && !name_is_untyped(name);
 	}
