@@ -6,12 +6,12 @@
 /* It is stopped in the midst of its work, with goroutines in all states. */
 static void seed(GPtrArray *seeds)
 {
-	struct subject target = go_start(go_program("busy", "-stripped"), NULL);
+	struct subject target = go_start(go_program("busy", "-stripped"), "small");
 	subject_ask(target, "check");
 	struct analysis *captured = ledger_analyse(target.process);
 	process_expect(target.process, 0);
 	assert_null(notes_gravest(captured->notes, NOTE_PARTIAL));
-	assert_true(captured->heap->count > 6000);
+	assert_true(captured->heap->count > 280);
 
 	heap_fuzz_seed(captured, seeds);
 }

@@ -8,10 +8,15 @@ import (
 	"sync/atomic"
 )
 
-const (
-	tokens  = 3000
-	workers = 8
-)
+const workers = 8
+
+// With the argument "small", the heap is as small as a fuzzer needs it.
+var tokens, deepest, largest = func() (int, int, int) {
+	if argument(1) == "small" {
+		return 140, 4, 80
+	}
+	return 3000, 60, 5000
+}()
 
 type Token struct {
 	number  int
@@ -51,7 +56,7 @@ func (token *Token) renew(round int) {
 		token.noise[i] = byte(token.number)
 	}
 	if token.scratch = nil; round%64 == 0 {
-		token.scratch = make([]*Payload, round%5000)
+		token.scratch = make([]*Payload, round%largest)
 	}
 }
 
@@ -95,7 +100,7 @@ func work(index int) {
 		token := exchange(<-pool, round)
 		done := make(chan *Token)
 		go func() {
-			top := carrier{round % 60, token}
+			top := carrier{round % deepest, token}
 			descend(&top, round)
 			done <- top.token
 		}()
