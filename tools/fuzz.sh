@@ -16,6 +16,7 @@ need_packages_for fuzz
 build
 make_in build tests/targets/ledger
 tests/prepare/allocators.sh
+tests/prepare/go.sh
 
 # build_fuzzer NAME: makes build/fuzz/NAME. The input of a heap's harness is a list of edits, which
 # no comparison in the code sees. Tracing those would only take most of its time, so it has a build
