@@ -35,7 +35,7 @@ static bool is_code_known(const struct heap_reader *reader, const struct image *
 		return true;
 	OWNED(plan) plan = plan_create();
 	reader->plan(image->modules, plan);
-	return plan->unsafe_code->len;
+	return plan->unsafe_code->len && !plan->is_guessed;
 }
 
 static bool is_program_to_blame(const struct heap *heap, const struct heap_reader *reader,
@@ -46,8 +46,7 @@ static bool is_program_to_blame(const struct heap *heap, const struct heap_reade
 	FOR_EACH_IN (const struct thread, thread, image->threads) {
 		if (thread->in_unsafe_code)
 			return false;
-		is_at_rest &= thread->is_stub || (cpu_is_in_system_call(thread->registers) &&
-						  !cpu_is_in_memory_call(thread->registers));
+		is_at_rest &= thread->is_stub || cpu_is_at_rest(thread->registers);
 	}
 	return is_at_rest || (heap->earlier_notes && notes_have_flaw(heap->earlier_notes, flaw) &&
 			      is_code_known(reader, image));

@@ -78,7 +78,7 @@ static GArray *guess(const struct module *module, unsafe_code_finder *find)
 }
 
 void unsafe_code_add_guessed(const struct module *module, const char *name,
-			     unsafe_code_finder *find, GArray *ranges)
+			     unsafe_code_finder *find, struct plan *plan)
 {
 	/* Workers make plans too, when they note damage. */
 	static GMutex lock;
@@ -91,7 +91,9 @@ void unsafe_code_add_guessed(const struct module *module, const char *name,
 	}
 	g_mutex_unlock(&lock);
 	FOR_EACH_IN (const struct range, range, offsets)
-		ranges_add(ranges, range_at(module->bias + range->start, range_size(*range)));
+		ranges_add(plan->unsafe_code,
+			   range_at(module->bias + range->start, range_size(*range)));
+	plan->is_guessed = true;
 }
 
 /*

@@ -6,6 +6,7 @@
 #pragma once
 
 #include "image/module.h"
+#include "image/plan.h"
 
 /* Whether a call from the allocator's code at `caller` to this function stays in the allocator. */
 typedef bool unsafe_code_filter(const struct module *module, struct range caller,
@@ -28,7 +29,7 @@ typedef void unsafe_code_finder(const struct module *module, GArray *ranges);
  * a thread that sleeps in one would seem never to leave the allocator.
  */
 void unsafe_code_add_guessed(const struct module *module, const char *name,
-			     unsafe_code_finder *find, GArray *ranges);
+			     unsafe_code_finder *find, struct plan *plan);
 
 /* Appends those of an allocator that is linked into a program, less the C library's functions. */
 void unsafe_code_add_linked(const struct module *module, const char *const *entries,

@@ -36,6 +36,7 @@ struct peeker {
 struct plan {
 	GArray *unsafe_code;  /* ranges in which a thread may have the heap half changed */
 	GArray *library_code; /* ranges that such code may call, and others too */
+	bool is_guessed; /* some of the unsafe code was found without symbols, and may be missing */
 	struct moment moment;
 	uint64_t max_bytes; /* of the image; 0 for any */
 };

@@ -1,6 +1,7 @@
 /* What the daemon knows of x86-64: a stopped thread's registers, and the shape of a call. */
 #pragma once
 
+#include <errno.h>
 #include <sys/syscall.h>
 
 #include "base/address.h"
@@ -94,9 +95,13 @@ static inline bool cpu_is_in_system_call(const uint64_t registers[CPU_REGISTER_C
 	return (int64_t)registers[CPU_ORIG_RAX] >= 0 && registers[CPU_RCX] == registers[CPU_RIP];
 }
 
-/* Whether it is one by which an allocator gets memory or gives it back. */
-static inline bool cpu_is_in_memory_call(const uint64_t registers[CPU_REGISTER_COUNT])
+/*
+ * Whether the thread is in a system call, and not in one that an allocator makes in the midst of
+ * its work: for memory, or to hand over a lock.
+ */
+static inline bool cpu_is_at_rest(const uint64_t registers[CPU_REGISTER_COUNT])
 {
+	int64_t result = (int64_t)registers[CPU_RAX];
 	switch (registers[CPU_ORIG_RAX]) {
 	case SYS_brk:
 	case SYS_madvise:
@@ -104,8 +109,11 @@ static inline bool cpu_is_in_memory_call(const uint64_t registers[CPU_REGISTER_C
 	case SYS_mprotect:
 	case SYS_mremap:
 	case SYS_munmap:
-		return cpu_is_in_system_call(registers);
-	default:
+	case SYS_sched_yield:
 		return false;
+	case SYS_futex:
+		return result < 0 && result != -EAGAIN && cpu_is_in_system_call(registers);
+	default:
+		return cpu_is_in_system_call(registers);
 	}
 }

@@ -66,7 +66,6 @@ void mimalloc_plan(const GPtrArray *modules, struct plan *plan)
 		if (g_str_has_prefix(module_name(module), "libmimalloc"))
 			ranges_add(plan->unsafe_code, module->range);
 		else if (code_has_mimalloc(module))
-			unsafe_code_add_guessed(module, "mimalloc's code", find_linked_code,
-						plan->unsafe_code);
+			unsafe_code_add_guessed(module, "mimalloc's code", find_linked_code, plan);
 	}
 }

@@ -54,8 +54,7 @@ static void plan_musl(const GPtrArray *modules, struct plan *plan)
 {
 	FOR_EACH_POINTER (const struct module, module, modules)
 		if (has_malloc(module))
-			unsafe_code_add_guessed(module, "musl's malloc", find_code,
-						plan->unsafe_code);
+			unsafe_code_add_guessed(module, "musl's malloc", find_code, plan);
 }
 
 static bool is_area(const struct image *image, target_addr address, const struct context *context)
