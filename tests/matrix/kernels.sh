@@ -88,6 +88,8 @@ chosen_plan >"$work/plan"
 mapfile -t programs < <(awk '{ print "tests/system/" $3 "_test" }' "$work/plan" | sort -u)
 programs+=(heapcensus heapcensus-stub tests/targets/{grower,known_heap,puppet,puppet_linked,stacks,witness})
 make_in build libheapcensus.la "${programs[@]}" >/dev/null
+tests/prepare/go.sh
+programs+=(go/busy)
 make_disk
 
 failed=()

@@ -105,7 +105,7 @@ TEST(no_copy_is_made_unasked_under_a_hidden_limit_if_the_target_could_be_the_vic
 {
 	if (cgroup_is_version_1())
 		testing_skip("version 1 of cgroups hides no limit");
-	struct pod pod = start_pod(256, 0, 0);
+	struct pod pod = start_pod(320, 0, 0);
 	subject_ask(pod.target, "fill_unforked 32");
 	struct talker *talker = talker_open_command(stub_in(pod.debug, pod));
 	talker_capture(talker, METHOD(AUTO));

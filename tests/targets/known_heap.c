@@ -123,6 +123,11 @@ NOINLINE static void wipe_stack_and_registers(void)
 		:
 		:
 		: "rcx", "rdx", "rsi", "rdi", "r8", "r9", "r10", "r11");
+	/* These are roots until the thread has come to rest in a system call. */
+	__asm__ volatile(".irp n, 0, 1, 2, 3, 4, 5, 6, 7; pxor %%xmm\\n, %%xmm\\n; .endr"
+			 :
+			 :
+			 : "xmm0", "xmm1", "xmm2", "xmm3", "xmm4", "xmm5", "xmm6", "xmm7");
 }
 
 static void churn(unsigned seed)
