@@ -117,9 +117,8 @@ static bool is_guarded(const struct image *image, const struct mapping *mapping)
 	       !below->readable && !modules_find(image->modules, mapping->range.start);
 }
 
-/* From glibc 2.42 on a guard may be no mapping of its own, and neighbouring stacks share one. */
-target_addr threads_stack_start(const struct image *image, const struct mapping *mapping,
-				target_addr record)
+/* Where the record itself says that its stack starts, guard included; or 0. */
+static target_addr recorded_stack_start(const struct image *image, target_addr record)
 {
 	target_addr end = align_up(record + 1, TARGET_PAGE);
 	/* In struct pthread, at a place that varies. musl has the stack's top for the third. */
@@ -133,8 +132,16 @@ target_addr threads_stack_start(const struct image *image, const struct mapping 
 		    block.guard_size &&
 		    (block.guard_size < block.size ||
 		     range_has(range_at(block.start, block.size), block.guard_size)))
-			return MAX(block.start, mapping->range.start);
-	return is_guarded(image, mapping) ? mapping->range.start : 0;
+			return block.start;
+	return 0;
+}
+
+/* From glibc 2.42 on a guard may be no mapping of its own, and neighbouring stacks share one. */
+target_addr threads_stack_start(const struct image *image, const struct mapping *mapping,
+				target_addr record)
+{
+	target_addr start = recorded_stack_start(image, record);
+	return start || is_guarded(image, mapping) ? MAX(start, mapping->range.start) : 0;
 }
 
 /* Finds a record in the page before `end`. glibc's is aligned, and has its address once more. */
@@ -157,9 +164,40 @@ static target_addr find_record(const struct image *image, target_addr end)
 	return 0;
 }
 
+/*
+ * Before Linux 6.7 a stack becomes one mapping with any anonymous memory right above it. Returns
+ * the end of the stack that starts at this mapping's guard, or 0.
+ */
+static target_addr find_end_of_joined_stack(const struct image *image,
+					    const struct mapping *mapping)
+{
+	enum {
+		LARGEST_GUARD = 1 << 20,
+		SEARCHED_PAGES = 4096,
+	};
+	if (!is_guarded(image, mapping))
+		return 0;
+	struct range guard = image_find_mapping(image, mapping->range.start - 1)->range;
+	g_autoptr(GArray) touched = ranges_create();
+	if (range_size(guard) <= LARGEST_GUARD)
+		ranges_intersect(mapping->range, image->pages, touched);
+	unsigned searched = 0;
+	FOR_EACH_IN (const struct range, pages, touched)
+		for (target_addr end = pages->start + TARGET_PAGE;
+		     end <= pages->end && searched++ < SEARCHED_PAGES; end += TARGET_PAGE) {
+			target_addr record = find_record(image, end);
+			if (record && range_has(guard, recorded_stack_start(image, record)))
+				return end;
+		}
+	return 0;
+}
+
 static void add_stacks_in(const struct image *image, const struct mapping *mapping, GArray *records)
 {
-	for (target_addr end = mapping->range.end; end > mapping->range.start;) {
+	target_addr end = mapping->range.end;
+	if (!find_record(image, end))
+		end = find_end_of_joined_stack(image, mapping);
+	while (end > mapping->range.start) {
 		target_addr address = find_record(image, end);
 		target_addr start = address ? threads_stack_start(image, mapping, address) : 0;
 		if (!start)

@@ -225,6 +225,10 @@ int main(int argc, char **argv)
 	for (int i = 0; i < KNOWN_THREADS; i++)
 		pthread_create(&thread, NULL, work, &shops[i]);
 	pthread_barrier_wait(&built);
+	/* The next stack lands below this, and the kernel makes one mapping of the two. */
+	if (mmap(NULL, 9 << 20, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS | MAP_STACK, -1,
+		 0) == MAP_FAILED)
+		abort();
 	pthread_create(&thread, NULL, lose_blocks_and_end, NULL);
 	pthread_join(thread, NULL);
 	if (argc > 1 && strcmp(argv[1], "worn") == 0)
