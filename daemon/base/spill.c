@@ -138,7 +138,7 @@ static void tell_of_thrashing(void)
 static bool begin(uint64_t bytes, GError **error)
 {
 	if (!spill.folder)
-		return error_set(error, ERROR_SKIPPED, "give it more memory");
+		return error_set(error, ERROR_SKIPPED, "cannot spill, for want of a folder");
 	if (g_mkdir_with_parents(spill.folder, 0700) != 0)
 		return fail_with_errno(spill.folder, error);
 	if (!spill_check_folder(spill.folder, error) || !check_space(bytes, error))

@@ -58,7 +58,7 @@ struct analysis *ledger_analyse(const struct process *target)
 	return ledger_analyse_on(target, 0);
 }
 
-struct analysis *ledger_analyse_on(const struct process *target, unsigned jobs)
+static struct source *open_source(const struct process *target)
 {
 	g_autoptr(GError) error = NULL;
 	struct source_options *options = testing_defer(g_free, g_new0(struct source_options, 1));
@@ -66,10 +66,25 @@ struct analysis *ledger_analyse_on(const struct process *target, unsigned jobs)
 	options->stub_path = testing_built("heapcensus-stub");
 	struct source *source = source_open(target->pid_text, options, &error);
 	assert_no_error(error);
-	testing_defer((GDestroyNotify)source_destroy, source);
-	struct analysis *analysis = analysis_create(&(struct analysis_options){.jobs = jobs}, NULL);
-	testing_defer((GDestroyNotify)analysis_destroy, analysis);
+	return testing_defer((GDestroyNotify)source_destroy, source);
+}
+
+static struct analysis *capture(struct analysis *analysis, struct source *source)
+{
+	g_autoptr(GError) error = NULL;
 	if (!analysis_capture(analysis, source, 0, &error))
 		assert_no_error(error);
 	return analysis;
+}
+
+struct analysis *ledger_analyse_on(const struct process *target, unsigned jobs)
+{
+	struct source *source = open_source(target);
+	struct analysis *analysis = analysis_create(&(struct analysis_options){.jobs = jobs}, NULL);
+	return capture(testing_defer((GDestroyNotify)analysis_destroy, analysis), source);
+}
+
+void ledger_analyse_again(struct analysis *analysis, const struct process *target)
+{
+	capture(analysis, open_source(target));
 }

@@ -36,3 +36,6 @@ const struct ledger_entry *ledger_read(size_t *count);
 /* Analyses a process as it is now. The result lives until the test ends. */
 struct analysis *ledger_analyse(const struct process *target);
 struct analysis *ledger_analyse_on(const struct process *target, unsigned jobs);
+
+/* In place of an earlier result, so that many samples take the memory of one. */
+void ledger_analyse_again(struct analysis *analysis, const struct process *target);

@@ -247,10 +247,11 @@ static void assert_right_while_trading(struct ledger_options options)
 	options.way = "traders";
 	options.count = 5000;
 	struct process *target = ledger_start(options);
-	uint64_t at_rest = ledger_analyse(target)->memory.objects;
+	struct analysis *analysis = ledger_analyse(target);
+	uint64_t at_rest = analysis->memory.objects;
 	ledger_ask(target, "trade");
 	for (unsigned i = 0; i < samples; i++) {
-		const struct analysis *analysis = ledger_analyse(target);
+		ledger_analyse_again(analysis, target);
 		const struct note *flaw = notes_gravest(analysis->notes, NOTE_PARTIAL);
 		partial += flaw != NULL;
 		if (flaw)
