@@ -3,6 +3,7 @@
 #include <signal.h>
 #include <stdio.h>
 #include <string.h>
+#include <sys/prctl.h>
 #include <sys/stat.h>
 #include <sys/syscall.h>
 #include <unistd.h>
@@ -145,7 +146,10 @@ static struct subject start_limited(enum stub_kind kind, long limit_mib, const c
 
 TEST_BOTH_STUBS(near_its_limit_a_target_is_still_forked_and_warned_of)
 {
+	/* Before Linux 6.7 a thread's stack may get a huge page, which would change the figures. */
+	assert_int_equal(prctl(PR_SET_THP_DISABLE, 1, 0, 0, 0), 0);
 	struct subject puppet = start_limited(kind, 96, "fill 80");
+	assert_int_equal(prctl(PR_SET_THP_DISABLE, 0, 0, 0, 0), 0);
 	struct talker *talker = talker_open(puppet);
 	const Wire__Status *status = talker_settle(talker);
 	assert_int_equal(status->memory_limit, 96 * MIB);
