@@ -221,17 +221,22 @@ static void clear_lock_waiters(struct pause *pause)
 static bool lead_out_of_unsafe_code(struct pause *pause, struct failure *failure)
 {
 	uint64_t give_up = pause->began + pause->ceiling / 2, duration = SHORTEST_RUN;
-	size_t index = 0, turns = 0;
-	for (struct paused_thread *thread; !pause->job_stopped && clock_now() < give_up &&
-					   (thread = find_unsafe_thread(pause, &index));) {
+	size_t index = 0, turns = 0, turns_in_a_row = 0;
+	for (struct paused_thread *thread, *last = NULL;
+	     !pause->job_stopped && clock_now() < give_up &&
+	     (thread = find_unsafe_thread(pause, &index));) {
 		struct user_regs_struct before = thread->cpu.registers;
 		run_briefly(thread, duration);
 		if (!await_stops(pause, failure))
 			return false;
 		/* On a loaded machine it may not even have started. */
 		bool has_moved = memcmp(&before, &thread->cpu.registers, sizeof(before)) != 0;
-		duration = has_moved ? SHORTEST_RUN : MIN(2 * duration, LONGEST_RUN);
-		index += ++turns % MOST_TURNS_IN_A_ROW == 0;
+		duration = has_moved ? MAX(duration - duration / 8, SHORTEST_RUN)
+				     : MIN(2 * duration, LONGEST_RUN);
+		turns++;
+		turns_in_a_row = thread == last ? turns_in_a_row + 1 : 1;
+		last = thread;
+		index += turns_in_a_row % MOST_TURNS_IN_A_ROW == 0;
 	}
 	clear_lock_waiters(pause);
 	return !turns || stop_all(pause, failure);

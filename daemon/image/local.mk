@@ -12,6 +12,7 @@ daemon_libdaemon_a_SOURCES += daemon/image/module.c daemon/image/module.h
 daemon_libdaemon_a_SOURCES += daemon/image/module_store.c
 daemon_libdaemon_a_SOURCES += daemon/image/plan.c daemon/image/plan.h
 daemon_libdaemon_a_SOURCES += daemon/image/program.c daemon/image/program.h
+daemon_libdaemon_a_SOURCES += daemon/image/prologue.c daemon/image/prologue.h
 daemon_libdaemon_a_SOURCES += daemon/image/references.c daemon/image/references.h
 daemon_libdaemon_a_SOURCES += daemon/image/symbols.c daemon/image/symbols.h
 daemon_libdaemon_a_SOURCES += daemon/image/threads.c daemon/image/threads.h

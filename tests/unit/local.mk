@@ -27,3 +27,4 @@ THREADED_TESTS += tests/unit/spans_test
 tests_unit_spans_test_SOURCES = tests/unit/spans_test.c stub/inside/marks.c stub/spans/call_stack.c
 tests_unit_spans_test_SOURCES += stub/spans/collector.c stub/spans/thread_buffers.c stub/spans/sites.c
 tests_unit_spans_test_SOURCES += stub/spans/spans.c stub/spans/tasks.c
+UNIT_TESTS += tests/unit/prologue_test

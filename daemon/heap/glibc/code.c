@@ -3,6 +3,7 @@
 
 #include "heap/glibc/internal.h"
 #include "heap/unsafe_code.h"
+#include "image/prologue.h"
 #include "image/symbols.h"
 
 /* malloc.c compiles to about 30 KiB, which the linker keeps together. */
@@ -44,6 +45,21 @@ static bool stays_in_malloc(const struct module *module, struct range caller, st
 	return false;
 }
 
+/*
+ * free() starts by reading the chunk's header, which is often a cache miss and so a likely place to
+ * stop. Nothing has changed by then, and the object is still held by a register.
+ */
+static struct range find_start_of_free(const struct module *module)
+{
+	struct symbol symbol;
+	uint64_t available = 0;
+	if (!symbols_find(module, "__libc_free", &symbol))
+		return (struct range){0};
+	const uint8_t *code = module_bytes(module, symbol.range.start, &available);
+	return range_at(symbol.range.start,
+			prologue_harmless_size(code, MIN(available, range_size(symbol.range))));
+}
+
 void code_plan(const struct module *module, struct plan *plan)
 {
 	struct symbol symbol;
@@ -52,12 +68,17 @@ void code_plan(const struct module *module, struct plan *plan)
 	/* What lies in between is malloc.c's too, such as the clean-up at a thread's end. */
 	struct range hull = symbol.range;
 	g_autoptr(GArray) functions = unsafe_code_find(module, entries, stays_in_malloc);
-	FOR_EACH_IN (const struct range, function, functions) {
+	FOR_EACH_IN (const struct range, function, functions)
 		if (is_nearby(function->start, symbol.range.start))
 			hull = (struct range){MIN(hull.start, function->start),
 					      MAX(hull.end, function->end)};
-		ranges_add(plan->unsafe_code, *function);
-	}
-	ranges_add(plan->unsafe_code, hull);
+	ranges_add(functions, hull);
+	ranges_normalise(functions);
+	g_autoptr(GArray) safe = ranges_create();
+	/* Only in a shared library does the stub look whether malloc itself has made the call. */
+	if (!module->is_program)
+		ranges_add(safe, find_start_of_free(module));
+	FOR_EACH_IN (const struct range, function, functions)
+		ranges_subtract(*function, safe, plan->unsafe_code);
 	unsafe_code_add_named(module, system_calls, plan->unsafe_code);
 }
