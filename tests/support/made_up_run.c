@@ -29,6 +29,17 @@ static struct census *make_census(uint64_t sample, unsigned keys, made_up_total 
 	return census;
 }
 
+/* The last row of the first process takes what the others leave of RSS. */
+static void balance_rows(const struct sample *sample)
+{
+	GArray *rows = g_array_index(sample->processes, struct process_sample, 0).rows;
+	struct memory_row *last = &g_array_index(rows, struct memory_row, rows->len - 1);
+	last->resident = sample->memory.rss;
+	for (guint i = 0; i + 1 < rows->len; i++)
+		last->resident -= g_array_index(rows, struct memory_row, i).resident;
+	last->pss = last->resident;
+}
+
 void made_up_run_add(struct run_writer *writer, struct sample sample, unsigned keys,
 		     made_up_total *total)
 {
@@ -39,6 +50,8 @@ void made_up_run_add(struct run_writer *writer, struct sample sample, unsigned k
 		history_add(run_writer_view(writer, i)->history, census);
 	}
 	sample.memory.rss = sample.memory.allocated + sample.memory.other;
+	if (sample.processes)
+		balance_rows(&sample);
 	sample.realtime_ns = sample.elapsed_ns = sample.number * INTERVAL_SECONDS * NS_PER_SECOND;
 	GError *error = NULL;
 	if (!run_writer_add_sample(writer, &sample, &error))
