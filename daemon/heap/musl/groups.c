@@ -163,6 +163,7 @@ static void take_slots(struct visit *visit, const struct record *record)
 	    take_far_object(visit, slot, bytes))
 		return;
 	for (unsigned i = 0; i <= record->last_slot; i++) {
+		PREFETCH(bytes + TARGET_PAGE);
 		if (!(used >> i & 1))
 			take_free(visit, slot);
 		else if (G_UNLIKELY(!take_slot(visit, slot, bytes, i)))
@@ -197,8 +198,11 @@ static void walk_task(void *context, unsigned worker, size_t task)
 	struct walk *walk = context;
 	struct visit visit = {walk, walk->reading->image, worker, .visited = 0};
 	size_t end = MIN((task + 1) * GROUPS_PER_TASK, walk->groups->len);
-	for (size_t i = task * GROUPS_PER_TASK; i < end; i++)
-		take_outer_group(&visit, &g_array_index(walk->groups, struct outer_group, i));
+	const struct outer_group *groups = (const struct outer_group *)walk->groups->data;
+	for (size_t i = task * GROUPS_PER_TASK; i < end; i++) {
+		PREFETCH(image_bytes(visit.image, groups[MIN(i + 2, end - 1)].record));
+		take_outer_group(&visit, &groups[i]);
+	}
 	reading_add_overhead_bytes(walk->reading, worker, visit.overhead);
 	__atomic_fetch_sub(&walk->unvisited, visit.visited, __ATOMIC_RELAXED);
 }
