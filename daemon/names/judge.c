@@ -145,7 +145,12 @@ static enum likeness array_likeness(const struct trial *trial)
 	uint64_t sure = CLAMP(pool_tasks_for(least, stride), 2, ELEMENTS_CHECKED);
 	for (uint64_t i = 1; i < sure; i++) {
 		struct fit fit = fit_examine(node, layout, i * stride);
-		if (fit.bad || fit.stray)
+		/* A fit lets an array in a struct hold anything, even if it is all that there is.
+		 */
+		bool is_no_pointer = stride == TARGET_WORD && layout->slots.count &&
+				     layout->slots.at[0].kind == SLOT_ARRAY && !fit.good &&
+				     instance_word(&node->instance, i * stride) > TARGET_PAGE;
+		if (fit.bad || fit.stray || is_no_pointer)
 			return NOT_AN_ARRAY;
 		if (fit.good && (i + 1 == sure || i > 2 || !layout->links_itself))
 			return IS_AN_ARRAY;

@@ -131,6 +131,14 @@ TEST(a_buffer_that_fills_most_of_its_block_is_an_item_and_is_followed)
 	assert_int_equal(table_value(census, "char[n]", "items"), 400);
 }
 
+TEST(a_link_with_its_key_behind_it_is_no_array_of_links)
+{
+	const char *census =
+		typed_csv(start_with("tasks", "journal", NULL), "--by", "type")->out->str;
+	assert_contains(census, "Tower");
+	assert_null(strstr(census, "Tower[n]"));
+}
+
 TEST(any_number_of_workers_finds_the_same_items)
 {
 	const struct process *target = start("slab");

@@ -95,11 +95,29 @@ struct Journal {
 						 &resource};
 } * journal;
 
+namespace app
+{
+
+// A skip list's node, with its key behind it, at the start of a block.
+struct Tower {
+	Tower *next[1];
+} * tower;
+
+} // namespace app
+
+void add_tower()
+{
+	char *block = new char[1 << 16]();
+	tower = new (block) Tower{reinterpret_cast<Tower *>(block + 64)};
+	std::string("a key that is no pointer").copy(block + sizeof(Tower), 24);
+}
+
 int main(int argc, char **argv)
 {
 	truth_open(argc, argv);
 	if (argc > 2) {
 		journal = new Journal;
+		add_tower();
 		truth_wait();
 		return 0;
 	}
