@@ -135,7 +135,7 @@ TEST(a_link_with_its_key_behind_it_is_no_array_of_links)
 {
 	const char *census =
 		typed_csv(start_with("tasks", "journal", NULL), "--by", "type")->out->str;
-	assert_contains(census, "Tower");
+	assert_contains(census, "via app::tower");
 	assert_null(strstr(census, "Tower[n]"));
 }
 

@@ -109,7 +109,7 @@ void add_tower()
 {
 	char *block = new char[1 << 16]();
 	tower = new (block) Tower{reinterpret_cast<Tower *>(block + 64)};
-	std::string("a key that is no pointer").copy(block + sizeof(Tower), 24);
+	std::string("\027a key after its length.").copy(block + sizeof(Tower), 24);
 }
 
 int main(int argc, char **argv)
