@@ -7,7 +7,7 @@ set -euo pipefail
 need_packages_for build
 need_packages_for lint
 configure_in build
-make_in build proto/heapcensus.pb-c.h
+make_in build built-sources
 
 if [ $# -gt 0 ]; then
 	files=("$@")
