@@ -25,7 +25,9 @@
 
 enum {
 	PIPE_SIZE = 1 << 20,
-	MAX_REAPING_TRIES = 3,
+	/* Before Linux 5.13 each must catch the thread in a system call, which a busy one can
+	 * evade. */
+	MAX_REAPING_TRIES = 10,
 };
 
 static struct gadgets gadgets;
